@@ -1,0 +1,1 @@
+"""The physics: one algorithm per module, written once for every backend."""

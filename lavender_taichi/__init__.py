@@ -1,0 +1,1 @@
+"""A batched rigid-body simulator for robotics."""
