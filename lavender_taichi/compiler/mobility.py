@@ -1,0 +1,165 @@
+"""The inverse mass matrix at qpos0, and the inverse weights that scale soft constraints.
+
+Spatial vectors are (linear, angular), in world axes about the origin of their tree's first body.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from lavender_taichi.compiler.inertia import MassProperties
+from lavender_taichi.compiler.tree import Tree
+from lavender_taichi.enums import JointType
+from lavender_taichi.model import Floats
+from lavender_taichi.transforms import quat_to_matrix
+
+MAX_TREE_DOFS = 3000
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """The part of the inverse mass matrix that belongs to one child of the world."""
+
+    dofs: range
+    inverse: Floats
+
+
+class Mobility:
+    def __init__(self, tree: Tree, masses: Sequence[MassProperties]) -> None:
+        self._tree, self._masses = tree, masses
+        self.blocks: list[Block] = []
+        self.body_invweight = np.zeros((len(tree.bodies), 2))
+        self.dof_invweight = np.zeros(len(tree.dof_parent))
+        for _, rows in groupby(range(len(tree.bodies)), key=lambda row: tree.bodies[row].root):
+            self._add_tree(list(rows))
+        self._block_of_dof = [block for block in self.blocks for _ in block.dofs]
+        for joint in tree.joints:
+            if not joint.is_scalar:
+                triples = self.dof_invweight[joint.dofs].reshape(-1, 3)
+                self.dof_invweight[joint.dofs] = triples.mean(axis=1).repeat(3)
+        parents = {body.parent for body in tree.bodies}
+        for row, body in enumerate(tree.bodies):
+            if row not in parents and self._is_plain_slider(row):
+                self.body_invweight[row] = 1 / masses[row].mass, 0
+                for index in body.joints:
+                    self.dof_invweight[tree.joints[index].dofs] = 1 / masses[row].mass
+
+    def along(self, jacobian: Mapping[int, float]) -> float:
+        """`J M^-1 J^T` for one row, given as its coefficients by dof."""
+        total = 0.0
+        for block, run in groupby(sorted(jacobian), key=self._block_of_dof.__getitem__):
+            dofs = list(run)
+            row, local = (
+                np.array([jacobian[dof] for dof in dofs]),
+                np.array(dofs) - block.dofs.start,
+            )
+            total += float(row @ block.inverse[np.ix_(local, local)] @ row)
+        return total
+
+    def _add_tree(self, rows: list[int]) -> None:
+        tree = self._tree
+        joints = [tree.joints[index] for row in rows for index in tree.bodies[row].joints]
+        if not joints:
+            return
+        dofs = range(joints[0].dofs.start, joints[-1].dofs.stop)
+        if len(dofs) > MAX_TREE_DOFS:
+            root = tree.bodies[rows[0]].spec
+            raise root.error(f"a tree of bodies may have at most {MAX_TREE_DOFS:,} dofs")
+        owners = [joint for joint in joints for _ in joint.dofs]
+        parents = [max(tree.dof_parent[dof] - dofs.start, -1) for dof in dofs]
+        motion, at_com, composite = self._spatial_quantities(rows)
+        above = np.zeros((len(dofs), len(dofs)), bool)  # [i, j]: j is a proper ancestor of i
+        for dof, parent in enumerate(parents):
+            if parent >= 0:
+                above[dof] = above[parent]
+                above[dof, parent] = True
+
+        momentum = np.einsum("dij,dj->di", [composite[joint.body] for joint in owners], motion)
+        products = momentum @ motion.T
+        diagonal = np.diag(products) + [joint.spec.armature for joint in owners]
+        inverse = _inverse(products * above + (products * above).T + np.diag(diagonal))
+        if inverse is None:
+            raise tree.bodies[rows[0]].spec.error(
+                "the mass matrix of this body and those under it is singular: two joints make "
+                "the same motion; remove one, or give them armature"
+            )
+        self.blocks.append(Block(dofs, inverse))
+        self.dof_invweight[dofs] = np.diag(inverse)
+
+        # J M^-1 J^T of the chain that ends at each dof: its parent's, plus a row and a column.
+        coupled = (inverse * above) @ motion + np.diag(inverse)[:, None] * motion / 2
+        response = np.einsum("di,dj->dij", motion, coupled)
+        response += response.transpose(0, 2, 1)
+        for dof, parent in enumerate(parents):
+            if parent >= 0:
+                response[dof] += response[parent]
+        for row in rows:
+            if (last := tree.bodies[row].last_dof) >= 0:
+                moved = np.diag(at_com[row] @ response[last - dofs.start] @ at_com[row].T)
+                self.body_invweight[row] = np.maximum(moved.reshape(2, 3).mean(axis=1), 0)
+
+    def _spatial_quantities(
+        self, rows: list[int]
+    ) -> tuple[Floats, dict[int, Floats], dict[int, Floats]]:
+        """Each dof's motion; and by body, the map of motions to its com and its subtree's inertia."""
+        tree, motion = self._tree, []
+        poses: dict[int, tuple[Floats, Floats]] = {}
+        at_com, composite = {}, {}
+        for row in rows:
+            body, mass = tree.bodies[row], self._masses[row]
+            origin, rotation = np.zeros(3), quat_to_matrix(body.quat)
+            if body.parent:
+                parent_origin, parent_rotation = poses[body.parent]
+                origin = parent_origin + parent_rotation @ body.pos
+                rotation = parent_rotation @ rotation
+            poses[row] = origin, rotation
+            for joint in (tree.joints[index] for index in body.joints):
+                axes = [rotation @ joint.axis] if joint.is_scalar else list(rotation.T)
+                if joint.spec.type == JointType.SLIDE:
+                    motion.append(np.append(axes[0], np.zeros(3)))
+                    continue
+                if joint.spec.type == JointType.FREE:
+                    motion += list(np.eye(3, 6))
+                lever = _cross_matrix(origin + rotation @ joint.pos)
+                motion += [np.append(lever @ axis, axis) for axis in axes]
+            at_com[row] = np.eye(6)
+            at_com[row][:3, 3:] = -_cross_matrix(origin + rotation @ mass.com)
+            central = mass.mass * np.eye(6)
+            central[3:, 3:] = rotation @ mass.inertia @ rotation.T
+            composite[row] = at_com[row].T @ central @ at_com[row]
+        for row in reversed(rows[1:]):
+            composite[tree.bodies[row].parent] += composite[row]
+        return np.array(motion), at_com, composite
+
+    def _is_plain_slider(self, row: int) -> bool:
+        """MuJoCo weighs a childless body by its mass alone if it only slides along its own axes."""
+        tree, mass = self._tree, self._masses[row]
+        body = tree.bodies[row]
+        parent = tree.bodies[body.parent]
+        joints = [tree.joints[index] for index in body.joints]
+        return (
+            bool(joints)
+            and all(joint.spec.type == JointType.SLIDE for joint in joints)
+            and all(np.count_nonzero(joint.axis) == 1 and not joint.pos.any() for joint in joints)
+            and len({int(np.abs(joint.axis).argmax()) for joint in joints}) == len(joints)
+            and parent.weld == 0
+            and parent.parent == 0
+            and np.allclose(mass.com, 0, atol=1e-6)
+            and np.allclose(mass.axes, np.eye(3), atol=1e-6)
+        )
+
+
+def _cross_matrix(vector: Floats) -> Floats:
+    x, y, z = vector
+    return np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+
+
+def _inverse(matrix: Floats) -> Floats | None:
+    """None where rounding is all that keeps the matrix from being singular."""
+    try:
+        pivots = np.diag(np.linalg.cholesky(matrix)) ** 2
+    except np.linalg.LinAlgError:
+        return None
+    return np.asarray(np.linalg.inv(matrix)) if (pivots > 1e-14 * np.diag(matrix)).all() else None

@@ -1,0 +1,149 @@
+"""The checks that need only the spec. Those that need a compiled quantity are made beside it."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+
+from lavender_taichi.enums import JointType
+from lavender_taichi.errors import ModelError
+from lavender_taichi.model import Physics
+from lavender_taichi.scene_spec import (
+    UNLIMITED,
+    BodySpec,
+    EntitySpec,
+    GeomSpec,
+    Part,
+    SceneSpec,
+    Shape,
+)
+
+MAX_BODIES = 10_000
+MAX_GEOMS = 20_000
+
+_RANGES = {"range", "ctrl_range", "force_range"}
+_DIRECTIONS = {"quat", "reference_quat"}
+_NOT_NEGATIVE = {"mass", "density", "friction", "armature", "damping_ratio"}
+_SIZE_COUNTS = {Shape.PLANE: 0, Shape.MESH: 0, Shape.SPHERE: 1, Shape.CAPSULE: 2, Shape.CYLINDER: 2}
+
+
+def validate(spec: SceneSpec) -> None:
+    _check_physics(spec.physics)
+    bodies = [body for entity in spec.entities for body in entity.bodies[1:]]
+    geoms = [geom for entity in spec.entities for body in entity.bodies for geom in body.geoms]
+    if len(bodies) > MAX_BODIES:
+        raise bodies[MAX_BODIES].error(f"a scene may have at most {MAX_BODIES:,} bodies")
+    if len(geoms) > MAX_GEOMS:
+        raise geoms[MAX_GEOMS].error(f"a scene may have at most {MAX_GEOMS:,} geoms")
+    _check_parts(spec.entities)
+    for entity in spec.entities:
+        _check_entity(entity)
+
+
+def _check_physics(physics: Physics) -> None:
+    for name in ("timestep", "impratio", "iterations", "max_contacts"):
+        value = getattr(physics, name)
+        if value is not None and not 0 < value < math.inf:
+            raise ModelError(f"{name} must be positive and finite, not {value}")
+    if not 0 <= physics.tolerance < math.inf:
+        raise ModelError(f"tolerance must be finite and not negative, not {physics.tolerance}")
+    if len(physics.gravity) != 3 or not all(map(math.isfinite, physics.gravity)):
+        raise ModelError(f"gravity must be 3 finite numbers, not {physics.gravity}")
+
+
+def _check_entity(entity: EntitySpec) -> None:
+    bodies = entity.bodies
+    geoms = [geom for body in bodies for geom in body.geoms]
+    for parts in (
+        bodies,
+        geoms,
+        list({id(geom.mesh): geom.mesh for geom in geoms if geom.mesh}.values()),
+        [joint for body in bodies for joint in body.joints],
+        [body.inertial for body in bodies if body.inertial],
+        entity.tendons,
+        entity.equalities,
+        entity.actuators,
+        entity.keyframes,
+    ):
+        _check_parts(parts)
+    if not bodies or bodies[0].joints:
+        raise entity.error("the first body stands for the world, and cannot have joints")
+    lineage, moves = [0], [False]
+    for index, body in enumerate(bodies[1:], 1):
+        while lineage and lineage[-1] != body.parent:
+            lineage.pop()
+        if not lineage:
+            raise body.error("bodies must be listed depth first, each after its parent")
+        lineage.append(index)
+        moves.append(moves[body.parent] or bool(body.joints))
+        _check_joints(body)
+    for body, body_moves in zip(bodies, moves, strict=True):
+        for geom in body.geoms:
+            _check_geom(geom, body_moves)
+
+
+def _check_parts(parts: Iterable[Part]) -> None:
+    """Parts of one kind have distinct names, and numbers that make sense."""
+    named: dict[str, Part] = {}
+    for part in parts:
+        if part.name in named:
+            raise part.error(f"the name {part.name!r} is taken, by {named[part.name].source}")
+        if part.name:
+            named[part.name] = part
+        for field in fields(part):
+            value = getattr(part, field.name)
+            numbers = value if isinstance(value, tuple) else (value,)
+            is_numeric = numbers and isinstance(numbers[0], int | float)
+            if is_numeric and (problem := _problem(field.name, numbers)):
+                shown = " ".join(f"{number:g}" for number in numbers[:8])
+                raise part.error(f"{field.name} {problem}, but is {shown}")
+
+
+def _problem(name: str, numbers: Sequence[float]) -> str | None:
+    if name in _RANGES:
+        return None if numbers[0] < numbers[1] else "must go from low to high"
+    if not all(map(math.isfinite, numbers)):
+        return "must be finite"
+    if name in _NOT_NEGATIVE and min(numbers) < 0:
+        return "cannot be negative"
+    if name in _DIRECTIONS and math.hypot(*numbers) < 1e-10:
+        return "must have a length above 0"
+    if name == "scale" and not all(numbers):
+        return "cannot be 0"
+    if name == "spring_range" and numbers[0] > numbers[1]:
+        return "must go from low to high"
+    if name == "solref" and (numbers[0] > 0) != (numbers[1] > 0):
+        return "must be two positive numbers, or a negated stiffness and damping"
+    if name == "solimp" and numbers[2] <= 0:
+        return "must have a positive width, its third number"
+    return None
+
+
+def _check_joints(body: BodySpec) -> None:
+    after_ball = False
+    for joint in body.joints:
+        if joint.type == JointType.FREE and (body.parent != 0 or len(body.joints) > 1):
+            raise joint.error("a free joint must be the only joint of a child of the world")
+        if joint.type in (JointType.FREE, JointType.BALL):
+            if joint.range != UNLIMITED:
+                raise joint.error(
+                    f"limits on a {joint.type.name.lower()} joint are not supported yet"
+                )
+        elif math.hypot(*joint.axis) < 1e-10:
+            raise joint.error("axis must have a length above 0")
+        if after_ball and joint.type != JointType.SLIDE:
+            raise joint.error("within a body, only slide joints can follow a ball joint")
+        after_ball |= joint.type == JointType.BALL
+
+
+def _check_geom(geom: GeomSpec, moves: bool) -> None:
+    count = 0 if geom.mesh else _SIZE_COUNTS.get(geom.shape, 3)
+    if len(geom.size) != 3 or any(extent <= 0 for extent in geom.size[:count]):
+        shown = " ".join(f"{extent:g}" for extent in geom.size)
+        wanted = f"{count} positive number{'s' * (count != 1)}"
+        raise geom.error(f"the size of a {geom.shape.value} needs {wanted}, but is {shown}")
+    if geom.shape == Shape.MESH and geom.mesh is None:
+        raise geom.error("a mesh geom needs a mesh")
+    if geom.shape == Shape.PLANE and moves:
+        raise geom.error("a plane must be on the world, or on a body that cannot move")
+    if geom.condim not in (1, 3, 4, 6):
+        raise geom.error(f"condim must be 1, 3, 4 or 6, not {geom.condim}")

@@ -1,0 +1,55 @@
+"""One tree from a model's file and those that it includes."""
+
+import os
+from pathlib import Path
+
+from lavender_taichi.loaders.mjcf.attributes import read, require, text
+from lavender_taichi.loaders.xml_tree import Element, XmlReader
+
+MAX_FILES = 1000
+
+
+def read_document(path: Path) -> Element:
+    reader = XmlReader()
+    root = reader.read(path)
+    if root.tag != "mujoco":
+        raise root.error("this is not an MJCF model, whose outermost element is <mujoco>")
+    seen = {path.resolve()}
+    parents = [root]
+    while parents:
+        parent = parents.pop()
+        pending, parent.children = parent.children[::-1], []
+        while pending:
+            element = pending.pop()
+            if element.tag == "include":
+                included = reader.read(_included_path(element, path.parent, seen))
+                pending.extend(reversed(included.children))
+            else:
+                parent.children.append(element)
+        parents.extend(reversed(parent.children))
+    return root
+
+
+def portable_path(written: str) -> Path:
+    return Path(written.replace("\\", "/"))
+
+
+def first_existing(*candidates: Path) -> Path:
+    """The first that is a file, or else the very first, for an error to name."""
+    return next(filter(os.path.isfile, candidates), candidates[0])
+
+
+def _included_path(element: Element, folder: Path, seen: set[Path]) -> Path:
+    require(element, "file")
+    file = portable_path(read(element, {"file": text()})["file"])
+    if element.children:
+        raise element.error("an include cannot hold other elements")
+    path = first_existing(folder / file, element.path.parent / file)
+    if not os.path.isfile(path):
+        raise element.error(f"there is no file at {path}")
+    if path.resolve() in seen:
+        raise element.error(f"{path} is already part of the model: a file can be included once")
+    if len(seen) >= MAX_FILES:
+        raise element.error(f"a model may have at most {MAX_FILES:,} files")
+    seen.add(path.resolve())
+    return path

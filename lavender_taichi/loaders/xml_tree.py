@@ -1,0 +1,92 @@
+"""XML files as trees that remember their lines, whatever the editor that saved them."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.parsers import expat
+
+from lavender_taichi.errors import ModelError
+from lavender_taichi.loaders.text import decode
+
+MAX_BYTES = 64 * 2**20
+MAX_ELEMENTS = 200_000
+
+# Published models put `--` in comments and text before the declaration, which strict XML forbids.
+_COMMENT_OR_DECLARATION = re.compile(r"<!--.*?(?:-->|\Z)|<\?xml\s.*?(?:\?>|\Z)", re.DOTALL)
+
+
+@dataclass(eq=False)
+class Element:
+    tag: str
+    attributes: dict[str, str]
+    path: Path
+    line: int
+    children: list["Element"] = field(default_factory=list, repr=False)
+
+    @property
+    def source(self) -> str:
+        name = f' name="{self.attributes["name"]}"' if "name" in self.attributes else ""
+        return f"{self.path}:{self.line}: <{self.tag}{name}>"
+
+    def error(self, problem: str) -> ModelError:
+        return ModelError(f"{self.source}: {problem}")
+
+    def find_all(self, *tags: str) -> list["Element"]:
+        return [child for child in self.children if child.tag in tags]
+
+
+class XmlReader:
+    """Reads the files of one model, which share the limits on size."""
+
+    def __init__(self) -> None:
+        self._bytes = 0
+        self._elements = 0
+
+    def read(self, path: Path) -> Element:
+        text = _COMMENT_OR_DECLARATION.sub(_only_newlines, self._text(path))
+        parser = expat.ParserCreate()
+        document = Element("", {}, path, 0)
+        open_elements = [document]
+
+        def start(tag: str, attributes: dict[str, str]) -> None:
+            element = Element(tag, attributes, path, parser.CurrentLineNumber)
+            self._elements += 1
+            if self._elements > MAX_ELEMENTS:
+                raise element.error(f"a model may have at most {MAX_ELEMENTS:,} elements")
+            open_elements[-1].children.append(element)
+            open_elements.append(element)
+
+        def refuse_declaration(*_: object) -> None:
+            raise ModelError(
+                f"{path}:{parser.CurrentLineNumber}: entity and attribute declarations are not "
+                "allowed: write the values out, or use <include> and <default>"
+            )
+
+        parser.StartElementHandler = start
+        parser.EndElementHandler = lambda _: open_elements.pop()
+        parser.EntityDeclHandler = parser.AttlistDeclHandler = refuse_declaration
+        try:
+            parser.Parse(text, True)
+        except expat.ExpatError as error:
+            inside = open_elements[-1]
+            where = f", inside <{inside.tag}> of line {inside.line}" if inside.tag else ""
+            problem = expat.ErrorString(error.code)
+            raise ModelError(f"{path}:{error.lineno}: malformed XML: {problem}{where}") from None
+        return document.children[0]
+
+    def _text(self, path: Path) -> str:
+        if not os.path.isfile(path):
+            raise ModelError(f"there is no model file at {path}")
+        try:
+            self._bytes += path.stat().st_size
+            if self._bytes > MAX_BYTES:
+                raise ModelError(f"{path}: a model may have at most {MAX_BYTES >> 20} MiB of XML")
+            return decode(path.read_bytes())
+        except (OSError, UnicodeError, LookupError) as error:
+            raise ModelError(f"{path}: cannot be read: {error}") from None
+
+
+def _only_newlines(match: re.Match[str]) -> str:
+    text = match[0]
+    return "\n" * text.count("\n") if text.endswith(("-->", "?>")) else text

@@ -1,0 +1,265 @@
+"""What a scene is made of, as plain data: what every loader makes and the compiler takes.
+
+Units are SI, angles are in radians and quaternions are `wxyz`. Parts refer to each other by name,
+within their own entity. Each part's `source` says where it was written, and opens its errors.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
+from enum import Enum
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lavender_taichi.enums import JointType
+from lavender_taichi.errors import ModelError
+from lavender_taichi.model import Physics
+from lavender_taichi.transforms import compose
+
+Vector = tuple[float, ...]
+
+ORIGIN: Vector = (0.0, 0.0, 0.0)
+IDENTITY: Vector = (1.0, 0.0, 0.0, 0.0)
+UNLIMITED: Vector = (-math.inf, math.inf)
+SOLREF: Vector = (0.02, 1.0)
+SOLIMP: Vector = (0.9, 0.95, 0.001, 0.5, 2.0)
+FRICTION: Vector = (1.0, 0.005, 0.0001)
+GREY: Vector = (0.5, 0.5, 0.5, 1.0)
+
+
+class Shape(str, Enum):
+    PLANE = "plane"
+    HEIGHTFIELD = "hfield"
+    SPHERE = "sphere"
+    CAPSULE = "capsule"
+    ELLIPSOID = "ellipsoid"
+    CYLINDER = "cylinder"
+    BOX = "box"
+    MESH = "mesh"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    name: str = ""
+    source: str = field(default="the scene", compare=False)
+
+    def error(self, problem: str) -> ModelError:
+        return ModelError(f"{self.source}: {problem}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeshSpec(Part):
+    """A file, which is read only if physics needs it, or flat lists of vertices and triangles."""
+
+    path: Path | None = None
+    vertices: Vector = ()
+    faces: tuple[int, ...] = ()
+    scale: Vector = (1.0, 1.0, 1.0)
+    reference_pos: Vector = ORIGIN  # the frame, in the file's axes, that becomes the geom's
+    reference_quat: Vector = IDENTITY
+    inertia: Literal["convex", "exact", "legacy"] = "convex"
+
+
+@dataclass(frozen=True, kw_only=True)
+class GeomSpec(Part):
+    """A shape on a body. With `contype` and `conaffinity` both 0 it is only seen and weighed."""
+
+    shape: Shape
+    size: Vector = ORIGIN  # radius; radius and half length along z; or half extents
+    mesh: MeshSpec | None = None
+    pos: Vector = ORIGIN
+    quat: Vector = IDENTITY
+    density: float = 1000.0
+    mass: float | None = None  # takes the place of the density
+    contype: int = 1
+    conaffinity: int = 1
+    condim: int = 3
+    priority: int = 0
+    friction: Vector = FRICTION
+    margin: float = 0.0
+    solref: Vector = SOLREF
+    solimp: Vector = SOLIMP
+    rgba: Vector = GREY
+    group: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class JointSpec(Part):
+    type: JointType
+    pos: Vector = ORIGIN
+    axis: Vector = (0.0, 0.0, 1.0)
+    reference: float = 0.0  # the coordinate of the pose in which the body was written
+    spring_reference: float = 0.0
+    stiffness: float = 0.0
+    damping: float = 0.0
+    armature: float = 0.0
+    range: Vector = UNLIMITED
+    margin: float = 0.0
+    solref: Vector = SOLREF
+    solimp: Vector = SOLIMP
+
+
+@dataclass(frozen=True, kw_only=True)
+class InertialSpec(Part):
+    mass: float
+    pos: Vector = ORIGIN
+    quat: Vector = IDENTITY
+    inertia: Vector  # xx, yy, zz and perhaps xy, xz, yz, in the axes of `quat`
+
+
+@dataclass(frozen=True, kw_only=True)
+class BodySpec(Part):
+    parent: int = 0  # its place among the entity's bodies
+    pos: Vector = ORIGIN
+    quat: Vector = IDENTITY
+    inertial: InertialSpec | None = None  # None takes it from the geoms
+    gravity_compensation: float = 0.0
+    joints: tuple[JointSpec, ...] = ()
+    geoms: tuple[GeomSpec, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class TendonSpec(Part):
+    terms: tuple[tuple[str, float], ...]  # joints and their coefficients
+    stiffness: float = 0.0
+    damping: float = 0.0
+    spring_range: Vector | None = None  # None rests where the joints' springs do
+    range: Vector = UNLIMITED
+    margin: float = 0.0
+    solref: Vector = SOLREF
+    solimp: Vector = SOLIMP
+
+
+@dataclass(frozen=True, kw_only=True)
+class JointEqualitySpec(Part):
+    joint_a: str
+    joint_b: str | None = None
+    polynomial: Vector = (0.0, 1.0, 0.0, 0.0, 0.0)
+    active: bool = True
+    solref: Vector = SOLREF
+    solimp: Vector = SOLIMP
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActuatorSpec(Part):
+    transmission: Literal["joint", "tendon"]
+    target: str
+    gear: Vector = (1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    gain: Vector = (1.0, 0.0, 0.0)
+    bias: Vector = ORIGIN
+    damping_ratio: float = 0.0  # above 0, sets the bias on velocity from the inertia at qpos0
+    ctrl_range: Vector = UNLIMITED
+    force_range: Vector = UNLIMITED
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExcludeSpec(Part):
+    body_a: str
+    body_b: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeyframeSpec(Part):
+    """A state of one entity. What a short vector leaves out stays as the model was written."""
+
+    time: float = 0.0
+    qpos: Vector = ()
+    qvel: Vector = ()
+    ctrl: Vector = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class InertiaRules:
+    """How the masses of an entity's bodies are found and corrected."""
+
+    prefer_geoms: bool = False  # weigh the geoms even of a body that states its inertia
+    geom_groups: range = range(6)  # the geoms that count
+    least_mass: float = 0.0
+    least_moment: float = 0.0
+    balance: bool = False  # average the moments that no real body could have
+    total_mass: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class EntitySpec(Part):
+    """One file or one shape. Its bodies are in depth-first order, after one for the world."""
+
+    pos: Vector = ORIGIN
+    quat: Vector = IDENTITY
+    bodies: tuple[BodySpec, ...]
+    tendons: tuple[TendonSpec, ...] = ()
+    equalities: tuple[JointEqualitySpec, ...] = ()
+    actuators: tuple[ActuatorSpec, ...] = ()
+    excludes: tuple[ExcludeSpec, ...] = ()
+    keyframes: tuple[KeyframeSpec, ...] = ()
+    inertia_rules: InertiaRules = InertiaRules()
+    parents_collide: bool = False  # whether a body can touch the one that it is jointed to
+
+
+@dataclass
+class SceneSpec:
+    physics: Physics = field(default_factory=Physics)
+    entities: list[EntitySpec] = field(default_factory=list)
+
+    def attach(
+        self,
+        other: "SceneSpec",
+        *,
+        name: str | None = None,
+        pos: ArrayLike = ORIGIN,
+        quat: ArrayLike = IDENTITY,
+        gravity_compensation: float = 0.0,
+    ) -> None:
+        """Add the one entity of `other`, placed at a pose and governed by this scene's physics.
+
+        Without a `name` it keeps its own, numbered if that is taken. A `gravity_compensation`
+        other than 0 replaces that of each of its bodies.
+        """
+        if len(other.entities) != 1:
+            raise ModelError(f"attach takes a spec of one entity, not of {len(other.entities)}")
+        entity = other.entities[0]
+        taken = {present.name for present in self.entities}
+        if name in taken:
+            raise ModelError(f"the scene already has an entity named {name!r}: choose another name")
+        if name is None:
+            name, number = entity.name, 1
+            while name in taken:
+                number += 1
+                name = f"{entity.name}_{number}"
+        pos, quat = finite_vector("pos", pos, 3), finite_vector("quat", quat, 4)
+        if math.hypot(*quat) < 1e-10:
+            raise ModelError(f"quat {quat} is no rotation: {IDENTITY} leaves an entity unturned")
+        (share,) = finite_vector("gravity_compensation", gravity_compensation, 1)
+        bodies = entity.bodies
+        if share:
+            bodies = tuple(replace(body, gravity_compensation=share) for body in bodies)
+        pos, quat = compose(pos, quat, entity.pos, entity.quat)
+        self.entities.append(
+            replace(entity, name=name, pos=vector(pos), quat=vector(quat), bodies=bodies)
+        )
+
+
+def vector(values: ArrayLike) -> Vector:
+    return tuple(np.asarray(values, np.float64).ravel().tolist())
+
+
+def finite_vector(label: str, values: Any, length: int) -> Vector:
+    """Check a caller's argument and return it as a Vector."""
+    try:
+        numbers = vector(values)
+    except (TypeError, ValueError):
+        numbers = ()
+    if len(numbers) != length or not all(map(math.isfinite, numbers)):
+        wanted = "a finite number" if length == 1 else f"{length} finite numbers"
+        raise ModelError(f"{label} must be {wanted}, not {values!r}")
+    return numbers
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the nearest of those that are valid."""
+    nearest = get_close_matches(name[:100].lower(), list(known), n=1, cutoff=0)
+    return f"the nearest valid name is {nearest[0]!r}" if nearest else "there are none here"
