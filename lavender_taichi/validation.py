@@ -1,0 +1,157 @@
+"""The base of the settings that users write, in Python or in YAML, and their error messages."""
+
+import difflib
+import math
+import reprlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from enum import Enum
+from typing import Annotated, Any, NamedTuple, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from lavender_taichi.errors import ConfigError
+
+T = TypeVar("T")
+KeyPath = tuple[str | int, ...]
+
+_MOST_NAMES_LISTED = 12
+# Pydantic's words for these speak of Python's types.
+_EXPECTED = {
+    "bool_parsing": "true or false",
+    "bool_type": "true or false",
+    "dict_type": "keys with values",
+    "finite_number": "a finite number",
+    "float_parsing": "a number",
+    "float_type": "a number",
+    "int_from_float": "a whole number",
+    "int_parsing": "a whole number",
+    "int_type": "a whole number",
+    "model_type": "keys with values",
+    "path_type": "a path",
+    "string_too_short": "a name",
+    "string_type": "a name",
+    "too_short": "at least one item",
+    "tuple_type": "a list",
+}
+
+
+class Problem(NamedTuple):
+    path: KeyPath
+    message: str
+
+    def __str__(self) -> str:
+        steps = (f"[{key}]" if isinstance(key, int) else f".{key}" for key in self.path)
+        path = "".join(steps).removeprefix(".")
+        return f"{path}: {self.message}" if path else self.message
+
+
+class InvalidValuesError(ConfigError, ValueError):
+    """Carries each problem's path, so that a reader of files can add the line."""
+
+    def __init__(self, problems: Sequence[Problem], owner: str = "") -> None:
+        super().__init__(problems, owner)
+        self.problems, self.owner = problems, owner
+
+    def __str__(self) -> str:
+        prefix = f"{self.owner}: " if self.owner else ""
+        return "\n".join(f"{prefix}{problem}" for problem in self.problems)
+
+
+def invalid(*path: str | int, message: str) -> InvalidValuesError:
+    return InvalidValuesError([Problem(path, message)])
+
+
+def suggest(given: object, names: Iterable[str]) -> str:
+    """The end of a message about a wrong name: the nearest right one, or else all of them."""
+    by_lower_case = {name.lower(): name for name in names}
+    if nearest := difflib.get_close_matches(str(given).lower(), by_lower_case, n=1):
+        return f"did you mean {by_lower_case[nearest[0]]!r}?"
+    listed = list(by_lower_case.values())
+    if len(listed) > _MOST_NAMES_LISTED:
+        listed[_MOST_NAMES_LISTED:] = ["..."]
+    return f"expected one of {', '.join(listed)}"
+
+
+def choose(given: object, choices: Mapping[str, T]) -> T:
+    """Look a name up in any letter case."""
+    for name, choice in choices.items():
+        if isinstance(given, str) and given.lower() == name.lower():
+            return choice
+    raise invalid(message=f"{describe(given)} is not known; {suggest(given, choices)}")
+
+
+def describe(value: object) -> str:
+    return "nothing" if value is None else reprlib.repr(value)
+
+
+class Settings(BaseModel):
+    """Frozen, checked values. Every mistake in them is a `ConfigError`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    # Pydantic calls this for nested models too, so each explains its own keys.
+    def __init__(self, /, *positional: Any, **values: Any) -> None:
+        owner, keys = type(self).__name__, list(type(self).model_fields)
+        if positional:
+            raise ConfigError(f"{owner} takes its values by name: {', '.join(keys)}")
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise InvalidValuesError(list(_problems(error, keys)), owner) from None
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        owner = type(self).__name__
+        raise ConfigError(f"{owner} cannot be changed; make a new one with {owner}({name}=...)")
+
+
+def _problems(error: ValidationError, keys: list[str]) -> Iterator[Problem]:
+    details = error.errors()
+    # A misspelt key is one mistake, not an unknown key and a missing one.
+    unknown = {
+        detail["loc"]: suggest(detail["loc"][-1], keys)
+        for detail in details
+        if detail["type"] == "extra_forbidden"
+    }
+    for detail in details:
+        path, kind = tuple(key for key in detail["loc"] if key != "[key]"), detail["type"]
+        cause = detail.get("ctx", {}).get("error")
+        if isinstance(cause, InvalidValuesError):
+            yield from (Problem(path + inner.path, inner.message) for inner in cause.problems)
+        elif path in unknown:
+            yield Problem(path, f"unknown key; {unknown[path]}")
+        elif kind == "missing":
+            if suggest(path[-1], keys) not in unknown.values():
+                yield Problem(path, "this key is required")
+        elif kind != "too_short" or not detail["input"]:  # items that failed are not counted
+            expected = _EXPECTED.get(kind) or detail["msg"].replace("Input should be", "a value")
+            yield Problem(path, f"expected {expected}, got {describe(detail['input'])}")
+
+
+def any_case(choices: type[Enum]) -> BeforeValidator:
+    """Accept a member of the enum, or its value in any letter case."""
+    by_value = {member.value: member for member in choices}
+    return BeforeValidator(lambda given: None if given is None else choose(given, by_value))
+
+
+def _of_length(length: int) -> Callable[[Any], Any]:
+    def check(given: Any) -> Any:
+        items = given.tolist() if hasattr(given, "tolist") else given
+        if not isinstance(items, list | tuple) or len(items) != length:
+            raise invalid(message=f"expected a list of {length} numbers, got {describe(items)}")
+        return items
+
+    return check
+
+
+def _normalised(quat: tuple[float, ...]) -> tuple[float, ...]:
+    norm = math.hypot(*quat)
+    if not 0 < norm < math.inf:
+        raise invalid(message=f"{list(quat)} is not a rotation; the identity is [1, 0, 0, 0]")
+    return tuple(part / norm for part in quat)
+
+
+THREE_NUMBERS = BeforeValidator(_of_length(3))
+Vec3 = Annotated[tuple[float, float, float], THREE_NUMBERS]
+Quat = Annotated[
+    tuple[float, float, float, float], BeforeValidator(_of_length(4)), AfterValidator(_normalised)
+]
