@@ -97,14 +97,15 @@ class Settings(BaseModel):
         try:
             super().__init__(**values)
         except ValidationError as error:
-            raise InvalidValuesError(list(_problems(error, keys)), owner) from None
+            raise InvalidValuesError(list(problems_in(error, keys)), owner) from None
 
     def __setattr__(self, name: str, value: Any) -> None:
         owner = type(self).__name__
         raise ConfigError(f"{owner} cannot be changed; make a new one with {owner}({name}=...)")
 
 
-def _problems(error: ValidationError, keys: list[str]) -> Iterator[Problem]:
+def problems_in(error: ValidationError, keys: Sequence[str] = ()) -> Iterator[Problem]:
+    """Pydantic's findings in plain words. `keys` are those of the model that it checked."""
     details = error.errors()
     # A misspelt key is one mistake, not an unknown key and a missing one.
     unknown = {

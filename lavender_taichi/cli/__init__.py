@@ -1,0 +1,79 @@
+"""The `lavender` command. Heavy imports are inside the commands, so that `--help` is quick."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from lavender_taichi.enums import Backend
+from lavender_taichi.errors import LavenderError
+
+EXIT_FAILED, EXIT_BAD_INPUT = 1, 2
+
+app = typer.Typer(
+    help="A batched rigid-body simulator for robotics.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.command()
+def run(
+    config: Annotated[
+        str,
+        typer.Argument(metavar="CONFIG", help="A YAML file, or a bundled name like franka_reach."),
+    ],
+    backend: Annotated[
+        Backend | None, typer.Option(case_sensitive=False, help="Where to run it.")
+    ] = None,
+    n_envs: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Run N environments, repeating the file's in turn."),
+    ] = None,
+    overrides: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="KEY=VALUE", help="Replace a value, such as stages.0.steps=90."
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
+) -> None:
+    """Run an experiment and judge each environment.
+
+    Exits with 0 if all pass, 1 if any fails, and 2 for bad input.
+    """
+    from lavender_taichi.cli.progress import progress_on_stderr
+    from lavender_taichi.cli.report import print_json, print_tables
+    from lavender_taichi.experiments.config import load_experiment
+    from lavender_taichi.experiments.runner import run_experiment
+
+    experiment = load_experiment(config, overrides or ())
+    with progress_on_stderr() as progress:
+        result = run_experiment(experiment, backend, n_envs, progress)
+    (print_json if as_json else print_tables)(result)
+    if not result.passed:
+        raise typer.Exit(EXIT_FAILED)
+
+
+@app.command()
+def info() -> None:
+    """Show versions, and which backends work on this machine."""
+    from lavender_taichi.cli.machine import print_info
+
+    print_info()
+
+
+def main() -> None:
+    try:
+        app(prog_name="lavender")
+    except (LavenderError, MemoryError) as error:
+        from lavender_taichi.cli.terminal import printable
+
+        lines = str(error).split("\n")
+        if isinstance(error, MemoryError):
+            lines = ["out of memory; try fewer environments"]
+        print("error:", "\n       ".join(map(printable, lines)), file=sys.stderr)
+        sys.exit(EXIT_BAD_INPUT)

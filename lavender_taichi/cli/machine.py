@@ -1,0 +1,40 @@
+"""What `lavender info` prints."""
+
+import platform
+import sys
+from contextlib import redirect_stdout
+from importlib.metadata import version
+
+from rich import box
+from rich.table import Table
+
+import lavender_taichi as lt
+from lavender_taichi.cli.terminal import plain_console, printable
+from lavender_taichi.engine.backends import survey
+from lavender_taichi.engine.code_cache import cache_dir
+
+
+def print_info() -> None:
+    console = plain_console()
+    facts = {
+        "lavender_taichi": lt.__version__,
+        "python": platform.python_version(),
+        **{package: version(package) for package in ("taichi", "llvmlite", "numpy")},
+        "platform": platform.platform(),
+        "kernel cache": str(cache_dir()),
+    }
+    for name, value in facts.items():
+        console.print(f"{name:16} {printable(value)}", soft_wrap=True)
+    console.print()
+
+    with redirect_stdout(sys.stderr):
+        reports = survey()
+    table = Table("backend", "works", "float64", "device", box=box.SIMPLE_HEAD, show_edge=False)
+    for report in reports:
+        table.add_row(
+            report.backend.value,
+            "yes" if report.available else "no",
+            ("yes" if report.float64 else "no") if report.available else "-",
+            printable(report.device) + (" (software)" if report.software else ""),
+        )
+    console.print(table)

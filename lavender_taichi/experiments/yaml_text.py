@@ -1,0 +1,73 @@
+"""From the bytes of a YAML file to its node tree, with a plain message for what cannot be read."""
+
+import codecs
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+import yaml
+
+from lavender_taichi.errors import ConfigError
+
+MAX_BYTES = 2_000_000
+# UTF-32 comes first because its little-endian mark begins with UTF-16's.
+_ENCODING_BY_MARK = {
+    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
+    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
+}
+_ODD_INDENT = re.compile(r"^ *[\t\xa0][ \t\xa0]*[^\s#]", re.MULTILINE)
+
+Locate = Callable[[int], str]  # from a line, counted from 1, to the place that a message names
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"{path}: cannot be read: {error.strerror}") from None
+    if len(raw) > MAX_BYTES:
+        raise ConfigError(f"{path}: an experiment may be {MAX_BYTES / 1e6:g} MB at most")
+    marked = (name for marks, name in _ENCODING_BY_MARK.items() if raw.startswith(marks))
+    encoding = next(marked, "utf-8")
+    try:
+        text = raw.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = raw[: error.start].decode(encoding).count("\n") + 1
+        raise ConfigError(
+            f"{path}:{line}: this is not {encoding.upper()} text; save the file as UTF-8"
+        ) from None
+    return re.sub(r"\r+\n|\r", "\n", text.removeprefix("\ufeff"))
+
+
+def compose(text: str, locate: Locate) -> yaml.Node | None:
+    """Parse one document. Nothing is constructed, so no tag can run code."""
+
+    def line_at(position: int) -> int:
+        return text.count("\n", 0, position) + 1
+
+    # YAML allows a tab between words, but PyYAML does not.
+    spaced = text.replace("\t", " ").replace("\xa0", " ")
+    if odd := _ODD_INDENT.search(text):
+        character = "a tab" if "\t" in odd[0] else "a no-break space"
+        place = locate(line_at(odd.start()))
+        raise ConfigError(f"{place}: this line is indented with {character}; use plain spaces")
+    try:
+        node: yaml.Node | None = yaml.compose(spaced, Loader=yaml.BaseLoader)
+    except yaml.reader.ReaderError as error:
+        raise ConfigError(
+            f"{locate(line_at(error.position))}: the control character {chr(error.character)!r} "
+            "is not allowed; save the file as UTF-8 text"
+        ) from None
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        began = error.context_mark.line + 1 if error.context_mark else line
+        context = f"{error.context}{f' from line {began}' if began != line else ''}, "
+        raise ConfigError(
+            f"{locate(line)}: not valid YAML: {context if error.context else ''}{error.problem}"
+        ) from None
+    except RecursionError:
+        raise ConfigError(f"{locate(1)}: the values are nested too deeply") from None
+    except (ValueError, OverflowError) as error:  # PyYAML lets an escape like \U99999999 through
+        raise ConfigError(f"{locate(1)}: not valid YAML: {error}") from None
+    return node
