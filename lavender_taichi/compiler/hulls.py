@@ -6,13 +6,16 @@ import numpy as np
 
 from lavender_taichi.model import Floats, Ints
 
-# Of the mesh's size. Mesh files hold about seven digits, so their flat faces are this rough.
-FLATNESS = 1e-6
+# As shares of the mesh's size: how rough a face may be, which allows for the digits that mesh
+# files keep; and how far short of the top a climb along the edges of such faces may stop.
+FLATNESS = 2e-5
+CLIMB_ERROR = 1e-4
+MAX_HULL_VERTICES = 20_000
 _BOX_CANDIDATES = 12
 
 
-class FlatError(ValueError):
-    """The points enclose no volume."""
+class HullError(ValueError):
+    """The points have no usable hull."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +45,17 @@ def unit_cube() -> Polytope:
 def hull_triangles(points: Floats) -> Triangles:
     from scipy.spatial import ConvexHull, QhullError
 
+    flat = HullError("the mesh is flat, or has under 4 vertices, so it encloses no volume")
     try:
         hull = ConvexHull(points)
     except (QhullError, ValueError):
-        raise FlatError from None
+        raise flat from None
     if hull.volume < 2 * FLATNESS * hull.area * np.ptp(points, axis=0).max():
-        raise FlatError
+        raise flat
+    if len(hull.vertices) > MAX_HULL_VERTICES:
+        raise HullError(
+            f"a hull may have at most {MAX_HULL_VERTICES:,} vertices: simplify the mesh"
+        )
     neighbours, normals = hull.neighbors.tolist(), hull.equations[:, :3]
     corners = _consistently_wound(hull.simplices.tolist(), neighbours)
     a, b, c = points[corners].transpose(1, 0, 2)
@@ -84,7 +92,7 @@ def convex_polytope(points: Floats) -> Polytope:
         if len(corners) == len(np.unique(triangles.corners)):
             break
         points = points[corners]
-    polygons = [each for patch in patches for each in _polygons(points, triangles, patch, size)]
+    polygons = _polygons(points, points[corners], triangles, patches, size)
     areas = np.array([triangles.areas[patch].sum() for patch, _ in polygons])
     normals = np.array([triangles.normals[patch[0]] for patch, _ in polygons])
     renumbered = {int(old): new for new, old in enumerate(corners)}
@@ -100,16 +108,16 @@ def _flat_patches(
     points: Floats, triangles: Triangles, members: list[int], tolerance: float
 ) -> list[list[int]]:
     """Group the triangles that lie in the plane of a larger one, which leads its group."""
-    corners, free, patches = points[triangles.corners], set(members), []
+    corners, free, patches = triangles.corners, set(members), []
     for seed in sorted(members, key=lambda triangle: -triangles.areas[triangle]):
         if seed not in free:
             continue
         free.remove(seed)
         normal, patch = triangles.normals[seed], [seed]
-        offset = corners[seed, 0] @ normal
+        floor = points[corners[seed, 0]] @ normal - tolerance
         for triangle in patch:  # which grows as it is walked
             for other in triangles.neighbours[triangle]:
-                if other in free and offset - min((corners[other] @ normal).tolist()) <= tolerance:
+                if other in free and min((points[corners[other]] @ normal).tolist()) >= floor:
                     free.remove(other)
                     patch.append(other)
         patches.append(patch)
@@ -124,21 +132,36 @@ def _true_corners(triangles: Triangles, patches: list[list[int]]) -> Ints:
 
 
 def _polygons(
-    points: Floats, triangles: Triangles, patch: list[int], size: float
+    points: Floats, vertices: Floats, triangles: Triangles, patches: list[list[int]], size: float
 ) -> list[tuple[list[int], list[int]]]:
-    """A patch with its outline if that is convex, or else its exactly flat or single parts."""
-    if outline := _convex_outline(points, triangles, patch):
-        return [(patch, outline)]
+    """Each patch with its outline. One that would make a poor face is split into flatter ones."""
     polygons = []
-    for part in _flat_patches(points, triangles, patch, 1e-12 * size):
-        if outline := _convex_outline(points, triangles, part):
-            polygons.append((part, outline))
-        else:
-            polygons += [([triangle], triangles.corners[triangle].tolist()) for triangle in part]
-    return polygons
+    for tighter in (FLATNESS / 30, 1e-12, -np.inf):
+        rejected = []
+        for patch in patches:
+            outline, normal = _outline(triangles, patch), triangles.normals[patch[0]]
+            if len(patch) == 1 or _is_sound(points[outline], normal, vertices, size):
+                polygons.append((patch, outline))
+            else:
+                rejected += _flat_patches(points, triangles, patch, tighter * size)
+        patches = rejected
+    return polygons + [(patch, _outline(triangles, patch)) for patch in patches]
 
 
-def _convex_outline(points: Floats, triangles: Triangles, patch: list[int]) -> list[int] | None:
+def _is_sound(outline: Floats, normal: Floats, vertices: Floats, size: float) -> bool:
+    """Whether a face is convex, and the plane of each of its corners has the hull beneath it.
+
+    Where one has not, a climb can stall there for want of the diagonals that merging removed.
+    """
+    turns = np.cross(outline - np.roll(outline, 1, axis=0), np.roll(outline, -1, axis=0) - outline)
+    if not len(outline) or (turns @ normal <= 0).any():
+        return False
+    overhang = (turns @ vertices.T).max(axis=1) - (turns * outline).sum(axis=1)
+    return bool((overhang <= CLIMB_ERROR * size * np.linalg.norm(turns, axis=1)).all())
+
+
+def _outline(triangles: Triangles, patch: list[int]) -> list[int]:
+    """The vertices round a patch, or none if its rim is not a single loop."""
     corners: list[list[int]] = triangles.corners[patch].tolist()
     if len(corners) == 1:
         return corners[0]
@@ -148,11 +171,7 @@ def _convex_outline(points: Floats, triangles: Triangles, patch: list[int]) -> l
     outline = [min(following)]
     while len(outline) < len(rim):
         outline.append(following[outline[-1]])
-    if len(set(outline)) < len(rim):
-        return None
-    sides = np.roll(points[outline], -1, axis=0) - points[outline]
-    turns = np.cross(sides, np.roll(sides, -1, axis=0)) @ triangles.normals[patch[0]]
-    return outline if (turns > 0).all() else None
+    return outline if len(set(outline)) == len(rim) else []
 
 
 def _tight_axes(vertices: Floats, faces: list[list[int]], normals: Floats, areas: Floats) -> Floats:

@@ -1,21 +1,19 @@
 """Reads the meshes that physics needs, each once."""
 
 import io
-import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from lavender_taichi.compiler.hulls import FlatError, Polytope, convex_polytope, hull_triangles
-from lavender_taichi.loaders.text import decode
+from lavender_taichi.compiler.hulls import HullError, Polytope, convex_polytope, hull_triangles
+from lavender_taichi.loaders.files import decode, is_file
 from lavender_taichi.model import Floats, Ints
 from lavender_taichi.scene_spec import GeomSpec, MeshSpec, Shape
 from lavender_taichi.transforms import quat_to_matrix
 
 MAX_MESH_BYTES = 256 * 2**20
-_FLAT = "the mesh is flat, or has under 4 vertices, so it encloses no volume"
 
 
 @dataclass(eq=False)
@@ -30,8 +28,8 @@ class Mesh:
     def polytope(self) -> Polytope:
         try:
             return convex_polytope(self.vertices)
-        except FlatError:
-            raise self.spec.error(_FLAT) from None
+        except HullError as problem:
+            raise self.spec.error(str(problem)) from None
 
     @cached_property
     def solid(self) -> Floats:
@@ -40,8 +38,8 @@ class Mesh:
             return self.vertices[self.faces]
         try:
             return self.vertices[hull_triangles(self.vertices).corners]
-        except FlatError:
-            raise self.spec.error(_FLAT) from None
+        except HullError as problem:
+            raise self.spec.error(str(problem)) from None
 
 
 class MeshCache:
@@ -65,7 +63,7 @@ def _load(spec: MeshSpec) -> Mesh:
     else:
         vertices, faces = _read_file(spec, spec.path)
     if not (np.abs(vertices) < 1e30).all():
-        raise spec.error("the mesh has a vertex that is not finite")
+        raise spec.error(f"{spec.path or 'the mesh'} has a vertex that is not finite")
     if faces.size and not 0 <= faces.min() <= faces.max() < len(vertices):
         raise spec.error(f"a face names a vertex outside 0 to {len(vertices) - 1}")
     vertices = (vertices - spec.reference_pos) @ quat_to_matrix(spec.reference_quat) * spec.scale
@@ -77,7 +75,7 @@ def _read_file(spec: MeshSpec, path: Path) -> tuple[Floats, Ints]:
     kind = path.suffix.lower().lstrip(".")
     if kind not in ("obj", "stl"):
         raise spec.error(f"{path.name} is not supported yet: convert it to OBJ or STL")
-    if not os.path.isfile(path):
+    if not is_file(path):
         raise spec.error(f"there is no mesh file at {path}")
     if path.stat().st_size > MAX_MESH_BYTES:
         raise spec.error(f"{path} is over the limit of {MAX_MESH_BYTES >> 20} MiB for a mesh")
@@ -85,9 +83,9 @@ def _read_file(spec: MeshSpec, path: Path) -> tuple[Floats, Ints]:
 
     try:
         raw = path.read_bytes()
-        is_binary = kind == "stl" and len(raw) == 84 + 50 * int.from_bytes(raw[80:84], "little")
-        stream = io.BytesIO(raw if is_binary else _geometry_text(raw, kind))
-        parts = trimesh.load_scene(stream, kind, process=False, skip_materials=True).dump()
+        stream = io.BytesIO(_plain_stl(raw) if kind == "stl" else _plain_obj(raw))
+        loaded = trimesh.load(stream, kind, process=False)
+        parts = loaded.dump() if isinstance(loaded, trimesh.Scene) else [loaded]
     except Exception as error:  # trimesh reports a damaged file in many ways
         raise spec.error(f"{path} cannot be read as {kind.upper()}: {error}") from error
     vertices, faces, count = [np.empty((0, 3))], [np.empty((0, 3), np.int32)], 0
@@ -102,12 +100,16 @@ def _read_file(spec: MeshSpec, path: Path) -> tuple[Floats, Ints]:
     return np.concatenate(vertices), np.concatenate(faces).astype(np.int32)
 
 
-def _geometry_text(raw: bytes, kind: str) -> bytes:
-    """A text mesh in the plain form that trimesh reads reliably."""
-    text = decode(raw)
-    if kind == "stl":
-        return text.encode()
+def _plain_stl(raw: bytes) -> bytes:
+    """Without the padding after a binary file, or as UTF-8 if it is text."""
+    binary_length = 84 + 50 * int.from_bytes(raw[80:84], "little")
+    return raw[:binary_length] if binary_length <= len(raw) else decode(raw).encode()
+
+
+def _plain_obj(raw: bytes) -> bytes:
     # Texture coordinates and materials would make trimesh build textures, which needs Pillow.
-    lines = (line.partition("#")[0].split() for line in text.replace("\\\n", " ").split("\n"))
+    lines = (
+        line.partition("#")[0].split() for line in decode(raw).replace("\\\n", " ").split("\n")
+    )
     kept = (words for words in lines if words[:1] in (["v"], ["f"]))
     return "\n".join(" ".join(word.partition("/")[0] for word in words) for words in kept).encode()

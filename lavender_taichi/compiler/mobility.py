@@ -1,6 +1,8 @@
 """The inverse mass matrix at qpos0, and the inverse weights that scale soft constraints.
 
 Spatial vectors are (linear, angular), in world axes about the origin of their tree's first body.
+Inverting the mass matrix outright would lose every digit on a long chain, so this follows the
+articulated-body recursion (Featherstone, Rigid Body Dynamics Algorithms, chapter 7).
 """
 
 from collections.abc import Mapping, Sequence
@@ -13,6 +15,7 @@ from lavender_taichi.compiler.inertia import MassProperties
 from lavender_taichi.compiler.tree import Tree
 from lavender_taichi.enums import JointType
 from lavender_taichi.model import Floats
+from lavender_taichi.scene_spec import JointSpec
 from lavender_taichi.transforms import quat_to_matrix
 
 MAX_TREE_DOFS = 3000
@@ -67,34 +70,24 @@ class Mobility:
         if len(dofs) > MAX_TREE_DOFS:
             root = tree.bodies[rows[0]].spec
             raise root.error(f"a tree of bodies may have at most {MAX_TREE_DOFS:,} dofs")
-        owners = [joint for joint in joints for _ in joint.dofs]
         parents = [max(tree.dof_parent[dof] - dofs.start, -1) for dof in dofs]
-        motion, at_com, composite = self._spatial_quantities(rows)
-        above = np.zeros((len(dofs), len(dofs)), bool)  # [i, j]: j is a proper ancestor of i
-        for dof, parent in enumerate(parents):
-            if parent >= 0:
-                above[dof] = above[parent]
-                above[dof, parent] = True
-
-        momentum = np.einsum("dij,dj->di", [composite[joint.body] for joint in owners], motion)
-        products = momentum @ motion.T
-        diagonal = np.diag(products) + [joint.spec.armature for joint in owners]
-        inverse = _inverse(products * above + (products * above).T + np.diag(diagonal))
-        if inverse is None:
-            raise tree.bodies[rows[0]].spec.error(
-                "the mass matrix of this body and those under it is singular: two joints make "
-                "the same motion; remove one, or give them armature"
-            )
+        motion, at_com, own_inertia = self._spatial_quantities(rows)
+        inertia = np.zeros((len(dofs), 6, 6))
+        for row in rows:
+            if (last := tree.bodies[row].last_dof) >= 0:
+                inertia[last - dofs.start] += own_inertia[row]
+        owners = [joint.spec for joint in joints for _ in joint.dofs]
+        pivots, reaction = _articulate(owners, parents, motion, inertia)
+        inverse = _inverse_mass(parents, motion, pivots, reaction)
         self.blocks.append(Block(dofs, inverse))
         self.dof_invweight[dofs] = np.diag(inverse)
 
-        # J M^-1 J^T of the chain that ends at each dof: its parent's, plus a row and a column.
-        coupled = (inverse * above) @ motion + np.diag(inverse)[:, None] * motion / 2
-        response = np.einsum("di,dj->dij", motion, coupled)
-        response += response.transpose(0, 2, 1)
+        # How the body that each dof carries accelerates under a force on itself: J M^-1 J^T.
+        response = np.einsum("di,dj,d->dij", motion, motion, 1 / pivots)
         for dof, parent in enumerate(parents):
             if parent >= 0:
-                response[dof] += response[parent]
+                passed_on = np.eye(6) - np.outer(motion[dof], reaction[dof])
+                response[dof] += passed_on @ response[parent] @ passed_on.T
         for row in rows:
             if (last := tree.bodies[row].last_dof) >= 0:
                 moved = np.diag(at_com[row] @ response[last - dofs.start] @ at_com[row].T)
@@ -103,10 +96,10 @@ class Mobility:
     def _spatial_quantities(
         self, rows: list[int]
     ) -> tuple[Floats, dict[int, Floats], dict[int, Floats]]:
-        """Each dof's motion; and by body, the map of motions to its com and its subtree's inertia."""
+        """Each dof's motion; and by body, the map of motions to its com, and its inertia."""
         tree, motion = self._tree, []
         poses: dict[int, tuple[Floats, Floats]] = {}
-        at_com, composite = {}, {}
+        at_com, inertia = {}, {}
         for row in rows:
             body, mass = tree.bodies[row], self._masses[row]
             origin, rotation = np.zeros(3), quat_to_matrix(body.quat)
@@ -128,10 +121,8 @@ class Mobility:
             at_com[row][:3, 3:] = -_cross_matrix(origin + rotation @ mass.com)
             central = mass.mass * np.eye(6)
             central[3:, 3:] = rotation @ mass.inertia @ rotation.T
-            composite[row] = at_com[row].T @ central @ at_com[row]
-        for row in reversed(rows[1:]):
-            composite[tree.bodies[row].parent] += composite[row]
-        return np.array(motion), at_com, composite
+            inertia[row] = at_com[row].T @ central @ at_com[row]
+        return np.array(motion), at_com, inertia
 
     def _is_plain_slider(self, row: int) -> bool:
         """MuJoCo weighs a childless body by its mass alone if it only slides along its own axes."""
@@ -156,10 +147,33 @@ def _cross_matrix(vector: Floats) -> Floats:
     return np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
 
 
-def _inverse(matrix: Floats) -> Floats | None:
-    """None where rounding is all that keeps the matrix from being singular."""
-    try:
-        pivots = np.diag(np.linalg.cholesky(matrix)) ** 2
-    except np.linalg.LinAlgError:
-        return None
-    return np.asarray(np.linalg.inv(matrix)) if (pivots > 1e-14 * np.diag(matrix)).all() else None
+def _articulate(
+    owners: Sequence[JointSpec], parents: list[int], motion: Floats, inertia: Floats
+) -> tuple[Floats, Floats]:
+    """For each dof, with those beyond it free: its inertia, and its momentum over that inertia."""
+    articulated, magnitude = inertia.copy(), np.abs(inertia)
+    pivots, reaction = np.empty(len(parents)), np.empty_like(motion)
+    for dof in reversed(range(len(parents))):
+        momentum = articulated[dof] @ motion[dof]
+        pivots[dof] = motion[dof] @ momentum + owners[dof].armature
+        if pivots[dof] <= 1e-14 * (abs(motion[dof]) @ magnitude[dof] @ abs(motion[dof])):
+            raise owners[dof].error(
+                "the mass matrix is singular, as later joints make the same motion as this one: "
+                "remove it, or give it armature"
+            )
+        reaction[dof] = momentum / pivots[dof]
+        if parents[dof] >= 0:
+            articulated[parents[dof]] += articulated[dof] - np.outer(momentum, reaction[dof])
+            magnitude[parents[dof]] += magnitude[dof]
+    return pivots, reaction
+
+
+def _inverse_mass(parents: list[int], motion: Floats, pivots: Floats, reaction: Floats) -> Floats:
+    felt = np.eye(len(parents))  # [i, j]: the force left on dof i by a unit force on dof j
+    handed_up: dict[int, Floats] = {}
+    for dof in reversed(range(len(parents))):
+        forces = handed_up.pop(dof, np.zeros((6, len(parents))))
+        felt[dof] -= motion[dof] @ forces
+        forces += np.outer(reaction[dof], felt[dof])
+        handed_up[parents[dof]] = handed_up.get(parents[dof], 0) + forces
+    return np.asarray(felt.T / pivots @ felt)

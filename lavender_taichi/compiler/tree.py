@@ -79,8 +79,8 @@ class Tree:
         return row
 
     def _counts(self) -> tuple[int, ...]:
-        tables = (self.bodies, self.joints, self.qpos0, self.dof_parent)
-        return (*map(len, tables), self.actuator_count)
+        dof_count = len(self.dof_parent)
+        return len(self.bodies), len(self.joints), len(self.qpos0), dof_count, self.actuator_count
 
     def _add_entity(self, spec: EntitySpec) -> None:
         before = self._counts()

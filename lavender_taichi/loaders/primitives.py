@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from lavender_taichi.enums import JointType
 from lavender_taichi.errors import ModelError
+from lavender_taichi.loaders.files import is_file
 from lavender_taichi.scene_spec import (
     FRICTION,
     GREY,
@@ -76,7 +77,7 @@ def primitive_spec(
 
 def _mesh(path: Path, scale: ArrayLike) -> MeshSpec:
     path = path.expanduser().absolute()
-    if not os.path.isfile(path):
+    if not is_file(path):
         raise ModelError(f"there is no mesh file at {path}")
     factors = finite_vector("scale", [scale] * 3 if np.isscalar(scale) else scale, 3)
     return MeshSpec(name=path.stem, source="the mesh", path=path, scale=factors)

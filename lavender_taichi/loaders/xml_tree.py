@@ -1,13 +1,12 @@
 """XML files as trees that remember their lines, whatever the editor that saved them."""
 
-import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.parsers import expat
 
 from lavender_taichi.errors import ModelError
-from lavender_taichi.loaders.text import decode
+from lavender_taichi.loaders.files import decode, is_file
 
 MAX_BYTES = 64 * 2**20
 MAX_ELEMENTS = 200_000
@@ -76,7 +75,7 @@ class XmlReader:
         return document.children[0]
 
     def _text(self, path: Path) -> str:
-        if not os.path.isfile(path):
+        if not is_file(path):
             raise ModelError(f"there is no model file at {path}")
         try:
             self._bytes += path.stat().st_size

@@ -81,7 +81,9 @@ class BodyReader:
         kind = JointType[values["type"].upper()]
         unit = 1.0 if kind == JointType.SLIDE else self._settings.angle_unit
         limits = UNLIMITED if kind == JointType.FREE else self._settings.limits(element, values)
-        self.written_ranges[values["name"]] = vector(np.multiply(values["range"], unit))
+        limits = vector(np.multiply(limits, unit))
+        # As in MuJoCo, a range that is not in force is not converted from degrees.
+        self.written_ranges[values["name"]] = values["range"] if limits == UNLIMITED else limits
         return JointSpec(
             name=values["name"],
             source=element.source,
@@ -93,7 +95,7 @@ class BodyReader:
             stiffness=values["stiffness"][0],
             damping=values["damping"][0],
             armature=values["armature"],
-            range=vector(np.multiply(limits, unit)),
+            range=limits,
             margin=values["margin"],
             solref=values["solreflimit"],
             solimp=values["solimplimit"],

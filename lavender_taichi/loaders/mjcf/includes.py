@@ -1,8 +1,8 @@
 """One tree from a model's file and those that it includes."""
 
-import os
 from pathlib import Path
 
+from lavender_taichi.loaders.files import is_file
 from lavender_taichi.loaders.mjcf.attributes import read, require, text
 from lavender_taichi.loaders.xml_tree import Element, XmlReader
 
@@ -36,7 +36,7 @@ def portable_path(written: str) -> Path:
 
 def first_existing(*candidates: Path) -> Path:
     """The first that is a file, or else the very first, for an error to name."""
-    return next(filter(os.path.isfile, candidates), candidates[0])
+    return next(filter(is_file, candidates), candidates[0])
 
 
 def _included_path(element: Element, folder: Path, seen: set[Path]) -> Path:
@@ -45,7 +45,7 @@ def _included_path(element: Element, folder: Path, seen: set[Path]) -> Path:
     if element.children:
         raise element.error("an include cannot hold other elements")
     path = first_existing(folder / file, element.path.parent / file)
-    if not os.path.isfile(path):
+    if not is_file(path):
         raise element.error(f"there is no file at {path}")
     if path.resolve() in seen:
         raise element.error(f"{path} is already part of the model: a file can be included once")

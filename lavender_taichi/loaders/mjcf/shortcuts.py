@@ -8,7 +8,7 @@ from lavender_taichi.loaders.xml_tree import Element
 
 GENERAL = schema.ACTUATORS["general"]
 _PLAIN = {name: attribute.default for name, attribute in GENERAL.items()}
-_FORCE_LAW = ("gaintype", "biastype", "dyntype", "gainprm", "biasprm", "inheritrange")
+_FORCE_LAW = ("gaintype", "biastype", "dyntype", "gainprm", "biasprm")
 
 
 @dataclass
@@ -32,16 +32,8 @@ class ActuatorDefault:
 
 def as_general(element: Element, default: ActuatorDefault) -> Values:
     given = overlay(element, schema.ACTUATORS[element.tag], default.values)
-    values = given if element.tag == "general" else _expanded(element, given, default)
-    # Of `ctrlrange` and `inheritrange`, the one written nearer to the actuator holds.
-    if "ctrlrange" in element.attributes and any(values["ctrlrange"]):
-        if "inheritrange" in element.attributes and values["inheritrange"] > 0:
-            raise element.error("give ctrlrange or inheritrange, not both")
-        values["inheritrange"] = 0.0
-    return values
-
-
-def _expanded(element: Element, given: Values, default: ActuatorDefault) -> Values:
+    if element.tag == "general":
+        return given
     values = {name: (_PLAIN if name in _FORCE_LAW else given)[name] for name in GENERAL}
     inherited = default.force_law_for(element.tag)
     if element.tag == "position":
@@ -63,9 +55,18 @@ def _position_law(element: Element, given: Values, inherited: Values) -> Values:
     on_velocity = inherited["biasprm"][2] if ratio is None else ratio
     law = _servo(kp, -kp, on_velocity if kv is None else -kv)
     own = element.attributes
-    law["inheritrange"] = (given if "inheritrange" in own else inherited)["inheritrange"]
     if given["timeconst"] > 0 if "timeconst" in own else inherited["dyntype"] == "filterexact":
         law["dyntype"] = "filterexact"
+    # Either way of giving the control range cancels the other's default.
+    gives_range = "ctrlrange" in own and any(given["ctrlrange"])
+    if "inheritrange" in own and given["inheritrange"] > 0:
+        if gives_range:
+            raise element.error("give ctrlrange or inheritrange, not both")
+        law["ctrlrange"] = _PLAIN["ctrlrange"]
+    else:
+        law["inheritrange"] = (
+            0.0 if gives_range or "inheritrange" in own else inherited["inheritrange"]
+        )
     return law
 
 

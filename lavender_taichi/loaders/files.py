@@ -1,7 +1,9 @@
-"""Text files in the encodings and line endings that editors save."""
+"""Finding files, and decoding them from the encodings and line endings that editors save."""
 
 import codecs
+import os
 import re
+from pathlib import Path
 
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -11,6 +13,11 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 _DECLARED_ENCODING = re.compile(rb"\s*<\?xml[^>]*encoding\s*=\s*[\"']([\w.-]+)")
+
+
+def is_file(path: Path) -> bool:
+    """Unlike `Path.is_file`, this does not raise for an overlong name or a forbidden folder."""
+    return os.path.isfile(path)  # noqa: PTH113
 
 
 def decode(raw: bytes) -> str:
