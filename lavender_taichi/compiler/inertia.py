@@ -83,7 +83,10 @@ def _weigh(body: BodySpec, rules: InertiaRules, meshes: MeshCache) -> MassProper
         ]
         if parts:
             return parts[0] if len(parts) == 1 else _combined(parts)
-    return _stated(body.inertial) if body.inertial else MassProperties.nothing()
+    if body.inertial:
+        return _stated(body.inertial)
+    # MuJoCo reuses an empty body's pose as its inertial frame, which shows in its inverse weight.
+    return MassProperties.nothing().placed(body.pos, body.quat)
 
 
 def _stated(inertial: InertialSpec) -> MassProperties:

@@ -72,8 +72,7 @@ def _compare_bodies(model, reference, tolerance):
         np.testing.assert_allclose(
             body.inertia[row], expected, 0, tolerance * tensor.max(), err_msg=label
         )
-        if body.mass[row] and reference.body_inertia[row].any():
-            close(body.com[row], reference.body_ipos[row], f"com of {label}", tolerance)
+        close(body.com[row], reference.body_ipos[row], f"com of {label}", tolerance)
         close(body.invweight[row], reference.body_invweight0[row], f"weight of {label}", tolerance)
 
 

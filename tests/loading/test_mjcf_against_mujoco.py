@@ -38,6 +38,10 @@ FEATURES = {
     ),
     "turned slider": world('<body><joint type="slide"/><geom size=".1" euler="0 30 0"/></body>'),
     "mass on a welded child": world(f"<body><joint/><body>{BOX}</body></body>"),
+    "massless children": world(
+        f"""<body><joint/>{BOX}<body pos="1 2 3" euler="0 9 0"/>
+        <body pos="1 0 0"><geom size="1" pos="0 2 0" mass="0"/></body></body>"""
+    ),
     "parent filter through welds": world(
         f"""<body>{BOX}<body><joint/>{BOX}<body><joint/>{BOX}<body>{BOX}
         <body><joint/>{BOX}</body></body></body><body>{BOX}</body></body></body>"""
@@ -69,7 +73,7 @@ FEATURES = {
     "bounded and balanced": '<compiler boundmass="2" boundinertia=".1" balanceinertia="true"/>'
     + world(
         '<body><joint/><inertial pos="0 0 1" mass="1" diaginertia="3 1 .01"/></body>'
-        "<body><joint/></body>"
+        '<body pos="1 0 0"><joint/></body>'
     ),
     "no autolimits": '<compiler autolimits="false"/>'
     + world(f'<body><joint limited="true" range="0 9"/>{BOX}</body>'),
