@@ -1,0 +1,93 @@
+"""The sparse factorisation M = L^T D L of a tree's mass matrix (Featherstone, section 6.5).
+
+A force f is *whitened* as D^-1/2 L^-T f. Then f^T M^-1 g is a dot product of whitened forces,
+which is all that the constraint solver needs of M.
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.language import (
+    TINY,
+    Array,
+    Value,
+    loop,
+    loop_down,
+    maximum,
+    sqrt,
+    var,
+)
+from lavender_taichi.kernels.mass_matrix import diagonal_entry
+from lavender_taichi.kernels.tables import ModelView, span
+
+
+def whiten_in_effective_mass(m: ModelView, d: Data) -> None:
+    """Set up the constraint solve of the `discrete` integrator."""
+    _factorize(m, d, d.effective_mass)
+    _whiten_smooth_force(m, d)
+
+
+def whiten_in_plain_mass(m: ModelView, d: Data) -> None:
+    """Set up the constraint solve of `Euler` and `implicitfast`."""
+    _factorize(m, d, d.mass_matrix)
+    _whiten_smooth_force(m, d)
+
+
+def switch_to_effective_mass(m: ModelView, d: Data) -> None:
+    """Recover the total force, constraints included, and whiten it in the effective mass."""
+    for dof in m.dof.rows():
+        force = d.whitened[dof] / d.factor[diagonal_entry(m, dof)]
+        d.whitened[dof] = force
+        for ancestor, multiplier in _ancestors(m, d, dof):
+            d.whitened[ancestor] += force * multiplier
+    _factorize(m, d, d.effective_mass)
+    _whiten_in_place(m, d)
+
+
+def solve_acceleration(m: ModelView, d: Data) -> None:
+    """qacc = L^-1 D^-1/2 times the whitened force."""
+    for dof in m.dof.rows():
+        acceleration = var(d.whitened[dof] * d.factor[diagonal_entry(m, dof)])
+        for ancestor, multiplier in _ancestors(m, d, dof):
+            acceleration.set(acceleration - d.qacc[ancestor] * multiplier)
+        d.qacc[dof] = acceleration
+
+
+def whiten_entry(m: ModelView, d: Data, force: Array[Any], dof: Value) -> Any:
+    """One entry of a whitened force. It uses `force` up, and must be called last dof first."""
+    value = force[dof]
+    for ancestor, multiplier in _ancestors(m, d, dof):
+        force[ancestor] -= value * multiplier
+    return value * d.factor[diagonal_entry(m, dof)]
+
+
+def _ancestors(m: ModelView, d: Data, dof: Value) -> Iterator[tuple[Value, Value]]:
+    for entry in span(m.chain.entry_start[dof], m.chain.depth[dof]):
+        yield m.entry_dof.index[entry], d.factor[entry]
+
+
+def _factorize(m: ModelView, d: Data, matrix: Array[Value]) -> None:
+    for entry in m.entry_dof.rows():
+        d.factor[entry] = matrix[entry]
+    for dof in loop_down(0, m.dof.length):
+        row, depth = m.chain.entry_start[dof], m.chain.depth[dof]
+        inverse_pivot = 1.0 / maximum(TINY, d.factor[row + depth])
+        for level in loop_down(0, depth):  # an ancestor's row has the same leading columns
+            ancestor_row = m.chain.entry_start[m.entry_dof.index[row + level]]
+            multiplier = d.factor[row + level] * inverse_pivot
+            for column in loop(level + 1):
+                d.factor[ancestor_row + column] -= d.factor[row + column] * multiplier
+            d.factor[row + level] = multiplier
+        d.factor[row + depth] = sqrt(inverse_pivot)
+
+
+def _whiten_smooth_force(m: ModelView, d: Data) -> None:
+    for dof in m.dof.rows():
+        d.whitened[dof] = d.passive_force[dof] + d.control_force[dof] - d.bias_force[dof]
+    _whiten_in_place(m, d)
+
+
+def _whiten_in_place(m: ModelView, d: Data) -> None:
+    for dof in loop_down(0, m.dof.length):
+        d.whitened[dof] = whiten_entry(m, d, d.whitened, dof)

@@ -1,0 +1,231 @@
+"""The field table: every array that an environment owns, with its element, length and role.
+
+Allocation, kernel access, getters and resets all derive from it. A length is the name of a
+table, or of one of the capacities in `engine.layout`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import Enum, IntEnum
+from typing import Any, Generic, overload
+
+from lavender_taichi.kernels.algebra import Quat, Symmetric3, Vec3
+from lavender_taichi.kernels.language import Array, Value, Vector, as_value
+from lavender_taichi.kernels.language.memory import Buffer, T
+from lavender_taichi.kernels.language.trace import Kind
+from lavender_taichi.kernels.spatial import Inertia, Spatial
+from lavender_taichi.kernels.tables import HEADER_LENGTH
+
+
+class Role(Enum):
+    PARAMETER = "kept by a reset"
+    STATE = "restored by a reset"
+    WARM_START = "state that is also cleared when a position is set"
+    OUTPUT = "derived from the state, for getters"
+    SCRATCH = "has no meaning between steps"
+    TILE_SCRATCH = "scratch with one value for a whole tile"
+
+
+class Arena(Enum):
+    """Where a field lives. On a CPU, scratch belongs to a thread and so stays in its cache."""
+
+    ENVIRONMENT = "environment"
+    SCRATCH = "scratch"
+    TILE = "tile"
+
+
+class Command(IntEnum):
+    """Who drives a dof."""
+
+    ACTUATORS = 0
+    POSITION = 1
+    VELOCITY = 2
+    FORCE = 3
+
+
+class Interval(Vector):
+    WIDTH = 2
+
+
+class Vec4(Vector):
+    WIDTH = 4
+
+
+class Vec6(Vector):
+    WIDTH = 6
+
+
+FIELDS: list[Field[Any]] = []
+
+
+class Field(Generic[T]):
+    """Read from a `Data`, it is an array of the kernel; read from the class, this declaration."""
+
+    name: str
+
+    def __init__(self, element: type[T], length: str | int, role: Role, kind: Kind = Kind.REAL):
+        self.element, self.length, self.role, self.kind = element, length, role, kind
+        self.width: int = getattr(element, "WIDTH", 1)
+        scratch = {Role.SCRATCH: Arena.SCRATCH, Role.TILE_SCRATCH: Arena.TILE}
+        self.arena = scratch.get(role, Arena.ENVIRONMENT)
+        self._number = len(FIELDS)
+        FIELDS.append(self)
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self.name = name
+
+    @overload
+    def __get__(self, data: None, owner: type) -> Field[T]: ...
+    @overload
+    def __get__(self, data: Data, owner: type) -> Array[T]: ...
+    def __get__(self, data: Data | None, owner: type) -> Field[T] | Array[T]:
+        if data is None:
+            return self
+        start = data.header.load(as_value(HEADER_LENGTH + self._number))
+        buffer = data.buffers[self.arena, self.kind]
+        return Array(buffer, start, self.element, self.width, self.width)
+
+
+def real(length: str | int, role: Role) -> Field[Value]:
+    return Field(Value, length, role)
+
+
+def integer(length: str | int, role: Role) -> Field[Value]:
+    return Field(Value, length, role, Kind.INT)
+
+
+PARAMETER, STATE, WARM_START, OUTPUT, SCRATCH, TILE_SCRATCH = Role
+
+
+class Data:
+    """One environment's arrays inside a kernel."""
+
+    def __init__(self, header: Buffer, buffers: Mapping[tuple[Arena, Kind], Buffer]) -> None:
+        self.header, self.buffers = header, buffers
+
+    # The pose of each child of the world, and the gains of direct commands.
+    base_pos = Field(Vec3, "base", PARAMETER)
+    base_quat = Field(Quat, "base", PARAMETER)
+    kp = real("dof", PARAMETER)
+    kv = real("dof", PARAMETER)
+    force_range = Field(Interval, "dof", PARAMETER)
+
+    qpos = real("coordinate", STATE)
+    qvel = real("dof", STATE)
+    ctrl = real("actuator", STATE)
+    command = integer("dof", STATE)
+    command_target = real("dof", STATE)
+    status = integer(1, STATE)
+    control_force = real("dof", STATE)  # this and the solver's report are of the last substep
+    solver_iterations = integer(1, STATE)
+    solver_residual = real(1, STATE)
+
+    # The constraints of the last substep. Contacts are in the order of their pairs.
+    row_force = real("row", WARM_START)
+    contact_count = integer(1, WARM_START)
+    contact_pair = integer("contact", WARM_START)
+    contact_pos = Field(Vec3, "contact", WARM_START)
+    contact_normal = Field(Vec3, "contact", WARM_START)
+    contact_distance = real("contact", WARM_START)
+    contact_force = Field(Vec3, "contact", WARM_START)  # on geom b, in world axes
+    contact_anchor = Field(Vec3, "contact", WARM_START)  # the position in geom b's frame
+
+    # Separating axes of convex pairs: in each geom's frame, and how far the shapes reach along it.
+    axis_owner = integer("axis_slot", WARM_START)  # the pair plus 1
+    axis_in_a = Field(Vec3, "axis_slot", WARM_START)
+    axis_in_b = Field(Vec3, "axis_slot", WARM_START)
+    axis_reach = real("axis_slot", WARM_START)
+
+    # Kinematics and dynamics.
+    body_pos = Field(Vec3, "body", OUTPUT)
+    body_quat = Field(Quat, "body", OUTPUT)
+    body_velocity = Field(Spatial, "body", OUTPUT)
+    dof_axis = Field(Spatial, "dof", OUTPUT)
+    mass_matrix = real("entry_dof", OUTPUT)
+    bias_force = real("dof", OUTPUT)
+    dof_anchor = Field(Vec3, "dof", SCRATCH)
+    dof_stretch = real("dof", SCRATCH)
+    dof_position = real("dof", SCRATCH)
+    body_inertia = Field(Inertia, "body", SCRATCH)
+    subtree_inertia = Field(Inertia, "body", SCRATCH)
+    body_acceleration = Field(Spatial, "body", SCRATCH)
+    body_force = Field(Spatial, "body", SCRATCH)
+    passive_force = real("dof", SCRATCH)
+    effective_mass = real("entry_dof", SCRATCH)
+    factor = real("entry_dof", SCRATCH)  # L, with D^-1/2 in place of its unit diagonal
+    whitened = real("dof", SCRATCH)  # D^-1/2 L^-T times the total force
+    qacc = real("dof", SCRATCH)
+
+    # Collision.
+    geom_pos = Field(Vec3, "geom", SCRATCH)
+    geom_quat = Field(Quat, "geom", SCRATCH)
+    candidate_start = integer("family_bound", TILE_SCRATCH)
+    candidate_pair = integer("pair", TILE_SCRATCH)
+    candidate_near = integer("pair", SCRATCH)
+    found_count = integer(1, SCRATCH)
+    found_pair = integer("contact", SCRATCH)
+    found_pos = Field(Vec3, "contact", SCRATCH)
+    found_normal = Field(Vec3, "contact", SCRATCH)
+    found_tangent = Field(Vec3, "contact", SCRATCH)
+    found_distance = real("contact", SCRATCH)
+    found_anchor = Field(Vec3, "contact", SCRATCH)
+    found_guess = Field(Vec3, "contact", SCRATCH)  # the force inherited from the last substep
+    polytope_point = Field(Vec3, "polytope_vertex", TILE_SCRATCH)
+    polytope_witness = Field(Vec3, "polytope_vertex", TILE_SCRATCH)  # its summand on shape a
+    polytope_corner = integer("polytope_corner", TILE_SCRATCH)  # three to a face
+    polytope_normal = Field(Vec3, "polytope_face", TILE_SCRATCH)
+    polytope_offset = real("polytope_face", TILE_SCRATCH)
+    horizon_tail = integer("polytope_face", TILE_SCRATCH)
+    horizon_head = integer("polytope_face", TILE_SCRATCH)
+    polygon_point = Field(Vec3, "polygon_point", TILE_SCRATCH)
+
+    # Scalar rows. Those that are active in some lane are numbered in `active_row`.
+    active_row_count = integer(1, TILE_SCRATCH)
+    active_row = integer("row", TILE_SCRATCH)
+    row_jacobian = real("dof", SCRATCH)
+    row_whitened = real("row_support", SCRATCH)
+    row_aref = real("row", SCRATCH)
+    row_softness = real("row", SCRATCH)
+    row_step = real("row", SCRATCH)
+
+    # Contact blocks. Block k holds every lane's k-th contact, over the dofs that any of them moves.
+    block_count = integer(1, TILE_SCRATCH)
+    block_start = integer("block_bound", TILE_SCRATCH)
+    block_dof = integer("block_entry", TILE_SCRATCH)
+    block_whitened = Field(Vec3, "block_entry", SCRATCH)
+    block_jacobian = Field(Vec3, "dof", SCRATCH)
+    block_last_dof_a = integer("contact", SCRATCH)
+    block_last_dof_b = integer("contact", SCRATCH)
+    block_friction = real("contact", SCRATCH)
+    block_damping = real("contact", SCRATCH)
+    block_softness = real("contact", SCRATCH)
+    block_spring = real("contact", SCRATCH)  # the part of aref that comes from the depth
+    block_aref = Field(Vec3, "contact", SCRATCH)
+    block_response = Field(Symmetric3, "contact", SCRATCH)  # its diagonal block of A
+    block_step = Field(Vec4, "contact", SCRATCH)
+
+    # The solver's unknowns: the active rows' forces, then the blocks'.
+    unknown_count = integer(1, TILE_SCRATCH)
+    unknown = real("unknown", SCRATCH)
+    unknown_before = real("unknown", SCRATCH)
+    unknown_extrapolated = real("unknown", SCRATCH)
+    unknown_response = real("unknown", SCRATCH)
+    whitened_before = real("dof", SCRATCH)
+    momentum_age = real(1, SCRATCH)
+
+    # Inverse kinematics: the request, one attempt's progress, and the best so far.
+    ik_link = integer(1, OUTPUT)
+    ik_iterations = integer(1, OUTPUT)  # 0 where the environment takes no part
+    ik_target_pos = Field(Vec3, 1, OUTPUT)
+    ik_target_quat = Field(Quat, 1, OUTPUT)
+    ik_weight = Field(Interval, 1, OUTPUT)  # of position and of rotation
+    ik_tolerance = Field(Interval, 1, OUTPUT)
+    ik_movable = integer("dof", OUTPUT)
+    ik_respect_limits = integer(1, OUTPUT)
+    ik_qpos = real("coordinate", OUTPUT)
+    ik_best_qpos = real("coordinate", OUTPUT)
+    ik_best_error = Field(Vec6, 1, OUTPUT)
+    ik_best_cost = real(1, OUTPUT)
+    ik_column = Field(Vec6, "dof", SCRATCH)
+    ik_move = real("dof", SCRATCH)

@@ -1,0 +1,52 @@
+"""Semi-implicit Euler: velocities first, then positions with the new velocities."""
+
+from lavender_taichi.enums import Status
+from lavender_taichi.kernels.algebra import Mat3, Vec3
+from lavender_taichi.kernels.factorization import solve_acceleration
+from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.joints import Joint, advance_joint, store_at, vec3_at
+from lavender_taichi.kernels.language import Value, var, when
+from lavender_taichi.kernels.tables import ModelView
+
+DIVERGENCE_SPEED = 1e10
+
+
+def integrate(m: ModelView, d: Data) -> None:
+    """Advance the state. An environment whose step blew up keeps its last one, and is flagged."""
+    solve_acceleration(m, d)
+    for row in m.lone_body.rows():
+        _anticipate_gyroscopic_torque(m, d, m.lone_body.index[row])
+    h, sound = m.settings.timestep, var(True)
+    for dof in m.dof.rows():
+        sound.set(sound & (abs(d.qvel[dof] + d.qacc[dof] * h) < DIVERGENCE_SPEED))
+    with when(sound):
+        for dof in m.dof.rows():
+            d.qvel[dof] += d.qacc[dof] * h
+        for index in m.joint.rows():
+            advance_joint(Joint(m, index), d.qpos, d.qvel, h)
+    with when(~sound):
+        d.status[0] |= int(Status.DIVERGED)
+        d.contact_count[0] = 0
+        for row in m.row.rows():
+            d.row_force[row] = 0.0
+
+
+def _anticipate_gyroscopic_torque(m: ModelView, d: Data, body: Value) -> None:
+    """Take w x Iw a little ahead, by one Newton step. Taken explicitly, it pumps in energy."""
+    dof, ahead = m.topology.dof_start[body], m.settings.gyroscopic_step
+    rotation, whole = d.body_quat[body].matrix(), d.subtree_inertia[body]
+    com = whole.first_moment / whole.mass
+    inertia = whole.about_com()
+    spin, explicit = d.body_velocity[body].angular, rotation @ vec3_at(d.qacc, dof + 3)
+    momentum = inertia @ spin
+
+    def response(change: Vec3) -> Vec3:
+        torque_change = change.cross(momentum) + spin.cross(inertia @ change)
+        return inertia @ change + torque_change * ahead
+
+    matrix = Mat3.from_columns(*(response(Vec3.axis(k)) for k in range(3)))
+    implicit = matrix.solve(inertia @ explicit)
+    centripetal_change = implicit.cross(spin.cross(com)) + spin.cross(implicit.cross(com))
+    correction = (explicit - implicit).cross(com) - centripetal_change * ahead
+    store_at(d.qacc, dof, vec3_at(d.qacc, dof) + correction)
+    store_at(d.qacc, dof + 3, rotation.transposed() @ implicit)

@@ -1,0 +1,110 @@
+"""How the model's and the plan's tables are packed into two flat arrays, and read by kernels.
+
+The integer array opens with three words per table: its length, and where its rows start in each
+array. Sizes are therefore data, and one compiled kernel serves every model.
+"""
+
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lavender_taichi.kernels.algebra import Quat, Symmetric3, Vec3
+from lavender_taichi.kernels.language import HUGE, Array, Number, Value, Vector, as_value, loop
+from lavender_taichi.kernels.language.memory import Buffer
+from lavender_taichi.kernels.plan import Plan
+from lavender_taichi.model import Model, Table
+
+TABLES: dict[str, type[Table]] = {
+    part.name: part.type
+    for whole in (Model, Plan)
+    for part in fields(whole)
+    if isinstance(part.type, type) and issubclass(part.type, Table)
+}
+HEADER_LENGTH = 3 * len(TABLES)
+_ELEMENTS: dict[int, Any] = {1: Value, 3: Vec3, 4: Quat, 6: Symmetric3}
+
+
+class Column(NamedTuple):
+    name: str
+    width: int
+
+
+def _columns(table: type[Table], dtype: type) -> list[Column]:
+    return [
+        Column(column.name, column.metadata["width"])
+        for column in fields(table)
+        if column.metadata.get("dtype") is dtype
+    ]
+
+
+def pack(
+    model: Model, plan: Plan, field_starts: list[int]
+) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
+    """The reals and the integers. The starts of the arena's fields follow the header."""
+    header: list[int] = []
+    blocks: dict[type, list[NDArray[Any]]] = {np.float64: [], np.int32: []}
+    ends = {np.float64: 0, np.int32: HEADER_LENGTH + len(field_starts)}
+    for name, kind in TABLES.items():
+        table = getattr(plan if hasattr(plan, name) else model, name)
+        header.append(len(table))
+        for dtype, packed in blocks.items():
+            header.append(ends[dtype])
+            if columns := _columns(kind, dtype):
+                packed.append(np.column_stack([getattr(table, c.name) for c in columns]).ravel())
+                ends[dtype] += packed[-1].size
+    integers = np.concatenate([header, field_starts, *blocks[np.int32]]).astype(np.int32)
+    return np.concatenate(blocks[np.float64]).clip(-HUGE, HUGE), integers
+
+
+class TableView:
+    """A table inside a kernel: `view.column[row]`."""
+
+    def __init__(self, name: str, reals: Buffer, ints: Buffer) -> None:
+        self._table, self._reals, self._ints = TABLES[name], reals, ints
+        self._header = 3 * list(TABLES).index(name)
+
+    @property
+    def length(self) -> Value:
+        return self._ints.load(as_value(self._header))
+
+    def rows(self, first: Number = 0) -> Iterator[Value]:
+        return loop(first, self.length)
+
+    def __getattr__(self, name: str) -> Array[Any]:
+        for word, dtype, buffer in ((1, np.float64, self._reals), (2, np.int32, self._ints)):
+            columns, skip = _columns(self._table, dtype), 0
+            for column in columns:
+                if column.name == name:
+                    start = self._ints.load(as_value(self._header + word))
+                    element = _ELEMENTS.get(column.width, Vector)
+                    pitch = sum(c.width for c in columns)
+                    return Array(buffer, start, element, column.width, pitch, skip)
+                skip += column.width
+        raise AttributeError(f"{self._table.__name__} has no column {name}")
+
+
+class SettingsView:
+    def __init__(self, table: TableView) -> None:
+        self._table = table
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._table, name)[0]
+
+
+class ModelView:
+    """The tables of `Model` and `Plan` inside a kernel, under the same names."""
+
+    def __init__(self, reals: Buffer, ints: Buffer) -> None:
+        self._reals, self._ints = reals, ints
+        self.settings = SettingsView(TableView("settings", reals, ints))
+
+    def __getattr__(self, name: str) -> TableView:
+        return TableView(name, self._reals, self._ints)
+
+
+def span(start: Value, count: Value) -> Iterator[Value]:
+    """The rows of a run."""
+    return loop(start, start + count)

@@ -1,0 +1,48 @@
+"""A wheel, built from the sdist, holds the whole library under one top-level name."""
+
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+LINKED = ["kernels", "assets", "configs"]
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    # A copy, because a build leaves files behind and reads those of earlier builds.
+    source = tmp_path_factory.mktemp("source")
+    for name in ["lavender_taichi", *LINKED]:
+        shutil.copytree(ROOT / name, source / name, symlinks=True)
+    for name in ["setup.cfg", "pyproject.toml", "LICENSE", "README.md"]:
+        shutil.copy(ROOT / name, source)
+    command = [sys.executable, "-m", "build", "--no-isolation", str(source)]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    (path,) = source.glob("dist/*.whl")
+    with zipfile.ZipFile(path) as archive:
+        yield archive
+
+
+def test_the_wheel_holds_every_file_of_the_library_and_no_other(wheel):
+    expected = {
+        f"lavender_taichi/{path.relative_to(ROOT).as_posix().removeprefix('lavender_taichi/')}"
+        for name in ["lavender_taichi", *LINKED]
+        for path in (ROOT / name).rglob("[!.]*")
+        if path.is_file() and path.suffix != ".pyc"
+    }
+    assert {name for name in wheel.namelist() if ".dist-info/" not in name} == expected
+    assert {"lavender_taichi/py.typed", "lavender_taichi/configs/franka_reach.yaml"} <= expected
+
+
+def test_the_wheel_claims_one_name_and_one_command(wheel):
+    def metadata(file):
+        (name,) = (name for name in wheel.namelist() if name.endswith(f".dist-info/{file}"))
+        return wheel.read(name).decode()
+
+    assert metadata("top_level.txt").split() == ["lavender_taichi"]
+    assert "lavender = lavender_taichi.cli:main" in metadata("entry_points.txt")
