@@ -53,11 +53,28 @@ class Vec3(Vector):
         squared = self.dot(self)
         return select(squared > TINY, self / sqrt(maximum(squared, TINY)), Vec3.axis(0))
 
-    def tangents(self) -> tuple[Vec3, Vec3]:
-        """Two axes that make a right-handed frame with this unit vector, chosen as in MuJoCo."""
-        seed = select(abs(self.y) < 0.5, Vec3.axis(1), Vec3.axis(2))
-        first = (seed - self * self.dot(seed)).unit()
-        return first, self.cross(first)
+    def across(self, direction: Vec3) -> Vec3:
+        """The part of this vector that is perpendicular to a unit direction."""
+        return self - direction * self.dot(direction)
+
+    def perpendicular(self) -> Vec3:
+        """A vector at right angles to this unit vector, chosen as in MuJoCo."""
+        return select(abs(self.y) < 0.5, Vec3.axis(1), Vec3.axis(2)).across(self)
+
+    def signs(self) -> Vec3:
+        return self.map(sign)
+
+    def largest(self) -> Value:
+        return maximum(maximum(self.x, self.y), self.z)
+
+    def largest_axis(self) -> Vec3:
+        """The unit vector along the first of the largest parts."""
+        x_or_y = select(self.y > self.x, Vec3.axis(1), Vec3.axis(0))
+        return select(self.z > maximum(self.x, self.y), Vec3.axis(2), x_or_y)
+
+    def cycled(self) -> Vec3:
+        """Takes the x axis to y, y to z, and z to x."""
+        return Vec3(self.z, self.x, self.y)
 
 
 class Quat(Vector):
@@ -132,6 +149,10 @@ class Mat3(Vector):
         x, y, z = self.columns
         return x * vector.x + y * vector.y + z * vector.z
 
+    def after(self, first: Mat3) -> Mat3:
+        """The matrix product: `first`, and then this."""
+        return Mat3.from_columns(*(self @ column for column in first.columns))
+
     def solve(self, target: Vec3) -> Vec3:
         """Cramer's rule, scaled so that the determinant of a tiny matrix does not underflow."""
         scale = 1.0 / total(abs(self))
@@ -169,11 +190,43 @@ class Pose:
     def apply(self, point: Vec3) -> Vec3:
         return self.pos + self.quat.rotate(point)
 
-    def to_local(self, point: Vec3) -> Vec3:
-        return self.quat.inverse().rotate(point - self.pos)
-
     def __matmul__(self, child: Pose) -> Pose:
         return Pose(self.apply(child.pos), self.quat @ child.quat)
 
-    def seen_from(self, frame: Pose) -> Pose:
-        return Pose(frame.to_local(self.pos), frame.quat.inverse() @ self.quat)
+
+class Frame(Vector):
+    """A pose that holds its rotation as a matrix, which is quicker to apply many times."""
+
+    WIDTH = 12
+
+    @staticmethod
+    def of(pos: Vec3, rotation: Mat3) -> Frame:
+        return Frame(*pos, *rotation)
+
+    @staticmethod
+    def identity() -> Frame:
+        return Frame.of(Vec3.zero(), Mat3.from_columns(*map(Vec3.axis, range(3))))
+
+    @property
+    def pos(self) -> Vec3:
+        return Vec3(*self.parts[:3])
+
+    @property
+    def rotation(self) -> Mat3:
+        return Mat3(*self.parts[3:])
+
+    @property
+    def z_axis(self) -> Vec3:
+        return Vec3(*self.parts[9:])
+
+    def apply(self, point: Vec3) -> Vec3:
+        return self.pos + self.rotation @ point
+
+    def to_local(self, point: Vec3) -> Vec3:
+        return self.to_local_axes(point - self.pos)
+
+    def to_local_axes(self, direction: Vec3) -> Vec3:
+        return self.rotation.transposed() @ direction
+
+    def seen_from(self, frame: Frame) -> Frame:
+        return Frame.of(frame.to_local(self.pos), frame.rotation.transposed().after(self.rotation))

@@ -1,6 +1,6 @@
 """Carries contact forces from one substep to the next, to start the solver near its answer."""
 
-from lavender_taichi.kernels.algebra import Pose, Vec3
+from lavender_taichi.kernels.algebra import Vec3
 from lavender_taichi.kernels.fields import Data
 from lavender_taichi.kernels.language import (
     HUGE,
@@ -23,7 +23,7 @@ def inherit_forces(m: ModelView, d: Data) -> None:
     count = d.found_count[0]
     for new in loop(count):
         geom = m.pair.geom_b[d.found_pair[new]]
-        d.found_anchor[new] = Pose(d.geom_pos[geom], d.geom_quat[geom]).to_local(d.found_pos[new])
+        d.found_anchor[new] = d.geom_frame[geom].to_local(d.found_pos[new])
         d.found_guess[new] = Vec3.zero()
     cursor = var(0)  # both lists are in the order of their pairs
     for old in loop(d.contact_count[0]):

@@ -47,6 +47,7 @@ def build_contact_rows(m: ModelView, d: Data, cone_type: type[FrictionCone]) -> 
     for block in loop(count):
         present = block < d.found_count[0]
         _blank_absent_lanes(d, block, present)
+        _settle_tangent(d, block)
         cone, to_frame = cone_type(m, d, block), contact_frame(d, block).transposed()
         velocity = _fill_jacobian(m, d, block, to_frame)
 
@@ -63,6 +64,7 @@ def build_contact_rows(m: ModelView, d: Data, cone_type: type[FrictionCone]) -> 
             response.set(response + Symmetric3.outer(whitened))
             d.whitened[dof] += whitened.dot(force)
         diagonal = cone.prepare(response.get(), present)
+        diagonal = select(present, diagonal, diagonal * 0.0)
         first = first_unknown(d, block, cone_type)
         for k in range(cone_type.UNKNOWNS):
             d.unknown[first + k], d.unknown_response[first + k] = unknowns[k], diagonal[k]
@@ -85,6 +87,14 @@ def _blank_absent_lanes(d: Data, block: Value, present: Value) -> None:
         vectors[block] = select(present, vectors[block], Vec3.zero())
     for dofs in (d.block_last_dof_a, d.block_last_dof_b):
         dofs[block] = select(present, dofs[block], -1)
+
+
+def _settle_tangent(d: Data, contact: Value) -> None:
+    normal = d.found_normal[contact]
+    wished = d.found_tangent[contact].across(normal)
+    d.found_tangent[contact] = select(
+        wished.dot(wished) > 1e-6, wished, normal.perpendicular()
+    ).unit()
 
 
 def _fill_jacobian(m: ModelView, d: Data, block: Value, to_frame: Mat3) -> Vec3:

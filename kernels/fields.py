@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from enum import Enum, IntEnum
 from typing import Any, Generic, overload
 
-from lavender_taichi.kernels.algebra import Quat, Symmetric3, Vec3
+from lavender_taichi.kernels.algebra import Frame, Quat, Symmetric3, Vec3
 from lavender_taichi.kernels.language import Array, Value, Vector, as_value
 from lavender_taichi.kernels.language.memory import Buffer, T
 from lavender_taichi.kernels.language.trace import Kind
@@ -22,6 +22,7 @@ class Role(Enum):
     PARAMETER = "kept by a reset"
     STATE = "restored by a reset"
     WARM_START = "state that is also cleared when a position is set"
+    CACHE = "counts only as far as a warm-start field says so"
     OUTPUT = "derived from the state, for getters"
     SCRATCH = "has no meaning between steps"
     TILE_SCRATCH = "scratch with one value for a whole tile"
@@ -95,7 +96,7 @@ def integer(length: str | int, role: Role) -> Field[Value]:
     return Field(Value, length, role, Kind.INT)
 
 
-PARAMETER, STATE, WARM_START, OUTPUT, SCRATCH, TILE_SCRATCH = Role
+PARAMETER, STATE, WARM_START, CACHE, OUTPUT, SCRATCH, TILE_SCRATCH = Role
 
 
 class Data:
@@ -103,6 +104,8 @@ class Data:
 
     def __init__(self, header: Buffer, buffers: Mapping[tuple[Arena, Kind], Buffer]) -> None:
         self.header, self.buffers = header, buffers
+
+    in_use = integer(1, PARAMETER)  # 0 in the lanes that only fill up the last tile
 
     # The pose of each child of the world, and the gains of direct commands.
     base_pos = Field(Vec3, "base", PARAMETER)
@@ -124,18 +127,20 @@ class Data:
     # The constraints of the last substep. Contacts are in the order of their pairs.
     row_force = real("row", WARM_START)
     contact_count = integer(1, WARM_START)
-    contact_pair = integer("contact", WARM_START)
-    contact_pos = Field(Vec3, "contact", WARM_START)
-    contact_normal = Field(Vec3, "contact", WARM_START)
-    contact_distance = real("contact", WARM_START)
-    contact_force = Field(Vec3, "contact", WARM_START)  # on geom b, in world axes
-    contact_anchor = Field(Vec3, "contact", WARM_START)  # the position in geom b's frame
+    contact_pair = integer("contact", CACHE)
+    contact_pos = Field(Vec3, "contact", CACHE)
+    contact_normal = Field(Vec3, "contact", CACHE)
+    contact_distance = real("contact", CACHE)
+    contact_force = Field(Vec3, "contact", CACHE)  # on geom b, in world axes
+    contact_anchor = Field(Vec3, "contact", CACHE)  # the position in geom b's frame
 
     # Separating axes of convex pairs: in each geom's frame, and how far the shapes reach along it.
     axis_owner = integer("axis_slot", WARM_START)  # the pair plus 1
-    axis_in_a = Field(Vec3, "axis_slot", WARM_START)
-    axis_in_b = Field(Vec3, "axis_slot", WARM_START)
-    axis_reach = real("axis_slot", WARM_START)
+    axis_in_a = Field(Vec3, "axis_slot", CACHE)
+    axis_in_b = Field(Vec3, "axis_slot", CACHE)
+    axis_reach = real("axis_slot", CACHE)
+    axis_vertex_a = integer("axis_slot", CACHE)  # the vertices that reach furthest
+    axis_vertex_b = integer("axis_slot", CACHE)
 
     # Kinematics and dynamics.
     body_pos = Field(Vec3, "body", OUTPUT)
@@ -158,16 +163,18 @@ class Data:
     qacc = real("dof", SCRATCH)
 
     # Collision.
-    geom_pos = Field(Vec3, "geom", SCRATCH)
-    geom_quat = Field(Quat, "geom", SCRATCH)
+    geom_frame = Field(Frame, "geom", SCRATCH)
     candidate_start = integer("family_bound", TILE_SCRATCH)
     candidate_pair = integer("pair", TILE_SCRATCH)
     candidate_near = integer("pair", SCRATCH)
+    staged_pos = Field(Vec3, "staged", SCRATCH)  # the points that one pair puts forward
+    staged_normal = Field(Vec3, "staged", SCRATCH)
+    staged_distance = real("staged", SCRATCH)
     found_count = integer(1, SCRATCH)
     found_pair = integer("contact", SCRATCH)
     found_pos = Field(Vec3, "contact", SCRATCH)
     found_normal = Field(Vec3, "contact", SCRATCH)
-    found_tangent = Field(Vec3, "contact", SCRATCH)
+    found_tangent = Field(Vec3, "contact", SCRATCH)  # a wish, until the rows are built
     found_distance = real("contact", SCRATCH)
     found_anchor = Field(Vec3, "contact", SCRATCH)
     found_guess = Field(Vec3, "contact", SCRATCH)  # the force inherited from the last substep
@@ -206,6 +213,7 @@ class Data:
     block_step = Field(Vec4, "contact", SCRATCH)
 
     # The solver's unknowns: the active rows' forces, then the blocks'.
+    solver_started = integer(1, TILE_SCRATCH)
     unknown_count = integer(1, TILE_SCRATCH)
     unknown = real("unknown", SCRATCH)
     unknown_before = real("unknown", SCRATCH)

@@ -19,7 +19,7 @@ def integrate(m: ModelView, d: Data) -> None:
     h, sound = m.settings.timestep, var(True)
     for dof in m.dof.rows():
         sound.set(sound & (abs(d.qvel[dof] + d.qacc[dof] * h) < DIVERGENCE_SPEED))
-    with when(sound):
+    with when(sound & (d.in_use[0] != 0)):
         for dof in m.dof.rows():
             d.qvel[dof] += d.qacc[dof] * h
         for index in m.joint.rows():

@@ -34,7 +34,9 @@ def place_body(m: ModelView, d: Data, body: Value, qpos: Array[Value]) -> None:
     with when(base >= 0):
         _move_to(pose, Pose(d.base_pos[base], d.base_quat[base]))
     with when(base < 0):
-        _move_to(pose, body_pose(d, m.body.parent[body]) @ Pose(m.body.pos[body], m.body.quat[body]))
+        _move_to(
+            pose, body_pose(d, m.body.parent[body]) @ Pose(m.body.pos[body], m.body.quat[body])
+        )
     for index in span(m.body.joint_start[body], m.body.joint_count[body]):
         joint = Joint(m, index)
         with when(joint.is_a(JointType.HINGE)):

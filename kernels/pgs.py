@@ -29,7 +29,16 @@ from lavender_taichi.kernels.tables import ModelView, span
 _NEGLIGIBLE_ACCELERATION = 1.0  # the residual is relative above this, and absolute below it
 
 
-def start_solver(m: ModelView, d: Data) -> None:
+def solve_constraints(m: ModelView, d: Data, cone_type: type[FrictionCone] | None) -> None:
+    """Called again in the same substep, it goes on from where `iterations_per_launch` left it."""
+    with when(d.solver_started[0] == 0):
+        _start(m, d)
+    _iterate(m, d, cone_type)
+    _keep_forces(m, d, cone_type)
+
+
+def _start(m: ModelView, d: Data) -> None:
+    d.solver_started[0] = 1
     loaded = var(False)
     for i in loop(d.unknown_count[0]):
         d.unknown_before[i] = d.unknown[i]
@@ -40,7 +49,7 @@ def start_solver(m: ModelView, d: Data) -> None:
     d.solver_residual[0] = select(loaded, HUGE, 0.0)
 
 
-def iterate_solver(m: ModelView, d: Data, cone_type: type[FrictionCone] | None) -> None:
+def _iterate(m: ModelView, d: Data, cone_type: type[FrictionCone] | None) -> None:
     """Go on until each environment has converged. One that has is left exactly as it is."""
     for _ in loop(m.settings.iterations_per_launch):
         unconverged = d.solver_residual[0] > m.settings.tolerance
@@ -59,7 +68,7 @@ def iterate_solver(m: ModelView, d: Data, cone_type: type[FrictionCone] | None) 
         _judge_progress(d, working)
 
 
-def keep_forces(m: ModelView, d: Data, cone_type: type[FrictionCone] | None) -> None:
+def _keep_forces(m: ModelView, d: Data, cone_type: type[FrictionCone] | None) -> None:
     for slot in loop(d.active_row_count[0]):
         d.row_force[d.active_row[slot]] = d.unknown[slot]
     if cone_type is not None:

@@ -32,7 +32,6 @@ class Settings(Table):
     iterations: Ints = ints()
     iterations_per_launch: Ints = ints()
     max_contacts: Ints = ints()
-    axis_slots: Ints = ints()  # in the cache of separating axes
     polygon_capacity: Ints = ints()
 
 

@@ -33,7 +33,7 @@ def build_scalar_rows(m: ModelView, d: Data) -> None:
             violation.set(minimum(length - low, high - length) - m.row.margin[row])
             first_factor.set(select(length - low < high - length, 1.0, -1.0))
             other_factor.set(first_factor)
-        active = (violation < 0.0) | (equality >= 0)
+        active = ((violation < 0.0) | (equality >= 0)) & (d.in_use[0] != 0)
         d.row_force[row] = select(active, d.row_force[row], 0.0)
         with when(any_lane(active)):
             for entry in span(m.row.support_start[row], m.row.support_count[row]):
@@ -47,7 +47,7 @@ def build_scalar_rows(m: ModelView, d: Data) -> None:
             _add_unknown(m, d, row, count.get(), active, violation.get(), velocity.get())
             count.set(count + 1)
     d.active_row_count[0] = d.unknown_count[0] = count
-    d.block_count[0] = 0
+    d.block_count[0] = d.solver_started[0] = 0
 
 
 def _equality_error(m: ModelView, d: Data, equality: Value) -> tuple[Value, Value]:

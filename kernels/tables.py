@@ -40,6 +40,11 @@ def _columns(table: type[Table], dtype: type) -> list[Column]:
     ]
 
 
+def table_of(model: Model, plan: Plan, name: str) -> Table:
+    table: Table = getattr(plan if hasattr(plan, name) else model, name)
+    return table
+
+
 def pack(
     model: Model, plan: Plan, field_starts: list[int]
 ) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
@@ -48,7 +53,7 @@ def pack(
     blocks: dict[type, list[NDArray[Any]]] = {np.float64: [], np.int32: []}
     ends = {np.float64: 0, np.int32: HEADER_LENGTH + len(field_starts)}
     for name, kind in TABLES.items():
-        table = getattr(plan if hasattr(plan, name) else model, name)
+        table = table_of(model, plan, name)
         header.append(len(table))
         for dtype, packed in blocks.items():
             header.append(ends[dtype])

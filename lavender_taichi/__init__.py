@@ -1,1 +1,52 @@
-"""A batched rigid-body simulator for robotics."""
+"""A batched rigid-body simulator: an environment per SIMD lane on a CPU, per thread on a GPU."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from lavender_taichi.enums import Backend, Status
+from lavender_taichi.errors import BackendError, ConfigError, LavenderError, ModelError, ShapeError
+
+if TYPE_CHECKING:
+    from lavender_taichi import morphs, options
+    from lavender_taichi.engine.backends import init
+    from lavender_taichi.scene import Entity, Joint, Link, Scene
+
+__version__ = "0.1.0"
+__all__ = [
+    "Backend",
+    "BackendError",
+    "ConfigError",
+    "Entity",
+    "Joint",
+    "LavenderError",
+    "Link",
+    "ModelError",
+    "Scene",
+    "ShapeError",
+    "Status",
+    "cpu",
+    "cuda",
+    "gpu",
+    "init",
+    "metal",
+    "morphs",
+    "options",
+    "vulkan",
+]
+
+cpu, vulkan, cuda, metal, gpu = Backend
+
+# These load NumPy, pydantic or more, so they are imported on first use.
+_HOMES = {"init": "engine.backends"} | dict.fromkeys(["Entity", "Joint", "Link", "Scene"], "scene")
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("morphs", "options"):
+        return import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -68,6 +68,8 @@ class Emitter:
         self._builder.begin_frontend_if_true()
         yield
         self._builder.pop_scope()
+        self._builder.begin_frontend_if_false()  # Taichi crashes on a branch without one
+        self._builder.pop_scope()
 
     @contextmanager
     def counted_loop(self, start: Expr, stop: Expr) -> Iterator[Expr]:

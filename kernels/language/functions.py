@@ -6,9 +6,8 @@ Taichi's own do not run on lanes, nor in float64 on Vulkan, and differ between b
 import math
 from collections.abc import Sequence
 
-from lavender_taichi.kernels.language.control import break_if, loop, repeat, when
+from lavender_taichi.kernels.language.control import any_lane, break_if, loop, repeat, when
 from lavender_taichi.kernels.language.trace import Kind, current
-from lavender_taichi.kernels.language.control import any_lane
 from lavender_taichi.kernels.language.values import (
     Number,
     Value,

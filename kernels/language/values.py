@@ -14,8 +14,6 @@ from typing import Any, TypeAlias
 
 from lavender_taichi.kernels.language.trace import Kind, current
 
-Number: TypeAlias = "Value | float"
-
 _serials = itertools.count()
 _FOLDS: dict[str, Callable[[Any, Any], Any]] = {
     "add": operator.add,
@@ -115,6 +113,9 @@ class Value:
         raise TypeError("a kernel's value is unknown while tracing: use `when` or `select`")
 
     __hash__ = None  # type: ignore[assignment]
+
+
+Number: TypeAlias = Value | float
 
 
 class Variable(Value):

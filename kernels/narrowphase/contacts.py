@@ -1,0 +1,49 @@
+"""How a pair's points join their environment's list of contacts."""
+
+from lavender_taichi.enums import Status
+from lavender_taichi.kernels.algebra import Vec3
+from lavender_taichi.kernels.broadphase import Candidate
+from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.language import Number, Value, each_lane, loop, select, var, when
+from lavender_taichi.kernels.tables import ModelView
+
+
+def stage(d: Data, slot: Number, on_b: Vec3, normal: Vec3, distance: Value) -> None:
+    """Put a point of b's surface forward. A distance of HUGE withdraws it."""
+    d.staged_pos[slot] = on_b - normal * (0.5 * distance)
+    d.staged_normal[slot], d.staged_distance[slot] = normal, distance
+
+
+def keep_staged(
+    m: ModelView, d: Data, candidate: Candidate, count: Number, tangent: Vec3 | None = None
+) -> None:
+    """Append the staged points that are within the margin."""
+    for slot in loop(count):
+        with each_lane(candidate.near & (d.staged_distance[slot] < candidate.margin)):
+            with when(d.found_count[0] == m.settings.max_contacts):
+                _make_room(d, d.staged_distance[slot])
+            index = d.found_count[0]
+            with when(index < m.settings.max_contacts):
+                d.found_pair[index] = candidate.pair
+                d.found_pos[index] = d.staged_pos[slot]
+                d.found_normal[index] = d.staged_normal[slot]
+                d.found_distance[index] = d.staged_distance[slot]
+                d.found_tangent[index] = Vec3.zero() if tangent is None else tangent
+                d.found_count[0] = index + 1
+
+
+def _make_room(d: Data, distance: Value) -> None:
+    """Drop the shallowest contact, unless the newcomer is shallower still. The order stays."""
+    d.status[0] |= int(Status.CONTACT_OVERFLOW)
+    count, shallowest, greatest = d.found_count[0], var(-1), var(distance)
+    for index in loop(count):
+        shallower = d.found_distance[index] > greatest
+        shallowest.set(select(shallower, index, shallowest))
+        greatest.set(select(shallower, d.found_distance[index], greatest))
+    with when(shallowest >= 0):
+        for index in loop(shallowest, count - 1):
+            for values in (d.found_pair, d.found_distance):
+                values[index] = values[index + 1]
+            for vectors in (d.found_pos, d.found_normal, d.found_tangent):
+                vectors[index] = vectors[index + 1]
+        d.found_count[0] = count - 1

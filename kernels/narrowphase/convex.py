@@ -1,0 +1,94 @@
+"""A mesh against a sphere, a capsule, a box or a mesh.
+
+Most such pairs are near for a long time without touching. So each keeps the last axis that
+separated it, and a lane-wide test of that axis spares nearly all runs of GJK.
+"""
+
+from lavender_taichi.kernels.algebra import Frame, Vec3
+from lavender_taichi.kernels.broadphase import Candidate, candidates
+from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.language import (
+    HUGE,
+    Value,
+    each_lane,
+    epsilon,
+    minimum,
+    select,
+    var,
+    when,
+)
+from lavender_taichi.kernels.narrowphase.contacts import keep_staged, stage
+from lavender_taichi.kernels.narrowphase.epa import find_penetration
+from lavender_taichi.kernels.narrowphase.gjk import Separation, find_separation
+from lavender_taichi.kernels.narrowphase.manifold import patch_points
+from lavender_taichi.kernels.narrowphase.support import Convex, Difference
+from lavender_taichi.kernels.plan import Family
+from lavender_taichi.kernels.tables import ModelView
+
+AXIS_SLOTS = 256  # a power of two; further pairs share slots
+_PATCH_DEPTH = 0.5  # a patch must reach this share of the depth, or it is beside the contact
+
+
+def collide_convex(m: ModelView, d: Data) -> None:
+    for candidate in candidates(m, d, Family.CONVEX):
+        slot = (candidate.pair - m.family.start[int(Family.CONVEX)]) & (AXIS_SLOTS - 1)
+        known = d.axis_owner[slot] == candidate.pair + 1
+        proven_apart = known & (_least_gap(m, d, candidate, slot) > candidate.margin)
+        with each_lane(candidate.near & ~proven_apart):
+            _collide_pair(m, d, candidate, slot)
+
+
+def _least_gap(m: ModelView, d: Data, candidate: Candidate, slot: Value) -> Value:
+    """The gap along the axis as either shape has carried it, less what the other may have swung."""
+    a, b = candidate.a, candidate.b
+    by_a, by_b = a.frame.rotation @ d.axis_in_a[slot], b.frame.rotation @ d.axis_in_b[slot]
+    offset, drift = b.frame.pos - a.frame.pos, by_a - by_b
+    swing_a, swing_b = (
+        abs(geom.frame.to_local_axes(drift)).dot(m.geom.bounding_box[geom.index]) for geom in (a, b)
+    )
+    return -minimum(swing_b - offset.dot(by_a), swing_a - offset.dot(by_b)) - d.axis_reach[slot]
+
+
+def _collide_pair(m: ModelView, d: Data, candidate: Candidate, slot: Value) -> None:
+    """All of this is in a's frame, where coordinates are small and float32 is precise."""
+    frame = candidate.a.frame.get()
+    relative = candidate.b.frame.seen_from(frame)
+    a, b = Convex.of(m, candidate.a), Convex.of(m, candidate.b, relative)
+    extent = m.geom.bounding_radius[candidate.a.index] + m.geom.bounding_radius[candidate.b.index]
+    shapes, radii = Difference(a, b, extent * epsilon()), a.radius + b.radius
+
+    guess = var(relative.pos.unit())
+    with when(d.axis_owner[slot] == candidate.pair + 1):
+        guess.set(d.axis_in_a[slot])
+        a.vertex.set(d.axis_vertex_a[slot])
+        b.vertex.set(d.axis_vertex_b[slot])
+    found = find_separation(d, shapes, guess.get(), radii + candidate.margin)
+    with when(found.overlapping):
+        find_penetration(d, shapes, found)
+    axis, distance = found.axis.get(), found.gap - radii
+
+    d.axis_owner[slot] = candidate.pair + 1
+    d.axis_in_a[slot], d.axis_in_b[slot] = axis, relative.to_local_axes(axis)
+    d.axis_reach[slot] = relative.pos.dot(axis) - distance
+    d.axis_vertex_a[slot], d.axis_vertex_b[slot] = a.vertex, b.vertex
+    with when(distance < candidate.margin):
+        _add_contacts(m, d, candidate, frame, shapes, found)
+
+
+def _add_contacts(
+    m: ModelView, d: Data, candidate: Candidate, frame: Frame, shapes: Difference, found: Separation
+) -> None:
+    axis, margin = found.axis.get(), candidate.margin
+    normal: Vec3 = frame.rotation @ axis
+    distance = found.gap - shapes.a.radius - shapes.b.radius
+    count, deepest = var(0), var(HUGE)
+    for on_b, depth in patch_points(m, d, shapes, axis, margin):
+        stage(d, count, frame.apply(on_b), normal, depth)
+        count.set(count + 1)
+        deepest.set(minimum(depth, deepest))
+    alone = (count < 2) | (margin - deepest < _PATCH_DEPTH * (margin - distance))
+    with when(alone):
+        stage(
+            d, 0, frame.apply(found.on_a + axis * (found.gap - shapes.b.radius)), normal, distance
+        )
+    keep_staged(m, d, candidate, select(alone, 1, count))

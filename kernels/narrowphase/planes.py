@@ -1,0 +1,59 @@
+"""A plane against a sphere, a capsule, a box or a mesh."""
+
+from lavender_taichi.enums import GeomType
+from lavender_taichi.kernels.algebra import Vec3
+from lavender_taichi.kernels.broadphase import Candidate, candidates
+from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.language import Number, Value, each_lane, loop, select, sign, var, when
+from lavender_taichi.kernels.narrowphase.contacts import keep_staged, stage
+from lavender_taichi.kernels.narrowphase.spread import spread_points
+from lavender_taichi.kernels.narrowphase.support import Convex
+from lavender_taichi.kernels.plan import Family
+from lavender_taichi.kernels.tables import ModelView
+
+
+def collide_planes_with_primitives(m: ModelView, d: Data) -> None:
+    for candidate in candidates(m, d, Family.PLANE_PRIMITIVE):
+        b, normal = candidate.b, candidate.a.frame.z_axis
+        is_box, is_capsule = b.is_a(GeomType.BOX), b.is_a(GeomType.CAPSULE)
+        count = select(is_box, 4, select(is_capsule, 2, 1))
+        for slot in loop(count):
+            first, second = (select((slot & bit) == 0, 1.0, -1.0) for bit in (1, 2))
+            with when(is_box):  # of each two opposite corners, the lower
+                corner = b.frame.rotation @ b.size.times(Vec3(first, second, 1))
+                _stage_point(d, candidate, slot, corner * -sign(corner.dot(normal)))
+            with when(~is_box):
+                end = b.frame.z_axis * (b.size.y * first)
+                _stage_point(d, candidate, slot, end - normal * b.size.x)
+        # A friction pyramid is lined up with a capsule, as in MuJoCo.
+        keep_staged(m, d, candidate, count, select(is_capsule, b.frame.z_axis, Vec3.zero()))
+
+
+def collide_planes_with_meshes(m: ModelView, d: Data) -> None:
+    for candidate in candidates(m, d, Family.PLANE_MESH):
+        plane, frame = candidate.a.frame, candidate.b.frame
+        up, height = frame.to_local_axes(plane.z_axis), plane.to_local(frame.pos).z
+        with each_lane(candidate.near):
+            _touch_plane(m, d, candidate, up.get(), height.get())
+
+
+def _touch_plane(m: ModelView, d: Data, candidate: Candidate, up: Vec3, height: Value) -> None:
+    mesh = Convex.of(m, candidate.b)
+    with when(height + mesh.support(-up).dot(up) < candidate.margin):
+
+        def vertex(index: Value) -> tuple[Vec3, Value]:
+            point = m.vertex.pos[m.hull.vertex_start[mesh.hull] + index]
+            return point, height + point.dot(up)
+
+        count = var(0)
+        for point, _ in spread_points(m.hull.vertex_count[mesh.hull], vertex, up, candidate.margin):
+            _stage_point(d, candidate, count, candidate.b.frame.rotation @ point)
+            count.set(count + 1)
+        keep_staged(m, d, candidate, count)
+
+
+def _stage_point(d: Data, candidate: Candidate, slot: Number, offset: Vec3) -> None:
+    """`offset` leads from the centre of geom b to its surface."""
+    plane, centre = candidate.a.frame, candidate.b.frame.pos
+    distance = (centre - plane.pos + offset).dot(plane.z_axis)
+    stage(d, slot, centre + offset, plane.z_axis, distance)

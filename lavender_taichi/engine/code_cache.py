@@ -1,0 +1,134 @@
+"""Keeps the machine code of CPU kernels on disk, and has worker processes compile what is missing."""
+
+import hashlib
+import os
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
+from queue import SimpleQueue
+
+from platformdirs import user_cache_dir
+
+import lavender_taichi.kernels
+from lavender_taichi.engine.batch import Progress
+from lavender_taichi.engine.probes import usable_cores
+from lavender_taichi.errors import BackendError
+
+_MOST_WORKERS = 8
+_SOURCES = ["enums.py", "model.py"] + [
+    f"engine/{name}.py"
+    for name in ("compile_worker", "layout", "machine_code", "schedule", "taichi_kernels")
+]
+_DIGEST_BYTES = 32
+
+
+def cache_dir() -> Path:
+    return Path(os.environ.get("LAVENDER_CACHE_DIR") or user_cache_dir("lavender_taichi"))
+
+
+def fetch_code(names: Sequence[str], float64: bool, progress: Progress) -> dict[str, bytes]:
+    folder = cache_dir() / "cpu" / f"{_source_key()}-{64 if float64 else 32}"
+    found = {name: code for name in names if (code := _load(folder / f"{name}.bin"))}
+    missing = [name for name in names if name not in found]
+    if missing:
+        progress(0, len(missing), "kernels, once for this machine")
+    for done, (name, code) in enumerate(_compile(missing, float64), 1):
+        found[name] = code
+        _store(folder / f"{name}.bin", code)
+        progress(done, len(missing), name.replace("_", " "))
+    return found
+
+
+@cache
+def _source_key() -> str:
+    from lavender_taichi.engine.machine_code import toolchain
+
+    package, kernels = Path(__file__).parents[1], Path(lavender_taichi.kernels.__file__).parent
+    digest = hashlib.sha256(toolchain().encode())
+    for path in [*(package / name for name in _SOURCES), *sorted(kernels.rglob("*.py"))]:
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:20]
+
+
+def _load(path: Path) -> bytes | None:
+    """A damaged file counts as missing: running it would crash."""
+    try:
+        contents = path.read_bytes()
+    except OSError:
+        return None
+    digest, code = contents[:_DIGEST_BYTES], contents[_DIGEST_BYTES:]
+    return code if hashlib.sha256(code).digest() == digest else None
+
+
+def _store(path: Path, code: bytes) -> None:
+    partial = path.with_suffix(f".{os.getpid()}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.write_bytes(hashlib.sha256(code).digest() + code)
+        partial.replace(path)
+    except OSError as error:
+        warnings.warn(
+            f"compiled kernels cannot be kept in {cache_dir()} ({error.strerror}), so every start "
+            "compiles them again; set LAVENDER_CACHE_DIR to a folder that can be written",
+            stacklevel=1,
+        )
+
+
+class _Worker:
+    """A plain interpreter, which unlike `multiprocessing` never runs the user's script again."""
+
+    def __init__(self, float64: bool, stack: ExitStack) -> None:
+        program = (
+            "import sys; sys.path[:] = sys.argv[1:]; "
+            f"from lavender_taichi.engine.compile_worker import serve; serve({float64})"
+        )
+        self._log = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", program, *map(str, sys.path)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+        )
+        stack.enter_context(self._process)
+        stack.callback(self._process.kill)
+
+    def compile(self, name: str) -> bytes:
+        requests, replies = self._process.stdin, self._process.stdout
+        assert requests is not None
+        assert replies is not None
+        try:
+            os.write(requests.fileno(), f"{name}\n".encode())
+            length = int.from_bytes(replies.read(8), "little")
+            if length and len(code := replies.read(length)) == length:
+                return code
+        except BrokenPipeError:
+            pass
+        self._log.seek(0)
+        last_words = self._log.read().decode(errors="replace")[-2000:]
+        raise BackendError(f"the kernel {name} could not be compiled:\n{last_words}")
+
+
+def _compile(names: Sequence[str], float64: bool) -> Iterator[tuple[str, bytes]]:
+    count = min(len(names), usable_cores(), _MOST_WORKERS)
+    if not count:
+        return
+    idle: SimpleQueue[_Worker] = SimpleQueue()
+
+    def compile_one(name: str) -> tuple[str, bytes]:
+        worker = idle.get()
+        try:
+            return name, worker.compile(name)
+        finally:
+            idle.put(worker)
+
+    with ThreadPoolExecutor(count) as pool, ExitStack() as stack:
+        for _ in range(count):
+            idle.put(_Worker(float64, stack))
+        for job in as_completed([pool.submit(compile_one, name) for name in names]):
+            yield job.result()

@@ -1,0 +1,153 @@
+"""A batch on the CPU: an environment in each SIMD lane, and threads that share out the tiles."""
+
+import ctypes
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from lavender_taichi.engine.backends import Runtime
+from lavender_taichi.engine.batch import Progress, Slots, quietly
+from lavender_taichi.engine.code_cache import fetch_code
+from lavender_taichi.engine.layout import ARRAYS, CPU_LANES, Layout
+from lavender_taichi.engine.machine_code import Library
+from lavender_taichi.engine.tile_loop import Job, tile_loop
+from lavender_taichi.kernels.fields import Arena
+from lavender_taichi.kernels.language.trace import Kind
+from lavender_taichi.model import Floats, Ints
+
+_ALIGNMENT = 128  # bytes: a cell of 16 doubles
+_TILE_STEPS_PER_CALL = 20_000  # Python sees Ctrl-C only between calls
+
+_libraries: dict[tuple[str, bool], Library] = {}
+
+
+@cache
+def _helpers(count: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(count, "lavender")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_helpers.cache_clear)  # a child has none of the threads
+
+
+class CpuBatch:
+    def __init__(
+        self, runtime: Runtime, layout: Layout, tables: tuple[Floats, Ints], n_envs: int
+    ) -> None:
+        self._float64, self._n_envs = runtime.float64, n_envs
+        self._tiles = -(-n_envs // CPU_LANES)
+        dtypes = {Kind.REAL: np.float64 if runtime.float64 else np.float32, Kind.INT: np.int32}
+        self._tables = [tables[0].astype(dtypes[Kind.REAL]), tables[1]]
+        self._arenas = {
+            kind: _aligned_zeros((self._tiles, layout.sizes[arena, kind], CPU_LANES), dtypes[kind])
+            for arena, kind in ARRAYS
+            if arena is Arena.ENVIRONMENT
+        }
+        self._scratch = [
+            [
+                _aligned_zeros(
+                    (layout.sizes[arena, kind], CPU_LANES if arena is Arena.SCRATCH else 1),
+                    dtypes[kind],
+                )
+                for arena, kind in ARRAYS
+                if arena is not Arena.ENVIRONMENT
+            ]
+            for _ in range(min(runtime.threads, self._tiles))
+        ]
+        self._next_tile, self._loop = ctypes.c_int64(), tile_loop()
+        self._jobs: dict[tuple[str, ...], tuple[ctypes.Array[ctypes.c_int64], list[Job]]] = {}
+
+    def prepare(self, kernels: Sequence[str], progress: Progress) -> None:
+        missing = [
+            name for name in dict.fromkeys(kernels) if (name, self._float64) not in _libraries
+        ]
+        for name, code in fetch_code(missing, self._float64, progress).items():
+            _libraries[name, self._float64] = Library(code, f"lavender_{name}")
+
+    def run(self, kernels: tuple[str, ...], repeats: int = 1) -> None:
+        if kernels not in self._jobs:
+            self._jobs[kernels] = self._make_jobs(kernels)
+        jobs, stride = self._jobs[kernels][1], max(1, _TILE_STEPS_PER_CALL // self._tiles)
+        for done in range(0, repeats, stride):
+            self._next_tile.value = 0
+            for job in jobs:
+                job.repeats = min(stride, repeats - done)
+            if len(jobs) == 1:
+                self._loop(ctypes.addressof(jobs[0]))
+            else:
+                self._share_out(jobs)
+
+    def read(self, kind: Kind, slots: Slots, envs: Ints | None) -> NDArray[Any]:
+        arena = self._arenas[kind]
+        if envs is not None:
+            return arena[_cells(slots, envs)]
+        columns = arena[:, _as_index(slots)]
+        if self._tiles == 1:
+            return columns[0, :, : self._n_envs].T.copy()
+        rows = columns.transpose(0, 2, 1).copy()
+        return rows.reshape(self._tiles * CPU_LANES, len(slots))[: self._n_envs]
+
+    def write(self, kind: Kind, slots: Slots, envs: Ints | None, values: NDArray[Any]) -> None:
+        arena = self._arenas[kind]
+        if envs is not None:
+            arena[_cells(slots, envs)] = values
+            return
+        (full, rest), index = divmod(self._n_envs, CPU_LANES), _as_index(slots)
+        whole, part = values[..., None], values[..., None]
+        if values.ndim == 2:
+            whole = values[: full * CPU_LANES].reshape(full, CPU_LANES, len(slots)).swapaxes(1, 2)
+            part = values[full * CPU_LANES :].T
+        if full:
+            arena[:full, index] = whole
+        if rest:
+            arena[full][index, :rest] = part
+
+    def _share_out(self, jobs: list[Job]) -> None:
+        pool = _helpers(len(jobs) - 1)
+        others = [pool.submit(self._loop, ctypes.addressof(job)) for job in jobs[1:]]
+        try:
+            self._loop(ctypes.addressof(jobs[0]))
+        finally:  # no thread may outlive the arrays, even on Ctrl-C
+            wait([other for other in others if not other.cancel()])
+
+    def _make_jobs(
+        self, kernels: tuple[str, ...]
+    ) -> tuple[ctypes.Array[ctypes.c_int64], list[Job]]:
+        self.prepare(kernels, quietly)
+        addresses = [_libraries[name, self._float64].address for name in kernels]
+        program = (ctypes.c_int64 * len(kernels))(*addresses)
+        arenas = list(self._arenas.values())
+        return program, [
+            Job(
+                arrays=tuple(array.ctypes.data for array in (*self._tables, *arenas, *scratch)),
+                bytes_per_tile=(0, 0, *(arena[0].nbytes for arena in arenas)),
+                next_tile=ctypes.addressof(self._next_tile),
+                tile_count=self._tiles,
+                kernels=ctypes.addressof(program),
+                kernel_count=len(kernels),
+            )
+            for scratch in self._scratch
+        ]
+
+
+def _aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 2 * _ALIGNMENT, np.uint8)  # the excess keeps threads off one cache line
+    start = -raw.ctypes.data % _ALIGNMENT
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def _as_index(slots: Slots) -> slice | Ints:
+    return slice(slots.start, slots.stop) if isinstance(slots, range) else slots
+
+
+def _cells(slots: Slots, envs: Ints) -> tuple[Any, ...]:
+    tiles, lanes = np.divmod(envs, CPU_LANES)
+    if isinstance(slots, range):
+        return tiles, _as_index(slots), lanes
+    return tiles[:, None], slots, lanes[:, None]

@@ -1,0 +1,70 @@
+"""Where each field lies in its arena. An arena is laid out (tile, slot, lane)."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from lavender_taichi.kernels.fields import FIELDS, Arena, Field
+from lavender_taichi.kernels.language.trace import Kind
+from lavender_taichi.kernels.narrowphase.boxes import STAGED_POINTS
+from lavender_taichi.kernels.narrowphase.convex import AXIS_SLOTS
+from lavender_taichi.kernels.narrowphase.epa import MOST_FACES, MOST_VERTICES
+from lavender_taichi.kernels.plan import Family, Plan
+from lavender_taichi.kernels.tables import TABLES, table_of
+from lavender_taichi.model import Ints, Model
+
+CPU_LANES = 16  # environments in a tile
+WARP = 32  # the same on a GPU
+ARRAYS = [(arena, kind) for arena in Arena for kind in (Kind.REAL, Kind.INT)]
+
+
+class Layout:
+    """`together` is the number of environments that share their loops: a CPU's lanes, or 1."""
+
+    def __init__(self, model: Model, plan: Plan, together: int) -> None:
+        lengths = _lengths(model, plan, together)
+        self.sizes: Counter[tuple[Arena, Kind]] = Counter()  # in slots
+        self._slots: dict[Field[Any], range] = {}
+        for field in FIELDS:
+            length = field.length if isinstance(field.length, int) else lengths[field.length]
+            start = self.sizes[field.arena, field.kind]
+            self.sizes[field.arena, field.kind] += length * field.width
+            self._slots[field] = range(start, start + length * field.width)
+
+    @property
+    def starts(self) -> list[int]:
+        return [slots.start for slots in self._slots.values()]
+
+    def slots(self, field: Field[Any], rows: range | Ints | None = None) -> range | Ints:
+        """The slots of some rows of a field, or of all."""
+        slots, width = self._slots[field], field.width
+        if rows is None:
+            return slots
+        if isinstance(rows, range):
+            return slots[rows.start * width : rows.stop * width]
+        return (slots.start + rows[:, None] * width + np.arange(width)).astype(np.int32).ravel()
+
+
+def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
+    contacts, convex_pairs = (
+        int(plan.settings.max_contacts[0]),
+        int(plan.family.count[Family.CONVEX]),
+    )
+    longest_chain = int(plan.chain.depth.max(initial=0)) + 1
+    convex = convex_pairs > 0
+    return {
+        **{name: len(table_of(model, plan, name)) for name in TABLES},
+        "base": int(plan.topology.base.max()) + 1,
+        "contact": contacts,
+        "staged": STAGED_POINTS * (contacts > 0),
+        "axis_slot": min(convex_pairs, AXIS_SLOTS),
+        "family_bound": len(Family) + 1,
+        "polytope_vertex": MOST_VERTICES * convex,
+        "polytope_face": MOST_FACES * convex,
+        "polytope_corner": 3 * MOST_FACES * convex,
+        "polygon_point": 2 * int(plan.settings.polygon_capacity[0]) * convex,
+        "block_bound": contacts + 1,
+        "block_entry": contacts * min(len(model.dof), 2 * longest_chain * together),
+        "unknown": len(plan.row) + 4 * contacts,
+    }

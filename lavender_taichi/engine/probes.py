@@ -1,0 +1,112 @@
+"""Asks the drivers which devices there are. It is quick, and unlike Taichi prints nothing."""
+
+import ctypes
+import os
+import platform
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from lavender_taichi.enums import Backend
+
+_VULKAN_LIBRARIES = ("libvulkan.so.1", "vulkan-1.dll", "libvulkan.1.dylib")
+_CUDA_LIBRARIES = ("libcuda.so.1", "libcuda.so", "nvcuda.dll")
+_DISCRETE, _SOFTWARE = 2, 4  # VkPhysicalDeviceType
+_SHADER_FLOAT64 = 39  # its place in VkPhysicalDeviceFeatures
+_MOST_DEVICES = 32
+
+
+@dataclass(frozen=True)
+class BackendReport:
+    backend: Backend
+    available: bool
+    device: str  # its name, or why there is none
+    software: bool = False  # a GPU that the CPU imitates
+    dedicated: bool = False  # a GPU with memory of its own
+    float64: bool = False
+    largest_array: int = 2**63  # bytes
+
+
+def probe(backend: Backend) -> BackendReport:
+    return {
+        Backend.cpu: _probe_cpu,
+        Backend.cuda: _probe_cuda,
+        Backend.vulkan: _probe_vulkan,
+        Backend.metal: _probe_metal,
+    }[backend]()
+
+
+def usable_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _load(names: tuple[str, ...]) -> ctypes.CDLL | None:
+    for name in names:
+        with suppress(OSError):
+            return ctypes.CDLL(name)
+    return None
+
+
+def _probe_cpu() -> BackendReport:
+    name = platform.machine()
+    with suppress(OSError, StopIteration), Path("/proc/cpuinfo").open() as lines:
+        name = next(line for line in lines if line.startswith("model name")).split(":")[1].strip()
+    return BackendReport(Backend.cpu, True, f"{name}, {usable_cores()} cores", float64=True)
+
+
+def _probe_metal() -> BackendReport:
+    if sys.platform == "darwin":
+        return BackendReport(Backend.metal, True, "the system's default device")
+    return BackendReport(Backend.metal, False, "needs macOS")
+
+
+def _probe_cuda() -> BackendReport:
+    driver = _load(_CUDA_LIBRARIES)
+    if driver is None:
+        return BackendReport(Backend.cuda, False, "no NVIDIA driver was found")
+    device, name = ctypes.c_int(), ctypes.create_string_buffer(256)
+    if driver.cuInit(0) or driver.cuDeviceGet(ctypes.byref(device), 0):
+        return BackendReport(Backend.cuda, False, "the NVIDIA driver found no device")
+    driver.cuDeviceGetName(name, len(name), device)
+    return BackendReport(Backend.cuda, True, name.value.decode(), dedicated=True, float64=True)
+
+
+def _probe_vulkan() -> BackendReport:
+    loader = _load(_VULKAN_LIBRARIES)
+    if loader is None:
+        return BackendReport(Backend.vulkan, False, "no Vulkan loader (libvulkan) was found")
+    request, instance = (
+        (ctypes.c_uint32 * 16)(1),
+        ctypes.c_void_p(),
+    )  # an empty VkInstanceCreateInfo
+    if loader.vkCreateInstance(request, None, ctypes.byref(instance)):
+        return BackendReport(Backend.vulkan, False, "no Vulkan driver was found")
+    count, handles = ctypes.c_uint32(_MOST_DEVICES), (ctypes.c_void_p * _MOST_DEVICES)()
+    failed = loader.vkEnumeratePhysicalDevices(instance, ctypes.byref(count), handles) < 0
+    found = [] if failed else handles[: count.value]
+    devices = [_describe_vulkan_device(loader, ctypes.c_void_p(handle)) for handle in found]
+    loader.vkDestroyInstance(instance, None)
+    if not devices:
+        return BackendReport(Backend.vulkan, False, "the Vulkan drivers found no device")
+    return max(
+        devices, key=lambda device: (device.dedicated, not device.software)
+    )  # as Taichi does
+
+
+def _describe_vulkan_device(loader: ctypes.CDLL, handle: ctypes.c_void_p) -> BackendReport:
+    properties, features = (ctypes.c_uint32 * 512)(), (ctypes.c_uint32 * 64)()
+    loader.vkGetPhysicalDeviceProperties(handle, properties)
+    loader.vkGetPhysicalDeviceFeatures(handle, features)
+    kind, name = properties[4], bytes(properties)[20:276].split(b"\0")[0]
+    return BackendReport(
+        Backend.vulkan,
+        True,
+        name.decode(errors="replace"),
+        software=kind == _SOFTWARE,
+        dedicated=kind == _DISCRETE,
+        float64=bool(features[_SHADER_FLOAT64]),
+        largest_array=properties[81],  # limits.maxStorageBufferRange
+    )

@@ -1,0 +1,171 @@
+"""Starts Taichi, and turns the schedule's stages into Taichi kernels."""
+
+import os
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from io import StringIO
+from typing import Any
+
+os.environ["TI_SKIP_VERSION_CHECK"] = "ON"  # otherwise Taichi reports to a server
+os.environ["ENABLE_TAICHI_HEADER_PRINT"] = "0"
+
+import taichi as ti
+
+from lavender_taichi.engine.layout import ARRAYS, CPU_LANES, WARP
+from lavender_taichi.engine.schedule import KERNELS
+from lavender_taichi.enums import Status
+from lavender_taichi.kernels.fields import Arena, Data
+from lavender_taichi.kernels.language import Value, loop, minimum, select, var, when
+from lavender_taichi.kernels.language.emitter import Emitter
+from lavender_taichi.kernels.language.memory import Buffer
+from lavender_taichi.kernels.language.trace import Kind, tracing
+from lavender_taichi.kernels.language.values import as_value
+from lavender_taichi.kernels.tables import ModelView
+
+statement_counts: dict[str, int] = {}  # of the kernels traced so far
+
+
+def start_taichi(arch: str, float64: bool, **settings: Any) -> None:
+    """Raises RuntimeError if the architecture does not start: there is no fallback."""
+    overridden = os.environ.pop("TI_ARCH", None)  # it would win over the argument
+    try:
+        with redirect_stdout(StringIO()):  # its greeting
+            ti.init(
+                arch=getattr(ti, arch),
+                enable_fallback=False,
+                default_fp=ti.f64 if float64 else ti.f32,
+                advanced_optimization=False,  # ten times the compile time, for no gain
+                cfg_optimization=False,
+                fast_math=False,
+                log_level=ti.ERROR,
+                **settings,
+            )
+    finally:
+        if overridden is not None:
+            os.environ["TI_ARCH"] = overridden
+
+
+def _array_of(kind: Kind, float64: bool, lanes: int = 1) -> Any:
+    scalar = ti.i32 if kind is Kind.INT else ti.f64 if float64 else ti.f32
+    return ti.types.ndarray(ti.types.vector(lanes, scalar) if lanes > 1 else scalar, 1)
+
+
+def _trace_stages(name: str, model: Sequence[Any], arenas: Sequence[Buffer]) -> Data:
+    reals, ints = (
+        Buffer(array.ptr, kind, read_only=True)
+        for array, kind in zip(model, (Kind.REAL, Kind.INT), strict=True)
+    )
+    m, d = ModelView(reals, ints), Data(ints, dict(zip(ARRAYS, arenas, strict=True)))
+    with when(m.body.length > 0):  # always: Taichi would run an outermost loop in parallel
+        for stage in KERNELS[name]:
+            stage(m, d)
+    return d
+
+
+def tile_kernel(name: str, float64: bool) -> Any:
+    """A serial kernel over one tile of a CPU, whose arrays all begin at that tile."""
+    real, integer = _array_of(Kind.REAL, float64), _array_of(Kind.INT, float64)
+    reals, integers = (_array_of(kind, float64, CPU_LANES) for kind in (Kind.REAL, Kind.INT))
+
+    def trace(*arrays: Any) -> None:
+        emit = Emitter()
+        with tracing(emit, CPU_LANES):
+            arenas = [
+                Buffer(array.ptr, kind, wide=arena is not Arena.TILE)
+                for array, (arena, kind) in zip(arrays[2:], ARRAYS, strict=True)
+            ]
+            _trace_stages(name, arrays[:2], arenas)
+        statement_counts[name] = emit.statement_count
+
+    def tile(
+        a: real, b: integer, c: reals, d: integers, e: reals, f: integers, g: real, h: integer
+    ):  # type: ignore[no-untyped-def, valid-type]
+        ti.static(trace(a, b, c, d, e, f, g, h))
+
+    return ti.kernel(tile)
+
+
+def thread_kernel(name: str, float64: bool, loops_are_limited: bool) -> Any:
+    """A kernel with a thread for each environment. `sizes` holds each array's slots."""
+    real, integer = _array_of(Kind.REAL, float64), _array_of(Kind.INT, float64)
+
+    def trace(tile: Any, lane: Any, sizes: Any, *arrays: Any) -> None:
+        emit = Emitter()
+        with tracing(emit, 1):
+            slots = Buffer(sizes.ptr, Kind.INT, read_only=True)
+            tile, lane = (Value(emit.declare(n.ptr), Kind.INT, wide=False) for n in (tile, lane))
+            arenas = [
+                Buffer(
+                    array.ptr,
+                    kind,
+                    origin=tile * slots.load(as_value(k)) * WARP + lane,
+                    stride=WARP,
+                )
+                for k, (array, (_, kind)) in enumerate(zip(arrays[2:], ARRAYS, strict=True))
+            ]
+            d = _trace_stages(name, arrays[:2], arenas)
+            if loops_are_limited:
+                _flag_truncation(d, minimum(slots.load(as_value(0)), 2))
+        statement_counts[name] = emit.statement_count
+
+    def thread(
+        a: real,
+        b: integer,
+        c: real,
+        d: integer,
+        e: real,
+        f: integer,
+        g: real,
+        h: integer,
+        sizes: integer,
+        n_envs: ti.i32,
+    ):  # type: ignore[no-untyped-def, valid-type]
+        ti.loop_config(block_dim=WARP)
+        for env in range(n_envs):
+            tile, lane = env // WARP, env % WARP
+            ti.static(trace(tile, lane, sizes, a, b, c, d, e, f, g, h))
+
+    return ti.kernel(thread)
+
+
+def _flag_truncation(d: Data, two: Value) -> None:
+    """Once a thread has used up its loop turns, Mesa's software device ends each loop after one."""
+    turns = var(0)
+    for _ in loop(two):
+        turns.set(turns + select(d.in_use[0] >= 0, 1, 0))
+    with when(turns != two):
+        d.status[0] |= int(Status.TRUNCATED)
+
+
+def transfer_kernels(kind: Kind, float64: bool) -> tuple[Any, Any]:
+    """Kernels that copy some slots of some environments out of an arena, and into it."""
+    cells, indices = _array_of(kind, float64), _array_of(Kind.INT, float64)
+    rows = ti.types.ndarray(cells.dtype, 2)
+
+    def gather(arena: cells, size: ti.i32, envs: indices, slots: indices, values: rows):  # type: ignore[no-untyped-def, valid-type]
+        for j, i in ti.ndrange(slots.shape[0], envs.shape[0]):
+            values[i, j] = arena[(envs[i] // WARP * size + slots[j]) * WARP + envs[i] % WARP]
+
+    def scatter(arena: cells, size: ti.i32, envs: indices, slots: indices, values: rows):  # type: ignore[no-untyped-def, valid-type]
+        for j, i in ti.ndrange(slots.shape[0], envs.shape[0]):
+            value = values[ti.min(i, values.shape[0] - 1), j]
+            arena[(envs[i] // WARP * size + slots[j]) * WARP + envs[i] % WARP] = value
+
+    return ti.kernel(gather), ti.kernel(scatter)
+
+
+class Launcher:
+    """A compiled `thread_kernel`, launched without the checks that cost most of a Taichi call."""
+
+    def __init__(self, kernel: Any, arrays: Sequence[Any]) -> None:
+        self._program, primal = ti.lang.impl.get_runtime().prog, kernel._primal
+        self._traced = primal.compiled_kernels[primal.ensure_compiled(*arrays, 0)]
+        config, abilities = self._program.config(), self._program.get_device_caps()
+        self._compiled = self._program.compile_kernel(config, abilities, self._traced)
+
+    def launch(self, arrays: Sequence[Any], n_envs: int) -> None:
+        context = self._traced.make_launch_context()
+        for place, array in enumerate(arrays):
+            context.set_arg_ndarray((place,), array.arr)
+        context.set_arg_int((len(arrays),), n_envs)
+        self._program.launch_kernel(self._compiled, context)

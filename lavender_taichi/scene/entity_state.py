@@ -1,0 +1,166 @@
+"""An entity's positions and velocities."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from lavender_taichi.enums import JointType
+from lavender_taichi.errors import ModelError
+from lavender_taichi.kernels.fields import Data, Field, Role
+from lavender_taichi.model import Floats, Ints
+from lavender_taichi.scene.entity_parts import EntityParts
+from lavender_taichi.scene.parts import Link
+from lavender_taichi.scene.selection import Array, Indices, Selection, unit_quats
+
+
+class EntityState(EntityParts):
+    """Setting a position clips nothing, and stops the entity unless `zero_velocity` is false."""
+
+    def get_qpos(self, qs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
+        return self._world.get(Data.qpos, envs_idx, self._coordinates(qs_idx_local))
+
+    def set_qpos(
+        self,
+        qpos: ArrayLike,
+        qs_idx_local: Indices = None,
+        envs_idx: Indices = None,
+        *,
+        zero_velocity: bool = True,
+    ) -> None:
+        selection, rows = self._world.select(envs_idx), self._coordinates(qs_idx_local)
+        values = selection.take("qpos", qpos, len(rows))
+        if qs_idx_local is not None:
+            whole = self._read_qpos(selection)
+            whole[:, rows - self._rows.coordinates.start] = values
+            values = whole
+        self._write_qpos(values, selection, zero_velocity)
+
+    def get_dofs_position(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
+        """The three turning dofs of a ball or free joint give a rotation vector."""
+        selection, local = self._world.select(envs_idx), self._local_dofs(dofs_idx_local)
+        return selection.give(self._dof_positions(self._read_qpos(selection))[:, local])
+
+    def set_dofs_position(
+        self,
+        position: ArrayLike,
+        dofs_idx_local: Indices = None,
+        envs_idx: Indices = None,
+        *,
+        zero_velocity: bool = True,
+    ) -> None:
+        selection, local = self._world.select(envs_idx), self._local_dofs(dofs_idx_local)
+        values, qpos = selection.take("position", position, len(local)), self._read_qpos(selection)
+        positions = self._dof_positions(qpos)
+        positions[:, local] = values
+        for joint in self.joints:
+            dofs, coordinates = joint.dofs_idx_local, joint.qs_idx_local
+            linear = len(dofs) - 3 * (len(dofs) > 1)
+            qpos[:, coordinates[:linear]] = positions[:, dofs[:linear]]
+            if np.isin(dofs[linear:], local).any():
+                qpos[:, coordinates[linear:]] = _quats_of(positions[:, dofs[linear:]])
+        self._write_qpos(qpos, selection, zero_velocity)
+
+    def get_dofs_velocity(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
+        """A free joint's linear velocity is in world axes, and its angular one in the link's."""
+        return self._world.get(Data.qvel, envs_idx, self._dofs(dofs_idx_local))
+
+    def set_dofs_velocity(
+        self, velocity: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
+    ) -> None:
+        selection, dofs = self._world.select(envs_idx), self._dofs(dofs_idx_local)
+        values = selection.take("velocity", velocity, len(dofs))
+        self._world.simulation.write(Data.qvel, values, selection.envs, dofs)
+
+    def get_pos(self, envs_idx: Indices = None, *, relative: bool = False) -> Array:
+        """The position of the first link."""
+        return self._base().get_pos(envs_idx)
+
+    def get_quat(self, envs_idx: Indices = None, *, relative: bool = False) -> Array:
+        return self._base().get_quat(envs_idx)
+
+    def get_vel(self, envs_idx: Indices = None) -> Array:
+        return self._base().get_vel(envs_idx)
+
+    def get_ang(self, envs_idx: Indices = None) -> Array:
+        return self._base().get_ang(envs_idx)
+
+    def set_pos(
+        self, pos: ArrayLike, envs_idx: Indices = None, *, zero_velocity: bool = True
+    ) -> None:
+        """Move the first link. Without a free joint this moves its mount, which a reset keeps."""
+        selection = self._world.select(envs_idx)
+        self._place(Data.base_pos, 0, selection.take("pos", pos, 3), selection, zero_velocity)
+
+    def set_quat(
+        self, quat: ArrayLike, envs_idx: Indices = None, *, zero_velocity: bool = True
+    ) -> None:
+        selection = self._world.select(envs_idx)
+        quats = unit_quats("quat", selection.take("quat", quat, 4))
+        self._place(Data.base_quat, 3, quats, selection, zero_velocity)
+
+    def _base(self) -> Link:
+        if not self.links:
+            raise ModelError(f"{self.name!r} has no links, so it has no pose of its own")
+        return self.links[0]
+
+    def _place(
+        self, mount: Field[Any], offset: int, values: Floats, selection: Selection, stop: bool
+    ) -> None:
+        simulation, body = self._world.simulation, self._base().idx
+        model = simulation.model
+        joint = model.body.joint_start[body]
+        if model.body.joint_count[body] and model.joint.type[joint] == JointType.FREE:
+            first = model.joint.qpos_start[joint] + offset
+            simulation.write(Data.qpos, values, selection.envs, range(first, first + mount.width))
+        else:
+            simulation.write(mount, values, selection.envs, simulation.plan.topology.base[[body]])
+        simulation.clear(Role.WARM_START, selection.envs)
+        if stop:
+            self._stop(selection)
+
+    def _coordinates(self, qs_idx_local: Indices) -> Ints:
+        return self._pick("qs_idx_local", qs_idx_local, self._rows.coordinates, "coordinates")
+
+    def _local_dofs(self, dofs_idx_local: Indices) -> Ints:
+        return self._dofs(dofs_idx_local) - self._rows.dofs.start
+
+    def _read_qpos(self, selection: Selection) -> Array:
+        return self._world.simulation.read(Data.qpos, selection.envs, self._rows.coordinates)
+
+    def _write_qpos(self, qpos: Floats, selection: Selection, stop: bool) -> None:
+        self._world.set_qpos(qpos, selection, self._rows.coordinates)
+        if stop:
+            self._stop(selection)
+
+    def _stop(self, selection: Selection) -> None:
+        dofs = self._rows.dofs
+        self._world.simulation.write(Data.qvel, np.zeros(len(dofs)), selection.envs, dofs)
+
+    def _dof_positions(self, qpos: Array) -> Array:
+        if self.n_qs == self.n_dofs:
+            return qpos.copy()
+        positions = np.empty((len(qpos), self.n_dofs), qpos.dtype)
+        for joint in self.joints:
+            dofs, coordinates = joint.dofs_idx_local, joint.qs_idx_local
+            linear = len(dofs) - 3 * (len(dofs) > 1)
+            positions[:, dofs[:linear]] = qpos[:, coordinates[:linear]]
+            if len(dofs) > 1:
+                positions[:, dofs[linear:]] = _rotation_vectors(qpos[:, coordinates[linear:]])
+        return positions
+
+
+def _rotation_vectors(quats: Array) -> Array:
+    from scipy.spatial.transform import Rotation
+
+    if not len(quats):
+        return quats[:, 1:]
+    return np.asarray(Rotation.from_quat(np.roll(quats, -1, axis=1)).as_rotvec())
+
+
+def _quats_of(rotation_vectors: Array) -> Array:
+    from scipy.spatial.transform import Rotation
+
+    if not len(rotation_vectors):
+        return np.empty((0, 4))
+    return np.roll(Rotation.from_rotvec(rotation_vectors).as_quat(), 1, axis=1)

@@ -1,0 +1,134 @@
+"""The rules for `envs_idx` and for the shapes of inputs and results."""
+
+import reprlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lavender_taichi.errors import ShapeError
+from lavender_taichi.kernels.language import HUGE
+from lavender_taichi.model import Floats, Ints
+
+Array: TypeAlias = NDArray[Any]
+Indices: TypeAlias = Sequence[int] | Array | slice | int | None
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Some environments of a scene that was built with `n_envs`."""
+
+    n_envs: int
+    envs: Ints | None  # None for all
+
+    @staticmethod
+    def of(n_envs: int, envs_idx: Indices) -> "Selection":
+        if envs_idx is None:
+            return Selection(n_envs, None)
+        if n_envs == 0:
+            raise ShapeError(
+                "envs_idx was given, but the scene was built with n_envs=0 and has no batch "
+                "dimension; leave envs_idx out, or build with n_envs of 1 or more"
+            )
+        return Selection(n_envs, resolve_indices("envs_idx", envs_idx, n_envs, "environments"))
+
+    @property
+    def count(self) -> int:
+        return max(self.n_envs, 1) if self.envs is None else len(self.envs)
+
+    @property
+    def indices(self) -> Ints:
+        return np.arange(self.count, dtype=np.int32) if self.envs is None else self.envs
+
+    def take(self, name: str, given: Any, width: int, *, unbounded: bool = False) -> Floats:
+        """An input as one row for each environment, or as a single row of rank 1 for all."""
+        values = as_array(name, given)
+        if values.dtype.kind not in "fiub":
+            raise ShapeError(f"{name} must hold real numbers, got {reprlib.repr(given)}")
+        if values.shape != (width,) and (self.n_envs == 0 or values.shape != (self.count, width)):
+            raise ShapeError(f"{name} has shape {values.shape}, but {self._advice(values, width)}")
+        if unbounded:
+            values = values.clip(-HUGE, HUGE)
+        if values.size and not np.abs(values).max() <= HUGE:
+            place = np.argwhere(~(np.abs(values) <= HUGE))[0].tolist()
+            raise ShapeError(
+                f"{name}{place} is {values[tuple(place)]}, but every value must be finite "
+                f"(and within {HUGE:g}); nothing was changed"
+            )
+        return values
+
+    def rows(self, values: Floats) -> Floats:
+        """What `take` returned, with a row for each environment."""
+        return np.broadcast_to(values, (self.count, values.shape[-1]))
+
+    def give(self, values: Array, *shape: int) -> Array:
+        """A result with a row for each environment, as the caller is to get it."""
+        shaped = values.reshape(self.count, *shape) if shape else values
+        return shaped if self.n_envs else np.asarray(shaped[0])
+
+    def _advice(self, values: Array, width: int) -> str:
+        if self.n_envs == 0:
+            return f"the scene has no batch dimension (n_envs=0): expected shape ({width},)"
+        expected = f"expected shape ({self.count}, {width}), or ({width},) to apply to each"
+        if values.ndim != 2 or values.shape[1] != width:
+            return f"each environment takes {width} values: {expected}"
+        if self.envs is None:
+            return (
+                f"the scene has {self.count} environments and no envs_idx was given: {expected}. "
+                "To address only some environments, name them with envs_idx=[...]"
+            )
+        return (
+            f"envs_idx selects {self.count} of the environments: {expected}. "
+            "Row i is for envs_idx[i], so give only their rows, such as values[envs_idx]"
+        )
+
+
+def as_array(name: str, given: Any) -> Array:
+    if hasattr(given, "detach"):  # a torch tensor
+        given = given.detach().cpu()
+    try:
+        return np.asarray(given)
+    except (TypeError, ValueError):
+        raise ShapeError(
+            f"{name} must be an array or a list of equally long rows, got {reprlib.repr(given)}"
+        ) from None
+
+
+def resolve_indices(name: str, given: Indices, count: int, what: str) -> Ints:
+    """Distinct indices under `count`, from indices, one index, a slice or a mask."""
+    if isinstance(given, slice):
+        try:
+            return np.arange(count, dtype=np.int32)[given]
+        except (TypeError, ValueError) as error:
+            raise ShapeError(f"{name} is {given}: {error}") from None
+    indices = as_array(name, given)
+    if indices.dtype.kind == "b":
+        if indices.shape != (count,):
+            raise ShapeError(
+                f"{name} is a mask of shape {indices.shape}, but there are {count} {what}: "
+                f"expected shape ({count},)"
+            )
+        return np.flatnonzero(indices).astype(np.int32)
+    if indices.ndim > 1 or (indices.size and indices.dtype.kind not in "iu"):
+        raise ShapeError(
+            f"{name} must be a list of whole numbers, a slice or a mask, got {reprlib.repr(given)}"
+        )
+    indices = indices.reshape(-1)
+    if len(outside := indices[(indices < 0) | (indices >= count)]):
+        raise ShapeError(
+            f"{name} holds {outside[0]}, but there are {count} {what}, numbered from 0"
+        )
+    ordered = np.sort(indices)
+    if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
+        raise ShapeError(f"{name} holds {repeated[0]} more than once; list each only once")
+    return indices.astype(np.int32)
+
+
+def unit_quats(name: str, quats: Floats) -> Floats:
+    lengths = np.linalg.norm(np.asarray(quats, np.float64), axis=-1, keepdims=True)
+    if (lengths < 1e-9).any():
+        raise ShapeError(f"{name} holds a quaternion of zeros; no rotation is [1, 0, 0, 0] (wxyz)")
+    unit: Floats = quats / lengths
+    return unit
