@@ -17,6 +17,8 @@ class Integrator(str, Enum):
     DISCRETE = "discrete"
     IMPLICITFAST = "implicitfast"
     EULER = "Euler"
+    IMPLICIT = "implicit"
+    RK4 = "RK4"
 
 
 class Cone(str, Enum):
@@ -35,10 +37,30 @@ class GeomType(IntEnum):
     """Shapes, numbered as in MuJoCo: the lower number comes first in a contact pair."""
 
     PLANE = 0
+    HEIGHTFIELD = 1
     SPHERE = 2
     CAPSULE = 3
+    ELLIPSOID = 4
+    CYLINDER = 5
     BOX = 6
     MESH = 7
+
+
+class EqualityType(IntEnum):
+    CONNECT = 0
+    WELD = 1
+    JOINT = 2
+    TENDON = 3
+
+
+class TransmissionType(IntEnum):
+    """How an actuator's length and moments are found."""
+
+    LINEAR = 0  # from its terms alone: a hinge, a slide, a free joint or a fixed tendon
+    PATH = 1  # a spatial tendon
+    BALL = 2  # a ball joint, with the gear in the child's axes
+    IN_PARENT = 3  # a ball or free joint, with the gear's rotation in the parent's axes
+    SITE = 4
 
 
 class Status(IntFlag):

@@ -60,6 +60,7 @@ class Bodies(Table):
     joint_count: Ints = ints()
     last_dof: Ints = ints()  # the last dof that moves it, its own or an ancestor's; -1 if static
     invweight: Floats = floats(2)  # mean inverse inertia at qpos0: translational, rotational
+    mocap: Ints = ints()  # its number among the mocap bodies, or -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +73,7 @@ class Joints(Table):
     pos: Floats = floats(3)  # in the body's frame
     axis: Floats = floats(3)
     stiffness: Floats = floats()
-    range: Floats = floats(2)
+    range: Floats = floats(2)  # a ball's is (-inf, its largest angle)
     margin: Floats = floats()
     solref: Floats = floats(2)  # of the limit
     solimp: Floats = floats(5)
@@ -97,6 +98,36 @@ class Dofs(Table):
     kp: Floats = floats()  # initial gains and force limits of `control_dofs_*`, in joint units
     kv: Floats = floats()
     force_range: Floats = floats(2)
+    actuation_range: Floats = floats(2)  # limits the sum of all actuators' forces on it
+    actuated_compensation: Ints = ints()  # 1 where gravity compensation counts towards that sum
+    friction_loss: Floats = floats()
+    friction_solref: Floats = floats(2)
+    friction_solimp: Floats = floats(5)
+
+
+@dataclass(frozen=True, eq=False)
+class Sites(Table):
+    name: tuple[str, ...]
+    body: Ints = ints()
+    pos: Floats = floats(3)  # in the body's frame
+    quat: Floats = floats(4)
+
+
+@dataclass(frozen=True, eq=False)
+class FluidShapes(Table):
+    """What a fluid acts on: a moving body's box of equal inertia, or ellipsoids for its geoms.
+
+    The table is empty where the scene has neither density nor viscosity.
+    """
+
+    body: Ints = ints()
+    pos: Floats = floats(3)  # in the body's frame
+    quat: Floats = floats(4)
+    size: Floats = floats(3)  # half extents or semi-axes
+    ellipsoid: Ints = ints()  # 0 for a box, which uses none of the columns below
+    coefficients: Floats = floats(5)  # blunt, slender and angular drag; Kutta and Magnus lift
+    added_mass: Floats = floats(3)  # per unit of the fluid's density
+    added_inertia: Floats = floats(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,8 +141,23 @@ class Geoms(Table):
     quat: Floats = floats(4)
     size: Floats = floats(3)  # radius; radius and half length along z; or half extents
     hull: Ints = ints()  # of a mesh or a box; otherwise -1
+    heightfield: Ints = ints()  # or -1. Its size is half extents in x and y, and its base's depth
     bounding_box: Floats = floats(3)  # half extents about the geom's origin; 0 for a plane
     bounding_radius: Floats = floats()
+
+
+@dataclass(frozen=True, eq=False)
+class Heightfields(Table):
+    """Grids of at least 2 by 2 heights. Rows follow each other along +y, and run along +x."""
+
+    start: Ints = ints()
+    row_count: Ints = ints()
+    column_count: Ints = ints()
+
+
+@dataclass(frozen=True, eq=False)
+class Heights(Table):
+    z: Floats = floats()  # metres, in the geom's frame, and never below 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,15 +203,20 @@ class Pairs(Table):
     geom_a: Ints = ints()
     geom_b: Ints = ints()
     condim: Ints = ints()
-    friction: Floats = floats(3)  # sliding, torsional, rolling
+    friction: Floats = floats(5)  # sliding along each tangent, torsional, rolling about each
     margin: Floats = floats()  # the distance under which the pair exerts a force
     solref: Floats = floats(2)
+    friction_solref: Floats = floats(2)  # of an elliptic cone's friction rows; `solref` by default
     solimp: Floats = floats(5)
 
 
 @dataclass(frozen=True, eq=False)
 class Terms(Table):
-    """Summands of a length that is linear in the coordinates of hinge and slide joints."""
+    """The dofs that can change a length, each with the derivative along it.
+
+    A length that is linear in the coordinates of hinges and slides is the sum of its terms. Any
+    other has terms with `qpos` -1, in ascending order of dofs, and their derivatives at qpos0.
+    """
 
     qpos: Ints = ints()
     dof: Ints = ints()
@@ -173,10 +224,25 @@ class Terms(Table):
 
 
 @dataclass(frozen=True, eq=False)
+class Segments(Table):
+    """The straight pieces of spatial tendons."""
+
+    site_a: Ints = ints()
+    site_b: Ints = ints()
+    weight: Floats = floats()  # 1 over the divisor of the pulley before it
+
+
+@dataclass(frozen=True, eq=False)
 class Tendons(Table):
     name: tuple[str, ...]
     term_start: Ints = ints()
     term_count: Ints = ints()
+    segment_start: Ints = ints()
+    segment_count: Ints = ints()  # 0 for a fixed tendon
+    length0: Floats = floats()  # at qpos0
+    friction_loss: Floats = floats()
+    friction_solref: Floats = floats(2)
+    friction_solimp: Floats = floats(5)
     stiffness: Floats = floats()
     damping: Floats = floats()
     spring_range: Floats = floats(2)  # the spring is slack between these lengths
@@ -189,30 +255,57 @@ class Tendons(Table):
 
 @dataclass(frozen=True, eq=False)
 class Equalities(Table):
-    """Active joint equalities: the first joint's displacement is a polynomial of the second's."""
+    """The active equalities, between two joints, two tendons or two bodies.
 
-    joint_a: Ints = ints()
-    joint_b: Ints = ints()  # -1 holds the first joint at the constant term
+    Of joints and tendons, the first's displacement from qpos0 is a polynomial of the second's.
+    Of bodies, a frame in the first meets one in the second: in position, and for a weld in full.
+    """
+
+    type: Ints = ints()  # an EqualityType
+    first: Ints = ints()
+    second: Ints = ints()  # no joint or tendon is -1, which leaves the constant term
     polynomial: Floats = floats(5)
+    first_pos: Floats = floats(3)
+    first_quat: Floats = floats(4)
+    second_pos: Floats = floats(3)
+    second_quat: Floats = floats(4)
+    torque_scale: Floats = floats()
     solref: Floats = floats(2)
     solimp: Floats = floats(5)
 
 
 @dataclass(frozen=True, eq=False)
 class Actuators(Table):
-    """force = gain . (1, length, velocity) * ctrl + bias . (1, length, velocity)
+    """force = gain . (1, length, velocity) * input + bias . (1, length, velocity)
 
-    The transmission is a run of terms with the gear multiplied in. A term on a free or ball
-    joint has `qpos` -1 and adds nothing to the length.
+    The input is the control, or the activation if it has one. The transmission is a run of terms
+    with the gear multiplied in.
     """
 
     name: tuple[str, ...]
+    transmission: Ints = ints()  # a TransmissionType
+    target: Ints = ints()  # the tendon, joint or site of a transmission that is not linear
+    reference_site: Ints = ints()  # or -1
+    gear: Floats = floats(6)
+    activation: Ints = ints()  # or -1
     term_start: Ints = ints()
     term_count: Ints = ints()
     gain: Floats = floats(3)
     bias: Floats = floats(3)
     ctrl_range: Floats = floats(2)
     force_range: Floats = floats(2)
+
+
+@dataclass(frozen=True, eq=False)
+class Activations(Table):
+    """One row per entry of `act`. Its rate is gain * ctrl - decay * act."""
+
+    actuator: Ints = ints()
+    gain: Floats = floats()  # 1 for an integrator, and 1 over the time constant for a filter
+    decay: Floats = floats()  # 0 for an integrator, and the same as the gain for a filter
+    exact: Ints = ints()  # 1 where a step follows the exponential, not its tangent
+    early: Ints = ints()  # 1 where the force comes from the activation after the step
+    range: Floats = floats(2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -224,6 +317,9 @@ class Keyframe:
     qpos: Floats
     qvel: Floats
     ctrl: Floats
+    act: Floats
+    mocap_pos: Floats  # a row per mocap body
+    mocap_quat: Floats
 
 
 @dataclass(frozen=True)
@@ -255,6 +351,12 @@ class Physics:
     iterations: int = 50  # the most forward-and-backward sweeps of the solver in a substep
     tolerance: float = 1e-4
     max_contacts: int | None = None  # per environment; None sizes it from the model
+    noslip_iterations: int = 0  # sweeps that harden friction after the solver has finished
+    density: float = 0.0  # of the surrounding fluid
+    viscosity: float = 0.0
+    wind: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    euler_damping: bool = True  # whether `Euler` takes the damping of joints implicitly
+    safe_solref: bool = True  # whether a time constant is raised to at least two timesteps
 
 
 @dataclass(frozen=True, eq=False)
@@ -264,15 +366,21 @@ class Model:
     joint: Joints
     coordinate: Coordinates
     dof: Dofs
+    site: Sites
+    fluid_shape: FluidShapes
     geom: Geoms
+    heightfield: Heightfields
+    height: Heights
     hull: Hulls
     vertex: Vertices
     edge: Edges
     face: Faces
     pair: Pairs
     term: Terms
+    segment: Segments
     tendon: Tendons
     equality: Equalities
     actuator: Actuators
+    activation: Activations
     keyframes: tuple[Keyframe, ...]
     entities: tuple[EntityRows, ...]

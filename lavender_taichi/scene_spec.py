@@ -65,12 +65,24 @@ class MeshSpec(Part):
 
 
 @dataclass(frozen=True, kw_only=True)
+class HeightfieldSpec(Part):
+    """Heights in metres, none below 0. Rows follow each other along +y, and run along +x.
+
+    Its geom's size is the half extents in x and y, and the depth of the base below z = 0.
+    """
+
+    heights: Vector
+    column_count: int
+
+
+@dataclass(frozen=True, kw_only=True)
 class GeomSpec(Part):
     """A shape on a body. With `contype` and `conaffinity` both 0 it is only seen and weighed."""
 
     shape: Shape
     size: Vector = ORIGIN  # radius; radius and half length along z; or half extents
     mesh: MeshSpec | None = None
+    heightfield: HeightfieldSpec | None = None
     pos: Vector = ORIGIN
     quat: Vector = IDENTITY
     density: float = 1000.0
@@ -97,6 +109,8 @@ class JointSpec(Part):
     stiffness: float = 0.0
     damping: float = 0.0
     armature: float = 0.0
+    friction_loss: float = 0.0
+    actuation_range: Vector = UNLIMITED  # of the force of all actuators, and of direct commands
     range: Vector = UNLIMITED
     margin: float = 0.0
     solref: Vector = SOLREF
