@@ -29,6 +29,11 @@ def compile_actuators(tree: Tree, mobility: Mobility, terms: TermList) -> Actuat
                 {
                     "name": actuator.name,
                     **terms.add(jacobian),
+                    "transmission": 0,
+                    "target": -1,
+                    "reference_site": -1,
+                    "gear": actuator.gear,
+                    "activation": -1,
                     "gain": actuator.gain,
                     "bias": (*actuator.bias[:2], _bias_on_velocity(actuator, jacobian, mobility)),
                     "ctrl_range": actuator.ctrl_range,

@@ -14,8 +14,21 @@ from lavender_taichi.compiler.pairs import compile_pairs
 from lavender_taichi.compiler.rows import clamped_solimp, table
 from lavender_taichi.compiler.tree import Tree
 from lavender_taichi.compiler.validation import validate
-from lavender_taichi.model import Bodies, Coordinates, Dofs, EntityRows, Joints, Model
-from lavender_taichi.scene_spec import SceneSpec
+from lavender_taichi.model import (
+    Activations,
+    Bodies,
+    Coordinates,
+    Dofs,
+    EntityRows,
+    FluidShapes,
+    Heightfields,
+    Heights,
+    Joints,
+    Model,
+    Segments,
+    Sites,
+)
+from lavender_taichi.scene_spec import SOLIMP, SOLREF, SceneSpec
 
 
 def compile_model(spec: SceneSpec) -> Model:
@@ -38,6 +51,12 @@ def compile_model(spec: SceneSpec) -> Model:
         joint=_joints(tree),
         coordinate=Coordinates(qpos0=np.array(tree.qpos0), spring=np.array(tree.qpos_spring)),
         dof=_dofs(tree, mobility, gains),
+        site=table(Sites, []),
+        fluid_shape=table(FluidShapes, []),
+        heightfield=table(Heightfields, []),
+        height=table(Heights, []),
+        segment=table(Segments, []),
+        activation=table(Activations, []),
         geom=geoms,
         hull=hulls,
         vertex=vertices,
@@ -79,6 +98,7 @@ def _bodies(tree: Tree, masses: list[MassProperties], mobility: Mobility) -> Bod
             "joint_count": len(body.joints),
             "last_dof": body.last_dof,
             "invweight": invweight,
+            "mocap": -1,
         }
         for body, mass, invweight in zip(tree.bodies, masses, mobility.body_invweight, strict=True)
     ]
@@ -118,6 +138,11 @@ def _dofs(tree: Tree, mobility: Mobility, gains: Gains) -> Dofs:
             "kp": gains.kp[dof],
             "kv": gains.kv[dof],
             "force_range": gains.force_range[dof],
+            "actuation_range": joint.spec.actuation_range,
+            "actuated_compensation": 0,
+            "friction_loss": joint.spec.friction_loss,
+            "friction_solref": SOLREF,
+            "friction_solimp": SOLIMP,
         }
         for index, joint in enumerate(tree.joints)
         for dof in joint.dofs

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from lavender_taichi.compiler.mobility import Mobility
 from lavender_taichi.compiler.rows import clamped_solimp, table
 from lavender_taichi.compiler.tree import Entity, Tree
+from lavender_taichi.enums import EqualityType
 from lavender_taichi.model import Equalities, Tendons, Terms
-from lavender_taichi.scene_spec import TendonSpec
+from lavender_taichi.scene_spec import IDENTITY, ORIGIN, SOLIMP, SOLREF, TendonSpec
 
 Jacobian = dict[int, float]  # coefficients by dof
 
@@ -56,6 +57,14 @@ def compile_tendons(tree: Tree, mobility: Mobility, terms: TermList) -> Tendons:
                 {
                     "name": tendon.name,
                     **terms.add(jacobian),
+                    "segment_start": 0,
+                    "segment_count": 0,
+                    "length0": sum(
+                        c * tree.qpos0[terms.qpos_of_dof[dof]] for dof, c in jacobian.items()
+                    ),
+                    "friction_loss": 0,
+                    "friction_solref": SOLREF,
+                    "friction_solimp": SOLIMP,
                     "stiffness": tendon.stiffness,
                     "damping": tendon.damping,
                     "spring_range": tendon.spring_range or (rest, rest),
@@ -81,8 +90,14 @@ def compile_equalities(tree: Tree) -> Equalities:
             if equality.active:
                 rows.append(
                     {
-                        "joint_a": joint_a,
-                        "joint_b": joint_b,
+                        "type": EqualityType.JOINT,
+                        "first": joint_a,
+                        "second": joint_b,
+                        "first_pos": ORIGIN,
+                        "second_pos": ORIGIN,
+                        "first_quat": IDENTITY,
+                        "second_quat": IDENTITY,
+                        "torque_scale": 1,
                         "polynomial": equality.polynomial,
                         "solref": equality.solref,
                         "solimp": clamped_solimp(equality.solimp),

@@ -48,6 +48,7 @@ def compile_geoms(colliders: Sequence[Collider], meshes: MeshCache) -> tuple[Geo
                 "quat": quat,
                 "size": size,
                 "hull": hull,
+                "heightfield": -1,
                 "bounding_box": box,
                 "bounding_radius": radius,
             }

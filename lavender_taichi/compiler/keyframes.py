@@ -15,7 +15,16 @@ def compile_keyframes(tree: Tree) -> tuple[Keyframe, ...]:
     for entity in tree.entities:
         for key in entity.spec.keyframes:
             qvel, ctrl = np.zeros(len(tree.dof_parent)), np.zeros(tree.actuator_count)
-            blank = Keyframe(key.name, key.time, np.array(tree.qpos0), qvel, ctrl)
+            blank = Keyframe(
+                key.name,
+                key.time,
+                np.array(tree.qpos0),
+                qvel,
+                ctrl,
+                np.zeros(0),
+                np.zeros((0, 3)),
+                np.zeros((0, 4)),
+            )
             _fill(merged.setdefault(key.name or len(merged), blank), key, tree, entity)
     for frame in merged.values():
         frame.qpos.flags.writeable = frame.qvel.flags.writeable = frame.ctrl.flags.writeable = False

@@ -115,16 +115,18 @@ def _mixed(geoms: Sequence[GeomSpec], a: Ints, b: Ints) -> Pairs:
         geom = geoms[max(left[pair], right[pair], key=condim.__getitem__)]
         raise geom.error(f"condim {geom.condim} is not supported yet: use 1 or 3")
     both_standard = (solref[left, :1] > 0) & (solref[right, :1] > 0)
+    mixed = np.where(
+        both_standard, (solref[left] + solref[right]) / 2, np.minimum(solref[left], solref[right])
+    )
     return Pairs(
         geom_a=a,
         geom_b=b,
         condim=mixed_condim.astype(np.int32),
-        friction=np.maximum(np.maximum(friction[left], friction[right]), LEAST_FRICTION),
+        friction=np.maximum(np.maximum(friction[left], friction[right]), LEAST_FRICTION)[
+            :, (0, 0, 1, 2, 2)
+        ],
         margin=margin[a] + margin[b],
-        solref=np.where(
-            both_standard,
-            (solref[left] + solref[right]) / 2,
-            np.minimum(solref[left], solref[right]),
-        ),
+        solref=mixed,
+        friction_solref=mixed,
         solimp=clamped_solimp((solimp[left] + solimp[right]) / 2),
     )

@@ -20,7 +20,7 @@ from lavender_taichi.scene_spec import (
 MAX_BODIES = 10_000
 MAX_GEOMS = 20_000
 
-_RANGES = {"range", "ctrl_range", "force_range"}
+_RANGES = {"range", "actuation_range", "ctrl_range", "force_range"}
 _DIRECTIONS = {"quat", "reference_quat"}
 _NOT_NEGATIVE = {"mass", "density", "friction", "armature", "damping_ratio"}
 _SIZE_COUNTS = {Shape.PLANE: 0, Shape.MESH: 0, Shape.SPHERE: 1, Shape.CAPSULE: 2, Shape.CYLINDER: 2}
