@@ -4,7 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from lavender_taichi.enums import Backend, Status
-from lavender_taichi.errors import BackendError, ConfigError, LavenderError, ModelError, ShapeError
+from lavender_taichi.errors import (
+    BackendError,
+    ConfigError,
+    LavenderError,
+    ModelError,
+    ModelWarning,
+    ShapeError,
+)
 
 if TYPE_CHECKING:
     from lavender_taichi import morphs, options
@@ -21,6 +28,7 @@ __all__ = [
     "LavenderError",
     "Link",
     "ModelError",
+    "ModelWarning",
     "Scene",
     "ShapeError",
     "Status",

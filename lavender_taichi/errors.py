@@ -19,3 +19,7 @@ class ShapeError(LavenderError, ValueError):
 
 class BackendError(LavenderError):
     """A backend is missing, cannot do what was asked, or was replaced by a later `init`."""
+
+
+class ModelWarning(UserWarning):
+    """A model was loaded, but something in its file was corrected or has no effect."""
