@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from enum import Enum
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,6 +29,12 @@ SOLREF: Vector = (0.02, 1.0)
 SOLIMP: Vector = (0.9, 0.95, 0.001, 0.5, 2.0)
 FRICTION: Vector = (1.0, 0.005, 0.0001)
 GREY: Vector = (0.5, 0.5, 0.5, 1.0)
+PAIR_FRICTION: Vector = (1.0, 1.0, 0.005, 0.0001, 0.0001)
+
+DOF_COUNTS = {JointType.FREE: 6, JointType.BALL: 3, JointType.SLIDE: 1, JointType.HINGE: 1}
+
+MAX_BODIES = 10_000
+MAX_GEOMS = 20_000
 
 
 class Shape(str, Enum):
@@ -61,7 +67,7 @@ class MeshSpec(Part):
     scale: Vector = (1.0, 1.0, 1.0)
     reference_pos: Vector = ORIGIN  # the frame, in the file's axes, that becomes the geom's
     reference_quat: Vector = IDENTITY
-    inertia: Literal["convex", "exact", "legacy"] = "convex"
+    inertia: Literal["convex", "exact", "legacy", "shell"] = "convex"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,20 +79,28 @@ class HeightfieldSpec(Part):
 
     heights: Vector
     column_count: int
+    nominal_height: float | None = None  # weighed in place of the greatest of the heights
 
 
 @dataclass(frozen=True, kw_only=True)
 class GeomSpec(Part):
-    """A shape on a body. With `contype` and `conaffinity` both 0 it is only seen and weighed."""
+    """A shape on a body. With `contype` and `conaffinity` both 0 it is only seen and weighed.
+
+    A primitive that has a mesh is fitted to it, which sets its size and adds to its pose.
+    """
 
     shape: Shape
     size: Vector = ORIGIN  # radius; radius and half length along z; or half extents
     mesh: MeshSpec | None = None
+    fit_scale: float = 1.0
+    fit_to_bounds: bool = False  # to the mesh's bounding box, not to its box of equal inertia
     heightfield: HeightfieldSpec | None = None
     pos: Vector = ORIGIN
     quat: Vector = IDENTITY
     density: float = 1000.0
     mass: float | None = None  # takes the place of the density
+    is_shell: bool = False  # a primitive whose mass is on its surface, with a density per area
+    fluid_coefficients: Vector | None = None  # given, a fluid acts on it as on an ellipsoid
     contype: int = 1
     conaffinity: int = 1
     condim: int = 3
@@ -96,7 +110,31 @@ class GeomSpec(Part):
     solref: Vector = SOLREF
     solimp: Vector = SOLIMP
     rgba: Vector = GREY
+    material: str | None = None
     group: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class SiteSpec(Part):
+    shape: Shape = Shape.SPHERE
+    size: Vector = (0.005, 0.005, 0.005)
+    pos: Vector = ORIGIN
+    quat: Vector = IDENTITY
+    rgba: Vector = GREY
+    group: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class RecordSpec(Part):
+    """A sensor, camera, light, material or texture: an MJCF element with its defaults applied.
+
+    A camera or a light has a pose in its body, and looks along -z.
+    """
+
+    kind: str
+    attributes: tuple[tuple[str, str], ...] = ()  # names and texts, apart from the name and pose
+    pos: Vector = ORIGIN
+    quat: Vector = IDENTITY
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -108,10 +146,17 @@ class JointSpec(Part):
     spring_reference: float = 0.0
     stiffness: float = 0.0
     damping: float = 0.0
+    stiffness_per_inertia: float = 0.0  # these two add to those above, by the inertia at qpos0
+    damping_per_inertia: float = 0.0
     armature: float = 0.0
     friction_loss: float = 0.0
+    friction_solref: Vector = SOLREF
+    friction_solimp: Vector = SOLIMP
     actuation_range: Vector = UNLIMITED  # of the force of all actuators, and of direct commands
-    range: Vector = UNLIMITED
+    # How `control_dofs_*` starts out: from its actuators or its inertia, or by `holding_gains.py`.
+    gains: Literal["gentle", "holding", "none"] = "gentle"
+    actuated_compensation: bool = False  # whether gravity compensation is part of that force
+    range: Vector = UNLIMITED  # of a ball, only the upper end counts: its largest angle
     margin: float = 0.0
     solref: Vector = SOLREF
     solimp: Vector = SOLIMP
@@ -126,19 +171,44 @@ class InertialSpec(Part):
 
 
 @dataclass(frozen=True, kw_only=True)
+class InertiaRules:
+    """How the masses of an entity's bodies are found and corrected."""
+
+    prefer_geoms: bool = False  # weigh the geoms even of a body that states its inertia
+    geom_groups: range = range(6)  # the geoms that count
+    least_mass: float = 0.0
+    least_moment: float = 0.0
+    balance: bool = False  # average the moments that no real body could have
+    total_mass: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class BodySpec(Part):
     parent: int = 0  # its place among the entity's bodies
     pos: Vector = ORIGIN
     quat: Vector = IDENTITY
     inertial: InertialSpec | None = None  # None takes it from the geoms
+    inertia_rules: InertiaRules | None = None  # in place of the entity's, but for its total mass
+    align_to_inertia: bool = False  # moves the frame of a free, childless body to its inertial one
+    may_be_simple: bool = True  # whether a plain slider's inverse weight is that of its mass alone
     gravity_compensation: float = 0.0
+    mocap: bool = False
     joints: tuple[JointSpec, ...] = ()
     geoms: tuple[GeomSpec, ...] = ()
+    sites: tuple[SiteSpec, ...] = ()
+    cameras: tuple[RecordSpec, ...] = ()
+    lights: tuple[RecordSpec, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class TendonSpec(Part):
-    terms: tuple[tuple[str, float], ...]  # joints and their coefficients
+    """A fixed tendon has terms, and a spatial one has segments."""
+
+    terms: tuple[tuple[str, float], ...] = ()  # joints and their coefficients
+    segments: tuple[tuple[str, str, float], ...] = ()  # two sites, and the weight of their distance
+    friction_loss: float = 0.0
+    friction_solref: Vector = SOLREF
+    friction_solimp: Vector = SOLIMP
     stiffness: float = 0.0
     damping: float = 0.0
     spring_range: Vector | None = None  # None rests where the joints' springs do
@@ -149,25 +219,81 @@ class TendonSpec(Part):
 
 
 @dataclass(frozen=True, kw_only=True)
-class JointEqualitySpec(Part):
-    joint_a: str
-    joint_b: str | None = None
-    polynomial: Vector = (0.0, 1.0, 0.0, 0.0, 0.0)
+class EqualitySpec(Part):
     active: bool = True
     solref: Vector = SOLREF
     solimp: Vector = SOLIMP
 
 
 @dataclass(frozen=True, kw_only=True)
+class JointEqualitySpec(EqualitySpec):
+    joint_a: str
+    joint_b: str | None = None
+    polynomial: Vector = (0.0, 1.0, 0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TendonEqualitySpec(EqualitySpec):
+    tendon_a: str
+    tendon_b: str | None = None
+    polynomial: Vector = (0.0, 1.0, 0.0, 0.0, 0.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class BodyEqualitySpec(EqualitySpec):
+    """Joins two bodies at a point, or welds them. What is None follows from the pose at qpos0."""
+
+    body_a: str
+    body_b: str | None = None  # None is the world
+    weld: bool = False
+    anchor_a: Vector | None = None  # the point in each body's frame; at least one is given
+    anchor_b: Vector | None = None
+    relative_quat: Vector | None = None  # of the second body, in the frame of the first
+    torque_scale: float = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class SiteEqualitySpec(EqualitySpec):
+    site_a: str
+    site_b: str
+    weld: bool = False
+    torque_scale: float = 1.0
+
+
+@dataclass(frozen=True, kw_only=True)
 class ActuatorSpec(Part):
-    transmission: Literal["joint", "tendon"]
+    transmission: Literal["joint", "jointinparent", "tendon", "site"]
     target: str
+    reference_site: str | None = None
     gear: Vector = (1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     gain: Vector = (1.0, 0.0, 0.0)
     bias: Vector = ORIGIN
     damping_ratio: float = 0.0  # above 0, sets the bias on velocity from the inertia at qpos0
     ctrl_range: Vector = UNLIMITED
     force_range: Vector = UNLIMITED
+    dynamics: Literal["none", "integrator", "filter", "filterexact"] = "none"
+    time_constant: float = 1.0  # of a filter
+    activation_range: Vector = UNLIMITED
+    acts_early: bool = False  # whether the force comes from the activation after the step
+    enabled: bool = True  # if not, it keeps its control and its activation, and does nothing
+
+
+@dataclass(frozen=True, kw_only=True)
+class ContactSpec(Part):
+    condim: int = 3
+    friction: Vector = PAIR_FRICTION  # sliding along each tangent, torsional, rolling about each
+    margin: float = 0.0
+    solref: Vector = SOLREF
+    friction_solref: Vector | None = None  # None is the same as `solref`
+    solimp: Vector = SOLIMP
+
+
+@dataclass(frozen=True, kw_only=True)
+class PairSpec(ContactSpec):
+    """Two geoms that collide whatever their masks, with parameters in place of their own."""
+
+    geom_a: str
+    geom_b: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -184,18 +310,18 @@ class KeyframeSpec(Part):
     qpos: Vector = ()
     qvel: Vector = ()
     ctrl: Vector = ()
+    act: Vector = ()
+    mocap_pos: Vector = ()
+    mocap_quat: Vector = ()
 
 
 @dataclass(frozen=True, kw_only=True)
-class InertiaRules:
-    """How the masses of an entity's bodies are found and corrected."""
+class ContactRules:
+    """How two geoms of one entity get their contact parameters."""
 
-    prefer_geoms: bool = False  # weigh the geoms even of a body that states its inertia
-    geom_groups: range = range(6)  # the geoms that count
-    least_mass: float = 0.0
-    least_moment: float = 0.0
-    balance: bool = False  # average the moments that no real body could have
-    total_mass: float | None = None
+    friction_mixing: Literal["max", "geometric", "min"] = "max"
+    softness_mixing: Literal["average", "series"] = "average"
+    override: ContactSpec | None = None  # replaces everything but `condim`, in explicit pairs too
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -206,12 +332,20 @@ class EntitySpec(Part):
     quat: Vector = IDENTITY
     bodies: tuple[BodySpec, ...]
     tendons: tuple[TendonSpec, ...] = ()
-    equalities: tuple[JointEqualitySpec, ...] = ()
+    equalities: tuple[EqualitySpec, ...] = ()
     actuators: tuple[ActuatorSpec, ...] = ()
+    pairs: tuple[PairSpec, ...] = ()
     excludes: tuple[ExcludeSpec, ...] = ()
     keyframes: tuple[KeyframeSpec, ...] = ()
+    sensors: tuple[RecordSpec, ...] = ()
+    materials: tuple[RecordSpec, ...] = ()
+    textures: tuple[RecordSpec, ...] = ()
     inertia_rules: InertiaRules = InertiaRules()
+    contact_rules: ContactRules = ContactRules()
     parents_collide: bool = False  # whether a body can touch the one that it is jointed to
+
+
+Placed = TypeVar("Placed", BodySpec, GeomSpec, SiteSpec, RecordSpec, InertialSpec)
 
 
 @dataclass
@@ -255,6 +389,12 @@ class SceneSpec:
         self.entities.append(
             replace(entity, name=name, pos=vector(pos), quat=vector(quat), bodies=bodies)
         )
+
+
+def moved(part: Placed, pos: ArrayLike, quat: ArrayLike) -> Placed:
+    """A part that was given in the frame at this pose, expressed in that frame's parent."""
+    pos, quat = compose(pos, quat, part.pos, part.quat)
+    return replace(part, pos=vector(pos), quat=vector(quat))
 
 
 def vector(values: ArrayLike) -> Vector:

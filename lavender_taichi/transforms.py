@@ -21,6 +21,10 @@ def quat_multiply(first: ArrayLike, second: ArrayLike) -> Array:
     return np.asarray(product @ np.asarray(second, np.float64))
 
 
+def quat_inverse(quat: ArrayLike) -> Array:
+    return normalized(quat) * (1, -1, -1, -1)
+
+
 def quat_to_matrix(quat: ArrayLike) -> Array:
     w, x, y, z = normalized(quat)
     return np.array(
@@ -68,6 +72,11 @@ def xy_axes_to_quat(x_axis: ArrayLike, y_hint: ArrayLike) -> Array:
     x = normalized(x_axis)
     z = normalized(np.cross(x, np.asarray(y_hint, np.float64)))
     return matrix_to_quat(np.column_stack([x, np.cross(z, x), z]))
+
+
+def invert(pos: ArrayLike, quat: ArrayLike) -> tuple[Array, Array]:
+    """The pose of a frame's parent, in that frame."""
+    return -np.asarray(pos, np.float64) @ quat_to_matrix(quat), quat_inverse(quat)
 
 
 def compose(

@@ -1,62 +1,126 @@
-"""The table of actuators, each with its transmission as a run of terms."""
+"""The tables of actuators and activations. A transmission is a run of terms."""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lavender_taichi.compiler.couplings import Jacobian, TermList, tendon_jacobian
 from lavender_taichi.compiler.mobility import Mobility
-from lavender_taichi.compiler.rows import table
-from lavender_taichi.compiler.tree import Entity, Tree, find, rows_by_name
-from lavender_taichi.enums import JointType
-from lavender_taichi.model import Actuators
-from lavender_taichi.scene_spec import ActuatorSpec
+from lavender_taichi.compiler.posture import Posture
+from lavender_taichi.compiler.rows import Term, TermList, table
+from lavender_taichi.compiler.tree import Entity, Tree, find
+from lavender_taichi.enums import JointType, TransmissionType
+from lavender_taichi.model import Activations, Actuators, Tendons
+from lavender_taichi.scene_spec import ORIGIN, UNLIMITED, ActuatorSpec, Vector, vector
 from lavender_taichi.transforms import quat_to_matrix
 
+LEAST_TIME_CONSTANT = 1e-15
 
-def compile_actuators(tree: Tree, mobility: Mobility, terms: TermList) -> Actuators:
-    rows = []
+
+class Transmission(NamedTuple):
+    type: TransmissionType
+    terms: list[Term]
+    gear: Vector
+    target: int
+    reference_site: int = -1
+
+
+def compile_actuators(
+    tree: Tree, posture: Posture, mobility: Mobility, tendons: Tendons, terms: TermList
+) -> tuple[Actuators, Activations]:
+    rows: list[dict[str, Any]] = []
+    activations: list[dict[str, Any]] = []
     for entity in tree.entities:
-        tendon_rows = rows_by_name(entity.spec.tendons)
         for actuator in entity.spec.actuators:
             if actuator.transmission == "tendon":
-                tendon = entity.spec.tendons[find(actuator, "tendon", actuator.target, tendon_rows)]
-                ungeared = tendon_jacobian(tree, entity, tendon)
-                jacobian = {dof: actuator.gear[0] * value for dof, value in ungeared.items()}
+                link = _on_tendon(tendons, terms, entity, actuator)
+            elif actuator.transmission == "site":
+                link = _on_site(posture, entity, actuator)
             else:
-                jacobian = _joint_jacobian(tree, entity, actuator)
+                link = _on_joint(tree, posture, entity, actuator)
+            is_stateful = actuator.dynamics != "none"
+            if is_stateful:
+                activations.append({"actuator": len(rows), **_dynamics(actuator)})
             rows.append(
                 {
                     "name": actuator.name,
-                    **terms.add(jacobian),
-                    "transmission": 0,
-                    "target": -1,
-                    "reference_site": -1,
-                    "gear": actuator.gear,
-                    "activation": -1,
-                    "gain": actuator.gain,
-                    "bias": (*actuator.bias[:2], _bias_on_velocity(actuator, jacobian, mobility)),
+                    "transmission": link.type,
+                    "target": -1 if link.type == TransmissionType.LINEAR else link.target,
+                    "reference_site": link.reference_site,
+                    "gear": link.gear,
+                    "activation": len(activations) - 1 if is_stateful else -1,
                     "ctrl_range": actuator.ctrl_range,
-                    "force_range": actuator.force_range,
+                    **terms.add(link.terms),
+                    **_force_law(actuator, link.terms, mobility),
                 }
             )
-    return table(Actuators, rows)
+    return table(Actuators, rows), table(Activations, activations)
 
 
-def _joint_jacobian(tree: Tree, entity: Entity, actuator: ActuatorSpec) -> Jacobian:
-    joint = tree.joints[find(actuator, "joint", actuator.target, entity.joint_rows)]
-    gear = np.array(actuator.gear[: len(joint.dofs)])
-    if joint.spec.type == JointType.BALL and (actuator.gain[1] or actuator.bias[1]):
-        raise actuator.error("a force that depends on a ball joint's position is not supported yet")
+def _on_tendon(
+    tendons: Tendons, terms: TermList, entity: Entity, actuator: ActuatorSpec
+) -> Transmission:
+    row = find(actuator, "tendon", actuator.target, entity.tendon_rows)
+    start, count = tendons.term_start[row], tendons.term_count[row]
+    geared = [
+        term._replace(coefficient=actuator.gear[0] * term.coefficient)
+        for term in terms.rows[start : start + count]
+    ]
+    kind = TransmissionType.PATH if tendons.segment_count[row] else TransmissionType.LINEAR
+    return Transmission(kind, geared, actuator.gear, row)
+
+
+def _on_site(posture: Posture, entity: Entity, actuator: ActuatorSpec) -> Transmission:
+    site, reference = find(actuator, "site", actuator.target, entity.site_rows), -1
+    if actuator.reference_site is not None:
+        reference = find(actuator, "site", actuator.reference_site, entity.site_rows)
+    _, axes = posture.site_frame(site if reference < 0 else reference)
+    dofs, motion = posture.site_motion(site, reference)
+    moments = motion @ (np.reshape(actuator.gear, (2, 3)) @ axes.T).ravel()
+    terms = list(map(Term, dofs, moments))
+    return Transmission(TransmissionType.SITE, terms, actuator.gear, site, reference)
+
+
+def _on_joint(tree: Tree, posture: Posture, entity: Entity, actuator: ActuatorSpec) -> Transmission:
+    row = find(actuator, "joint", actuator.target, entity.joint_rows)
+    joint, in_parent = tree.joints[row], actuator.transmission == "jointinparent"
+    if joint.is_scalar:
+        term = Term(joint.dofs.start, actuator.gear[0], joint.qpos_start)
+        return Transmission(TransmissionType.LINEAR, [term], actuator.gear, row)
+    gear, moments, kind = np.array(actuator.gear), np.array(actuator.gear), TransmissionType.BALL
     if joint.spec.type == JointType.FREE:
-        gear[:3] = quat_to_matrix(entity.spec.quat) @ gear[:3]  # this push is in the file's axes
-    return dict(zip(joint.dofs, gear.tolist(), strict=True))
+        # What the file gives in world axes turns with the entity.
+        kind, turn = TransmissionType.LINEAR, quat_to_matrix(entity.spec.quat)
+        gear[:3] = moments[:3] = turn @ gear[:3]
+        if in_parent:
+            gear[3:] = turn @ gear[3:]
+            moments[3:] = gear[3:] @ posture.rotation[joint.body]
+    terms = list(map(Term, joint.dofs, moments))
+    return Transmission(TransmissionType.IN_PARENT if in_parent else kind, terms, vector(gear), row)
 
 
-def _bias_on_velocity(actuator: ActuatorSpec, jacobian: Jacobian, mobility: Mobility) -> float:
-    if not actuator.damping_ratio:
-        return actuator.bias[2]
-    stiffness, inverse_mass = -actuator.bias[1], mobility.along(jacobian)
-    if stiffness < 0 or inverse_mass <= 0:
-        raise actuator.error("a damping ratio needs a positive kp and a gear other than 0")
-    return -2 * actuator.damping_ratio * math.sqrt(stiffness / inverse_mass)
+def _force_law(actuator: ActuatorSpec, terms: list[Term], mobility: Mobility) -> dict[str, Vector]:
+    if not actuator.enabled:
+        return {"gain": ORIGIN, "bias": ORIGIN, "force_range": UNLIMITED}
+    bias = actuator.bias
+    if actuator.damping_ratio:
+        stiffness, inverse_mass = -bias[1], mobility.along(terms)
+        if stiffness < 0 or inverse_mass <= 0:
+            raise actuator.error("a damping ratio needs a positive kp and a gear other than 0")
+        bias = (*bias[:2], -2 * actuator.damping_ratio * math.sqrt(stiffness / inverse_mass))
+    return {"gain": actuator.gain, "bias": bias, "force_range": actuator.force_range}
+
+
+def _dynamics(actuator: ActuatorSpec) -> dict[str, Any]:
+    gain = decay = 0.0
+    if actuator.enabled and actuator.dynamics == "integrator":
+        gain = 1.0
+    elif actuator.enabled:
+        gain = decay = 1 / max(actuator.time_constant, LEAST_TIME_CONSTANT)
+    return {
+        "gain": gain,
+        "decay": decay,
+        "exact": actuator.enabled and actuator.dynamics == "filterexact",
+        "early": actuator.acts_early,
+        "range": actuator.activation_range,
+    }

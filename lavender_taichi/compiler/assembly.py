@@ -3,70 +3,70 @@
 import numpy as np
 
 from lavender_taichi.compiler.actuators import compile_actuators
-from lavender_taichi.compiler.couplings import TermList, compile_equalities, compile_tendons
+from lavender_taichi.compiler.equalities import compile_equalities
+from lavender_taichi.compiler.fitting import align_free_bodies, fit_primitives
+from lavender_taichi.compiler.fluids import compile_fluid_shapes
 from lavender_taichi.compiler.gains import Gains, control_gains
 from lavender_taichi.compiler.geoms import compile_geoms
-from lavender_taichi.compiler.inertia import MassProperties, weigh_bodies
+from lavender_taichi.compiler.holding_gains import with_holding_gains
+from lavender_taichi.compiler.inertia import weigh_bodies
 from lavender_taichi.compiler.keyframes import compile_keyframes
 from lavender_taichi.compiler.meshes import MeshCache
 from lavender_taichi.compiler.mobility import Mobility
 from lavender_taichi.compiler.pairs import compile_pairs
-from lavender_taichi.compiler.rows import clamped_solimp, table
-from lavender_taichi.compiler.tree import Tree
+from lavender_taichi.compiler.posture import Posture
+from lavender_taichi.compiler.rows import TermList, clamped_solimp, table
+from lavender_taichi.compiler.solids import MassProperties
+from lavender_taichi.compiler.tendons import compile_tendons
+from lavender_taichi.compiler.tree import Joint, Tree
 from lavender_taichi.compiler.validation import validate
-from lavender_taichi.model import (
-    Activations,
-    Bodies,
-    Coordinates,
-    Dofs,
-    EntityRows,
-    FluidShapes,
-    Heightfields,
-    Heights,
-    Joints,
-    Model,
-    Segments,
-    Sites,
-)
-from lavender_taichi.scene_spec import SOLIMP, SOLREF, SceneSpec
+from lavender_taichi.enums import JointType
+from lavender_taichi.model import Bodies, Coordinates, Dofs, EntityRows, Joints, Model, Sites
+from lavender_taichi.scene_spec import SceneSpec
 
 
 def compile_model(spec: SceneSpec) -> Model:
     """Raises ModelError for a model that is malformed or unsupported."""
     validate(spec)
-    tree, meshes = Tree(spec.entities), MeshCache()
+    meshes, entities, masses = MeshCache(), [], [MassProperties.nothing()]
+    for written in spec.entities:
+        fitted = fit_primitives(written, meshes)
+        aligned, own_masses = align_free_bodies(fitted, weigh_bodies(fitted, meshes))
+        entities.append(aligned)
+        masses += own_masses
+    tree = Tree(entities)
     colliders, pairs = compile_pairs(tree, spec.physics)
-    geoms, (hulls, vertices, edges, faces) = compile_geoms(colliders, meshes)
-    masses = [MassProperties.nothing()]
-    for entity in spec.entities:
-        masses += weigh_bodies(entity, meshes)
-    mobility, terms = Mobility(tree, masses), TermList(tree)
-    tendons = compile_tendons(tree, mobility, terms)
-    actuators = compile_actuators(tree, mobility, terms)
+    geoms, (hulls, vertices, edges, faces), (heightfields, heights) = compile_geoms(
+        colliders, meshes
+    )
+    posture, terms = Posture(tree, tree.qpos0), TermList()
+    mobility = Mobility(tree, posture, masses)
+    tendons, segments = compile_tendons(tree, posture, mobility, terms)
+    actuators, activations = compile_actuators(tree, posture, mobility, tendons, terms)
     term_table = terms.table()
-    gains = control_gains(tree, mobility, actuators, term_table, spec.physics)
+    gains = control_gains(tree, mobility, actuators, activations, term_table, spec.physics)
     return Model(
         physics=spec.physics,
         body=_bodies(tree, masses, mobility),
-        joint=_joints(tree),
+        joint=_joints(tree, mobility),
         coordinate=Coordinates(qpos0=np.array(tree.qpos0), spring=np.array(tree.qpos_spring)),
-        dof=_dofs(tree, mobility, gains),
-        site=table(Sites, []),
-        fluid_shape=table(FluidShapes, []),
-        heightfield=table(Heightfields, []),
-        height=table(Heights, []),
-        segment=table(Segments, []),
-        activation=table(Activations, []),
+        dof=with_holding_gains(_dofs(tree, mobility, gains), tree, masses),
+        site=_sites(tree),
+        fluid_shape=compile_fluid_shapes(tree, masses, meshes, spec.physics),
         geom=geoms,
+        heightfield=heightfields,
+        height=heights,
         hull=hulls,
         vertex=vertices,
         edge=edges,
         face=faces,
         pair=pairs,
         term=term_table,
+        segment=segments,
         tendon=tendons,
-        equality=compile_equalities(tree),
+        equality=compile_equalities(tree, posture),
         actuator=actuators,
+        activation=activations,
         keyframes=compile_keyframes(tree),
         entities=tuple(
             EntityRows(
@@ -98,14 +98,14 @@ def _bodies(tree: Tree, masses: list[MassProperties], mobility: Mobility) -> Bod
             "joint_count": len(body.joints),
             "last_dof": body.last_dof,
             "invweight": invweight,
-            "mocap": -1,
+            "mocap": body.mocap,
         }
         for body, mass, invweight in zip(tree.bodies, masses, mobility.body_invweight, strict=True)
     ]
     return table(Bodies, rows)
 
 
-def _joints(tree: Tree) -> Joints:
+def _joints(tree: Tree, mobility: Mobility) -> Joints:
     rows = [
         {
             "name": joint.spec.name,
@@ -115,8 +115,12 @@ def _joints(tree: Tree) -> Joints:
             "dof_start": joint.dofs.start,
             "pos": joint.pos,
             "axis": joint.axis,
-            "stiffness": joint.spec.stiffness,
-            "range": joint.spec.range,
+            "stiffness": joint.spec.stiffness
+            + joint.spec.stiffness_per_inertia * _inertia(joint, mobility),
+            "range": (
+                -np.inf if joint.spec.type == JointType.BALL else joint.spec.range[0],
+                joint.spec.range[1],
+            ),
             "margin": joint.spec.margin,
             "solref": joint.spec.solref,
             "solimp": clamped_solimp(joint.spec.solimp),
@@ -133,18 +137,31 @@ def _dofs(tree: Tree, mobility: Mobility, gains: Gains) -> Dofs:
             "joint": index,
             "parent": tree.dof_parent[dof],
             "armature": joint.spec.armature,
-            "damping": joint.spec.damping,
+            "damping": joint.spec.damping
+            + joint.spec.damping_per_inertia * _inertia(joint, mobility),
             "invweight": mobility.dof_invweight[dof],
             "kp": gains.kp[dof],
             "kv": gains.kv[dof],
             "force_range": gains.force_range[dof],
             "actuation_range": joint.spec.actuation_range,
-            "actuated_compensation": 0,
+            "actuated_compensation": joint.spec.actuated_compensation,
             "friction_loss": joint.spec.friction_loss,
-            "friction_solref": SOLREF,
-            "friction_solimp": SOLIMP,
+            "friction_solref": joint.spec.friction_solref,
+            "friction_solimp": clamped_solimp(joint.spec.friction_solimp),
         }
         for index, joint in enumerate(tree.joints)
         for dof in joint.dofs
     ]
     return table(Dofs, rows)
+
+
+def _inertia(joint: Joint, mobility: Mobility) -> float:
+    return float(1 / mobility.dof_invweight[joint.dofs].mean())
+
+
+def _sites(tree: Tree) -> Sites:
+    rows = [
+        {"name": site.spec.name, "body": site.body, "pos": site.pos, "quat": site.quat}
+        for site in tree.sites
+    ]
+    return table(Sites, rows)

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from lavender_taichi.compiler.mobility import Mobility
 from lavender_taichi.compiler.tree import Tree
-from lavender_taichi.enums import JointType
-from lavender_taichi.model import Actuators, Floats, Physics, Terms
+from lavender_taichi.enums import JointType, TransmissionType
+from lavender_taichi.model import Activations, Actuators, Floats, Physics, Terms
 
 # Frequency times timestep. Explicit integration of a critically damped dof is stable up to 0.83;
 # the rest is room for poses in which the dof is lighter than at qpos0.
@@ -23,9 +23,14 @@ class Gains:
 
 
 def control_gains(
-    tree: Tree, mobility: Mobility, actuators: Actuators, terms: Terms, physics: Physics
+    tree: Tree,
+    mobility: Mobility,
+    actuators: Actuators,
+    activations: Activations,
+    terms: Terms,
+    physics: Physics,
 ) -> Gains:
-    gains = _from_actuators(len(tree.dof_parent), actuators, terms)
+    gains = _from_actuators(len(tree.dof_parent), actuators, activations, terms)
     is_free = np.array([j.spec.type == JointType.FREE for j in tree.joints for _ in j.dofs], bool)
     gains.kp[is_free] = gains.kv[is_free] = 0
     for block in mobility.blocks:
@@ -33,33 +38,50 @@ def control_gains(
         if len(local):
             inverse = block.inverse[np.ix_(local, local)]
             _damp_critically(gains, block.dofs.start + local, inverse, physics.timestep)
+    for joint in tree.joints:
+        limits = gains.force_range[joint.dofs]
+        gains.force_range[joint.dofs] = np.clip(limits, *joint.spec.actuation_range)
     return gains
 
 
-def _from_actuators(dof_count: int, actuators: Actuators, terms: Terms) -> Gains:
+def _from_actuators(
+    dof_count: int, actuators: Actuators, activations: Activations, terms: Terms
+) -> Gains:
     gains = Gains(np.zeros(dof_count), np.zeros(dof_count), np.zeros((dof_count, 2)))
     is_driven = np.zeros(dof_count, bool)
     for row, (start, count) in enumerate(
         zip(actuators.term_start, actuators.term_count, strict=True)
     ):
+        is_passive = not actuators.gain[row, 0] and not actuators.bias[row].any()
+        # The moments of a path or a site change with the pose, so they give no lasting gains.
+        if is_passive or actuators.transmission[row] in (
+            TransmissionType.PATH,
+            TransmissionType.SITE,
+        ):
+            continue
         run = start + np.flatnonzero(terms.coefficient[start : start + count])
         dofs, gear = terms.dof[run], terms.coefficient[run]
         # When all of its dofs move together by 1, the length changes by the sum of the gears.
         share = np.abs(gear) * np.abs(gear).sum()
         gains.kp[dofs] += share * max(-actuators.bias[row, 1], 0)
         gains.kv[dofs] += share * max(-actuators.bias[row, 2], 0)
-        gains.force_range[dofs] += np.sort(np.outer(gear, _reachable_force(actuators, row)))
+        force = _reachable_force(actuators, activations, row)
+        gains.force_range[dofs] += np.sort(np.outer(gear, force))
         is_driven[dofs] = True
     gains.force_range[~is_driven] = -np.inf, np.inf
     return gains
 
 
-def _reachable_force(actuators: Actuators, row: int) -> Floats:
+def _reachable_force(actuators: Actuators, activations: Activations, row: int) -> Floats:
     gain, bias, limits = actuators.gain[row], actuators.bias[row], actuators.force_range[row]
     is_motor = gain[0] and not gain[1:].any() and not bias[1:].any()
     if not is_motor:
         return np.array(limits)
-    return np.array(np.clip(gain[0] * actuators.ctrl_range[row] + bias[0], limits[0], limits[1]))
+    inputs = actuators.ctrl_range[row]
+    if (state := actuators.activation[row]) >= 0:
+        is_filter, bounds = activations.decay[state] > 0, activations.range[state]
+        inputs = np.clip(inputs, *bounds) if is_filter else bounds
+    return np.array(np.clip(gain[0] * inputs + bias[0], limits[0], limits[1]))
 
 
 def _damp_critically(

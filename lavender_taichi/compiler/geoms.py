@@ -1,4 +1,4 @@
-"""The tables of colliding geoms and of their hulls."""
+"""The tables of colliding geoms, and of their hulls and heights."""
 
 import math
 from collections.abc import Sequence
@@ -10,35 +10,38 @@ from lavender_taichi.compiler.hulls import Polytope, unit_cube
 from lavender_taichi.compiler.meshes import MeshCache
 from lavender_taichi.compiler.pairs import Collider
 from lavender_taichi.compiler.rows import table
+from lavender_taichi.compiler.solids import half_extents
 from lavender_taichi.enums import GeomType
-from lavender_taichi.model import Edges, Faces, Geoms, Hulls, Vertices
-from lavender_taichi.scene_spec import ORIGIN, Shape, vector
-from lavender_taichi.transforms import compose, matrix_to_quat, normalized
+from lavender_taichi.model import Edges, Faces, Geoms, Heightfields, Heights, Hulls, Vertices
+from lavender_taichi.scene_spec import ORIGIN, GeomSpec, HeightfieldSpec, Shape, Vector, vector
+from lavender_taichi.transforms import compose, matrix_to_quat
 
 HullTables = tuple[Hulls, Vertices, Edges, Faces]
 
 
-def compile_geoms(colliders: Sequence[Collider], meshes: MeshCache) -> tuple[Geoms, HullTables]:
+def compile_geoms(
+    colliders: Sequence[Collider], meshes: MeshCache
+) -> tuple[Geoms, HullTables, tuple[Heightfields, Heights]]:
     hull_rows = {unit_cube(): 0}
+    heightfield_rows: dict[HeightfieldSpec, int] = {}
     rows = []
     for collider in colliders:
-        geom, entity = collider.spec, collider.entity.spec
-        pos, quat = np.array(geom.pos), normalized(geom.quat)
-        if collider.body == 0:
-            pos, quat = compose(entity.pos, entity.quat, pos, quat)
-        hull, size, box, radius = -1, ORIGIN, ORIGIN, 0.0
+        geom = collider.spec
+        pos, quat = collider.entity.placed(collider.body, geom.pos, geom.quat)
+        hull, heightfield = -1, -1
         if geom.mesh:
             polytope = meshes.of(geom).polytope
             hull = hull_rows.setdefault(polytope, len(hull_rows))
             pos, quat = compose(pos, quat, polytope.centre, matrix_to_quat(polytope.axes))
             size = box = vector(np.abs(polytope.vertices).max(axis=0))
             radius = float(np.linalg.norm(polytope.vertices, axis=1).max())
-        elif geom.shape == Shape.BOX:
-            hull, size, box, radius = 0, geom.size, geom.size, math.hypot(*geom.size)
-        elif geom.shape != Shape.PLANE:
-            width, half_length = geom.size[0], geom.size[1] * (geom.shape == Shape.CAPSULE)
-            radius = width + half_length
-            size, box = (width, half_length, 0.0), (width, width, radius)
+        elif geom.heightfield:
+            heightfield = heightfield_rows.setdefault(geom.heightfield, len(heightfield_rows))
+            size, box = geom.size, (*geom.size[:2], max(geom.size[2], *geom.heightfield.heights))
+            radius = math.hypot(*box)
+        else:
+            hull = 0 if geom.shape == Shape.BOX else -1
+            size, box, radius = _primitive_extents(geom)
         rows.append(
             {
                 "name": geom.name,
@@ -48,12 +51,36 @@ def compile_geoms(colliders: Sequence[Collider], meshes: MeshCache) -> tuple[Geo
                 "quat": quat,
                 "size": size,
                 "hull": hull,
-                "heightfield": -1,
+                "heightfield": heightfield,
                 "bounding_box": box,
                 "bounding_radius": radius,
             }
         )
-    return table(Geoms, rows), hull_tables(list(hull_rows))
+    return table(Geoms, rows), hull_tables(list(hull_rows)), _height_tables(list(heightfield_rows))
+
+
+def _primitive_extents(geom: GeomSpec) -> tuple[Vector, Vector, float]:
+    """Its size with 0 for the unused numbers, its bounding box and its bounding radius."""
+    if geom.shape == Shape.PLANE:
+        return ORIGIN, ORIGIN, 0.0
+    box, (radius, half_length, _) = half_extents(geom.shape, geom.size), geom.size
+    if geom.shape == Shape.BOX:
+        return box, box, math.hypot(*box)
+    if geom.shape == Shape.CYLINDER:
+        return (radius, half_length, 0.0), box, math.hypot(radius, half_length)
+    if geom.shape == Shape.ELLIPSOID:
+        return box, box, max(box)
+    return (radius, half_length if geom.shape == Shape.CAPSULE else 0.0, 0.0), box, max(box)
+
+
+def _height_tables(fields: Sequence[HeightfieldSpec]) -> tuple[Heightfields, Heights]:
+    rows, start = [], 0
+    for field in fields:
+        row_count = len(field.heights) // field.column_count
+        rows.append({"start": start, "row_count": row_count, "column_count": field.column_count})
+        start += len(field.heights)
+    heights = np.concatenate([(), *(field.heights for field in fields)])
+    return table(Heightfields, rows), Heights(z=heights)
 
 
 def hull_tables(polytopes: Sequence[Polytope]) -> HullTables:

@@ -5,18 +5,19 @@ Inverting the mass matrix outright would lose every digit on a long chain, so th
 articulated-body recursion (Featherstone, Rigid Body Dynamics Algorithms, chapter 7).
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
 
-from lavender_taichi.compiler.inertia import MassProperties
+from lavender_taichi.compiler.posture import Posture
+from lavender_taichi.compiler.rows import Term
+from lavender_taichi.compiler.solids import MassProperties
 from lavender_taichi.compiler.tree import Tree
 from lavender_taichi.enums import JointType
 from lavender_taichi.model import Floats
 from lavender_taichi.scene_spec import JointSpec
-from lavender_taichi.transforms import quat_to_matrix
 
 MAX_TREE_DOFS = 3000
 
@@ -30,8 +31,8 @@ class Block:
 
 
 class Mobility:
-    def __init__(self, tree: Tree, masses: Sequence[MassProperties]) -> None:
-        self._tree, self._masses = tree, masses
+    def __init__(self, tree: Tree, posture: Posture, masses: Sequence[MassProperties]) -> None:
+        self._tree, self._posture, self._masses = tree, posture, masses
         self.blocks: list[Block] = []
         self.body_invweight = np.zeros((len(tree.bodies), 2))
         self.dof_invweight = np.zeros(len(tree.dof_parent))
@@ -49,9 +50,9 @@ class Mobility:
                 for index in body.joints:
                     self.dof_invweight[tree.joints[index].dofs] = 1 / masses[row].mass
 
-    def along(self, jacobian: Mapping[int, float]) -> float:
-        """`J M^-1 J^T` for one row, given as its coefficients by dof."""
-        total = 0.0
+    def along(self, terms: Sequence[Term]) -> float:
+        """`J M^-1 J^T` for one row of J."""
+        total, jacobian = 0.0, {term.dof: term.coefficient for term in terms}
         for block, run in groupby(sorted(jacobian), key=self._block_of_dof.__getitem__):
             dofs = list(run)
             row, local = (
@@ -71,7 +72,7 @@ class Mobility:
             root = tree.bodies[rows[0]].spec
             raise root.error(f"a tree of bodies may have at most {MAX_TREE_DOFS:,} dofs")
         parents = [max(tree.dof_parent[dof] - dofs.start, -1) for dof in dofs]
-        motion, at_com, own_inertia = self._spatial_quantities(rows)
+        motion, at_com, own_inertia = self._spatial_quantities(rows, dofs)
         inertia = np.zeros((len(dofs), 6, 6))
         for row in rows:
             if (last := tree.bodies[row].last_dof) >= 0:
@@ -94,35 +95,19 @@ class Mobility:
                 self.body_invweight[row] = np.maximum(moved.reshape(2, 3).mean(axis=1), 0)
 
     def _spatial_quantities(
-        self, rows: list[int]
+        self, rows: list[int], dofs: range
     ) -> tuple[Floats, dict[int, Floats], dict[int, Floats]]:
         """Each dof's motion; and by body, the map of motions to its com, and its inertia."""
-        tree, motion = self._tree, []
-        poses: dict[int, tuple[Floats, Floats]] = {}
-        at_com, inertia = {}, {}
+        posture, at_com, inertia = self._posture, {}, {}
+        origin = posture.pos[rows[0]]
         for row in rows:
-            body, mass = tree.bodies[row], self._masses[row]
-            origin, rotation = np.zeros(3), quat_to_matrix(body.quat)
-            if body.parent:
-                parent_origin, parent_rotation = poses[body.parent]
-                origin = parent_origin + parent_rotation @ body.pos
-                rotation = parent_rotation @ rotation
-            poses[row] = origin, rotation
-            for joint in (tree.joints[index] for index in body.joints):
-                axes = [rotation @ joint.axis] if joint.is_scalar else list(rotation.T)
-                if joint.spec.type == JointType.SLIDE:
-                    motion.append(np.append(axes[0], np.zeros(3)))
-                    continue
-                if joint.spec.type == JointType.FREE:
-                    motion += list(np.eye(3, 6))
-                lever = _cross_matrix(origin + rotation @ joint.pos)
-                motion += [np.append(lever @ axis, axis) for axis in axes]
+            mass, rotation = self._masses[row], posture.rotation[row]
             at_com[row] = np.eye(6)
-            at_com[row][:3, 3:] = -_cross_matrix(origin + rotation @ mass.com)
+            at_com[row][:3, 3:] = -_cross_matrix(posture.pos[row] - origin + rotation @ mass.com)
             central = mass.mass * np.eye(6)
             central[3:, 3:] = rotation @ mass.inertia @ rotation.T
             inertia[row] = at_com[row].T @ central @ at_com[row]
-        return np.array(motion), at_com, inertia
+        return posture.motion(dofs, origin), at_com, inertia
 
     def _is_plain_slider(self, row: int) -> bool:
         """MuJoCo weighs a childless body by its mass alone if it only slides along its own axes."""
@@ -135,7 +120,8 @@ class Mobility:
             and all(joint.spec.type == JointType.SLIDE for joint in joints)
             and all(np.count_nonzero(joint.axis) == 1 and not joint.pos.any() for joint in joints)
             and len({int(np.abs(joint.axis).argmax()) for joint in joints}) == len(joints)
-            and parent.weld == 0
+            and body.spec.may_be_simple
+            and parent.last_dof < 0
             and parent.parent == 0
             and np.allclose(mass.com, 0, atol=1e-6)
             and np.allclose(mass.axes, np.eye(3), atol=1e-6)

@@ -1,4 +1,4 @@
-"""Which geoms can touch, and the contact parameters of each pair."""
+"""Which geoms can touch."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lavender_taichi.compiler.contact_parameters import mixed_parameters, stated_parameters
 from lavender_taichi.compiler.rows import clamped_solimp, table
 from lavender_taichi.compiler.tree import Entity, Tree, find, rows_by_name
 from lavender_taichi.enums import GeomType
-from lavender_taichi.model import Floats, Ints, Pairs, Physics
-from lavender_taichi.scene_spec import GeomSpec
+from lavender_taichi.model import Ints, Pairs, Physics
+from lavender_taichi.scene_spec import ContactRules, GeomSpec, PairSpec
 
 MAX_PAIRS = 2_000_000
 LEAST_FRICTION = 1e-5
@@ -23,40 +24,66 @@ class Collider:
     body: int
     owner: int  # its body, numbered so that each entity's world is a body of its own
 
+    @property
+    def type(self) -> GeomType:
+        return GeomType[self.spec.shape.name]
+
 
 def compile_pairs(tree: Tree, physics: Physics) -> tuple[list[Collider], Pairs]:
     """The geoms that are in at least one pair, in the order of their bodies, and the pairs."""
     candidates, excluded = _candidates(tree)
+    explicit = _explicit(tree, candidates, physics.enable_self_collision)
     if not physics.enable_collision:
-        candidates = []
-    pairs = _filtered(tree, candidates, excluded, physics.enable_self_collision)
+        return [], table(Pairs, [])
+    automatic = _filtered(tree, candidates, excluded, physics.enable_self_collision)
+    stated = np.array([rows for rows, _ in explicit], np.int32).reshape(-1, 2)
+    key = np.array([len(candidates), 1], np.int64)
+    pairs = np.concatenate([stated, automatic[~np.isin(automatic @ key, stated @ key)]])
     if not len(pairs):
         return [], table(Pairs, [])
     used, renumbered = np.unique(pairs, return_inverse=True)
     colliders = [candidates[row] for row in used]
-    geoms = [collider.spec for collider in colliders]
-    for geom in geoms:
-        if geom.shape.name not in GeomType.__members__:
-            raise geom.error(
-                f"collisions of type {geom.shape.value} are not supported yet: use a capsule, a "
-                'box or a mesh, or set contype="0" conaffinity="0"'
-            )
     first, second = renumbered.reshape(-1, 2).T
-    types = np.array([GeomType[geom.shape.name] for geom in geoms])
+    types = np.array([collider.type for collider in colliders])
     swap = types[first] > types[second]
-    return colliders, _mixed(geoms, np.where(swap, second, first), np.where(swap, first, second))
+    a, b = np.where(swap, second, first), np.where(swap, first, second)
+    return colliders, _with_parameters(tree, colliders, a, b, [pair for _, pair in explicit])
+
+
+def _with_parameters(
+    tree: Tree, colliders: Sequence[Collider], a: Ints, b: Ints, explicit: Sequence[PairSpec]
+) -> Pairs:
+    """The explicit pairs come first. An entity's rules govern the pairs within it."""
+    geoms = [collider.spec for collider in colliders]
+    columns = mixed_parameters(geoms, a, b, ContactRules())
+    for entity in tree.entities:
+        rules = entity.spec.contact_rules
+        if rules != ContactRules():
+            is_own = np.array([collider.entity is entity for collider in colliders])
+            rows = np.flatnonzero(is_own[a] & is_own[b])
+            for name, values in mixed_parameters(geoms, a[rows], b[rows], rules).items():
+                columns[name][rows] = values
+    for row, pair in enumerate(explicit):
+        rules = colliders[a[row]].entity.spec.contact_rules
+        for name, value in stated_parameters(pair, rules).items():
+            columns[name][row] = value
+    columns["friction"] = np.maximum(columns["friction"], LEAST_FRICTION)
+    columns["solimp"] = clamped_solimp(columns["solimp"])
+    return Pairs(geom_a=a, geom_b=b, **columns)
 
 
 def _candidates(tree: Tree) -> tuple[list[Collider], dict[int, list[int]]]:
-    """The geoms with a contact mask, and for each owner the owners that it must not touch."""
+    """The geoms that might collide, and for each owner the owners that it must not touch."""
     candidates, excluded, first_owner = [], defaultdict(list), 0
     for entity in tree.entities:
         bodies = entity.spec.bodies
-        for owner, (row, body) in enumerate(
-            zip([0, *entity.bodies], bodies, strict=True), first_owner
-        ):
-            masked = [geom for geom in body.geoms if geom.contype or geom.conaffinity]
-            candidates += [Collider(geom, entity, row, owner) for geom in masked]
+        paired = {name for pair in entity.spec.pairs for name in (pair.geom_a, pair.geom_b)}
+        for owner, (row, body) in enumerate(entity.body_specs, first_owner):
+            candidates += [
+                Collider(geom, entity, row, owner)
+                for geom in body.geoms
+                if geom.contype or geom.conaffinity or geom.name in paired
+            ]
         names = rows_by_name(bodies)
         for exclude in entity.spec.excludes:
             a = first_owner + find(exclude, "body", exclude.body_a, names)
@@ -65,6 +92,24 @@ def _candidates(tree: Tree) -> tuple[list[Collider], dict[int, list[int]]]:
             excluded[b].append(a)
         first_owner += len(bodies)
     return sorted(candidates, key=lambda collider: collider.body), excluded
+
+
+def _explicit(
+    tree: Tree, geoms: Sequence[Collider], self_collision: bool
+) -> list[tuple[list[int], PairSpec]]:
+    """The stated pairs that can exert a force, each after its two geoms in ascending order."""
+    found = []
+    for entity in (entity for entity in tree.entities if entity.spec.pairs):
+        names = {
+            g.spec.name: row for row, g in enumerate(geoms) if g.entity is entity and g.spec.name
+        }
+        for pair in entity.spec.pairs:
+            rows = sorted(find(pair, "geom", name, names) for name in (pair.geom_a, pair.geom_b))
+            a, b = (tree.bodies[geoms[row].body] for row in rows)
+            has_solid = max(geoms[row].type for row in rows) > GeomType.HEIGHTFIELD
+            if has_solid and a.last_dof != b.last_dof and (self_collision or a.root != b.root):
+                found.append((rows, pair))
+    return found
 
 
 def _filtered(
@@ -76,11 +121,13 @@ def _filtered(
     root = np.array([tree.bodies[geom.body].root for geom in geoms])
     weld = np.array([tree.bodies[geom.body].weld for geom in geoms])
     above = np.array([tree.bodies[tree.bodies[body].parent].weld for body in weld])
+    last_dof = np.array([tree.bodies[geom.body].last_dof for geom in geoms])
+    is_solid = np.array([geom.type > GeomType.HEIGHTFIELD for geom in geoms])
     pairs, count = [np.empty((0, 2), np.int32)], 0
     for row, geom in enumerate(geoms):
         earlier = slice(row)
         keep = ((contype[earlier] & conaffinity[row]) | (conaffinity[earlier] & contype[row])) != 0
-        keep &= weld[earlier] != weld[row]
+        keep &= (last_dof[earlier] != last_dof[row]) & (is_solid[earlier] | is_solid[row])
         if weld[row] and not geom.entity.spec.parents_collide:
             related = (weld[earlier] == above[row]) | (above[earlier] == weld[row])
             keep &= ~related | (weld[earlier] == 0)  # a static parent is not filtered
@@ -98,35 +145,3 @@ def _filtered(
         pairs.append(np.column_stack([partners, np.full_like(partners, row)]).astype(np.int32))
     joined = np.concatenate(pairs)
     return joined[np.lexsort((joined[:, 1], joined[:, 0]))]
-
-
-def _mixed(geoms: Sequence[GeomSpec], a: Ints, b: Ints) -> Pairs:
-    def column(name: str) -> Floats:
-        return np.array([getattr(geom, name) for geom in geoms], np.float64)
-
-    # A geom of higher priority is mixed with itself, which leaves its own parameters.
-    priority = column("priority")
-    left = np.where(priority[b] > priority[a], b, a)
-    right = np.where(priority[a] > priority[b], a, b)
-    condim, friction, margin = column("condim"), column("friction"), column("margin")
-    solref, solimp = column("solref"), column("solimp")
-    mixed_condim = np.maximum(condim[left], condim[right])
-    for pair in np.flatnonzero(mixed_condim > 3)[:1]:
-        geom = geoms[max(left[pair], right[pair], key=condim.__getitem__)]
-        raise geom.error(f"condim {geom.condim} is not supported yet: use 1 or 3")
-    both_standard = (solref[left, :1] > 0) & (solref[right, :1] > 0)
-    mixed = np.where(
-        both_standard, (solref[left] + solref[right]) / 2, np.minimum(solref[left], solref[right])
-    )
-    return Pairs(
-        geom_a=a,
-        geom_b=b,
-        condim=mixed_condim.astype(np.int32),
-        friction=np.maximum(np.maximum(friction[left], friction[right]), LEAST_FRICTION)[
-            :, (0, 0, 1, 2, 2)
-        ],
-        margin=margin[a] + margin[b],
-        solref=mixed,
-        friction_solref=mixed,
-        solimp=clamped_solimp((solimp[left] + solimp[right]) / 2),
-    )

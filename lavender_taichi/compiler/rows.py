@@ -2,21 +2,48 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.model import Floats, Table
+from lavender_taichi.model import Floats, Table, Terms
+from lavender_taichi.scene_spec import SOLIMP
 
 T = TypeVar("T", bound=Table)
+
+
+class Term(NamedTuple):
+    dof: int
+    coefficient: float
+    qpos: int = -1
 
 
 def table(kind: type[T], rows: Sequence[Mapping[str, Any]]) -> T:
     return kind(**{each.name: tuple(row[each.name] for row in rows) for each in fields(kind)})
 
 
+class TermList:
+    """Collects the terms of tendons and actuators, which share one table."""
+
+    def __init__(self) -> None:
+        self.rows: list[Term] = []
+
+    def add(self, terms: Sequence[Term]) -> dict[str, int]:
+        """Returns the columns that name the new run."""
+        self.rows += terms
+        return {"term_start": len(self.rows) - len(terms), "term_count": len(terms)}
+
+    def table(self) -> Terms:
+        return table(Terms, [term._asdict() for term in self.rows])
+
+
 def clamped_solimp(solimp: ArrayLike) -> Floats:
     """Impedances and the midpoint stay inside (0, 1), and the power is at least 1."""
     low, high = (1e-4, 1e-4, 0, 1e-4, 1), (0.9999, 0.9999, np.inf, 0.9999, np.inf)
-    return np.clip(np.asarray(solimp, np.float64), low, high)
+    clamped = np.clip(np.asarray(solimp, np.float64), low, high)
+    # Without a width the impedance is the mean of its ends, which any width then gives too.
+    is_flat = clamped[..., 2:3] <= 1e-15
+    clamped[..., :2] = np.where(is_flat, clamped[..., :2].mean(-1, keepdims=True), clamped[..., :2])
+    clamped[..., 2:3] = np.where(is_flat, SOLIMP[2], clamped[..., 2:3])
+    return clamped

@@ -1,24 +1,25 @@
-"""Numbers the bodies, joints, coordinates and dofs of all entities, in one kinematic tree."""
+"""Numbers the bodies, joints, coordinates, dofs and sites of all entities, in one tree."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from lavender_taichi.enums import JointType
 from lavender_taichi.model import Floats
 from lavender_taichi.scene_spec import (
+    DOF_COUNTS,
     IDENTITY,
     ORIGIN,
     BodySpec,
     EntitySpec,
     JointSpec,
     Part,
+    SiteSpec,
     suggestion,
 )
 from lavender_taichi.transforms import compose, normalized
-
-_DOF_COUNTS = {JointType.FREE: 6, JointType.BALL: 3, JointType.SLIDE: 1, JointType.HINGE: 1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +31,8 @@ class Body:
     joints: range
     last_dof: int
     root: int  # its ancestor among the world's children
-    weld: int  # the nearest of itself and its ancestors that has a joint, or the world
+    weld: int  # the nearest of itself and its ancestors that is jointed or mocap, or the world
+    mocap: int = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +50,14 @@ class Joint:
 
 
 @dataclass(frozen=True, eq=False)
+class Site:
+    spec: SiteSpec
+    body: int
+    pos: Floats
+    quat: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class Entity:
     spec: EntitySpec
     bodies: range
@@ -55,7 +65,24 @@ class Entity:
     coordinates: range
     dofs: range
     actuators: range
+    activations: range
+    mocaps: range
+    tendons: range
+    body_rows: dict[str, int]
     joint_rows: dict[str, int]
+    tendon_rows: dict[str, int]
+    site_rows: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def body_specs(self) -> Iterator[tuple[int, BodySpec]]:
+        """Each of its bodies with its row, from the world on."""
+        return zip([0, *self.bodies], self.spec.bodies, strict=True)
+
+    def placed(self, body: int, pos: ArrayLike, quat: ArrayLike) -> tuple[Floats, Floats]:
+        """A pose in a body's frame. What is on the world follows the entity's own pose."""
+        if body == 0:
+            return compose(self.spec.pos, self.spec.quat, pos, quat)
+        return np.array(pos, np.float64), normalized(quat)
 
 
 class Tree:
@@ -67,9 +94,19 @@ class Tree:
         self.dof_parent: list[int] = []
         self.qpos0: list[float] = []
         self.qpos_spring: list[float] = []
-        self.actuator_count = 0
+        self.mocap_bodies: list[int] = []
+        self.actuator_count = self.activation_count = self._tendon_count = 0
         for entity in entities:
             self._add_entity(entity)
+        self.sites: list[Site] = []
+        self._add_sites()
+
+    def dofs_moving(self, body: int) -> set[int]:
+        dofs, dof = set(), self.bodies[body].last_dof
+        while dof >= 0:
+            dofs.add(dof)
+            dof = self.dof_parent[dof]
+        return dofs
 
     def scalar_joint(self, entity: Entity, user: Part, name: str) -> int:
         """The row of the hinge or slide joint that `user` names."""
@@ -79,8 +116,14 @@ class Tree:
         return row
 
     def _counts(self) -> tuple[int, ...]:
-        dof_count = len(self.dof_parent)
-        return len(self.bodies), len(self.joints), len(self.qpos0), dof_count, self.actuator_count
+        """The rows so far, in the order of the ranges of an `Entity`."""
+        return (
+            *map(len, (self.bodies, self.joints, self.qpos0, self.dof_parent)),
+            self.actuator_count,
+            self.activation_count,
+            len(self.mocap_bodies),
+            self._tendon_count,
+        )
 
     def _add_entity(self, spec: EntitySpec) -> None:
         before = self._counts()
@@ -91,15 +134,45 @@ class Tree:
                 parent = before[0] + body.parent - 1
                 self._add_body(body, parent, np.array(body.pos), normalized(body.quat))
         self.actuator_count += len(spec.actuators)
-        bodies, joints, coordinates, dofs, actuators = map(range, before, self._counts())
-        names = {self.joints[row].spec.name: row for row in joints if self.joints[row].spec.name}
-        self.entities.append(Entity(spec, bodies, joints, coordinates, dofs, actuators, names))
+        self.activation_count += sum(each.dynamics != "none" for each in spec.actuators)
+        self._tendon_count += len(spec.tendons)
+        bodies, joints, coordinates, dofs, actuators, activations, mocaps, tendons = map(
+            range, before, self._counts()
+        )
+        self.entities.append(
+            Entity(
+                spec,
+                bodies,
+                joints,
+                coordinates,
+                dofs,
+                actuators,
+                activations,
+                mocaps,
+                tendons,
+                body_rows={spec.bodies[0].name: 0} | rows_by_name(spec.bodies[1:], bodies.start),
+                joint_rows=rows_by_name([self.joints[row].spec for row in joints], joints.start),
+                tendon_rows=rows_by_name(spec.tendons, tendons.start),
+            )
+        )
+
+    def _add_sites(self) -> None:
+        found = [
+            (row, entity, site)
+            for entity in self.entities
+            for row, body in entity.body_specs
+            for site in body.sites
+        ]
+        for row, entity, site in sorted(found, key=lambda each: each[0]):
+            if site.name:
+                entity.site_rows[site.name] = len(self.sites)
+            self.sites.append(Site(site, row, *entity.placed(row, site.pos, site.quat)))
 
     def _add_body(self, spec: BodySpec, parent: int, pos: Floats, quat: Floats) -> None:
         row, first_joint, above = len(self.bodies), len(self.joints), self.bodies[parent]
         last_dof = above.last_dof
         for joint in spec.joints:
-            dofs = range(len(self.dof_parent), len(self.dof_parent) + _DOF_COUNTS[joint.type])
+            dofs = range(len(self.dof_parent), len(self.dof_parent) + DOF_COUNTS[joint.type])
             anchor = np.array(ORIGIN if joint.type == JointType.FREE else joint.pos)
             axis = normalized(joint.axis if len(dofs) == 1 else (0, 0, 1))
             self.joints.append(Joint(joint, row, len(self.qpos0), dofs, anchor, axis))
@@ -113,8 +186,11 @@ class Tree:
                 self.qpos0 += rest
                 self.qpos_spring += rest
         joints = range(first_joint, len(self.joints))
-        root, weld = above.root or row, row if joints else above.weld
-        self.bodies.append(Body(spec, parent, pos, quat, joints, last_dof, root, weld))
+        root, weld = above.root or row, row if joints or spec.mocap else above.weld
+        mocap = len(self.mocap_bodies) if spec.mocap else -1
+        if spec.mocap:
+            self.mocap_bodies.append(row)
+        self.bodies.append(Body(spec, parent, pos, quat, joints, last_dof, root, weld, mocap))
 
 
 def find(user: Part, kind: str, name: str, rows: Mapping[str, int]) -> int:
@@ -123,5 +199,5 @@ def find(user: Part, kind: str, name: str, rows: Mapping[str, int]) -> int:
     return rows[name]
 
 
-def rows_by_name(parts: Sequence[Part]) -> dict[str, int]:
-    return {part.name: row for row, part in enumerate(parts) if part.name}
+def rows_by_name(parts: Sequence[Part], start: int = 0) -> dict[str, int]:
+    return {part.name: row for row, part in enumerate(parts, start) if part.name}

@@ -8,21 +8,29 @@ from lavender_taichi.enums import JointType
 from lavender_taichi.errors import ModelError
 from lavender_taichi.model import Physics
 from lavender_taichi.scene_spec import (
+    MAX_BODIES,
+    MAX_GEOMS,
     UNLIMITED,
     BodySpec,
     EntitySpec,
     GeomSpec,
+    PairSpec,
     Part,
     SceneSpec,
     Shape,
 )
 
-MAX_BODIES = 10_000
-MAX_GEOMS = 20_000
-
-_RANGES = {"range", "actuation_range", "ctrl_range", "force_range"}
-_DIRECTIONS = {"quat", "reference_quat"}
-_NOT_NEGATIVE = {"mass", "density", "friction", "armature", "damping_ratio"}
+_RANGES = {"range", "actuation_range", "ctrl_range", "force_range", "activation_range"}
+_DIRECTIONS = {"quat", "reference_quat", "relative_quat"}
+_NOT_NEGATIVE = {
+    "mass",
+    "density",
+    "friction",
+    "armature",
+    "damping_ratio",
+    "friction_loss",
+    "heights",
+}
 _SIZE_COUNTS = {Shape.PLANE: 0, Shape.MESH: 0, Shape.SPHERE: 1, Shape.CAPSULE: 2, Shape.CYLINDER: 2}
 
 
@@ -44,10 +52,14 @@ def _check_physics(physics: Physics) -> None:
         value = getattr(physics, name)
         if value is not None and not 0 < value < math.inf:
             raise ModelError(f"{name} must be positive and finite, not {value}")
-    if not 0 <= physics.tolerance < math.inf:
-        raise ModelError(f"tolerance must be finite and not negative, not {physics.tolerance}")
-    if len(physics.gravity) != 3 or not all(map(math.isfinite, physics.gravity)):
-        raise ModelError(f"gravity must be 3 finite numbers, not {physics.gravity}")
+    for name in ("tolerance", "noslip_iterations", "density", "viscosity"):
+        value = getattr(physics, name)
+        if not 0 <= value < math.inf:
+            raise ModelError(f"{name} must be finite and not negative, not {value}")
+    for name in ("gravity", "wind"):
+        value = getattr(physics, name)
+        if len(value) != 3 or not all(map(math.isfinite, value)):
+            raise ModelError(f"{name} must be 3 finite numbers, not {value}")
 
 
 def _check_entity(entity: EntitySpec) -> None:
@@ -56,15 +68,22 @@ def _check_entity(entity: EntitySpec) -> None:
     for parts in (
         bodies,
         geoms,
-        list({id(geom.mesh): geom.mesh for geom in geoms if geom.mesh}.values()),
+        [site for body in bodies for site in body.sites],
         [joint for body in bodies for joint in body.joints],
         [body.inertial for body in bodies if body.inertial],
         entity.tendons,
         entity.equalities,
         entity.actuators,
+        entity.pairs,
         entity.keyframes,
     ):
         _check_parts(parts)
+    assets = {id(each): each for geom in geoms for each in (geom.mesh, geom.heightfield) if each}
+    for part in (*assets.values(), entity.contact_rules.override):
+        if part:
+            _check_parts([part])
+    for pair in entity.pairs:
+        _check_condim(pair)
     if not bodies or bodies[0].joints:
         raise entity.error("the first body stands for the world, and cannot have joints")
     lineage, moves = [0], [False]
@@ -76,6 +95,8 @@ def _check_entity(entity: EntitySpec) -> None:
         lineage.append(index)
         moves.append(moves[body.parent] or bool(body.joints))
         _check_joints(body)
+        if body.mocap and (body.parent != 0 or body.joints):
+            raise body.error("a mocap body must be a child of the world, without joints")
     for body, body_moves in zip(bodies, moves, strict=True):
         for geom in body.geoms:
             _check_geom(geom, body_moves)
@@ -111,10 +132,8 @@ def _problem(name: str, numbers: Sequence[float]) -> str | None:
         return "cannot be 0"
     if name == "spring_range" and numbers[0] > numbers[1]:
         return "must go from low to high"
-    if name == "solref" and (numbers[0] > 0) != (numbers[1] > 0):
+    if name.endswith("solref") and (numbers[0] > 0) != (numbers[1] > 0):
         return "must be two positive numbers, or a negated stiffness and damping"
-    if name == "solimp" and numbers[2] <= 0:
-        return "must have a positive width, its third number"
     return None
 
 
@@ -123,12 +142,9 @@ def _check_joints(body: BodySpec) -> None:
     for joint in body.joints:
         if joint.type == JointType.FREE and (body.parent != 0 or len(body.joints) > 1):
             raise joint.error("a free joint must be the only joint of a child of the world")
-        if joint.type in (JointType.FREE, JointType.BALL):
-            if joint.range != UNLIMITED:
-                raise joint.error(
-                    f"limits on a {joint.type.name.lower()} joint are not supported yet"
-                )
-        elif math.hypot(*joint.axis) < 1e-10:
+        if joint.type == JointType.FREE and joint.range != UNLIMITED:
+            raise joint.error("a free joint cannot have limits")
+        if joint.type in (JointType.HINGE, JointType.SLIDE) and math.hypot(*joint.axis) < 1e-10:
             raise joint.error("axis must have a length above 0")
         if after_ball and joint.type != JointType.SLIDE:
             raise joint.error("within a body, only slide joints can follow a ball joint")
@@ -145,5 +161,19 @@ def _check_geom(geom: GeomSpec, moves: bool) -> None:
         raise geom.error("a mesh geom needs a mesh")
     if geom.shape == Shape.PLANE and moves:
         raise geom.error("a plane must be on the world, or on a body that cannot move")
-    if geom.condim not in (1, 3, 4, 6):
-        raise geom.error(f"condim must be 1, 3, 4 or 6, not {geom.condim}")
+    if (geom.shape == Shape.HEIGHTFIELD) != (geom.heightfield is not None):
+        raise geom.error("a heightfield geom needs heights, and no other shape takes them")
+    if field := geom.heightfield:
+        columns, count = field.column_count, len(field.heights)
+        if columns < 2 or count < 2 * columns or count % columns:
+            raise field.error("a heightfield needs a full grid of at least 2 by 2 heights")
+    if geom.mesh and geom.shape in (Shape.PLANE, Shape.HEIGHTFIELD):
+        raise geom.error(f"a {geom.shape.value} cannot be fitted to a mesh")
+    if geom.mesh and geom.fit_scale <= 0:
+        raise geom.error("the scale of a fit must be positive")
+    _check_condim(geom)
+
+
+def _check_condim(part: GeomSpec | PairSpec) -> None:
+    if part.condim not in (1, 3, 4, 6):
+        raise part.error(f"condim must be 1, 3, 4 or 6, not {part.condim}")

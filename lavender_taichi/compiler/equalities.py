@@ -1,0 +1,105 @@
+"""The table of active equalities."""
+
+from typing import Any
+
+import numpy as np
+
+from lavender_taichi.compiler.posture import Posture
+from lavender_taichi.compiler.rows import clamped_solimp, table
+from lavender_taichi.compiler.tree import Entity, Tree, find
+from lavender_taichi.enums import EqualityType
+from lavender_taichi.model import Equalities, Floats
+from lavender_taichi.scene_spec import (
+    IDENTITY,
+    ORIGIN,
+    BodyEqualitySpec,
+    EqualitySpec,
+    JointEqualitySpec,
+    SiteEqualitySpec,
+    TendonEqualitySpec,
+)
+from lavender_taichi.transforms import compose, invert, matrix_to_quat
+
+Row = dict[str, Any]
+_UNUSED: Row = {
+    "polynomial": (0.0,) * 5,
+    "first_pos": ORIGIN,
+    "first_quat": IDENTITY,
+    "second_pos": ORIGIN,
+    "second_quat": IDENTITY,
+    "torque_scale": 1.0,
+}
+
+
+def compile_equalities(tree: Tree, posture: Posture) -> Equalities:
+    """One between two bodies that no dof moves is left out, as it can exert no force."""
+    rows = []
+    for entity in tree.entities:
+        for equality in entity.spec.equalities:
+            if isinstance(equality, BodyEqualitySpec | SiteEqualitySpec):
+                row = _between_frames(tree, posture, entity, equality)
+                acts = max(tree.bodies[row[side]].last_dof for side in ("first", "second")) >= 0
+            else:
+                row, acts = _between_lengths(tree, entity, equality), True
+            if equality.active and acts:
+                softness = {"solref": equality.solref, "solimp": clamped_solimp(equality.solimp)}
+                rows.append(_UNUSED | row | softness)
+    return table(Equalities, rows)
+
+
+def _between_lengths(tree: Tree, entity: Entity, equality: EqualitySpec) -> Row:
+    if isinstance(equality, JointEqualitySpec):
+        kind, names = EqualityType.JOINT, (equality.joint_a, equality.joint_b)
+        rows = [tree.scalar_joint(entity, equality, name) for name in names if name is not None]
+    elif isinstance(equality, TendonEqualitySpec):
+        kind, names = EqualityType.TENDON, (equality.tendon_a, equality.tendon_b)
+        rows = [find(equality, "tendon", n, entity.tendon_rows) for n in names if n is not None]
+    else:
+        raise equality.error("an equality must be between joints, tendons, bodies or sites")
+    first, second = [*rows, -1][:2]
+    if first == second:
+        raise equality.error(f"an equality needs two different {kind.name.lower()}s")
+    return {"type": kind, "first": first, "second": second, "polynomial": equality.polynomial}
+
+
+def _between_frames(
+    tree: Tree, posture: Posture, entity: Entity, equality: BodyEqualitySpec | SiteEqualitySpec
+) -> Row:
+    row: Row = {
+        "type": EqualityType.WELD if equality.weld else EqualityType.CONNECT,
+        "torque_scale": equality.torque_scale,
+    }
+    if isinstance(equality, SiteEqualitySpec):
+        if equality.site_a == equality.site_b:
+            raise equality.error("an equality needs two different sites")
+        names = (equality.site_a, equality.site_b)
+        sites = [tree.sites[find(equality, "site", name, entity.site_rows)] for name in names]
+        frames = [(site.body, site.pos, site.quat) for site in sites]
+    else:
+        frames = _body_frames(posture, entity, equality)
+    for side, (body, pos, quat) in zip(("first", "second"), frames, strict=True):
+        row |= {side: body, f"{side}_pos": pos, f"{side}_quat": quat}
+    return row
+
+
+def _body_frames(
+    posture: Posture, entity: Entity, equality: BodyEqualitySpec
+) -> list[tuple[int, Floats, Floats]]:
+    a = find(equality, "body", equality.body_a, entity.body_rows)
+    b = 0 if equality.body_b is None else find(equality, "body", equality.body_b, entity.body_rows)
+    if a == b:
+        raise equality.error("an equality needs two different bodies")
+
+    def world_pose(body: int) -> tuple[Floats, Floats]:
+        if body == 0:
+            return entity.placed(0, ORIGIN, IDENTITY)
+        return posture.pos[body], matrix_to_quat(posture.rotation[body])
+
+    b_in_a = compose(*invert(*world_pose(a)), *world_pose(b))
+    in_a = compose(*b_in_a, equality.anchor_b or ORIGIN, IDENTITY)[0]
+    in_a = in_a if equality.anchor_a is None else np.array(equality.anchor_a)
+    in_b = equality.anchor_b or compose(*invert(*b_in_a), in_a, IDENTITY)[0]
+    return [
+        (a, *entity.placed(a, in_a, equality.relative_quat or b_in_a[1])),
+        (b, *entity.placed(b, in_b, IDENTITY)),
+    ]

@@ -1,0 +1,70 @@
+"""The frames and sizes that follow from inertia: fitted primitives, and aligned free bodies."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lavender_taichi.compiler.meshes import MeshCache
+from lavender_taichi.compiler.solids import MassProperties, weigh_mesh
+from lavender_taichi.enums import JointType
+from lavender_taichi.scene_spec import EntitySpec, GeomSpec, Shape, moved, vector
+from lavender_taichi.transforms import compose, invert, matrix_to_quat
+
+
+def fit_primitives(entity: EntitySpec, meshes: MeshCache) -> EntitySpec:
+    """The entity with a plain primitive in place of each that names a mesh."""
+    bodies = tuple(
+        replace(body, geoms=tuple(_fitted(geom, meshes) for geom in body.geoms))
+        for body in entity.bodies
+    )
+    return replace(entity, bodies=bodies)
+
+
+def _fitted(geom: GeomSpec, meshes: MeshCache) -> GeomSpec:
+    if geom.mesh is None or geom.shape == Shape.MESH:
+        return geom
+    mesh = meshes.of(replace(geom, shape=Shape.MESH))
+    solid = weigh_mesh(mesh)
+    if geom.fit_to_bounds:
+        local = mesh.vertices @ solid.axes
+        centre = solid.axes @ (local.max(axis=0) + local.min(axis=0)) / 2
+        box = np.ptp(local, axis=0) / 2
+        ball, radius = box.max(), box[:2].max()
+        cap = radius
+    else:
+        centre, box = solid.com, solid.equivalent_box
+        ball, radius = box.mean(), box[:2].mean()
+        cap = radius / 2
+    size = {
+        Shape.SPHERE: (ball, 0, 0),
+        Shape.CAPSULE: (radius, max(box[2] - cap, 0), 0),
+        Shape.CYLINDER: (radius, box[2], 0),
+    }.get(geom.shape, box)
+    pos, quat = compose(geom.pos, geom.quat, centre, matrix_to_quat(solid.axes))
+    size = vector(np.multiply(size, geom.fit_scale))
+    return replace(geom, mesh=None, size=size, pos=vector(pos), quat=vector(quat))
+
+
+def align_free_bodies(
+    entity: EntitySpec, masses: list[MassProperties]
+) -> tuple[EntitySpec, list[MassProperties]]:
+    """Moves each body that asks for it to its inertial frame, and leaves its contents in place."""
+    bodies, masses = list(entity.bodies), list(masses)
+    parents = {body.parent for body in bodies}
+    for index, (body, mass) in enumerate(zip(entity.bodies[1:], masses, strict=True), 1):
+        is_free = [joint.type for joint in body.joints] == [JointType.FREE]
+        if body.align_to_inertia and is_free and index not in parents:
+            inertial = mass.com, matrix_to_quat(mass.axes)
+            pos, quat = compose(body.pos, body.quat, *inertial)
+            back = invert(*inertial)
+            masses[index - 1] = mass.placed(*back)
+            bodies[index] = replace(
+                body,
+                pos=vector(pos),
+                quat=vector(quat),
+                geoms=tuple(moved(geom, *back) for geom in body.geoms),
+                sites=tuple(moved(site, *back) for site in body.sites),
+                cameras=tuple(moved(camera, *back) for camera in body.cameras),
+                lights=tuple(moved(light, *back) for light in body.lights),
+            )
+    return replace(entity, bodies=tuple(bodies)), masses
