@@ -45,7 +45,10 @@ def unit_cube() -> Polytope:
 def hull_triangles(points: Floats) -> Triangles:
     from scipy.spatial import ConvexHull, QhullError
 
-    flat = HullError("the mesh is flat, or has under 4 vertices, so it encloses no volume")
+    flat = HullError(
+        "the mesh is flat, or has under 4 vertices, so it encloses no volume: give it some "
+        "thickness, or use a box or a plane"
+    )
     try:
         hull = ConvexHull(points)
     except (QhullError, ValueError):

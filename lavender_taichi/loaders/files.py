@@ -21,8 +21,8 @@ def is_file(path: Path) -> bool:
 
 
 def decode(raw: bytes) -> str:
-    """The text of a file, with `\\n` ending its lines."""
-    return raw.decode(_encoding(raw)).replace("\r\n", "\n").replace("\r", "\n")
+    """The text of a file, with `\\n` ending its lines and without the NULs that may pad it."""
+    return raw.decode(_encoding(raw)).replace("\r\n", "\n").replace("\r", "\n").rstrip("\0")
 
 
 def _encoding(raw: bytes) -> str:

@@ -1,0 +1,135 @@
+"""The vertices and triangles in OBJ, STL, COLLADA and binary glTF files."""
+
+import io
+import json
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+
+from lavender_taichi.loaders.files import decode, is_file
+from lavender_taichi.model import Floats, Ints
+from lavender_taichi.scene_spec import MeshSpec
+
+MAX_MESH_BYTES = 256 * 2**20
+MAX_MESH_VERTICES = 20_000_000  # counting each use of a part that a file's nodes repeat
+
+Piece = tuple[Floats, Ints]
+
+_NO_FACES: Ints = np.empty((0, 3), np.int32)
+_NOT_GEOMETRY = re.compile(
+    "library_(images|effects|materials|lights|cameras|animations)|instance_(light|camera)"
+    "|bind_material|extra|contributor|created|modified"
+)
+_GLTF_COMPRESSIONS = frozenset({"KHR_draco_mesh_compression", "EXT_meshopt_compression"})
+
+
+def read_mesh_file(spec: MeshSpec, path: Path) -> Piece:
+    """All of a file's parts, each where its node puts it, in the file's own axes."""
+    kind = path.suffix.lower().lstrip(".")
+    if kind not in _READERS:
+        raise spec.error(f"{path.name} is not supported: convert it to OBJ, STL, DAE or GLB")
+    if not is_file(path):
+        raise spec.error(f"there is no mesh file at {path}")
+    if path.stat().st_size > MAX_MESH_BYTES:
+        raise spec.error(f"{path} is over the limit of {MAX_MESH_BYTES >> 20} MiB for a mesh")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", PendingDeprecationWarning)  # pycollada uses np.matrix
+            vertices, faces = _joined(path.read_bytes(), _READERS[kind])
+    except Exception as error:  # the libraries report a damaged file in many ways
+        raise spec.error(f"{path} cannot be read as {kind.upper()}: {error}") from error
+    if not len(vertices):
+        raise spec.error(f"{path} has no vertices: it is empty, cut short or not {kind.upper()}")
+    return vertices, faces
+
+
+def _joined(raw: bytes, reader: Callable[[bytes], Iterator[Piece]]) -> Piece:
+    if raw.startswith(b"version https://git-lfs"):
+        raise ValueError("it is a Git LFS pointer; fetch the mesh with `git lfs pull`")
+    vertices, faces, count = [np.empty((0, 3))], [_NO_FACES], 0
+    for points, triangles in reader(raw):
+        vertices.append(points)
+        faces.append(triangles + count)
+        count += len(points)
+        if count > MAX_MESH_VERTICES:
+            raise ValueError(f"a mesh may have at most {MAX_MESH_VERTICES:,} vertices")
+    return np.concatenate(vertices), np.concatenate(faces).astype(np.int32)
+
+
+def _with_trimesh(raw: bytes, kind: str) -> Iterator[Piece]:
+    import trimesh
+
+    loaded = trimesh.load(io.BytesIO(raw), kind, process=False, skip_materials=True)
+    for part in loaded.dump() if isinstance(loaded, trimesh.Scene) else [loaded]:
+        if isinstance(part, trimesh.Trimesh):
+            yield part.vertices, np.asarray(part.faces, np.int32).reshape(-1, 3)
+        elif isinstance(part, trimesh.PointCloud):
+            yield part.vertices, _NO_FACES
+
+
+def _stl(raw: bytes) -> Iterator[Piece]:
+    binary_length = 84 + 50 * int.from_bytes(raw[80:84], "little")  # padding may follow
+    is_binary = binary_length <= len(raw)
+    return _with_trimesh(raw[:binary_length] if is_binary else decode(raw).encode(), "stl")
+
+
+def _obj(raw: bytes) -> Iterator[Piece]:
+    # Texture coordinates and materials would make trimesh build textures, which needs Pillow.
+    lines = (
+        line.partition("#")[0].split() for line in decode(raw).replace("\\\n", " ").split("\n")
+    )
+    kept = (words for words in lines if words[:1] in (["v"], ["f"]))
+    text = "\n".join(" ".join(word.partition("/")[0] for word in words) for words in kept)
+    return _with_trimesh(text.encode(), "obj")
+
+
+def _glb(raw: bytes) -> Iterator[Piece]:
+    if not raw.startswith(b"glTF"):
+        raise ValueError("it does not start as a binary glTF file does")
+    header = json.loads(raw[20 : 20 + int.from_bytes(raw[12:16], "little")])
+    if _GLTF_COMPRESSIONS.intersection(header.get("extensionsRequired", ())):
+        raise ValueError("its geometry is compressed; export it without compression")
+    return _with_trimesh(raw, "glb")
+
+
+def _collada(raw: bytes) -> Iterator[Piece]:
+    """In metres. `up_axis` turns nothing, as in ROS, for which these files are made."""
+    import collada
+
+    document = collada.Collada(io.BytesIO(_geometry_only(decode(raw))))
+    scene = document.scene or next(iter(document.scenes), None)
+    for geometry in scene.objects("geometry") if scene else ():
+        is_mirrored = np.linalg.det(geometry.matrix) < 0
+        for primitive in geometry.primitives():
+            if isinstance(primitive, collada.lineset.BoundLineSet) or not len(primitive):
+                continue
+            is_polygons = hasattr(primitive, "triangleset")
+            surface = primitive.triangleset() if is_polygons else primitive
+            used, corners = np.unique(surface.vertex_index, return_inverse=True)
+            faces = corners.reshape(-1, 3).astype(np.int32)
+            points = surface.vertex[used].astype(np.float64) * (document.assetInfo.unitmeter or 1)
+            yield points, faces[:, ::-1] if is_mirrored else faces
+
+
+def _geometry_only(text: str) -> bytes:
+    """Broken materials are common. Without them, every error that is left concerns the shape."""
+    if "<!ENTITY" in text:
+        raise ValueError("entity declarations are not allowed")
+    root = ElementTree.fromstring(text.strip())
+    for parent in root.iter():
+        parent[:] = [
+            child for child in parent if not _NOT_GEOMETRY.fullmatch(child.tag.rpartition("}")[2])
+        ]
+    return bytes(ElementTree.tostring(root))
+
+
+_READERS: dict[str, Callable[[bytes], Iterator[Piece]]] = {
+    "obj": _obj,
+    "stl": _stl,
+    "dae": _collada,
+    "glb": _glb,
+}
