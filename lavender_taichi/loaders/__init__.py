@@ -1,6 +1,9 @@
-"""Files and single shapes, read into a `SceneSpec`."""
+"""Files and single shapes, read into a `SceneSpec`.
+
+`loaders.urdf` is imported by its own name: it uses the compiler's meshes, which use this package.
+"""
 
 from lavender_taichi.loaders.mjcf import load_mjcf
-from lavender_taichi.loaders.primitives import primitive_spec
+from lavender_taichi.loaders.primitives import primitive_spec, terrain_spec
 
-__all__ = ["load_mjcf", "primitive_spec"]
+__all__ = ["load_mjcf", "primitive_spec", "terrain_spec"]

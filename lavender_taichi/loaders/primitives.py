@@ -1,6 +1,7 @@
 """A spec for one shape, on the contact defaults of a `Scene`."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,15 +18,30 @@ from lavender_taichi.scene_spec import (
     BodySpec,
     EntitySpec,
     GeomSpec,
+    HeightfieldSpec,
     JointSpec,
     MeshSpec,
     SceneSpec,
     Shape,
+    Vector,
     finite_vector,
     suggestion,
+    vector,
 )
 
-SIZE_COUNTS = {"plane": 0, "sphere": 1, "capsule": 2, "box": 3, "mesh": 0}
+SIZE_COUNTS = {
+    "plane": 0,
+    "sphere": 1,
+    "capsule": 2,
+    "cylinder": 2,
+    "ellipsoid": 3,
+    "box": 3,
+    "mesh": 0,
+}
+# For what states no contact model of its own. MuJoCo's defaults let a grasp sink and creep.
+FIRM_SOLREF: Vector = (0.01, 1.0)
+FIRM_SOLIMP: Vector = (0.99, 0.99, *SOLIMP[2:])
+TERRAIN_DEPTH = 1.0  # of the solid base under a terrain's lowest point
 
 
 def primitive_spec(
@@ -42,9 +58,9 @@ def primitive_spec(
 ) -> SceneSpec:
     """One body at the origin, named after its shape; `SceneSpec.attach` gives it a pose.
 
-    `size` is a sphere's radius, a capsule's radius and the half length of its axis along z, or a
-    box's half extents. A mesh takes a `file` and one or three `scale` factors instead, and is
-    weighed as its convex hull. A plane is always fixed.
+    `size` is a sphere's radius; a capsule's or a cylinder's radius and the half length of its axis
+    along z; or the half extents of a box or an ellipsoid. A mesh takes a `file` and one or three
+    `scale` factors instead, and is weighed as its convex hull. A plane is always fixed.
     """
     if shape not in SIZE_COUNTS:
         raise ModelError(f"unknown shape {shape!r}; {suggestion(shape, SIZE_COUNTS)}")
@@ -63,16 +79,38 @@ def primitive_spec(
         mesh=None if file is None else _mesh(Path(file), scale),
         density=finite_vector("density", density, 1)[0],
         mass=None if mass is None else finite_vector("mass", mass, 1)[0],
-        friction=finite_vector("friction", friction, 1) + FRICTION[1:],
-        solref=(0.01, 1.0),
-        solimp=(0.99, 0.99, *SOLIMP[2:]),
         rgba=finite_vector("rgba", rgba, 4),
     )
-    free = JointSpec(name="root", source=source, type=JointType.FREE)
-    joints = () if fixed or shape == "plane" else (free,)
-    body = BodySpec(name=shape, source=source, joints=joints, geoms=(geom,))
+    return _alone(geom, friction, fixed=fixed or shape == "plane")
+
+
+def terrain_spec(heights: ArrayLike, spacing: float, *, friction: float = 1.0) -> SceneSpec:
+    """Fixed ground through the points `(i * spacing, j * spacing, heights[i, j])`."""
+    grid = np.asarray(heights, np.float64)
+    half_x, half_y = ((count - 1) * spacing / 2 for count in grid.shape)
+    lowest, source = float(grid.min()), "the terrain"
+    geom = GeomSpec(
+        name="terrain",
+        source=source,
+        shape=Shape.HEIGHTFIELD,
+        size=(half_x, half_y, TERRAIN_DEPTH),
+        heightfield=HeightfieldSpec(
+            source=source, heights=vector(grid.T - lowest), column_count=len(grid)
+        ),
+        pos=(half_x, half_y, lowest),
+        density=0.0,
+    )
+    return _alone(geom, friction, fixed=True)
+
+
+def _alone(geom: GeomSpec, friction: float, *, fixed: bool) -> SceneSpec:
+    name, source = geom.name, geom.source
+    frictions = finite_vector("friction", friction, 1) + FRICTION[1:]
+    geom = replace(geom, friction=frictions, solref=FIRM_SOLREF, solimp=FIRM_SOLIMP)
+    joints = () if fixed else (JointSpec(name="root", source=source, type=JointType.FREE),)
+    body = BodySpec(name=name, source=source, joints=joints, geoms=(geom,))
     world = BodySpec(name="world")
-    return SceneSpec(entities=[EntitySpec(name=shape, source=source, bodies=(world, body))])
+    return SceneSpec(entities=[EntitySpec(name=name, source=source, bodies=(world, body))])
 
 
 def _mesh(path: Path, scale: ArrayLike) -> MeshSpec:
