@@ -1,11 +1,14 @@
-"""What `Scene.add_entity` can add: a ground plane, a single shape or a robot file."""
+"""What `Scene.add_entity` can add: the ground, a single shape or a robot file."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from lavender_taichi.validation import THREE_NUMBERS, Quat, Settings, Vec3, invalid
+
+MAX_TERRAIN_POINTS = 2048**2
 
 Extents = Annotated[tuple[PositiveFloat, PositiveFloat, PositiveFloat], THREE_NUMBERS]
 
@@ -13,6 +16,20 @@ Extents = Annotated[tuple[PositiveFloat, PositiveFloat, PositiveFloat], THREE_NU
 def _per_axis(scale: Any) -> Any:
     scale = scale.tolist() if hasattr(scale, "tolist") else scale
     return scale if isinstance(scale, list | tuple) else (scale,) * 3
+
+
+def _grid(given: Any) -> list[list[float]]:
+    try:
+        grid = np.array(given.tolist() if hasattr(given, "tolist") else given, np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise invalid(message="expected rows of numbers, all of one length") from None
+    if grid.ndim != 2 or min(grid.shape) < 2:
+        raise invalid(message=f"expected a grid of at least 2 by 2, got the shape {grid.shape}")
+    if grid.size > MAX_TERRAIN_POINTS:
+        raise invalid(message=f"expected at most {MAX_TERRAIN_POINTS:,} heights, got {grid.size:,}")
+    for place in np.argwhere(~np.isfinite(grid))[:1].tolist():
+        raise invalid(*place, message=f"expected a finite number, got {grid[tuple(place)]}")
+    return list(grid.tolist())
 
 
 class Morph(Settings):
@@ -43,6 +60,21 @@ class Plane(Morph):
     friction: NonNegativeFloat = 1.0
 
 
+class Terrain(Morph):
+    """Fixed ground on a square grid, which starts at `pos` and runs along +x and +y.
+
+    Point `(i, j)` is at `(i * horizontal_scale, j * horizontal_scale)`, and its height is
+    `height_field[i][j] * vertical_scale`. So for heights in metres, set `vertical_scale=1`.
+    """
+
+    height_field: Annotated[tuple[tuple[float, ...], ...], BeforeValidator(_grid)] = Field(
+        repr=False
+    )
+    horizontal_scale: PositiveFloat = 0.25
+    vertical_scale: PositiveFloat = 0.005
+    friction: NonNegativeFloat = 1.0
+
+
 class Shape(Morph):
     """One rigid body of uniform `density` (kg/m^3), free unless it is `fixed`."""
 
@@ -60,6 +92,19 @@ class Box(Shape):
 
 class Sphere(Shape):
     radius: PositiveFloat
+
+
+class Ellipsoid(Shape):
+    """`size` is the full extent along each axis."""
+
+    size: Extents
+
+
+class Cylinder(Shape):
+    """`height` is from end to end, along z."""
+
+    radius: PositiveFloat
+    height: PositiveFloat
 
 
 class Capsule(Shape):
@@ -80,14 +125,37 @@ class Capsule(Shape):
 
 
 class Mesh(Shape):
-    """An OBJ or STL file, which collides as its convex hull. `scale` is one factor or three."""
+    """An OBJ, STL, DAE or GLB file. `scale` is one factor or three.
+
+    It collides and is weighed as its convex hull, unless `decompose` splits it into convex parts.
+    """
 
     file: Path
     scale: Annotated[Extents, BeforeValidator(_per_axis)] = (1.0, 1.0, 1.0)
+    decompose: bool = False
 
 
-class MJCF(Morph):
-    """A model file: any path, or a bundled one such as `xml/franka_emika_panda/panda.xml`."""
+class Robot(Morph):
+    """A model file. `scale` multiplies its lengths, at the same density.
+
+    With `decompose`, each concave mesh collides as convex parts instead of as its hull.
+    """
 
     file: Path
+    scale: PositiveFloat = 1.0
+    decompose: bool = False
     gravity_compensation: NonNegativeFloat = 0.0  # the share of its weight that is cancelled
+
+
+class MJCF(Robot):
+    """Any MJCF file, or a bundled one such as `xml/franka_emika_panda/panda.xml`."""
+
+
+class URDF(Robot):
+    """A URDF file, whose root link is free unless it is `fixed`.
+
+    `package://` is sought under `package_root`, and then in the folders around the file.
+    """
+
+    fixed: bool = True
+    package_root: Path | None = None

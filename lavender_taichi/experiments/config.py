@@ -32,7 +32,10 @@ FORMAT_VERSION = 1
 MAX_ENVS = 1_000_000
 MORPH_TYPES = {
     kind.__name__: kind
-    for kind in (morphs.Plane, morphs.Box, morphs.Sphere, morphs.Capsule, morphs.Mesh, morphs.MJCF)
+    for kind in (
+        *(morphs.Plane, morphs.Terrain, morphs.Box, morphs.Sphere, morphs.Ellipsoid),
+        *(morphs.Cylinder, morphs.Capsule, morphs.Mesh, morphs.MJCF, morphs.URDF),
+    )
 }
 
 
@@ -127,11 +130,15 @@ def _check_version(version: Any) -> None:
 def _with_files_found(scene: SceneConfig, document: Document) -> SceneConfig:
     entities = dict(scene.entities)
     for name, morph in scene.entities.items():
-        if isinstance(morph, morphs.MJCF | morphs.Mesh):
+        if isinstance(morph, morphs.Robot | morphs.Mesh):
             path = ("scene", "entities", name, "file")
             with document.blame(*path):
                 file = find_model_file(morph.file, document.folder_for(*path))
             entities[name] = morph.model_copy(update={"file": file})
+        if isinstance(morph, morphs.URDF) and morph.package_root:
+            folder = document.folder_for("scene", "entities", name, "package_root")
+            root = folder.absolute() / os.path.expanduser(morph.package_root)  # noqa: PTH111
+            entities[name] = entities[name].model_copy(update={"package_root": root})
     return scene.model_copy(update={"entities": entities})
 
 

@@ -41,11 +41,15 @@ class Scene:
         cls,
         file: str | Path,
         *,
+        fixed: bool | None = None,
         sim_options: SimOptions | None = None,
         rigid_options: RigidOptions | None = None,
     ) -> "Scene":
-        """An MJCF file with its own options, but for those given here. A step is one timestep."""
-        scene, loaded = cls(), load_file(file)
+        """An MJCF or URDF file with its own options, but for those given here.
+
+        A step is one timestep. A URDF's root is fixed unless `fixed=False`.
+        """
+        scene, loaded = cls(), load_file(file, fixed)
         scene._spec.physics, scene._substeps = apply_options(
             loaded.physics, 1, sim_options, rigid_options
         )

@@ -1,48 +1,95 @@
 """Turns what users write, morphs and options, into a `SceneSpec` and its physics."""
 
+import os
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from lavender_taichi import morphs
+from lavender_taichi.compiler.decomposition import decomposed, decomposed_solid
 from lavender_taichi.errors import ConfigError, ModelError
-from lavender_taichi.loaders import load_mjcf, primitive_spec
+from lavender_taichi.loaders import load_mjcf, primitive_spec, terrain_spec
+from lavender_taichi.loaders.urdf import is_urdf, load_urdf
 from lavender_taichi.model import Physics
 from lavender_taichi.options import RigidOptions, SimOptions
 from lavender_taichi.paths import find_model_file
+from lavender_taichi.scaling import scaled
 from lavender_taichi.scene_spec import SceneSpec
 
 
 def spec_of(morph: morphs.Morph) -> SceneSpec:
-    if isinstance(morph, morphs.MJCF):
-        return load_file(morph.file)
-    if isinstance(morph, morphs.Plane):
-        return primitive_spec("plane", friction=morph.friction)
-    if not isinstance(morph, morphs.Shape) or type(morph) is morphs.Shape:
-        raise ConfigError(f"expected a morph, such as lt.morphs.Plane(), got {morph!r}")
-    shape, size, file, scale = "mesh", [], None, (1.0, 1.0, 1.0)
-    if isinstance(morph, morphs.Box):
-        shape, size = "box", [extent / 2 for extent in morph.size]
-    elif isinstance(morph, morphs.Sphere):
-        shape, size = "sphere", [morph.radius]
-    elif isinstance(morph, morphs.Capsule):
-        shape, size = "capsule", [morph.radius, morph.length / 2 - morph.radius]
-    elif isinstance(morph, morphs.Mesh):
-        file, scale = find_model_file(morph.file), morph.scale
+    match morph:
+        case morphs.MJCF() | morphs.URDF():
+            return _robot(morph)
+        case morphs.Plane():
+            return primitive_spec("plane", friction=morph.friction)
+        case morphs.Terrain():
+            heights = np.multiply(morph.height_field, morph.vertical_scale)
+            return terrain_spec(heights, morph.horizontal_scale, friction=morph.friction)
+        case morphs.Box() | morphs.Ellipsoid():
+            shape = "box" if isinstance(morph, morphs.Box) else "ellipsoid"
+            return _primitive(morph, shape, *(extent / 2 for extent in morph.size))
+        case morphs.Sphere():
+            return _primitive(morph, "sphere", morph.radius)
+        case morphs.Capsule():
+            return _primitive(morph, "capsule", morph.radius, morph.length / 2 - morph.radius)
+        case morphs.Cylinder():
+            return _primitive(morph, "cylinder", morph.radius, morph.height / 2)
+        case morphs.Mesh():
+            return _mesh(morph)
+    raise ConfigError(f"expected a morph, such as lt.morphs.Plane(), got {morph!r}")
+
+
+def _primitive(morph: morphs.Shape, shape: str, *size: float) -> SceneSpec:
     return primitive_spec(
-        shape,
-        size,
-        file=file,
-        scale=scale,
+        shape, size, fixed=morph.fixed, density=morph.density, friction=morph.friction
+    )
+
+
+def _mesh(morph: morphs.Mesh) -> SceneSpec:
+    spec = primitive_spec(
+        "mesh",
+        file=find_model_file(morph.file),
+        scale=morph.scale,
         fixed=morph.fixed,
         density=morph.density,
         friction=morph.friction,
     )
+    if morph.decompose:
+        spec.entities = [decomposed_solid(entity) for entity in spec.entities]
+    return spec
 
 
-def load_file(file: str | Path) -> SceneSpec:
-    if not isinstance(file, str | Path):
+def _robot(morph: morphs.MJCF | morphs.URDF) -> SceneSpec:
+    path = find_model_file(morph.file)
+    if isinstance(morph, morphs.URDF):
+        spec = load_urdf(
+            path, fixed=morph.fixed, package_root=morph.package_root, decompose=morph.decompose
+        )
+    else:
+        spec = load_mjcf(path)
+        if morph.decompose:
+            spec.entities = [decomposed(entity) for entity in spec.entities]
+    if morph.scale != 1:
+        spec.entities = [scaled(entity, morph.scale) for entity in spec.entities]
+    return spec
+
+
+def load_file(file: str | Path, fixed: bool | None = None) -> SceneSpec:
+    """MJCF or URDF, whichever the file holds. A URDF's root is fixed by default."""
+    if not isinstance(file, str | os.PathLike):
         raise ModelError(f"expected the path of a model file, got {file!r}")
-    return load_mjcf(find_model_file(file))
+    if not isinstance(fixed, bool | np.bool_ | None):
+        raise ConfigError(f"fixed must be True or False, got {fixed!r}")
+    path = find_model_file(file)
+    if is_urdf(path):
+        return load_urdf(path, fixed=fixed is None or bool(fixed))
+    if fixed is not None:
+        raise ConfigError(
+            f"fixed= is for URDF, but {path} is not one: in MJCF, a <freejoint/> frees a body"
+        )
+    return load_mjcf(path)
 
 
 def apply_options(
