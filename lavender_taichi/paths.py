@@ -1,7 +1,9 @@
-"""Where the bundled files are, and how a model file is found."""
+"""Where the bundled files and the cache are, and how a model file is found."""
 
 import os
 from pathlib import Path
+
+from platformdirs import user_cache_dir
 
 from lavender_taichi.errors import ModelError
 
@@ -16,6 +18,10 @@ def _bundled(name: str) -> Path:
 
 ASSETS_DIR = _bundled("assets")
 CONFIGS_DIR = _bundled("configs")
+
+
+def cache_dir() -> Path:
+    return Path(os.environ.get("LAVENDER_CACHE_DIR") or user_cache_dir("lavender_taichi"))
 
 
 def find_model_file(file: str | os.PathLike[str], folder: Path | None = None) -> Path:

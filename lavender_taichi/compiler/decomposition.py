@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from lavender_taichi.compiler.coacd_parts import MAX_PARTS, coacd_parts
 from lavender_taichi.compiler.hulls import HullError, hull_triangles
 from lavender_taichi.compiler.meshes import Mesh, MeshCache
 from lavender_taichi.model import Floats, Ints
 from lavender_taichi.scene_spec import EntitySpec, GeomSpec, MeshSpec, Shape, vector
 
-CONCAVITY = 0.05  # that CoACD leaves, in a mesh that is scaled to a length of 2
-MAX_PARTS = 64
 PART_GROUP = 3  # the group that MJCF models use for shapes that are not drawn
 CONVEX_SHARE = 0.99  # of its hull, that a closed surface fills if it counts as convex
 
@@ -79,16 +78,11 @@ def _convex_parts(mesh: Mesh) -> list[Floats]:
     if len(shells) <= MAX_PARTS and all(_is_convex(vertices, shell) for shell in shells):
         return [vertices[np.unique(shell)] for shell in shells]
     try:
-        import coacd
+        return [points for points in coacd_parts(vertices, faces) if _hull_volume(points)]
     except ImportError:
         raise mesh.spec.error(
             'splitting a concave mesh needs CoACD: pip install "lavender_taichi[decompose]"'
         ) from None
-    coacd.set_log_level("off")
-    parts = coacd.run_coacd(
-        coacd.Mesh(vertices, faces), threshold=CONCAVITY, max_convex_hull=MAX_PARTS, seed=0
-    )
-    return [points for points, _ in parts if _hull_volume(points)]
 
 
 def _welded(mesh: Mesh) -> tuple[Floats, Ints]:

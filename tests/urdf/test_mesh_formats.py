@@ -38,6 +38,12 @@ COLLADA = """<?xml version="1.0" encoding="utf-8"?>
 <scene><instance_visual_scene url="#s"/></scene></COLLADA>"""
 
 
+@pytest.fixture(autouse=True)
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("LAVENDER_CACHE_DIR", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
 def read(name):
     return trimesh.Trimesh(*read_mesh_file(MeshSpec(), Path(name)))
 
@@ -98,10 +104,19 @@ def colliding_hulls(spec):
     return [trimesh.Trimesh(np.reshape(geom.mesh.vertices, (-1, 3))).convex_hull for geom in geoms]
 
 
-def test_a_concave_mesh_is_split_the_same_way_each_time_and_weighs_what_it_encloses():
+def test_parts_are_kept_on_disk_and_come_out_the_same_if_they_are_lost(cache, monkeypatch):
     morph = morphs.Mesh(file=save_mesh("bracket.stl", bracket()), decompose=True)
     spec = spec_of(morph)
-    assert spec == spec_of(morph)
+    (kept,) = cache.rglob("*.npz")
+    kept.write_bytes(kept.read_bytes()[:100])
+    assert spec_of(morph) == spec
+    monkeypatch.delattr("coacd.run_coacd")
+    assert spec_of(morph) == spec
+
+
+def test_a_concave_mesh_is_split_and_weighs_what_it_encloses():
+    morph = morphs.Mesh(file=save_mesh("bracket.stl", bracket()), decompose=True)
+    spec = spec_of(morph)
     assert sum(hull.volume for hull in colliding_hulls(spec)) == pytest.approx(0.003, rel=0.03)
     body = compile_model(spec).body
     assert (body.mass[1], *body.com[1]) == pytest.approx((3, 0.25 / 3, 0.25 / 3, 0.05))
@@ -136,7 +151,8 @@ def test_an_mjcf_keeps_its_masses_and_explicit_pairs():
     Path("a.xml").write_text(
         """<mujoco><asset><mesh file="two.stl"/></asset><worldbody>
         <geom name="floor" type="plane" size="1 1 1"/>
-        <body><freejoint/><geom name="two" type="mesh" mesh="two" contype="0" conaffinity="0"/>
+        <body><freejoint/>
+        <geom name="two" type="mesh" mesh="two" contype="0" conaffinity="0"/>
         </body></worldbody><contact><pair geom1="floor" geom2="two" condim="1"/></contact></mujoco>"""
     )
     whole, split = (

@@ -63,7 +63,7 @@ def test_a_package_root_must_exist():
 
 def test_a_missing_visual_mesh_is_a_warning():
     path = save(*arm(tip=inertial() + shape('<mesh filename="gone.dae"/>', "visual")))
-    with pytest.warns(ModelWarning, match=r"urdf:3: .*gone\.dae: this visual is left out"):
+    with pytest.warns(ModelWarning, match=r"urdf:3: .*gone\.dae; this visual is left out"):
         assert body_named(load_urdf(path), "tip").geoms == ()
 
 

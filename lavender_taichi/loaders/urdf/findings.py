@@ -24,6 +24,7 @@ class Findings:
     def __init__(self) -> None:
         self._problems: dict[str, None] = {}
         self._warnings: dict[str, list[str]] = {}
+        self._excused: list[str] = []
 
     @property
     def has_errors(self) -> bool:
@@ -44,9 +45,15 @@ class Findings:
         """A message that recurs is given once, with its first place and a count."""
         self._warnings.setdefault(message, []).append(source)
 
+    def excuse(self, error: ModelError, outcome: str) -> None:
+        """Turn an error into a warning of its own."""
+        self._excused.append(f"{error}; {outcome}")
+
     def report(self) -> None:
         for message, (first, *others) in self._warnings.items():
             more = f" (and in {len(others)} more place{'s' * (len(others) > 1)})" if others else ""
             warnings.warn(f"{first}: {message}{more}", ModelWarning, stacklevel=3)
+        for message in self._excused:
+            warnings.warn(message, ModelWarning, stacklevel=3)
         if self._problems:
             raise UrdfError(list(self._problems))

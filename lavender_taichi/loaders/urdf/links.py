@@ -59,7 +59,7 @@ class LinkReader:
             try:
                 geoms.append(replace(self._visual(element), name=f"{name}/visual{number}"))
             except ModelError as error:
-                findings.warn(str(error), "this visual is left out")
+                findings.excuse(error, "this visual is left out")
         return BodySpec(name=name, source=link.source, inertial=inertial, geoms=tuple(geoms))
 
     def _collision(self, element: Element) -> GeomSpec | None:
