@@ -1,6 +1,8 @@
 """The `lavender` command. Heavy imports are inside the commands, so that `--help` is quick."""
 
 import sys
+import warnings
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -59,6 +61,28 @@ def run(
 
 
 @app.command()
+def check(
+    file: Annotated[
+        str, typer.Argument(metavar="FILE", help="An MJCF or URDF model, or a YAML experiment.")
+    ],
+    package_root: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Where a URDF's package:// folders are.")
+    ] = None,
+) -> None:
+    """Show what a file holds and all that is wrong with it, without compiling a kernel.
+
+    Exits with 0 if it loads, even with warnings, and 2 if it does not.
+    """
+    from lavender_taichi.cli.checking import check_file
+    from lavender_taichi.cli.summary import print_check
+
+    outcome = check_file(file, package_root)
+    print_check(outcome)
+    if outcome.problems:
+        raise typer.Exit(EXIT_BAD_INPUT)
+
+
+@app.command()
 def info() -> None:
     """Show versions, and which backends work on this machine."""
     from lavender_taichi.cli.machine import print_info
@@ -66,7 +90,14 @@ def info() -> None:
     print_info()
 
 
+def _plain_warning(message: Warning | str, *_: object, **__: object) -> str:
+    from lavender_taichi.cli.terminal import printable
+
+    return f"warning: {printable(str(message))}\n"
+
+
 def main() -> None:
+    warnings.formatwarning = _plain_warning
     try:
         app(prog_name="lavender")
     except (LavenderError, MemoryError) as error:

@@ -1,6 +1,6 @@
 """A built scene that carries out the stages of an experiment."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,19 +34,12 @@ class Batch:
         for name, morph in config.entities.items():
             with document.blame("scene", "entities", name):
                 self._entities[name] = self.scene.add_entity(morph, name=name)
+        check_names(experiment, self._entities)
         self.scene.build(
             n_envs=n_envs,
             progress=lambda done, total, name: progress(done, total, f"compiling {name}"),
         )
         self._ik_residual = np.full((n_envs, 6), np.nan)
-        # A wrong name in the last stage should not wait for all the others to run.
-        for index, stage in enumerate(experiment.stages):
-            if isinstance(stage, Reach):
-                with document.blame("stages", index, "link"):
-                    self._entities[stage.entity].get_link(stage.link)
-            if isinstance(stage, JointStage):
-                with document.blame("stages", index, "joints"):
-                    self._joints(stage)
 
     def act(self, stage: Stage) -> None:
         envs = np.flatnonzero(stage.touched(self._n_written)[self.originals]).astype(np.int32)
@@ -111,11 +104,26 @@ class Batch:
         return stage.spread(rows, self._n_written)[self.originals]
 
     def _joints(self, stage: JointStage) -> _Joints:
-        found = _Joints(self._entities[stage.entity], [], [])
-        for name in stage.joints:
-            joint = found.entity.get_joint(name)
-            if len(joint.dofs_idx_local) != 1:
-                raise ConfigError(f"{name!r} is a free or ball joint; expected a hinge or a slide")
-            found.dofs.extend(joint.dofs_idx_local)
-            found.coordinates.extend(joint.qs_idx_local)
-        return found
+        return _find_joints(self._entities[stage.entity], stage)
+
+
+def check_names(experiment: Experiment, entities: Mapping[str, "lt.Entity"]) -> None:
+    """A wrong name in the last stage should not wait for all the others to run."""
+    for index, stage in enumerate(experiment.stages):
+        if isinstance(stage, Reach):
+            with experiment.document.blame("stages", index, "link"):
+                entities[stage.entity].get_link(stage.link)
+        if isinstance(stage, JointStage):
+            with experiment.document.blame("stages", index, "joints"):
+                _find_joints(entities[stage.entity], stage)
+
+
+def _find_joints(entity: "lt.Entity", stage: JointStage) -> _Joints:
+    found = _Joints(entity, [], [])
+    for name in stage.joints:
+        joint = entity.get_joint(name)
+        if len(joint.dofs_idx_local) != 1:
+            raise ConfigError(f"{name!r} is a free or ball joint; expected a hinge or a slide")
+        found.dofs.extend(joint.dofs_idx_local)
+        found.coordinates.extend(joint.qs_idx_local)
+    return found

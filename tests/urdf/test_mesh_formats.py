@@ -153,7 +153,8 @@ def test_an_mjcf_keeps_its_masses_and_explicit_pairs():
         <geom name="floor" type="plane" size="1 1 1"/>
         <body><freejoint/>
         <geom name="two" type="mesh" mesh="two" contype="0" conaffinity="0"/>
-        </body></worldbody><contact><pair geom1="floor" geom2="two" condim="1"/></contact></mujoco>"""
+        </body></worldbody>
+        <contact><pair geom1="floor" geom2="two" condim="1"/></contact></mujoco>"""
     )
     whole, split = (
         compile_model(spec_of(morphs.MJCF(file="a.xml", decompose=on))) for on in (0, 1)
