@@ -210,6 +210,8 @@ class _Scaler:
             force_range=force,
             time_constant=self._time,
             activation_range=signal,
+            armature=self._moment / unit**2,
+            damping=law[2],
         )
 
     def _keyframe(self, key: KeyframeSpec) -> KeyframeSpec:

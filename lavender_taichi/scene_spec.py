@@ -181,6 +181,11 @@ class InertiaRules:
     balance: bool = False  # average the moments that no real body could have
     total_mass: float | None = None
 
+    def counts(self, geom: GeomSpec) -> bool:
+        """Whether the geom adds to the mass of a body that is weighed by its geoms."""
+        has_mass = (geom.density if geom.mass is None else geom.mass) > 0
+        return has_mass and geom.group in self.geom_groups and geom.shape != Shape.PLANE
+
 
 @dataclass(frozen=True, kw_only=True)
 class BodySpec(Part):
@@ -275,6 +280,8 @@ class ActuatorSpec(Part):
     time_constant: float = 1.0  # of a filter
     activation_range: Vector = UNLIMITED
     acts_early: bool = False  # whether the force comes from the activation after the step
+    armature: float = 0.0  # these two add to those of its target, times the gear squared
+    damping: float = 0.0
     enabled: bool = True  # if not, it keeps its control and its activation, and does nothing
 
 

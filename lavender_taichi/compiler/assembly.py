@@ -3,6 +3,7 @@
 import numpy as np
 
 from lavender_taichi.compiler.actuators import compile_actuators
+from lavender_taichi.compiler.drive_trains import add_drive_trains
 from lavender_taichi.compiler.equalities import compile_equalities
 from lavender_taichi.compiler.fitting import align_free_bodies, fit_primitives
 from lavender_taichi.compiler.fluids import compile_fluid_shapes
@@ -30,7 +31,7 @@ def compile_model(spec: SceneSpec) -> Model:
     validate(spec)
     meshes, entities, masses = MeshCache(), [], [MassProperties.nothing()]
     for written in spec.entities:
-        fitted = fit_primitives(written, meshes)
+        fitted = fit_primitives(add_drive_trains(written), meshes)
         aligned, own_masses = align_free_bodies(fitted, weigh_bodies(fitted, meshes))
         entities.append(aligned)
         masses += own_masses

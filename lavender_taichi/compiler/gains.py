@@ -39,8 +39,8 @@ def control_gains(
             inverse = block.inverse[np.ix_(local, local)]
             _damp_critically(gains, block.dofs.start + local, inverse, physics.timestep)
     for joint in tree.joints:
-        limits = gains.force_range[joint.dofs]
-        gains.force_range[joint.dofs] = np.clip(limits, *joint.spec.actuation_range)
+        low, high = joint.spec.actuation_range
+        gains.force_range[joint.dofs] = gains.force_range[joint.dofs].clip(low, high)
     return gains
 
 

@@ -41,13 +41,7 @@ def weigh_bodies(entity: EntitySpec, meshes: MeshCache) -> list[MassProperties]:
 
 def _weigh(body: BodySpec, rules: InertiaRules, meshes: MeshCache) -> MassProperties:
     if body.inertial is None or rules.prefer_geoms:
-        parts = [
-            _weigh_geom(geom, meshes)
-            for geom in body.geoms
-            if geom.group in rules.geom_groups
-            and geom.shape != Shape.PLANE
-            and (geom.density if geom.mass is None else geom.mass) > 0
-        ]
+        parts = [_weigh_geom(geom, meshes) for geom in body.geoms if rules.counts(geom)]
         if parts:
             return parts[0] if len(parts) == 1 else _combined(parts)
     if body.inertial:

@@ -118,7 +118,10 @@ class Tree:
     def _counts(self) -> tuple[int, ...]:
         """The rows so far, in the order of the ranges of an `Entity`."""
         return (
-            *map(len, (self.bodies, self.joints, self.qpos0, self.dof_parent)),
+            len(self.bodies),
+            len(self.joints),
+            len(self.qpos0),
+            len(self.dof_parent),
             self.actuator_count,
             self.activation_count,
             len(self.mocap_bodies),

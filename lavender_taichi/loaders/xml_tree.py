@@ -34,6 +34,10 @@ class Element:
     def find_all(self, *tags: str) -> list["Element"]:
         return [child for child in self.children if child.tag in tags]
 
+    def grandchildren(self, tag: str) -> list["Element"]:
+        """The contents of all of its children of one kind."""
+        return [grandchild for child in self.find_all(tag) for grandchild in child.children]
+
 
 class XmlReader:
     """Reads the files of one model, which share the limits on size."""

@@ -8,11 +8,9 @@ import trimesh
 from mujoco_oracle import assert_matches_mujoco, compiled
 
 from lavender_taichi.enums import Cone, Integrator
-from lavender_taichi.errors import ModelError
 from lavender_taichi.loaders import load_mjcf
 from lavender_taichi.model import Physics
 
-SUPPORTED = {"franka_emika_panda", "humanoid", "gym_half_cheetah", "dm_cheetah"}
 BOX = '<geom type="box" size=".1 .2 .3"/>'
 FLOOR = '<geom type="plane" size="0 0 1"/>'
 ARM = f"""<worldbody>{FLOOR}<body><joint name="a" range="-30 60"/>{BOX}
@@ -135,14 +133,11 @@ def test_concave_mesh(write, tmp_path, suffix, inertia, scale):
     )
 
 
-def test_shared_models_match_or_are_refused(models_dir):
-    index = json.loads((models_dir / "index.json").read_text())
-    paths = {each["name"]: models_dir / each["entry"] for each in index if each["format"] == "mjcf"}
-    for name in SUPPORTED:
-        assert_matches_mujoco(paths.pop(name))
-    for path in paths.values():
-        with pytest.raises(ModelError, match=r"\.xml:\d+: <\w+.*not supported yet"):
-            compiled(path)
+def test_shared_models(models_dir, subtests):
+    for entry in json.loads((models_dir / "index.json").read_text()):
+        if entry["format"] == "mjcf":
+            with subtests.test(entry["name"]):
+                assert_matches_mujoco(models_dir / entry["entry"])
 
 
 @pytest.mark.parametrize("name", ["franka_reach", "franka_grasp"])

@@ -1,31 +1,33 @@
 """The elements of <actuator>."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 from lavender_taichi.loaders.mjcf.attributes import Values, refuse_unsupported
-from lavender_taichi.loaders.mjcf.defaults import Defaults
-from lavender_taichi.loaders.mjcf.settings import Settings
+from lavender_taichi.loaders.mjcf.expansion import Occurrence
+from lavender_taichi.loaders.mjcf.options import Options
 from lavender_taichi.loaders.mjcf.shortcuts import GENERAL, as_general
 from lavender_taichi.loaders.xml_tree import Element
 from lavender_taichi.scene_spec import ORIGIN, UNLIMITED, ActuatorSpec, Vector
 
+Transmission = Literal["joint", "jointinparent", "tendon", "site"]
+_TRANSMISSIONS: tuple[Transmission, ...] = ("joint", "jointinparent", "tendon", "site")
+
 
 def read_actuator(
-    element: Element,
-    settings: Settings,
-    defaults: Defaults,
-    written_ranges: Mapping[str, Mapping[str, Vector]],
+    found: Occurrence, options: Options, written_ranges: Mapping[str, Mapping[str, Vector]]
 ) -> ActuatorSpec:
     """`written_ranges` has the ranges of joints and of tendons, for `inheritrange`."""
-    values = as_general(element, defaults.of(element).actuator)
-    if values["dyntype"] == "filterexact" and element.tag == "position":
-        raise element.error("timeconst is not supported yet")
+    element, settings = found.element, found.document.settings
+    values = as_general(element, found.document.defaults.of(element).actuator)
     refuse_unsupported(element, GENERAL, values)
-    targets = [kind for kind in ("joint", "tendon") if values[kind] is not None]
+    targets = [kind for kind in _TRANSMISSIONS if values[kind] is not None]
     if len(targets) != 1:
-        raise element.error("give exactly one of joint and tendon")
+        raise element.error("give exactly one of joint, jointinparent, tendon and site")
     (transmission,) = targets
-    target = values[transmission]
+    if values["refsite"] and transmission != "site":
+        raise element.error("refsite needs a site")
+    target, dynamics = values[transmission], values["dyntype"]
     gain, bias, damping_ratio = values["gainprm"][:3], values["biasprm"][:3], 0.0
     if values["gaintype"] == "fixed":
         gain = (gain[0], 0.0, 0.0)
@@ -34,22 +36,33 @@ def read_actuator(
     elif gain[0] == -bias[1]:
         if bias[2] > 0:
             bias, damping_ratio = (*bias[:2], 0.0), bias[2]
-        # An unknown target is left for the compiler to report.
-        written_range = written_ranges[transmission].get(target)
-        if values["inheritrange"] > 0 and values["gaintype"] == "fixed" and written_range:
-            values["ctrlrange"] = _inherited_range(element, values, written_range)
+        if values["inheritrange"] > 0 and values["gaintype"] == "fixed":
+            ranges = written_ranges.get(transmission.removesuffix("inparent"), {target: (0.0, 0.0)})
+            if target in ranges:  # an unknown target is left for the compiler to report
+                bounds = "actrange" if dynamics == "integrator" else "ctrlrange"
+                values[bounds] = _inherited_range(element, values, ranges[target])
     ctrl_range = settings.limits(element, values, "ctrl")
     return ActuatorSpec(
         name=values["name"],
         source=element.source,
-        transmission="joint" if transmission == "joint" else "tendon",
+        transmission=transmission,
         target=target,
+        reference_site=values["refsite"] or None,
         gear=values["gear"],
         gain=gain,
         bias=bias,
         damping_ratio=damping_ratio,
-        ctrl_range=ctrl_range if settings.enabled("clampctrl") else UNLIMITED,
+        ctrl_range=ctrl_range if options.enabled("clampctrl") else UNLIMITED,
         force_range=settings.limits(element, values, "force"),
+        dynamics=dynamics,
+        time_constant=values["dynprm"][0],
+        activation_range=UNLIMITED
+        if dynamics == "none"
+        else settings.limits(element, values, "act"),
+        acts_early=values["actearly"],
+        armature=values["armature"],
+        damping=values["damping"][0] * options.enabled("damper"),
+        enabled=options.actuates(values["group"]),
     )
 
 

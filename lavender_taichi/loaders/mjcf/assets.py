@@ -1,14 +1,17 @@
-"""The meshes, colours and heightfields that geoms refer to. No asset's file is opened here."""
+"""The meshes, materials, textures and heightfields of a model. No mesh is opened here."""
 
+from collections.abc import Mapping
 from typing import TypeVar
 
 from lavender_taichi.loaders.mjcf import schema
-from lavender_taichi.loaders.mjcf.attributes import Values, read, require
+from lavender_taichi.loaders.mjcf.attributes import Values, read
 from lavender_taichi.loaders.mjcf.defaults import Defaults
+from lavender_taichi.loaders.mjcf.heightfields import read_heightfield
 from lavender_taichi.loaders.mjcf.includes import portable_path
+from lavender_taichi.loaders.mjcf.records import record
 from lavender_taichi.loaders.mjcf.settings import Settings
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import GREY, MeshSpec, Vector, suggestion
+from lavender_taichi.scene_spec import HeightfieldSpec, MeshSpec, RecordSpec, Vector, suggestion
 
 T = TypeVar("T")
 
@@ -16,33 +19,45 @@ T = TypeVar("T")
 class Assets:
     def __init__(self, root: Element, settings: Settings, defaults: Defaults) -> None:
         self.meshes: dict[str, MeshSpec] = {}
-        self.heightfield_sizes: dict[str, Vector] = {}
-        self._colours: dict[str, Vector] = {}
+        self.materials: dict[str, RecordSpec] = {}
+        self.textures: list[RecordSpec] = []
+        self._settings = settings
+        self.colours: dict[str, Vector] = {}
         self._mesh_materials: dict[str, str | None] = {}
-        for section in root.find_all("asset"):
-            for element in section.find_all("mesh"):
+        self._heightfield_elements: dict[str, Element] = {}
+        self._heightfields: dict[Element, tuple[HeightfieldSpec, Vector]] = {}
+        for element in root.grandchildren("asset"):
+            if element.tag == "mesh":
                 values = defaults.read(element, "mesh")
                 mesh = _mesh(element, values, settings)
-                _add(element, self.meshes, mesh.name, mesh)
+                add_named(element, self.meshes, mesh.name, mesh)
                 self._mesh_materials[mesh.name] = values["material"]
-            for element in section.find_all("material"):
+            elif element.tag == "material":
                 values = defaults.read(element, "material")
-                _add(element, self._colours, values["name"], values["rgba"])
-            for element in section.find_all("hfield"):
-                require(element, "size")
-                values = read(element, schema.HEIGHTFIELD)
-                x, y, height, base = values["size"]
-                size = (x, y, height / 4 + base / 2)  # of the box that MuJoCo weighs in its place
-                _add(element, self.heightfield_sizes, _name(values), size)
+                for layer in (child.attributes for child in element.children):
+                    values[f"{layer.get('role', 'rgb')}_texture"] = layer.get("texture")
+                add_named(element, self.materials, values["name"], record(element, values))
+                self.colours[values["name"]] = values["rgba"]
+            elif element.tag == "texture":
+                self.textures.append(_texture(element, defaults.read(element, "texture"), settings))
+            elif element.tag == "hfield":
+                name = _name(read(element, schema.HEIGHTFIELD))
+                add_named(element, self._heightfield_elements, name, element)
 
-    def colour(self, element: Element, geom: Values) -> Vector:
-        material = geom["material"] or self._mesh_materials.get(geom["mesh"])
-        fallback = look_up(element, "material", material, self._colours) if material else GREY
-        rgba: Vector = geom["rgba"]
-        return fallback if rgba == GREY else rgba
+    def heightfield(self, user: Element, name: str | None) -> tuple[HeightfieldSpec, Vector]:
+        """With the size of its geoms."""
+        element = look_up(user, "hfield", name, self._heightfield_elements)
+        if element not in self._heightfields:
+            self._heightfields[element] = read_heightfield(element, self._settings)
+        return self._heightfields[element]
+
+    def material_of(self, values: Values) -> str | None:
+        """That of a geom or a site, or else that of its mesh."""
+        material: str | None = values["material"] or self._mesh_materials.get(values["mesh"])
+        return material
 
 
-def look_up(element: Element, kind: str, name: str | None, table: dict[str, T]) -> T:
+def look_up(element: Element, kind: str, name: str | None, table: Mapping[str, T]) -> T:
     if name is None:
         raise element.error(f"the attribute {kind!r} is required")
     if name not in table:
@@ -50,7 +65,7 @@ def look_up(element: Element, kind: str, name: str | None, table: dict[str, T]) 
     return table[name]
 
 
-def _add(element: Element, table: dict[str, T], name: str, asset: T) -> None:
+def add_named(element: Element, table: dict[str, T], name: str, asset: T) -> None:
     if not name:
         raise element.error("the attribute 'name' is required")
     if name in table:
@@ -59,7 +74,7 @@ def _add(element: Element, table: dict[str, T], name: str, asset: T) -> None:
 
 
 def _name(values: Values) -> str:
-    return str(values["name"] or portable_path(values["file"] or "").stem)
+    return str(values["name"] or portable_path(values.get("file") or "").stem)
 
 
 def _mesh(element: Element, values: Values, settings: Settings) -> MeshSpec:
@@ -71,7 +86,7 @@ def _mesh(element: Element, values: Values, settings: Settings) -> MeshSpec:
     return MeshSpec(
         name=_name(values),
         source=element.source,
-        path=settings.mesh_path(element, values["file"]) if values["file"] else None,
+        path=settings.asset_path(element, values["file"]) if values["file"] else None,
         vertices=values["vertex"],
         faces=values["face"],
         scale=values["scale"],
@@ -79,3 +94,9 @@ def _mesh(element: Element, values: Values, settings: Settings) -> MeshSpec:
         reference_quat=values["refquat"],
         inertia=values["inertia"],
     )
+
+
+def _texture(element: Element, values: Values, settings: Settings) -> RecordSpec:
+    files = [name for name in values if name.startswith("file") and values[name]]
+    paths = {name: str(settings.asset_path(element, values[name])) for name in files}
+    return record(element, values | paths | {"name": _name(values)})

@@ -63,7 +63,7 @@ def leading(default: Vector) -> Attribute:
     """A vector of which the text may give only the start; the rest is inherited."""
 
     def parse(given: str, inherited: Vector) -> Vector:
-        start = parse_numbers(given, 1, len(default))
+        start = parse_numbers(given, 0, len(default))
         return start + inherited[len(start) :]
 
     return Attribute(parse, default)
@@ -92,6 +92,11 @@ def keyword(supported: str, unsupported: str = "") -> Attribute:
         return given.strip()
 
     return Attribute(parse, words[0], words.__contains__)
+
+
+def switch(default: bool = False) -> Attribute:
+    words = keyword("false true")
+    return Attribute(lambda given, _: words.parse(given, "") == "true", default)
 
 
 def only_default(attribute: Attribute) -> Attribute:
@@ -125,15 +130,21 @@ def overlay(element: Element, schema: Schema, inherited: Values | None = None) -
         raise element.error(f"give one orientation, not {' and '.join(orientations)}")
     if orientations:
         values |= dict.fromkeys(ORIENTATIONS)
-    for name, given in element.attributes.items():
-        if name not in schema:
-            raise element.error(f"unknown attribute {name!r}; {suggestion(name, schema)}")
-        try:
-            values[name] = schema[name].parse(given, values[name])
-        except ValueError as problem:
-            shown = given if len(given) < 80 else given[:77] + "..."
-            raise element.error(f'{name}="{shown}": {problem}') from None
+    for name in element.attributes:
+        values[name] = parse_attribute(element, schema, name, values.get(name))
     return values
+
+
+def parse_attribute(element: Element, schema: Schema, name: str, inherited: Any) -> Any:
+    if name not in schema:
+        hint = suggestion(name, schema) if schema else "this element takes none"
+        raise element.error(f"unknown attribute {name!r}; {hint}")
+    given = element.attributes[name]
+    try:
+        return schema[name].parse(given, inherited)
+    except ValueError as problem:
+        shown = given if len(given) < 80 else given[:77] + "..."
+        raise element.error(f'{name}="{shown}": {problem}') from None
 
 
 def read(element: Element, schema: Schema, inherited: Values | None = None) -> Values:
@@ -148,7 +159,7 @@ def refuse_unsupported(element: Element, schema: Schema, values: Values) -> None
         if not attribute.is_supported(values[name]):
             given = element.attributes.get(name)
             what = f"{name}, from its default class," if given is None else f'{name}="{given}"'
-            raise element.error(f"{what} is not supported yet")
+            raise element.error(f"{what} is not supported yet; remove it to simulate without it")
 
 
 def require(element: Element, *names: str) -> None:

@@ -1,145 +1,162 @@
-"""The tree under <worldbody>: bodies with their joints, geoms and inertias."""
+"""Bodies, with their inertias, joints, cameras and lights."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from lavender_taichi.enums import JointType
 from lavender_taichi.loaders.mjcf import schema
-from lavender_taichi.loaders.mjcf.assets import Assets, look_up
 from lavender_taichi.loaders.mjcf.attributes import ORIENTATIONS, Values, read, require
-from lavender_taichi.loaders.mjcf.defaults import MAIN, Defaults
-from lavender_taichi.loaders.mjcf.settings import Settings
-from lavender_taichi.loaders.xml_tree import Element
+from lavender_taichi.loaders.mjcf.expansion import BodyContents, Expansion, Occurrence
+from lavender_taichi.loaders.mjcf.options import Options
+from lavender_taichi.loaders.mjcf.records import record
+from lavender_taichi.loaders.mjcf.shapes import read_geom, read_site
 from lavender_taichi.scene_spec import (
+    IDENTITY,
     ORIGIN,
     UNLIMITED,
     BodySpec,
-    GeomSpec,
     InertialSpec,
     JointSpec,
-    Shape,
+    RecordSpec,
     Vector,
     vector,
 )
-from lavender_taichi.transforms import z_axis_to_quat
+from lavender_taichi.transforms import quat_to_matrix, z_axis_to_quat
 
 
 class BodyReader:
-    def __init__(self, settings: Settings, defaults: Defaults, assets: Assets) -> None:
-        self._settings, self._defaults, self._assets = settings, defaults, assets
+    def __init__(self, expansion: Expansion) -> None:
+        self._main = expansion.instances[0].document
+        self._options = self._main.options
+        self._colours = {
+            instance.asset_prefix + name: colour
+            for instance in expansion.asset_owners
+            for name, colour in instance.document.assets.colours.items()
+        }
         self.written_ranges: dict[str, Vector] = {}  # by joint, whether in force or not
 
-    def read(self, root: Element) -> tuple[BodySpec, ...]:
-        top = [child for section in root.find_all("worldbody") for child in section.children]
-        geoms = tuple(self._geom(child, MAIN) for child in top if child.tag == "geom")
-        bodies = [BodySpec(name="world", source=root.source, geoms=geoms)]
-        pending = [(child, 0, MAIN) for child in reversed(top) if child.tag == "body"]
-        while pending:
-            element, parent, active = pending.pop()
-            active = element.attributes.get("childclass", active)
-            self._defaults.named(element, active)
-            children = reversed(element.find_all("body"))
-            pending.extend((child, len(bodies), active) for child in children)
-            bodies.append(self._body(element, parent, active))
-        return tuple(bodies)
-
-    def _body(self, element: Element, parent: int, active: str) -> BodySpec:
-        values = read(element, schema.BODY)
-        joints = element.find_all("joint", "freejoint")
-        inertials = element.find_all("inertial")
+    def read(self, contents: BodyContents) -> BodySpec:
+        found, settings = contents.body, contents.body.document.settings
+        values = read(found.element, schema.BODY)
+        joints, inertials = contents.find_all("joint", "freejoint"), contents.find_all("inertial")
         if len(inertials) > 1:
-            raise inertials[1].error("a body has at most one inertial")
-        return BodySpec(
+            raise inertials[1].element.error("a body has at most one inertial")
+        align = joints[0].element.attributes.get("align", "auto").strip() if joints else "false"
+        body = BodySpec(
             name=values["name"],
-            source=element.source,
-            parent=parent,
+            source=found.element.source,
+            parent=contents.parent,
             pos=values["pos"],
-            quat=self._settings.orientation(element, values),
-            inertial=self._inertial(inertials[0]) if inertials else None,
-            gravity_compensation=values["gravcomp"],
-            joints=tuple(self._joint(child, active) for child in joints),
-            geoms=tuple(self._geom(child, active) for child in element.find_all("geom")),
+            quat=found.orientation(values),
+            inertial=_inertial(inertials[0]) if inertials else None,
+            inertia_rules=None if found.document is self._main else settings.inertia_rules(),
+            align_to_inertia=settings.compiler["alignfree"] if align == "auto" else align == "true",
+            may_be_simple=values["simple"] == "auto",
+            gravity_compensation=values["gravcomp"] * self._options.has_passive_forces,
+            mocap=values["mocap"],
+            joints=tuple(map(self._joint, joints)),
+            geoms=tuple(read_geom(each, self._colours) for each in contents.find_all("geom")),
+            sites=tuple(read_site(each, self._colours) for each in contents.find_all("site")),
+            cameras=tuple(map(_camera_or_light, contents.find_all("camera"))),
+            lights=tuple(map(_camera_or_light, contents.find_all("light"))),
         )
+        return found.framed(body)
 
-    def _inertial(self, element: Element) -> InertialSpec:
-        values = read(element, schema.INERTIAL)
-        require(element, "pos", "mass")
-        if values["fullinertia"] and any(values[name] for name in ("diaginertia", *ORIENTATIONS)):
-            raise element.error("fullinertia cannot be combined with diaginertia or an orientation")
-        return InertialSpec(
-            source=element.source,
-            mass=values["mass"],
-            pos=values["pos"],
-            quat=self._settings.orientation(element, values),
-            inertia=values["fullinertia"] or values["diaginertia"] or ORIGIN,
-        )
-
-    def _joint(self, element: Element, active: str) -> JointSpec:
+    def _joint(self, found: Occurrence) -> JointSpec:
+        element, settings, options = found.element, found.document.settings, self._options
         if element.tag == "freejoint":
             name = read(element, schema.FREE_JOINT)["name"]
             return JointSpec(name=name, source=element.source, type=JointType.FREE)
-        values = self._defaults.read(element, "joint", active)
+        values = found.read("joint")
         kind = JointType[values["type"].upper()]
-        unit = 1.0 if kind == JointType.SLIDE else self._settings.angle_unit
-        limits = UNLIMITED if kind == JointType.FREE else self._settings.limits(element, values)
+        unit = 1.0 if kind == JointType.SLIDE else settings.angle_unit
+        limits = UNLIMITED if kind == JointType.FREE else settings.limits(element, values)
+        if kind == JointType.BALL and limits != UNLIMITED and limits[0]:
+            raise element.error("a ball joint's range must be 0 and then its largest angle")
         limits = vector(np.multiply(limits, unit))
         # As in MuJoCo, a range that is not in force is not converted from degrees.
         self.written_ranges[values["name"]] = values["range"] if limits == UNLIMITED else limits
-        return JointSpec(
-            name=values["name"],
-            source=element.source,
+        if values["actuatorgravcomp"] and not options.enabled("actuation"):
+            raise element.error(
+                "actuatorgravcomp is not supported yet with actuation disabled; remove either"
+            )
+        is_scalar = kind in (JointType.HINGE, JointType.SLIDE)
+        joint = JointSpec(
             type=kind,
             pos=values["pos"],
             axis=values["axis"],
             reference=values["ref"] * unit,
             spring_reference=values["springref"] * unit,
-            stiffness=values["stiffness"][0],
-            damping=values["damping"][0],
             armature=values["armature"],
+            actuation_range=settings.limits(element, values, "actuatorfrc")
+            if is_scalar
+            else UNLIMITED,
+            actuated_compensation=values["actuatorgravcomp"],
             range=limits,
-            margin=values["margin"],
-            solref=values["solreflimit"],
-            solimp=values["solimplimit"],
+            **passive_fields(found, values, options) | self._tuned_spring(found, values),
+        )
+        if not found.frame:
+            return joint
+        pos, rotation = found.frame[0], quat_to_matrix(found.frame[1])
+        return replace(
+            joint, pos=vector(rotation @ joint.pos + pos), axis=vector(rotation @ joint.axis)
         )
 
-    def _geom(self, element: Element, active: str) -> GeomSpec:
-        values = self._defaults.read(element, "geom", active)
-        shape, mesh = Shape(values["type"]), None
-        pos, quat, size = values["pos"], self._settings.orientation(element, values), values["size"]
-        if values["fromto"]:
-            pos, quat, size = _between_points(element, shape, values)
-        if shape == Shape.MESH or values["mesh"]:
-            mesh = look_up(element, "mesh", values["mesh"], self._assets.meshes)
-        if shape == Shape.HEIGHTFIELD or values["hfield"]:
-            size = look_up(element, "hfield", values["hfield"], self._assets.heightfield_sizes)
-            if shape != Shape.HEIGHTFIELD:
-                raise element.error('a geom with an hfield needs type="hfield"')
-        if values["gap"] < 0:
-            raise element.error("gap cannot be negative")
-        copied = "name density mass contype conaffinity condim priority friction margin group"
-        return GeomSpec(
-            source=element.source,
-            shape=shape,
-            size=size,
-            mesh=mesh,
-            pos=pos,
-            quat=quat,
-            solref=values["solref"],
-            solimp=values["solimp"],
-            rgba=self._assets.colour(element, values),
-            **{name: values[name] for name in copied.split()},
-        )
+    def _tuned_spring(self, found: Occurrence, values: Values) -> Values:
+        period, ratio = values["springdamper"]
+        if not period and not ratio:
+            return {}
+        if min(period, ratio) < 1e-15:
+            raise found.element.error("springdamper must be two positive numbers")
+        return {
+            "stiffness": 0.0,
+            "damping": 0.0,
+            "stiffness_per_inertia": self._options.enabled("spring") / (period * ratio) ** 2,
+            "damping_per_inertia": self._options.enabled("damper") * 2 / period,
+        }
 
 
-def _between_points(element: Element, shape: Shape, values: Values) -> tuple[Vector, ...]:
-    """The position, orientation and size that `fromto` stands for."""
-    if shape not in (Shape.CAPSULE, Shape.CYLINDER, Shape.BOX, Shape.ELLIPSOID):
-        raise element.error("fromto needs a capsule, cylinder, box or ellipsoid")
-    if any(values["pos"]):
-        raise element.error("give pos or fromto, not both")
-    start, end = np.reshape(values["fromto"], (2, 3))
-    width, half_length = values["size"][0], float(np.linalg.norm(start - end)) / 2
-    if half_length < 1e-12:
-        raise element.error("the two points of fromto coincide")
-    is_round = shape in (Shape.CAPSULE, Shape.CYLINDER)
-    size = (width, half_length, 0.0) if is_round else (width, width, half_length)
-    return vector((start + end) / 2), vector(z_axis_to_quat(start - end)), size
+def passive_fields(found: Occurrence, values: Values, options: Options) -> Values:
+    """The fields that joints and tendons have in common."""
+    return {
+        "name": values["name"],
+        "source": found.element.source,
+        "stiffness": values["stiffness"][0] * options.enabled("spring"),
+        "damping": values["damping"][0] * options.enabled("damper"),
+        "friction_loss": values["frictionloss"] * options.enabled("frictionloss"),
+        "friction_solref": values["solreffriction"],
+        "friction_solimp": values["solimpfriction"],
+        "margin": values["margin"],
+        "solref": values["solreflimit"],
+        "solimp": values["solimplimit"],
+    }
+
+
+def _inertial(found: Occurrence) -> InertialSpec:
+    element = found.element
+    values = read(element, schema.INERTIAL)
+    require(element, "pos", "mass")
+    if values["fullinertia"] and any(values[name] for name in ("diaginertia", *ORIENTATIONS)):
+        raise element.error("fullinertia cannot be combined with diaginertia or an orientation")
+    inertial = InertialSpec(
+        source=element.source,
+        mass=values["mass"],
+        pos=values["pos"],
+        quat=found.orientation(values),
+        inertia=values["fullinertia"] or values["diaginertia"] or ORIGIN,
+    )
+    return found.framed(inertial)
+
+
+def _camera_or_light(found: Occurrence) -> RecordSpec:
+    values = found.read(found.element.tag)
+    target = found.instance.full_name(values.get("target") or "")
+    if values.get("target") and ("body", target) in found.instance.names:
+        values["target"] = target
+    if found.element.tag == "camera":
+        quat = found.orientation(values)
+    else:
+        backwards = np.negative(values["dir"])
+        quat = vector(z_axis_to_quat(backwards)) if np.abs(backwards).max() > 1e-10 else IDENTITY
+    return found.framed(record(found.element, values, quat))

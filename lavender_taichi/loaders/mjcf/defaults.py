@@ -3,15 +3,16 @@
 from dataclasses import dataclass, field, replace
 
 from lavender_taichi.loaders.mjcf import schema
-from lavender_taichi.loaders.mjcf.attributes import Values, overlay, read, text
+from lavender_taichi.loaders.mjcf.attributes import Schema, Values, overlay, read, text
 from lavender_taichi.loaders.mjcf.shortcuts import ActuatorDefault, as_general
 from lavender_taichi.loaders.xml_tree import Element
 from lavender_taichi.scene_spec import suggestion
 
 MAIN = "main"
-_SCHEMAS = {
+SCHEMAS = {
     "mesh": schema.MESH,
-    "material": schema.MATERIAL,
+    "site": schema.SITE,
+    "pair": schema.PAIR,
     "joint": schema.JOINT,
     "geom": schema.GEOM,
     "tendon": schema.TENDON,
@@ -48,7 +49,7 @@ class Defaults:
 
     def read(self, element: Element, kind: str, active: str = MAIN) -> Values:
         """The element's values, on those of its own class or else of the active one."""
-        return read(element, _SCHEMAS[kind], self.of(element, active).values.get(kind))
+        return read(element, _schema(element, kind), self.of(element, active).values.get(kind))
 
     def _open(self, element: Element, parent: DefaultClass | None) -> DefaultClass:
         name = read(element, {"class": text("")})["class"]
@@ -65,12 +66,20 @@ class Defaults:
         return self._classes[name]
 
 
+def _schema(element: Element, kind: str) -> Schema:
+    if kind in schema.VISUALS:
+        return dict.fromkeys(element.attributes, text()) | dict(schema.VISUALS[kind])
+    if kind == "equality":
+        return schema.EQUALITIES.get(element.tag, schema.EQUALITY)
+    return SCHEMAS[kind]
+
+
 def _apply(element: Element, current: DefaultClass) -> None:
     tag = element.tag
     if tag != "default" and {"name", "class"} & element.attributes.keys():
         raise element.error("a default takes no name or class: put the class on <default>")
-    if tag in _SCHEMAS:
-        current.values[tag] = overlay(element, _SCHEMAS[tag], current.values.get(tag))
-    elif tag in schema.ACTUATORS:
+    if tag in SCHEMAS or tag in schema.VISUALS:
+        current.values[tag] = overlay(element, _schema(element, tag), current.values.get(tag))
+    elif tag in schema.ACTUATORS or tag in schema.OTHER_ACTUATORS:
         current.actuator.values = as_general(element, current.actuator)
         current.actuator.written_as = tag

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from lavender_taichi.errors import ModelError
 from lavender_taichi.loaders.files import is_file
 from lavender_taichi.loaders.mjcf.attributes import read, require, text
 from lavender_taichi.loaders.xml_tree import Element, XmlReader
@@ -9,8 +10,10 @@ from lavender_taichi.loaders.xml_tree import Element, XmlReader
 MAX_FILES = 1000
 
 
-def read_document(path: Path) -> Element:
-    reader = XmlReader()
+def read_with_includes(
+    path: Path, reader: XmlReader, problems: list[ModelError] | None = None
+) -> Element:
+    """Given a list for `problems`, an include that fails is noted there and left out."""
     root = reader.read(path)
     if root.tag != "mujoco":
         raise root.error("this is not an MJCF model, whose outermost element is <mujoco>")
@@ -22,8 +25,14 @@ def read_document(path: Path) -> Element:
         while pending:
             element = pending.pop()
             if element.tag == "include":
-                included = reader.read(_included_path(element, path.parent, seen))
-                pending.extend(reversed(included.children))
+                try:
+                    included = reader.read(_included_path(element, path.parent, seen))
+                except ModelError as problem:
+                    if problems is None:
+                        raise
+                    problems.append(problem)
+                else:
+                    pending.extend(reversed(included.children))
             else:
                 parent.children.append(element)
         parents.extend(reversed(parent.children))
@@ -39,14 +48,21 @@ def first_existing(*candidates: Path) -> Path:
     return next(filter(is_file, candidates), candidates[0])
 
 
-def _included_path(element: Element, folder: Path, seen: set[Path]) -> Path:
+def named_file(element: Element, folder: Path) -> Path:
+    """The file of an <include> or a <model>, sought from the main file and then from its own."""
     require(element, "file")
-    file = portable_path(read(element, {"file": text()})["file"])
-    if element.children:
-        raise element.error("an include cannot hold other elements")
+    file = portable_path(element.attributes["file"])
     path = first_existing(folder / file, element.path.parent / file)
     if not is_file(path):
         raise element.error(f"there is no file at {path}")
+    return path
+
+
+def _included_path(element: Element, folder: Path, seen: set[Path]) -> Path:
+    read(element, {"file": text()})
+    if element.children:
+        raise element.error("an include cannot hold other elements")
+    path = named_file(element, folder)
     if path.resolve() in seen:
         raise element.error(f"{path} is already part of the model: a file can be included once")
     if len(seen) >= MAX_FILES:

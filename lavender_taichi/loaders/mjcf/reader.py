@@ -1,107 +1,90 @@
 """A whole MJCF model, section by section."""
 
 import os
+import warnings
+from dataclasses import replace
 from pathlib import Path
 
-from lavender_taichi.loaders.mjcf import schema
+from lavender_taichi.errors import ModelWarning
 from lavender_taichi.loaders.mjcf.actuators import read_actuator
-from lavender_taichi.loaders.mjcf.assets import Assets
-from lavender_taichi.loaders.mjcf.attributes import Values, read, require
 from lavender_taichi.loaders.mjcf.bodies import BodyReader
-from lavender_taichi.loaders.mjcf.defaults import Defaults
-from lavender_taichi.loaders.mjcf.includes import read_document
-from lavender_taichi.loaders.mjcf.settings import Settings
-from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import (
-    UNLIMITED,
-    EntitySpec,
-    ExcludeSpec,
-    JointEqualitySpec,
-    KeyframeSpec,
-    SceneSpec,
-    TendonSpec,
+from lavender_taichi.loaders.mjcf.couplings import (
+    read_equality,
+    read_exclude,
+    read_pair,
+    read_tendon,
 )
+from lavender_taichi.loaders.mjcf.documents import Document, open_document
+from lavender_taichi.loaders.mjcf.expansion import Expansion
+from lavender_taichi.loaders.mjcf.keyframes import (
+    Layout,
+    attached_keyframe,
+    read_keyframe,
+    state_layout,
+)
+from lavender_taichi.loaders.mjcf.missing_meshes import check_mesh_files
+from lavender_taichi.loaders.mjcf.records import prefixed, record
+from lavender_taichi.loaders.mjcf.references import instantiate
+from lavender_taichi.scene_spec import EntitySpec, SceneSpec
 
 
 def load_mjcf(path: str | os.PathLike[str]) -> SceneSpec:
     """Read a model as a spec of one entity, with the file's own options as its physics."""
-    root = read_document(Path(path).expanduser().absolute())
-    schema.check_structure(root)
-    settings, defaults = Settings(root), Defaults(root)
-    body_reader = BodyReader(settings, defaults, Assets(root, settings, defaults))
-    bodies = body_reader.read(root)
+    document = open_document(Path(path).expanduser().absolute())
+    expansion = Expansion(document)
+    entity, _ = _read_model(expansion, {})
+    for attached in dict.fromkeys(instance.document for instance in expansion.instances):
+        if overruled := attached.options.overruled_by(document.options):
+            message = (
+                f"{attached.root.source}: the main model's {', '.join(overruled)} will be used"
+            )
+            warnings.warn(f"{message}, not this attached model's", ModelWarning, stacklevel=2)
+    return SceneSpec(document.options.physics(), [check_mesh_files(entity)])
 
-    def section(tag: str) -> list[Element]:
-        return [child for group in root.find_all(tag) for child in group.children]
 
-    tendons = {element: defaults.read(element, "tendon") for element in section("tendon")}
+def _read_model(
+    expansion: Expansion, alone: dict[Document, tuple[EntitySpec, Layout]]
+) -> tuple[EntitySpec, Layout]:
+    """`alone` keeps the attached models that had to be read by themselves, for their keyframes."""
+    document = expansion.instances[0].document
+    options, body_reader = document.options, BodyReader(expansion)
+    bodies = tuple(map(body_reader.read, expansion.bodies))
+    tendons, actuators, equalities, contacts, sensors = (
+        instantiate(expansion.instances, section)
+        for section in ("tendon", "actuator", "equality", "contact", "sensor")
+    )
+    actuated = {each.element.attributes.get("tendon") for each in actuators}
     ranges = {
         "joint": body_reader.written_ranges,
-        "tendon": {values["name"]: values["range"] for values in tendons.values()},
+        "tendon": {each["name"]: each["range"] for each in (t.read("tendon") for t in tendons)},
     }
+    assets = [(each.document.assets, each.asset_prefix) for each in expansion.asset_owners]
     entity = EntitySpec(
-        name=root.attributes.get("model") or root.path.stem,
-        source=root.source,
+        name=document.name,
+        source=document.root.source,
         bodies=bodies,
-        tendons=tuple(_tendon(element, values, settings) for element, values in tendons.items()),
-        equalities=tuple(_equality(each, settings, defaults) for each in section("equality")),
-        actuators=tuple(
-            read_actuator(element, settings, defaults, ranges) for element in section("actuator")
+        tendons=tuple(read_tendon(each, options, actuated) for each in tendons),
+        equalities=tuple(read_equality(each, options) for each in equalities),
+        actuators=tuple(read_actuator(each, options, ranges) for each in actuators),
+        pairs=tuple(read_pair(each) for each in contacts if each.element.tag == "pair"),
+        excludes=tuple(read_exclude(each) for each in contacts if each.element.tag == "exclude"),
+        sensors=tuple(record(each.element, each.element.attributes) for each in sensors),
+        materials=tuple(
+            prefixed(m, prefix) for own, prefix in assets for m in own.materials.values()
         ),
-        excludes=tuple(map(_exclude, section("contact"))),
-        keyframes=tuple(map(_keyframe, section("keyframe"))),
-        inertia_rules=settings.inertia_rules(),
-        parents_collide=not settings.enabled("filterparent"),
+        textures=tuple(prefixed(t, prefix) for own, prefix in assets for t in own.textures),
+        inertia_rules=document.settings.inertia_rules(),
+        contact_rules=options.contact_rules(),
+        parents_collide=not options.enabled("filterparent"),
     )
-    return SceneSpec(settings.physics(), [entity])
-
-
-def _tendon(element: Element, values: Values, settings: Settings) -> TendonSpec:
-    terms = []
-    for child in element.children:
-        term = read(child, schema.TENDON_TERM)
-        require(child, "joint", "coef")
-        terms.append((term["joint"], term["coef"]))
-    rest = values["springlength"] or (-1.0,)  # -1 asks for the length at the springs' reference
-    limits = settings.limits(element, values)
-    return TendonSpec(
-        name=values["name"],
-        source=element.source,
-        terms=tuple(terms),
-        stiffness=values["stiffness"][0],
-        damping=values["damping"][0],
-        spring_range=None if rest[0] == rest[-1] == -1 else (rest[0], rest[-1]),
-        range=limits if settings.enabled("limit") else UNLIMITED,
-        margin=values["margin"],
-        solref=values["solreflimit"],
-        solimp=values["solimplimit"],
-    )
-
-
-def _equality(element: Element, settings: Settings, defaults: Defaults) -> JointEqualitySpec:
-    values = defaults.read(element, "equality")
-    require(element, "joint1")
-    return JointEqualitySpec(
-        name=values["name"],
-        source=element.source,
-        joint_a=values["joint1"],
-        joint_b=values["joint2"] or None,
-        polynomial=values["polycoef"],
-        active=values["active"] == "true" and settings.enabled("equality"),
-        solref=values["solref"],
-        solimp=values["solimp"],
-    )
-
-
-def _exclude(element: Element) -> ExcludeSpec:
-    values = read(element, schema.EXCLUDE)
-    require(element, "body1", "body2")
-    return ExcludeSpec(
-        name=values["name"], source=element.source, body_a=values["body1"], body_b=values["body2"]
-    )
-
-
-def _keyframe(element: Element) -> KeyframeSpec:
-    values = read(element, schema.KEY)
-    fields = {name: values[name] for name in ("name", "time", "qpos", "qvel", "ctrl")}
-    return KeyframeSpec(source=element.source, **fields)
+    layout = state_layout(entity, expansion, actuators)
+    keyframes = list(map(read_keyframe, document.root.grandchildren("keyframe")))
+    for instance in expansion.asset_owners[1:]:
+        inner = instance.document
+        is_direct = instance.outer is not None and instance.outer.document is document
+        if is_direct and (inner.models or inner.root.grandchildren("keyframe")):
+            if inner not in alone:
+                alone[inner] = _read_model(Expansion(inner), alone)
+            model, own = alone[inner]
+            keyframes += [attached_keyframe(key, own, instance, layout) for key in model.keyframes]
+    return replace(entity, keyframes=tuple(keyframes)), layout

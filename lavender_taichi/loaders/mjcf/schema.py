@@ -1,4 +1,6 @@
-"""Every element and attribute of MJCF that we know: read, passed over or refused."""
+"""The attributes of each element of MJCF: read, passed over or refused."""
+
+from dataclasses import replace
 
 from lavender_taichi.loaders.mjcf.attributes import (
     Schema,
@@ -14,70 +16,23 @@ from lavender_taichi.loaders.mjcf.attributes import (
     passed_over,
     refused,
     refused_unless_zero,
+    switch,
     text,
 )
-from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import FRICTION, GREY, IDENTITY, ORIGIN, SOLIMP, SOLREF, suggestion
+from lavender_taichi.scene_spec import (
+    FRICTION,
+    GREY,
+    IDENTITY,
+    ORIGIN,
+    PAIR_FRICTION,
+    SOLIMP,
+    SOLREF,
+)
 
-_OTHER_ACTUATORS = "intvelocity orientation pid damper cylinder muscle adhesion dcmotor"
-_OTHER_BODY_PARTS = "frame replicate attach composite flexcomp plugin"
-
-# For each element: the children that are read, that are passed over, and that are refused.
-_CHILDREN = {
-    "mujoco": (
-        "compiler option default asset worldbody contact tendon equality actuator keyframe "
-        "extension deformable",
-        "size statistic visual sensor custom",
-        "",
-    ),
-    "compiler": ("", "lengthrange", ""),
-    "option": ("flag", "", ""),
-    "default": (
-        "default mesh material joint geom equality tendon general motor position velocity",
-        "site camera light texture pair flex",
-        _OTHER_ACTUATORS,
-    ),
-    "asset": ("mesh material hfield", "texture skin", "model"),
-    "mesh": ("", "", "plugin"),
-    "material": ("", "layer", ""),
-    "worldbody": ("body geom", "site camera light", _OTHER_BODY_PARTS),
-    "body": ("body geom joint freejoint inertial", "site camera light", _OTHER_BODY_PARTS),
-    "geom": ("", "", "plugin"),
-    "contact": ("exclude", "", "pair"),
-    "tendon": ("fixed", "", "spatial"),
-    "fixed": ("joint", "", ""),
-    "equality": ("joint", "", "connect weld tendon flex flexstrain"),
-    "actuator": ("general motor position velocity", "", f"{_OTHER_ACTUATORS} plugin"),
-    "keyframe": ("key", "", ""),
-    "extension": ("", "", "plugin"),
-    "deformable": ("", "skin", "flex"),
-}
-_PLAIN_GROUPS = "asset worldbody contact tendon equality actuator keyframe extension deformable"
-
-
-def check_structure(root: Element) -> None:
-    """Refuse the first element that is unknown, out of place or unsupported."""
-    for section in root.find_all(*_PLAIN_GROUPS.split()):
-        for name in section.attributes:
-            raise section.error(f"unknown attribute {name!r}; this element takes none")
-    pending = [(root, child) for child in reversed(root.children)]
-    while pending:
-        parent, element = pending.pop()
-        known, passed, unsupported = map(str.split, _CHILDREN.get(parent.tag, ("", "", "")))
-        if element.tag in known:
-            pending.extend((element, child) for child in reversed(element.children))
-        elif element.tag in unsupported:
-            raise element.error(f"this element of <{parent.tag}> is not supported yet")
-        elif element.tag not in passed:
-            hint = suggestion(element.tag, known + passed + unsupported)
-            raise element.error(f"unknown element in <{parent.tag}>; {hint}")
-
-
-_FALSE = keyword("false true")
 _AUTO = keyword("auto false true")
 _RANGE = numbers(2, (0.0, 0.0))
 _NAMED: Schema = {"name": text(""), "class": text()}
-_POSE: Schema = {
+POSE: Schema = {
     "pos": numbers(3, ORIGIN),
     "quat": numbers(4),
     "axisangle": numbers(4),
@@ -89,53 +44,57 @@ _POSE: Schema = {
 COMPILER: Schema = {
     "angle": keyword("degree radian"),
     "eulerseq": text("xyz"),
-    "autolimits": keyword("true false"),
+    "autolimits": switch(True),
     "assetdir": text(""),
     "meshdir": text(""),
-    "strippath": _FALSE,
+    "texturedir": text(""),
+    "strippath": switch(),
     "inertiafromgeom": _AUTO,
     "inertiagrouprange": integers(2, 2, (0, 5)),
     "boundmass": number(),
     "boundinertia": number(),
-    "balanceinertia": _FALSE,
+    "balanceinertia": switch(),
     "settotalmass": number(-1.0),
     "coordinate": keyword("local", "global"),
-    "alignfree": only_default(_FALSE),
-    "fusestatic": only_default(_FALSE),
-    **passed_over("texturedir discardvisual usethread fitaabb conflict passthrough"),
+    "alignfree": switch(),
+    "fitaabb": switch(),
+    "conflict": keyword("warning error", "merge"),
+    **passed_over("fusestatic discardvisual usethread passthrough"),
     **passed_over("savecanonical savecompiled saveinertial"),
 }
 
 OPTION: Schema = {
     "timestep": number(0.002),
     "gravity": numbers(3, (0.0, 0.0, -9.81)),
-    "integrator": keyword("Euler implicitfast discrete", "RK4 implicit"),
+    "integrator": keyword("Euler implicitfast implicit RK4 discrete"),
     "cone": keyword("pyramidal elliptic"),
     "impratio": number(1.0),
-    "fricmix": keyword("max", "geometric min"),
-    "solmix": keyword("average", "series"),
-    **refused_unless_zero("density viscosity noslip_iterations"),
-    **refused("actuatorgroupdisable"),
+    "noslip_iterations": integer(0),
+    "density": number(),
+    "viscosity": number(),
+    "wind": numbers(3, ORIGIN),
+    "fricmix": keyword("max geometric min"),
+    "solmix": keyword("average series"),
+    "o_margin": number(),
+    "o_solref": leading(SOLREF),
+    "o_solimp": leading(SOLIMP),
+    "o_friction": leading(PAIR_FRICTION),
+    "actuatorgroupdisable": integers(0, 31),
     **passed_over("solver iterations tolerance ls_iterations ls_tolerance jacobian"),
-    **passed_over("ccd_iterations ccd_tolerance mpr_iterations mpr_tolerance"),
-    # These act only through a sensor, or through something that is refused.
-    **passed_over("magnetic wind noslip_tolerance sleep_tolerance sdf_initpoints sdf_iterations"),
-    **passed_over("o_margin o_solref o_solimp o_friction"),
+    **passed_over("ccd_iterations ccd_tolerance mpr_iterations mpr_tolerance apirate"),
+    **passed_over("magnetic noslip_tolerance sleep_tolerance sdf_initpoints sdf_iterations"),
 }
 
+_SWITCHED_ON = (
+    "constraint contact limit equality frictionloss gravity spring damper actuation filterparent "
+    "clampctrl refsafe eulerdamp"
+)
 FLAG: Schema = {
-    **dict.fromkeys(
-        ("constraint", "contact", "limit", "equality", "gravity", "filterparent", "clampctrl"),
-        keyword("enable disable"),
-    ),
-    **dict.fromkeys(
-        ("spring", "damper", "actuation", "refsafe", "eulerdamp"), keyword("enable", "disable")
-    ),
-    **dict.fromkeys(
-        ("override", "sleep", "diagexact", "ipc", "speculative"), keyword("disable", "enable")
-    ),
-    **passed_over("frictionloss warmstart sensor midphase nativeccd multiccd island autoreset"),
-    **passed_over("energy fwdinv invdiscrete primalnoslip"),
+    **dict.fromkeys(_SWITCHED_ON.split(), keyword("enable disable")),
+    "override": keyword("disable enable"),
+    **dict.fromkeys(("diagexact", "ipc", "speculative"), keyword("disable", "enable")),
+    **passed_over("warmstart sensor sensornoise midphase nativeccd multiccd island autoreset"),
+    **passed_over("energy fwdinv invdiscrete primalnoslip sleep"),
 }
 
 MESH: Schema = {
@@ -146,38 +105,55 @@ MESH: Schema = {
     "scale": numbers(3, (1.0, 1.0, 1.0)),
     "refpos": numbers(3, ORIGIN),
     "refquat": numbers(4, IDENTITY),
-    "inertia": keyword("legacy convex exact", "shell"),
+    "inertia": keyword("legacy convex exact shell"),
     "material": text(),
-    "maxhullvert": only_default(integer(-1)),
     **refused("builtin params"),
-    **passed_over("content_type normal texcoord facetexcoord smoothnormal"),
-}
-
-MATERIAL: Schema = {
-    **_NAMED,
-    "rgba": numbers(4, (1.0, 1.0, 1.0, 1.0)),
-    **passed_over("texture texrepeat texuniform emission specular shininess reflectance"),
-    **passed_over("metallic roughness"),
+    **passed_over("maxhullvert content_type normal texcoord facetexcoord smoothnormal"),
 }
 
 HEIGHTFIELD: Schema = {
     "size": numbers(4),
     "name": text(""),
     "file": text(""),
-    **passed_over("content_type nrow ncol elevation"),
+    "content_type": text(""),
+    "nrow": integer(0),
+    "ncol": integer(0),
+    "elevation": number_list(),
 }
+
+MODEL: Schema = {"name": text(""), "file": text(), "content_type": text()}
+
+FRAME: Schema = {
+    "name": text(""),
+    "childclass": text(),
+    **POSE,
+    "scale": replace(number_list(1, 3), is_supported=lambda value: set(value) <= {1}),
+    "massscale": replace(number(), is_supported=lambda value: value in (0, 1)),
+    "scaling": keyword("similar geometry"),
+}
+
+REPLICATE: Schema = {
+    "count": integer(1),
+    "sep": text(""),
+    "offset": numbers(3, ORIGIN),
+    "euler": numbers(3, ORIGIN),
+    "childclass": text(),
+}
+
+ATTACH: Schema = {"model": text(), "body": text(), "frame": text(), "prefix": text("")}
 
 BODY: Schema = {
     "name": text(""),
     "childclass": text(),
-    **_POSE,
+    **POSE,
     "gravcomp": number(),
-    "mocap": only_default(_FALSE),
-    "simple": keyword("auto", "false"),
-    **passed_over("user sleep fuse"),
+    "mocap": switch(),
+    "simple": keyword("auto false"),
+    "sleep": keyword("auto never allowed", "init"),
+    **passed_over("user fuse"),
 }
 
-INERTIAL: Schema = {**_POSE, "mass": number(), "diaginertia": numbers(3), "fullinertia": numbers(6)}
+INERTIAL: Schema = {**POSE, "mass": number(), "diaginertia": numbers(3), "fullinertia": numbers(6)}
 
 _SPRING_AND_LIMIT: Schema = {
     **_NAMED,
@@ -188,9 +164,13 @@ _SPRING_AND_LIMIT: Schema = {
     "margin": number(),
     "solreflimit": leading(SOLREF),
     "solimplimit": leading(SOLIMP),
-    "actuatorfrclimited": keyword("auto false", "true"),
-    **refused_unless_zero("frictionloss springyield actuatorfrcrange"),
-    **passed_over("solreffriction solimpfriction group user"),
+    "frictionloss": number(),
+    "solreffriction": leading(SOLREF),
+    "solimpfriction": leading(SOLIMP),
+    "actuatorfrclimited": _AUTO,
+    "actuatorfrcrange": _RANGE,
+    **refused_unless_zero("springyield"),
+    **passed_over("group user"),
 }
 
 JOINT: Schema = {
@@ -201,15 +181,15 @@ JOINT: Schema = {
     "ref": number(),
     "springref": number(),
     "armature": number(),
-    "actuatorgravcomp": only_default(_FALSE),
-    **refused_unless_zero("springdamper"),
+    "actuatorgravcomp": switch(),
+    "springdamper": numbers(2, (0.0, 0.0)),
 }
 
-FREE_JOINT: Schema = {"name": text(""), "align": keyword("auto false", "true"), "group": text()}
+FREE_JOINT: Schema = {"name": text(""), "align": _AUTO, "group": text()}
 
 GEOM: Schema = {
     **_NAMED,
-    **_POSE,
+    **POSE,
     "type": keyword("sphere plane hfield capsule ellipsoid cylinder box mesh", "sdf"),
     "size": leading(ORIGIN),
     "fromto": numbers(6),
@@ -231,66 +211,135 @@ GEOM: Schema = {
     # MuJoCo ignores `solmix`, and a `gap` only makes it list contacts that exert no force.
     "solmix": number(),
     "gap": number(),
-    "shellinertia": only_default(_FALSE),
+    "shellinertia": switch(),
+    "fitscale": number(1.0),
+    "fluidshape": keyword("none ellipsoid"),
+    "fluidcoef": leading((0.5, 0.25, 1.5, 1.0, 1.0)),
     **refused_unless_zero("adhesion surfacevel"),
-    **passed_over("fluidshape fluidcoef fitscale castshadow user"),
+    **passed_over("castshadow user"),
+}
+
+SITE: Schema = {
+    **_NAMED,
+    **POSE,
+    "type": keyword("sphere capsule ellipsoid cylinder box mesh"),
+    "size": leading((0.005, 0.005, 0.005)),
+    "fromto": numbers(6),
+    "material": text(),
+    "rgba": numbers(4, GREY),
+    "group": integer(0),
+    **passed_over("mesh user"),
+}
+
+# These are only seen, so any further attribute is kept as it is written.
+VISUALS: dict[str, Schema] = {
+    "camera": {**_NAMED, **POSE},
+    "light": {**_NAMED, "pos": POSE["pos"], "dir": numbers(3, (0.0, 0.0, -1.0))},
+    "material": {**_NAMED, "rgba": numbers(4, (1.0, 1.0, 1.0, 1.0))},
+    "texture": _NAMED,
+}
+
+PAIR: Schema = {
+    **_NAMED,
+    "geom1": text(),
+    "geom2": text(),
+    "condim": integer(3),
+    "friction": leading(PAIR_FRICTION),
+    "margin": number(),
+    "gap": number(),
+    "solref": leading(SOLREF),
+    "solreffriction": leading((0.0, 0.0)),
+    "solimp": leading(SOLIMP),
+    **refused_unless_zero("adhesion"),
 }
 
 TENDON: Schema = {
     **_SPRING_AND_LIMIT,
     "springlength": number_list(1, 2),
-    **refused_unless_zero("armature tensionref"),
-    **passed_over("material rgba width"),
+    **refused_unless_zero("armature"),
+    **passed_over("material rgba width tensionref"),
 }
 
-TENDON_TERM: Schema = {"joint": text(), "coef": number()}
+TENDON_PARTS: dict[str, Schema] = {
+    "joint": {"joint": text(), "coef": number()},
+    "site": {"site": text(), **refused_unless_zero("capstan")},
+    "pulley": {"divisor": number(1.0)},
+}
 
 EQUALITY: Schema = {
     **_NAMED,
-    "joint1": text(),
-    "joint2": text(),
-    "polycoef": leading((0.0, 1.0, 0.0, 0.0, 0.0)),
-    "active": keyword("true false"),
+    "active": switch(True),
     "solref": leading(SOLREF),
     "solimp": leading(SOLIMP),
 }
+_POLYNOMIAL: Schema = {**EQUALITY, "polycoef": leading((0.0, 1.0, 0.0, 0.0, 0.0))}
+_CONNECT: Schema = {
+    **EQUALITY,
+    **dict.fromkeys(("body1", "body2", "site1", "site2"), text()),
+    "anchor": numbers(3),
+}
+EQUALITIES: dict[str, Schema] = {
+    "joint": {**_POLYNOMIAL, "joint1": text(), "joint2": text()},
+    "tendon": {**_POLYNOMIAL, "tendon1": text(), "tendon2": text()},
+    "connect": _CONNECT,
+    "weld": {**_CONNECT, "relpose": numbers(7), "torquescale": number(1.0)},
+}
 
-_ACTUATOR: Schema = {
+ACTUATOR: Schema = {
     **_NAMED,
-    "joint": text(),
-    "tendon": text(),
+    **dict.fromkeys(("joint", "jointinparent", "tendon", "site", "refsite"), text()),
     "gear": leading((1.0,) + (0.0,) * 5),
     "ctrllimited": _AUTO,
     "ctrlrange": _RANGE,
     "forcelimited": _AUTO,
     "forcerange": _RANGE,
-    **refused("jointinparent site refsite cranksite slidersite body"),
-    **refused_unless_zero("armature damping delay"),
-    **passed_over("group user lengthrange cranklength nsample interp"),
+    "group": integer(0),
+    "armature": number(),
+    "damping": linear(),
+    **refused("cranksite slidersite body"),
+    **refused_unless_zero("delay"),
+    **passed_over("user lengthrange cranklength nsample interp"),
 }
+_SERVO: Schema = {
+    **ACTUATOR,
+    **dict.fromkeys(("kp", "kv", "dampratio"), number(None)),
+    "inheritrange": number(),
+}
+_ACTIVATION_LIMITS: Schema = {"actlimited": _AUTO, "actrange": _RANGE}
 
 ACTUATORS: dict[str, Schema] = {
     "general": {
-        **_ACTUATOR,
+        **ACTUATOR,
+        **_ACTIVATION_LIMITS,
         "gaintype": keyword("fixed affine", "muscle dcmotor pid so3 user"),
         "biastype": keyword("none affine", "muscle dcmotor so3 user"),
-        "dyntype": keyword("none", "integrator filter filterexact muscle dcmotor pid user"),
+        "dyntype": keyword("none integrator filter filterexact", "muscle dcmotor pid user"),
         "gainprm": leading((1.0,) + (0.0,) * 9),
         "biasprm": leading((0.0,) * 10),
+        "dynprm": leading((1.0,) + (0.0,) * 9),
+        "actearly": switch(),
+        "actdim": replace(integer(-1), is_supported=lambda value: value <= 1),
         "inheritrange": number(),
-        "actlimited": keyword("auto false", "true"),
-        **passed_over("dynprm actdim actearly actrange input velrange ffrange"),
+        **passed_over("input velrange ffrange"),
     },
-    "motor": _ACTUATOR,
-    "position": {
-        **_ACTUATOR,
-        "kp": number(None),
-        "kv": number(None),
-        "dampratio": number(None),
-        "timeconst": number(),
-        "inheritrange": number(),
+    "motor": ACTUATOR,
+    "position": {**_SERVO, "timeconst": number(None)},
+    "intvelocity": {**_SERVO, **_ACTIVATION_LIMITS},
+    "velocity": {**ACTUATOR, "kv": number(None)},
+    "damper": {**ACTUATOR, "kv": number(None)},
+    "cylinder": {
+        **ACTUATOR,
+        **dict.fromkeys(("timeconst", "area", "diameter"), number(None)),
+        "bias": numbers(3),
     },
-    "velocity": {**_ACTUATOR, "kv": number(None)},
+}
+# The shortcuts that are refused, each with the type of gain that it stands for.
+OTHER_ACTUATORS = {
+    "muscle": "muscle",
+    "dcmotor": "dcmotor",
+    "pid": "pid",
+    "orientation": "so3",
+    "adhesion": "adhesion",
 }
 
 EXCLUDE: Schema = {"name": text(""), "body1": text(), "body2": text()}
@@ -298,6 +347,6 @@ EXCLUDE: Schema = {"name": text(""), "body1": text(), "body2": text()}
 KEY: Schema = {
     "name": text(""),
     "time": number(),
-    **dict.fromkeys(("qpos", "qvel", "ctrl"), number_list()),
-    **dict.fromkeys(("act", "mpos", "mquat", "plastic"), only_default(number_list())),
+    **dict.fromkeys(("qpos", "qvel", "ctrl", "act", "mpos", "mquat"), number_list()),
+    "plastic": only_default(number_list()),
 }

@@ -1,0 +1,115 @@
+"""What ties bodies to each other outside the tree: tendons, equalities, pairs and exclusions."""
+
+from itertools import pairwise
+
+from lavender_taichi.loaders.mjcf import schema
+from lavender_taichi.loaders.mjcf.attributes import Values, read, require
+from lavender_taichi.loaders.mjcf.bodies import passive_fields
+from lavender_taichi.loaders.mjcf.expansion import Occurrence
+from lavender_taichi.loaders.mjcf.options import Options
+from lavender_taichi.loaders.xml_tree import Element
+from lavender_taichi.scene_spec import (
+    ORIGIN,
+    UNLIMITED,
+    BodyEqualitySpec,
+    EqualitySpec,
+    ExcludeSpec,
+    JointEqualitySpec,
+    PairSpec,
+    SiteEqualitySpec,
+    TendonEqualitySpec,
+    TendonSpec,
+)
+
+
+def read_tendon(found: Occurrence, options: Options, actuated: set[str | None]) -> TendonSpec:
+    """`actuated` names the tendons that have an actuator."""
+    element, values, settings = found.element, found.read("tendon"), found.document.settings
+    if values["name"] in actuated and settings.limits(element, values, "actuatorfrc") != UNLIMITED:
+        raise element.error(
+            "actuatorfrcrange is not supported yet on a tendon; give its actuators a forcerange"
+        )
+    rest = values["springlength"] or (-1.0,)  # -1 asks for the length at the springs' reference
+    limits = settings.limits(element, values)
+    return TendonSpec(
+        terms=tuple(map(_term, element.find_all("joint"))),
+        segments=_segments(element) if element.tag == "spatial" else (),
+        spring_range=None if rest[0] == rest[-1] == -1 else (rest[0], rest[-1]),
+        range=limits if options.enabled("limit") else UNLIMITED,
+        **passive_fields(found, values, options),
+    )
+
+
+def _term(element: Element) -> tuple[str, float]:
+    values = read(element, schema.TENDON_PARTS["joint"])
+    require(element, "joint", "coef")
+    return values["joint"], values["coef"]
+
+
+def _segments(tendon: Element) -> tuple[tuple[str, str, float], ...]:
+    branches: list[tuple[float, list[str]]] = []
+    for element in tendon.children:
+        values = read(element, schema.TENDON_PARTS[element.tag])
+        require(element, "site" if element.tag == "site" else "divisor")
+        if element.tag == "pulley" or not branches:
+            if values.get("divisor", 1) <= 0:
+                raise element.error("divisor must be positive")
+            branches.append((1 / values.get("divisor", 1), []))
+        if element.tag == "site":
+            branches[-1][1].append(values["site"])
+    if any(len(sites) < 2 for _, sites in branches):
+        raise tendon.error("each branch of a tendon needs at least two sites")
+    return tuple((a, b, weight) for weight, sites in branches for a, b in pairwise(sites))
+
+
+def read_equality(found: Occurrence, options: Options) -> EqualitySpec:
+    element, values = found.element, found.read("equality")
+    fields = {name: values[name] for name in ("name", "solref", "solimp")}
+    fields |= {"source": element.source, "active": values["active"] and options.enabled("equality")}
+    if element.tag in ("connect", "weld"):
+        fields |= {"weld": element.tag == "weld", "torque_scale": values.get("torquescale", 1.0)}
+        return _between_frames(element, values, fields)
+    require(element, f"{element.tag}1")
+    first, second = values[f"{element.tag}1"], values[f"{element.tag}2"] or None
+    fields["polynomial"] = values["polycoef"]
+    if element.tag == "joint":
+        return JointEqualitySpec(joint_a=first, joint_b=second, **fields)
+    return TendonEqualitySpec(tendon_a=first, tendon_b=second, **fields)
+
+
+def _between_frames(element: Element, values: Values, fields: Values) -> EqualitySpec:
+    if values["site1"] or values["site2"]:
+        require(element, "site1", "site2")
+        if {"body1", "body2", "anchor", "relpose"} & element.attributes.keys():
+            raise element.error("give two sites, or bodies with an anchor, not both")
+        return SiteEqualitySpec(site_a=values["site1"], site_b=values["site2"], **fields)
+    require(element, "body1")
+    if element.tag == "connect":
+        require(element, "anchor")
+        fields["anchor_a"] = values["anchor"]
+    else:
+        fields["anchor_b"] = values["anchor"] or ORIGIN
+        if (pose := values["relpose"]) and any(pose[3:]):
+            fields |= {"anchor_a": pose[:3], "relative_quat": pose[3:]}
+    return BodyEqualitySpec(body_a=values["body1"], body_b=values["body2"] or None, **fields)
+
+
+def read_pair(found: Occurrence) -> PairSpec:
+    values = found.read("pair")
+    require(found.element, "geom1", "geom2")
+    return PairSpec(
+        source=found.element.source,
+        geom_a=values["geom1"],
+        geom_b=values["geom2"],
+        friction_solref=values["solreffriction"] if any(values["solreffriction"]) else None,
+        **{n: values[n] for n in ("name", "condim", "friction", "margin", "solref", "solimp")},
+    )
+
+
+def read_exclude(found: Occurrence) -> ExcludeSpec:
+    element = found.element
+    values = read(element, schema.EXCLUDE)
+    require(element, "body1", "body2")
+    return ExcludeSpec(
+        name=values["name"], source=element.source, body_a=values["body1"], body_b=values["body2"]
+    )

@@ -1,0 +1,77 @@
+"""The physical settings of <option> and its flags."""
+
+from lavender_taichi.enums import Cone, Integrator
+from lavender_taichi.loaders.mjcf import schema
+from lavender_taichi.loaders.mjcf.settings import merged
+from lavender_taichi.loaders.xml_tree import Element
+from lavender_taichi.model import Physics
+from lavender_taichi.scene_spec import ContactRules, ContactSpec
+
+_CONSTRAINTS = ("contact", "limit", "equality", "frictionloss")
+
+
+class Options:
+    def __init__(self, root: Element) -> None:
+        self._elements = root.find_all("option")
+        self._flag_elements = root.grandchildren("option")
+        self._option = merged(self._elements, schema.OPTION)
+        self._flags = merged(self._flag_elements, schema.FLAG)
+        for element in self._elements:
+            for name in ("timestep", "impratio"):
+                if float(element.attributes.get(name, 1)) <= 0:
+                    raise element.error(f"{name} must be positive")
+            for name in ("density", "viscosity", "noslip_iterations"):
+                if float(element.attributes.get(name, 0)) < 0:
+                    raise element.error(f"{name} cannot be negative")
+
+    def enabled(self, flag: str) -> bool:
+        if flag in _CONSTRAINTS and not self.enabled("constraint"):
+            return False
+        return bool(self._flags[flag] == "enable")
+
+    @property
+    def has_passive_forces(self) -> bool:
+        """Turning off both springs and dampers also ends gravity compensation and fluid forces."""
+        return self.enabled("spring") or self.enabled("damper")
+
+    def actuates(self, group: int) -> bool:
+        return self.enabled("actuation") and group not in self._option["actuatorgroupdisable"]
+
+    def physics(self) -> Physics:
+        option = self._option
+        return Physics(
+            timestep=option["timestep"],
+            gravity=option["gravity"] if self.enabled("gravity") else (0.0, 0.0, 0.0),
+            integrator=Integrator(option["integrator"]),
+            cone=Cone(option["cone"]),
+            impratio=option["impratio"],
+            coulomb_sliding=False,
+            enable_collision=self.enabled("contact"),
+            enable_joint_limit=self.enabled("limit"),
+            noslip_iterations=option["noslip_iterations"],
+            density=option["density"] * self.has_passive_forces,
+            viscosity=option["viscosity"] * self.has_passive_forces,
+            wind=option["wind"],
+            euler_damping=self.enabled("eulerdamp"),
+            safe_solref=self.enabled("refsafe"),
+        )
+
+    def contact_rules(self) -> ContactRules:
+        override = None
+        if self.enabled("override"):
+            names = ("margin", "solref", "solimp", "friction")
+            given = {name: self._option[f"o_{name}"] for name in names}
+            override = ContactSpec(source=self._elements[-1].source, **given)
+        return ContactRules(
+            friction_mixing=self._option["fricmix"],
+            softness_mixing=self._option["solmix"],
+            override=override,
+        )
+
+    def overruled_by(self, other: "Options") -> list[str]:
+        """The physical settings that this model states, and that the other has otherwise."""
+        own, others = self._option | self._flags, other._option | other._flags
+        known = {**schema.OPTION, **schema.FLAG}
+        stated = {name for each in self._elements + self._flag_elements for name in each.attributes}
+        # Only what is passed over has no default.
+        return sorted(n for n in stated if known[n].default is not None and own[n] != others[n])
