@@ -10,7 +10,12 @@ from lavender_taichi.kernels.joints import Joint, quat_at, store_at
 from lavender_taichi.kernels.language import Value, Vector, clamp, maximum, select, var, when
 from lavender_taichi.kernels.mass_matrix import diagonal_entry
 from lavender_taichi.kernels.tables import ModelView, span
-from lavender_taichi.kernels.transmission import Transmission, add_effective_mass, implicit_mass
+from lavender_taichi.kernels.transmission import (
+    Transmission,
+    add_effective_mass,
+    implicit_mass,
+    spring_drag,
+)
 
 
 def sum_control_forces(m: ModelView, d: Data) -> None:
@@ -37,16 +42,17 @@ def _apply_actuator(m: ModelView, d: Data, actuator: Value) -> None:
     transmission = Transmission(m.term, m.actuator, actuator)
     ctrl = clamp(d.ctrl[actuator], *m.actuator.ctrl_range[actuator])
     constant, per_length, per_speed = m.actuator.gain[actuator] * ctrl + m.actuator.bias[actuator]
-    demand = constant + per_length * transmission.length(d) + per_speed * transmission.velocity(d)
-    lookahead = m.settings.saturation_lookahead * m.actuator_invweight.weight[actuator]
+    velocity, stiffness = transmission.velocity(d), maximum(-per_length, 0.0)
+    demand = constant + per_length * transmission.length(d) + per_speed * velocity
+    lookahead = m.settings.lookahead * m.actuator_invweight.weight[actuator]
     force, responsive = _saturate(demand, m.actuator.force_range[actuator], -per_speed * lookahead)
-    in_charge = var(False)
+    drag, in_charge = select(responsive, spring_drag(m, stiffness) * velocity, 0.0), var(False)
     for dof, moment in transmission.moments():
         ours = d.command[dof] == int(Command.ACTUATORS)
         d.control_force[dof] += select(ours, force * moment, 0.0)
+        d.passive_force[dof] -= select(ours, drag * moment, 0.0)
         in_charge.set(in_charge | ours)
-    mass = implicit_mass(m, -per_speed, maximum(-per_length, 0.0))
-    mass = select(responsive & in_charge, mass, 0.0)
+    mass = select(responsive & in_charge, implicit_mass(m, -per_speed, stiffness), 0.0)
     add_effective_mass(m, d, m.actuator_couplings, actuator, mass)
 
 
@@ -69,4 +75,5 @@ def _apply_command(m: ModelView, d: Data, dof: Value) -> None:
     demand = select(by_force, target, servo)
     force, responsive = _saturate(demand, d.force_range[dof], mass * m.dof.invweight[dof])
     d.control_force[dof] = force
+    d.passive_force[dof] -= select(responsive, h * kp * d.qvel[dof], 0.0)
     d.effective_mass[diagonal_entry(m, dof)] += select(responsive, mass, 0.0)

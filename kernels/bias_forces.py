@@ -1,4 +1,4 @@
-"""Gravity, Coriolis and centrifugal forces by recursive Newton-Euler (Featherstone, section 5.3)."""
+"""Gravity, Coriolis and centrifugal forces by recursive Newton-Euler (Featherstone, 5.3)."""
 
 from lavender_taichi.kernels.algebra import Vec3
 from lavender_taichi.kernels.fields import Data

@@ -18,6 +18,8 @@ from lavender_taichi.kernels.language import (
     select,
     sqrt,
     total,
+    var,
+    when,
 )
 from lavender_taichi.kernels.tables import ModelView
 
@@ -30,16 +32,27 @@ class FrictionCone(Protocol):
     def slip(self, velocity: Vec3) -> Value:
         """The size of a tangential velocity, in the norm that is dual to the cone's."""
 
-    def prepare(self, response: Symmetric3, present: Value) -> Vector:
-        """Store what `update` needs, given the block of A. Returns the diagonal of A + R."""
+    def prepare(self, response: Symmetric3, present: Value, crowd: Value) -> Vector:
+        """Store what `update` needs, given the block of A. Returns the diagonal of A + R.
+
+        `crowd` is the number of contacts between the same two bodies.
+        """
 
     def unknowns_of(self, force: Vec3) -> Vector:
         """The unknowns of a force in the cone near this one."""
 
     def force_of(self, unknowns: Vector) -> Vec3: ...
 
-    def update(self, unknowns: Vector, excess: Vec3) -> Vector:
+    def update(self, unknowns: Vector, excess: Vec3, forwards: Value) -> Vector:
         """Better unknowns, given by how much the acceleration exceeds aref."""
+
+
+def _restraint(alike: Value) -> Value:
+    """By how much to shorten the steps of rows that nearly repeat each other.
+
+    At full steps the first of them takes the whole load, and hands it on to the rest very slowly.
+    """
+    return maximum(alike * 0.25, 1.0)
 
 
 class EllipticCone:
@@ -54,13 +67,14 @@ class EllipticCone:
     def slip(self, velocity: Vec3) -> Value:
         return norm(Vector(velocity.y, velocity.z))
 
-    def prepare(self, response: Symmetric3, present: Value) -> Vector:
+    def prepare(self, response: Symmetric3, present: Value, crowd: Value) -> Vector:
         softness = self._softness()
         nn, t1t1, t2t2, nt1, nt2, t1t2 = response
         normal = nn + softness.x
         tangent = 0.5 * (t1t1 + t2t2) + norm(Vector(0.5 * (t1t1 - t2t2), t1t2)) + softness.y
         # This factor makes diag(normal, tangent, tangent) an upper bound on the block of A + R.
         bound = 1.0 + norm(Vector(nt1, nt2)) / maximum(sqrt(normal) * sqrt(tangent), TINY)
+        bound = bound * _restraint(crowd)
         share = normal / (normal + tangent * self._friction * self._friction)
         steps = Vec4(1.0 / (normal * bound), 1.0 / (tangent * bound), share, 0.0)
         self._d.block_step[self._block] = select(present, steps, Vec4.zero())
@@ -73,7 +87,7 @@ class EllipticCone:
     def force_of(self, unknowns: Vector) -> Vec3:
         return Vec3(*unknowns)
 
-    def update(self, unknowns: Vector, excess: Vec3) -> Vector:
+    def update(self, unknowns: Vector, excess: Vec3, forwards: Value) -> Vector:
         normal_step, tangent_step, share, _ = self._d.block_step[self._block]
         force, friction = Vec3(*unknowns), self._friction
         residual = excess + self._softness().times(force)
@@ -106,7 +120,7 @@ class PyramidalCone:
     def slip(self, velocity: Vec3) -> Value:
         return maximum(abs(velocity.y), abs(velocity.z))
 
-    def prepare(self, response: Symmetric3, present: Value) -> Vector:
+    def prepare(self, response: Symmetric3, present: Value, crowd: Value) -> Vector:
         d, block, mu = self._d, self._block, self._friction
         rough = mu > 0.0  # a frictionless contact uses its first edge alone
         edge_scale = 2.0 * mu * mu * (1.0 + mu * mu) / self._m.settings.impratio
@@ -114,8 +128,10 @@ class PyramidalCone:
         d.block_softness[block], d.block_response[block] = softness, response
         diagonal = Vector(*(edge.dot(response @ edge) + softness for edge in self._edges))
         used = [present, *[present & rough] * 3]
-        steps = (select(use, 1.0 / entry, 0.0) for use, entry in zip(used, diagonal, strict=True))
-        d.block_step[block] = Vec4(*steps)
+        steps = (diagonal * _restraint(crowd * select(rough, 4.0, 1.0))).map(lambda x: 1.0 / x)
+        d.block_step[block] = Vec4(
+            *(select(use, step, 0.0) for use, step in zip(used, steps, strict=True))
+        )
         return diagonal
 
     def unknowns_of(self, force: Vec3) -> Vector:
@@ -132,11 +148,20 @@ class PyramidalCone:
         a, b, c, e = unknowns
         return Vec3(total(unknowns), self._friction * (a - b), self._friction * (c - e))
 
-    def update(self, unknowns: Vector, excess: Vec3) -> Vector:
-        d, block = self._d, self._block
+    def update(self, unknowns: Vector, excess: Vec3, forwards: Value) -> Vector:
+        updated, order = var(unknowns), range(self.UNKNOWNS)
+        with when(forwards):
+            updated.set(self._sweep(unknowns, excess, order))
+        with when(~forwards):
+            updated.set(self._sweep(unknowns, excess, order[::-1]))
+        return updated.get()
+
+    def _sweep(self, unknowns: Vector, excess: Vec3, order: range) -> Vector:
+        d, block, forces = self._d, self._block, list(unknowns)
         response, softness = d.block_response[block], d.block_softness[block]
-        updated = []
-        for edge, force, step in zip(self._edges, unknowns, d.block_step[block], strict=True):
-            updated.append(maximum(force - (edge.dot(excess) + softness * force) * step, 0.0))
-            excess = excess + (response @ edge) * (updated[-1] - force)
-        return Vector(*updated)
+        steps = d.block_step[block]
+        for k in order:
+            residual = self._edges[k].dot(excess) + softness * unknowns[k]
+            forces[k] = maximum(unknowns[k] - residual * steps[k], 0.0)
+            excess = excess + (response @ self._edges[k]) * (forces[k] - unknowns[k])
+        return Vector(*forces)

@@ -63,11 +63,21 @@ def build_contact_rows(m: ModelView, d: Data, cone_type: type[FrictionCone]) -> 
             whitened = d.block_whitened[entry] = whiten_entry(m, d, d.block_jacobian, dof)
             response.set(response + Symmetric3.outer(whitened))
             d.whitened[dof] += whitened.dot(force)
-        diagonal = cone.prepare(response.get(), present)
+        diagonal = cone.prepare(response.get(), present, _crowd(d, block))
         diagonal = select(present, diagonal, diagonal * 0.0)
         first = first_unknown(d, block, cone_type)
         for k in range(cone_type.UNKNOWNS):
             d.unknown[first + k], d.unknown_response[first + k] = unknowns[k], diagonal[k]
+
+
+def _crowd(d: Data, block: Value) -> Value:
+    """How many contacts join the same two bodies as this one."""
+    a, b, count = d.block_last_dof_a[block], d.block_last_dof_b[block], var(0.0)
+    for other in loop(d.block_count[0]):
+        c, e = d.block_last_dof_a[other], d.block_last_dof_b[other]
+        alike = ((a == c) & (b == e)) | ((a == e) & (b == c))
+        count.set(count + select(alike & (other < d.found_count[0]), 1.0, 0.0))
+    return count.get()
 
 
 def first_unknown(d: Data, block: Value, cone_type: type[FrictionCone]) -> Value:

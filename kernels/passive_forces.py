@@ -6,7 +6,12 @@ from lavender_taichi.kernels.language import clamp, select, when
 from lavender_taichi.kernels.mass_matrix import diagonal_entry
 from lavender_taichi.kernels.spatial import Spatial
 from lavender_taichi.kernels.tables import ModelView, span
-from lavender_taichi.kernels.transmission import Transmission, add_effective_mass, implicit_mass
+from lavender_taichi.kernels.transmission import (
+    Transmission,
+    add_effective_mass,
+    implicit_mass,
+    spring_drag,
+)
 
 
 def sum_passive_forces(m: ModelView, d: Data) -> None:
@@ -15,7 +20,8 @@ def sum_passive_forces(m: ModelView, d: Data) -> None:
     _stretch_joint_springs(m, d)
     for dof in m.dof.rows():
         damping, stiffness = m.dof.damping[dof], m.joint.stiffness[m.dof.joint[dof]]
-        d.passive_force[dof] = -d.dof_stretch[dof] * stiffness - d.qvel[dof] * damping
+        drag = damping + spring_drag(m, stiffness)
+        d.passive_force[dof] = -d.dof_stretch[dof] * stiffness - d.qvel[dof] * drag
         d.effective_mass[diagonal_entry(m, dof)] += implicit_mass(m, damping, stiffness)
     _pull_tendons(m, d)
     _compensate_gravity(m, d)
@@ -39,10 +45,11 @@ def _pull_tendons(m: ModelView, d: Data) -> None:
             tendon = Transmission(m.term, m.tendon, index)
             length = tendon.length(d)
             stretch = length - clamp(length, *m.tendon.spring_range[index])
-            force = -stretch * stiffness - tendon.velocity(d) * damping
+            taut = select(stretch != 0.0, stiffness, 0.0)
+            force = -stretch * stiffness - tendon.velocity(d) * (damping + spring_drag(m, taut))
             for dof, moment in tendon.moments():
                 d.passive_force[dof] += force * moment
-            mass = implicit_mass(m, damping, select(stretch != 0.0, stiffness, 0.0))
+            mass = implicit_mass(m, damping, taut)
             add_effective_mass(m, d, m.tendon_couplings, index, mass)
 
 

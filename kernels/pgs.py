@@ -64,7 +64,7 @@ def _iterate(m: ModelView, d: Data, cone_type: type[FrictionCone] | None) -> Non
                 _update_row(m, d, index, working)
             if cone_type is not None:
                 with when(index >= rows):
-                    _update_block(m, d, index - rows, cone_type, working)
+                    _update_block(m, d, index - rows, cone_type, working, turn < count)
         _judge_progress(d, working)
 
 
@@ -117,14 +117,20 @@ def _block_unknowns(d: Data, block: Value, cone_type: type[FrictionCone]) -> Vec
 
 
 def _update_block(
-    m: ModelView, d: Data, block: Value, cone_type: type[FrictionCone], working: Value
+    m: ModelView,
+    d: Data,
+    block: Value,
+    cone_type: type[FrictionCone],
+    working: Value,
+    forwards: Value,
 ) -> None:
     cone, unknowns = cone_type(m, d, block), _block_unknowns(d, block, cone_type)
     start, stop = d.block_start[block], d.block_start[block + 1]
     acceleration = var(Vec3.zero())
     for entry in loop(start, stop):
         acceleration.set(acceleration + d.block_whitened[entry] * d.whitened[d.block_dof[entry]])
-    updated = select(working, cone.update(unknowns, acceleration - d.block_aref[block]), unknowns)
+    excess = acceleration - d.block_aref[block]
+    updated = select(working, cone.update(unknowns, excess, forwards), unknowns)
     first, change = first_unknown(d, block, cone_type), cone.force_of(updated - unknowns)
     for k, value in enumerate(updated):
         d.unknown[first + k] = value

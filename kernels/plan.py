@@ -23,9 +23,8 @@ class Settings(Table):
 
     timestep: Floats = floats()
     gravity: Floats = floats(3)
-    stiffness_weight: Floats = floats()  # of K in the effective mass: h^2, or 0
     gyroscopic_step: Floats = floats()  # how far ahead a lone body's gyroscopic torque is taken
-    saturation_lookahead: Floats = floats()  # h, or 0: see `kernels.actuation`
+    lookahead: Floats = floats()  # how far ahead springs and saturation are judged: h, or 0
     impratio: Floats = floats()
     coulomb_sliding: Ints = ints()
     tolerance: Floats = floats()

@@ -51,7 +51,7 @@ def pack(
     """The reals and the integers. The starts of the arena's fields follow the header."""
     header: list[int] = []
     blocks: dict[type, list[NDArray[Any]]] = {np.float64: [], np.int32: []}
-    ends = {np.float64: 0, np.int32: HEADER_LENGTH + len(field_starts)}
+    ends: dict[type, int] = {np.float64: 0, np.int32: HEADER_LENGTH + len(field_starts)}
     for name, kind in TABLES.items():
         table = table_of(model, plan, name)
         header.append(len(table))

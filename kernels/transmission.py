@@ -34,7 +34,12 @@ class Transmission:
 
 def implicit_mass(m: ModelView, damping: Value, stiffness: Value) -> Value:
     """What a damper and a spring add to the effective mass: h D + h^2 K."""
-    return damping * m.settings.timestep + stiffness * m.settings.stiffness_weight
+    return (damping + spring_drag(m, stiffness)) * m.settings.timestep
+
+
+def spring_drag(m: ModelView, stiffness: Value) -> Value:
+    """A spring that is judged where the present velocity leads acts as this much damping."""
+    return stiffness * m.settings.lookahead
 
 
 def add_effective_mass(m: ModelView, d: Data, runs: TableView, owner: Value, mass: Value) -> None:

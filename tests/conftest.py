@@ -5,6 +5,37 @@ from pathlib import Path
 
 import pytest
 
+import lavender_taichi as lt
+from lavender_taichi.engine import backends
+
+_RUNTIME = pytest.StashKey()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--backend", default="cpu", help="where the tests of physics run")
+
+
+@pytest.fixture(autouse=True)
+def backend(request):
+    """Start every test on the chosen backend. A GPU keeps its kernels unless a test changed it."""
+    wanted = lt.Backend(request.config.getoption("--backend"))
+    runtime = request.config.stash.get(_RUNTIME, None)
+    if runtime is None or runtime.replaced:
+        lt.init(backend=wanted)
+        request.config.stash[_RUNTIME] = backends.current()
+    return wanted
+
+
+@pytest.fixture
+def model_file(tmp_path):
+    """Saves the inside of an MJCF file, and returns its path."""
+
+    def save(inside, name="model.xml"):
+        (tmp_path / name).write_text(f"<mujoco>{inside}</mujoco>")
+        return tmp_path / name
+
+    return save
+
 
 @pytest.fixture(scope="session")
 def shared_dir() -> Path:

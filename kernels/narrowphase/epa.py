@@ -50,9 +50,9 @@ def find_penetration(d: Data, shapes: Difference, found: Separation) -> None:
         break_if(converged)
         edges = _remove_visible_faces(d, faces, point, shapes.rounding)
         break_if((edges < 3) | (faces + edges > MOST_FACES))
-        for edge in loop(edges):
-            _add_face(d, faces, d.horizon_tail[edge], d.horizon_head[edge], vertices)
         push_vertex(d, vertices, point, on_a)
+        for edge in loop(edges):
+            _add_face(d, faces, d.horizon_tail[edge], d.horizon_head[edge], vertices - 1)
 
 
 def _grow_to_triangle(d: Data, shapes: Difference, vertices: Value) -> None:
@@ -89,7 +89,7 @@ def _remove_visible_faces(d: Data, faces: Value, point: Vec3, rounding: Value) -
             faces.set(faces - 1)
             d.polytope_normal[face] = d.polytope_normal[faces]
             d.polytope_offset[face] = d.polytope_offset[faces]
-            for k in range(3):
+            for k in loop(3):
                 d.polytope_corner[3 * face + k] = d.polytope_corner[3 * faces + k]
     return edges.get()
 

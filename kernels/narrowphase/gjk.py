@@ -15,7 +15,6 @@ from lavender_taichi.kernels.language import (
     clamp,
     loop,
     maximum,
-    select,
     var,
     when,
 )

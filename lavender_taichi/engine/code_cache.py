@@ -1,4 +1,4 @@
-"""Keeps the machine code of CPU kernels on disk, and has worker processes compile what is missing."""
+"""Keeps the machine code of CPU kernels on disk, and has worker processes compile the rest."""
 
 import hashlib
 import os

@@ -88,7 +88,7 @@ class CpuBatch:
             return arena[_cells(slots, envs)]
         columns = arena[:, _as_index(slots)]
         if self._tiles == 1:
-            return columns[0, :, : self._n_envs].T.copy()
+            return np.array(columns[0, :, : self._n_envs].T, order="C")
         rows = columns.transpose(0, 2, 1).copy()
         return rows.reshape(self._tiles * CPU_LANES, len(slots))[: self._n_envs]
 

@@ -1,6 +1,7 @@
 """A batch on a GPU: an environment in each thread, and a launch for each kernel."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from lavender_taichi.engine.taichi_kernels import (
     Launcher,
     start_taichi,
     thread_kernel,
+    threads_per_launch,
     ti,
     transfer_kernels,
 )
@@ -72,7 +74,7 @@ class GpuBatch:
                 f"{n_envs:,} environments need {sum(slots) * padded * word / 2**30:.1f} GiB, which "
                 f"{runtime.report.device} could not provide; use fewer, or a lower max_contacts"
             ) from error
-        reals, ints = map(self._upload, (Kind.REAL, Kind.INT), tables)
+        reals, ints = self._upload(Kind.REAL, tables[0]), self._upload(Kind.INT, tables[1])
         self._arrays = [
             reals,
             ints,
@@ -89,9 +91,10 @@ class GpuBatch:
 
     def run(self, kernels: tuple[str, ...], repeats: int = 1) -> None:
         self.prepare(kernels, quietly)
+        firsts = range(0, self._n_envs, threads_per_launch(self._runtime.report.software))
         for done in range(1, repeats + 1):
-            for name in kernels:
-                _launchers[name].launch(self._arrays, self._n_envs)
+            for name, first in product(kernels, firsts):
+                _launchers[name].launch(self._arrays, first, self._n_envs)
             if done % _STEPS_PER_WAIT == 0:
                 ti.sync()
 

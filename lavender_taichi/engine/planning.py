@@ -40,7 +40,10 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
         turns_with_previous=(np.arange(len(model.dof)) > turning_dof).astype(np.int32),
     )
     couplings = _CouplingList(model, chain, lineages)
-    tendon_couplings, actuator_couplings = map(couplings.add, (model.tendon, model.actuator))
+    tendon_couplings, actuator_couplings = (
+        couplings.add(model.tendon),
+        couplings.add(model.actuator),
+    )
     rows, row_law, row_term, row_support = plan_scalar_rows(model, lineages)
     pair, family = plan_pairs(model)
     invweight = model.body.invweight[model.geom.body, 0]
@@ -77,9 +80,8 @@ def _settings(model: Model, max_contacts: int, iterations_per_launch: int | None
     values = {
         "timestep": h,
         "gravity": physics.gravity,
-        "stiffness_weight": h * h * discrete,
         "gyroscopic_step": h / 2 if discrete else h,  # half a step keeps energy
-        "saturation_lookahead": h * discrete,
+        "lookahead": h * discrete,
         "impratio": physics.impratio,
         "coulomb_sliding": physics.coulomb_sliding,
         "tolerance": physics.tolerance,
@@ -126,7 +128,7 @@ def _lineages(model: Model) -> list[list[int]]:
 def _lone_bodies(model: Model, topology: Topology) -> Ints:
     free = model.joint.body[model.joint.type == JointType.FREE]
     if model.physics.integrator == Integrator.EULER:
-        return free[:0]
+        return np.empty(0, np.int32)
     dofs_below = np.bincount(topology.tree_root[model.dof.body], minlength=len(model.body))
     lone: Ints = free[dofs_below[free] == 6]
     return lone
@@ -149,8 +151,8 @@ class _CouplingList:
     """A transmission with moments c adds a multiple of c c^T to the effective mass.
 
     Entries between dofs on different branches have no place in a tree's sparse matrix.
-    `implicitfast` leaves them out, as MuJoCo does. `discrete` then uses a diagonal upper bound,
-    which stays stable however stiff the transmission is.
+    `implicitfast` takes such a transmission explicitly, as MuJoCo does. `discrete` uses a diagonal
+    upper bound, which stays stable however stiff the transmission is.
     """
 
     def __init__(self, model: Model, chain: Chains, lineages: list[list[int]]) -> None:
@@ -168,7 +170,7 @@ class _CouplingList:
                 self.entries.append(self._chain.entry_start[dof] + self._chain.depth[ancestor])
                 self.weights.append(weight)
             bounds.append(len(self.entries))
-        return Runs(start=np.array(bounds[:-1]), count=np.diff(bounds))
+        return Runs(start=np.array(bounds[:-1]), count=np.diff(bounds).astype(np.int32))
 
     def _products(self, moments: dict[int, float]) -> dict[tuple[int, int], float]:
         integrator = self._model.physics.integrator
@@ -182,6 +184,6 @@ class _CouplingList:
         }
         complete = 2 * len(products) == len(moments) * (len(moments) + 1)
         if complete or integrator == Integrator.IMPLICITFAST:
-            return products
+            return products if complete else {}
         reach = sum(map(abs, moments.values()))
         return {(dof, dof): abs(moment) * reach for dof, moment in moments.items()}

@@ -1,8 +1,9 @@
 """Starts Taichi, and turns the schedule's stages into Taichi kernels."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
+from inspect import signature
 from io import StringIO
 from typing import Any
 
@@ -21,6 +22,8 @@ from lavender_taichi.kernels.language.memory import Buffer
 from lavender_taichi.kernels.language.trace import Kind, tracing
 from lavender_taichi.kernels.language.values import as_value
 from lavender_taichi.kernels.tables import ModelView
+
+__all__ = ["ti"]  # for modules that need Taichi, which must be imported as above
 
 statement_counts: dict[str, int] = {}  # of the kernels traced so far
 
@@ -67,7 +70,7 @@ def tile_kernel(name: str, float64: bool) -> Any:
     real, integer = _array_of(Kind.REAL, float64), _array_of(Kind.INT, float64)
     reals, integers = (_array_of(kind, float64, CPU_LANES) for kind in (Kind.REAL, Kind.INT))
 
-    def trace(*arrays: Any) -> None:
+    def trace(*arrays: Any) -> int:
         emit = Emitter()
         with tracing(emit, CPU_LANES):
             arenas = [
@@ -76,56 +79,58 @@ def tile_kernel(name: str, float64: bool) -> Any:
             ]
             _trace_stages(name, arrays[:2], arenas)
         statement_counts[name] = emit.statement_count
+        return emit.statement_count
 
-    def tile(
-        a: real, b: integer, c: reals, d: integers, e: reals, f: integers, g: real, h: integer
-    ):  # type: ignore[no-untyped-def, valid-type]
+    def tile(a, b, c, d, e, f, g, h):  # type: ignore[no-untyped-def]
         ti.static(trace(a, b, c, d, e, f, g, h))
 
-    return ti.kernel(tile)
+    return _kernel(tile, real, integer, reals, integers, reals, integers, real, integer)
 
 
-def thread_kernel(name: str, float64: bool, loops_are_limited: bool) -> Any:
-    """A kernel with a thread for each environment. `sizes` holds each array's slots."""
+def thread_kernel(name: str, float64: bool, software: bool) -> Any:
+    """A kernel with a thread for each environment from `first`. `sizes` holds each array's slots.
+
+    Its range is a constant: for any other, Taichi launches a second kernel to find the bounds.
+    """
     real, integer = _array_of(Kind.REAL, float64), _array_of(Kind.INT, float64)
+    threads = threads_per_launch(software)
 
-    def trace(tile: Any, lane: Any, sizes: Any, *arrays: Any) -> None:
+    def trace(tile: Any, lane: Any, sizes: Any, *arrays: Any) -> int:
         emit = Emitter()
         with tracing(emit, 1):
             slots = Buffer(sizes.ptr, Kind.INT, read_only=True)
             tile, lane = (Value(emit.declare(n.ptr), Kind.INT, wide=False) for n in (tile, lane))
+            origins = [tile * slots.load(as_value(k)) * WARP + lane for k in range(len(ARRAYS))]
             arenas = [
-                Buffer(
-                    array.ptr,
-                    kind,
-                    origin=tile * slots.load(as_value(k)) * WARP + lane,
-                    stride=WARP,
-                )
-                for k, (array, (_, kind)) in enumerate(zip(arrays[2:], ARRAYS, strict=True))
+                Buffer(array.ptr, kind, origin=origin, stride=WARP)
+                for array, (_, kind), origin in zip(arrays[2:], ARRAYS, origins, strict=True)
             ]
             d = _trace_stages(name, arrays[:2], arenas)
-            if loops_are_limited:
+            if software:
                 _flag_truncation(d, minimum(slots.load(as_value(0)), 2))
         statement_counts[name] = emit.statement_count
+        return emit.statement_count
 
-    def thread(
-        a: real,
-        b: integer,
-        c: real,
-        d: integer,
-        e: real,
-        f: integer,
-        g: real,
-        h: integer,
-        sizes: integer,
-        n_envs: ti.i32,
-    ):  # type: ignore[no-untyped-def, valid-type]
+    def thread(a, b, c, d, e, f, g, h, sizes, first, n_envs):  # type: ignore[no-untyped-def]
         ti.loop_config(block_dim=WARP)
-        for env in range(n_envs):
-            tile, lane = env // WARP, env % WARP
-            ti.static(trace(tile, lane, sizes, a, b, c, d, e, f, g, h))
+        for offset in range(threads):
+            env = first + offset
+            if env < n_envs:
+                tile, lane = env // WARP, env % WARP
+                ti.static(trace(tile, lane, sizes, a, b, c, d, e, f, g, h))
 
-    return ti.kernel(thread)
+    return _kernel(thread, *[real, integer] * 4, integer, ti.i32, ti.i32)
+
+
+def threads_per_launch(software: bool) -> int:
+    """A software device runs the whole kernel for idle threads too."""
+    return WARP if software else 2**17
+
+
+def _kernel(function: Callable[..., None], *types: Any) -> Any:
+    """Taichi reads the types of a kernel's arguments from its annotations."""
+    function.__annotations__ = dict(zip(signature(function).parameters, types, strict=True))
+    return ti.kernel(function)
 
 
 def _flag_truncation(d: Data, two: Value) -> None:
@@ -142,16 +147,17 @@ def transfer_kernels(kind: Kind, float64: bool) -> tuple[Any, Any]:
     cells, indices = _array_of(kind, float64), _array_of(Kind.INT, float64)
     rows = ti.types.ndarray(cells.dtype, 2)
 
-    def gather(arena: cells, size: ti.i32, envs: indices, slots: indices, values: rows):  # type: ignore[no-untyped-def, valid-type]
+    def gather(arena, size, envs, slots, values):  # type: ignore[no-untyped-def]
         for j, i in ti.ndrange(slots.shape[0], envs.shape[0]):
             values[i, j] = arena[(envs[i] // WARP * size + slots[j]) * WARP + envs[i] % WARP]
 
-    def scatter(arena: cells, size: ti.i32, envs: indices, slots: indices, values: rows):  # type: ignore[no-untyped-def, valid-type]
+    def scatter(arena, size, envs, slots, values):  # type: ignore[no-untyped-def]
         for j, i in ti.ndrange(slots.shape[0], envs.shape[0]):
             value = values[ti.min(i, values.shape[0] - 1), j]
             arena[(envs[i] // WARP * size + slots[j]) * WARP + envs[i] % WARP] = value
 
-    return ti.kernel(gather), ti.kernel(scatter)
+    types = cells, ti.i32, indices, indices, rows
+    return _kernel(gather, *types), _kernel(scatter, *types)
 
 
 class Launcher:
@@ -159,13 +165,14 @@ class Launcher:
 
     def __init__(self, kernel: Any, arrays: Sequence[Any]) -> None:
         self._program, primal = ti.lang.impl.get_runtime().prog, kernel._primal
-        self._traced = primal.compiled_kernels[primal.ensure_compiled(*arrays, 0)]
+        self._traced = primal.compiled_kernels[primal.ensure_compiled(*arrays, 0, 0)]
         config, abilities = self._program.config(), self._program.get_device_caps()
         self._compiled = self._program.compile_kernel(config, abilities, self._traced)
 
-    def launch(self, arrays: Sequence[Any], n_envs: int) -> None:
+    def launch(self, arrays: Sequence[Any], first: int, n_envs: int) -> None:
         context = self._traced.make_launch_context()
         for place, array in enumerate(arrays):
             context.set_arg_ndarray((place,), array.arr)
-        context.set_arg_int((len(arrays),), n_envs)
+        context.set_arg_int((len(arrays),), first)
+        context.set_arg_int((len(arrays) + 1,), n_envs)
         self._program.launch_kernel(self._compiled, context)

@@ -185,6 +185,6 @@ def _require_count(name: str, value: Any, least: int, most: int) -> None:
     if (
         isinstance(value, bool)
         or not isinstance(value, int | Integral)
-        or not least <= value <= most
+        or not least <= int(value) <= most
     ):
         raise ConfigError(f"{name} must be a whole number from {least} to {most:,}, got {value!r}")

@@ -1,0 +1,94 @@
+"""What is compiled, when, and how large it is."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+from scenes import FRANKA
+
+import lavender_taichi as lt
+from lavender_taichi.engine import code_cache, cpu_batch
+from lavender_taichi.engine.schedule import KERNELS
+
+# A statement here is one operation. Written as Taichi source, a line holds about seven.
+MOST_STATEMENTS = 6000
+
+
+def arm(links):
+    link = '<body pos="0 0 .2"><joint axis="0 1 0" range="-90 90"/><geom size=".05"/>'
+    return (
+        f'<worldbody><geom type="plane" size="1 1 1"/>{link * links}{"</body>" * links}</worldbody>'
+    )
+
+
+def build_counting_kernels(path, n_envs):
+    compiled = []
+    scene = lt.Scene.from_file(path)
+    scene.build(n_envs=n_envs, progress=lambda done, total, name: compiled.append(name))
+    scene.step()
+    return len(compiled)
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    lt.init(backend=lt.cpu)
+    monkeypatch.setenv("LAVENDER_CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(cpu_batch, "_libraries", {})
+    return tmp_path / "cache"
+
+
+def test_another_batch_size_robot_or_process_compiles_nothing(empty_cache, model_file):
+    assert build_counting_kernels(model_file(arm(3)), 4) > 0
+    kept = {path: path.stat().st_mtime_ns for path in empty_cache.rglob("*.bin")}
+    assert not {"convex", "box_box", "inverse_kinematics"} & {path.stem for path in kept}
+    assert build_counting_kernels(model_file(arm(3)), 100) == 0
+    assert build_counting_kernels(model_file(arm(7)), 4) == 0
+    program = (
+        "import sys, lavender_taichi as lt; lt.init(lt.cpu); "
+        "scene = lt.Scene.from_file(sys.argv[1]); scene.build(n_envs=33); scene.step(); "
+        "assert not {'taichi', 'mujoco'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program, model_file(arm(5))], check=True)
+    assert kept == {path: path.stat().st_mtime_ns for path in empty_cache.rglob("*.bin")}
+
+
+def test_the_chosen_backend_reuses_its_kernels(model_file):
+    build_counting_kernels(model_file(arm(3)), 4)
+    assert build_counting_kernels(model_file(arm(6)), 50) == 0
+
+
+def test_damaged_code_is_compiled_again(empty_cache):
+    whole = code_cache.fetch_code(["plain_mass_factor"], False, lambda *_: None)
+    (path,) = empty_cache.rglob("*.bin")
+    path.write_bytes(path.read_bytes()[:-100])
+    assert code_cache.fetch_code(["plain_mass_factor"], False, lambda *_: None) == whole
+
+
+def test_a_cache_that_cannot_be_written_is_a_warning(empty_cache):
+    empty_cache.write_text("a file where the folder should be")
+    with pytest.warns(UserWarning, match="LAVENDER_CACHE_DIR"):
+        assert code_cache.fetch_code(["plain_mass_factor"], False, lambda *_: None)
+
+
+def test_no_kernel_is_large():
+    program = """
+import json, sys
+from lavender_taichi.engine import compile_worker, schedule, taichi_kernels
+for name in schedule.KERNELS:
+    compile_worker.kernel_ir(name, False)
+print(json.dumps(taichi_kernels.statement_counts))
+"""
+    printed = subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
+    counts = json.loads(printed.stdout.splitlines()[-1])
+    assert counts.keys() == KERNELS.keys()
+    assert {name: n for name, n in counts.items() if not 0 < n <= MOST_STATEMENTS} == {}
+
+
+def test_loading_a_file_needs_no_taichi():
+    program = (
+        "import sys, lavender_taichi as lt; assert 'numpy' not in sys.modules; "
+        f"lt.Scene().add_entity(lt.morphs.MJCF(file={FRANKA!r})); "
+        "assert 'taichi' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
