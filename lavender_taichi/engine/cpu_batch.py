@@ -85,7 +85,7 @@ class CpuBatch:
     def read(self, kind: Kind, slots: Slots, envs: Ints | None) -> NDArray[Any]:
         arena = self._arenas[kind]
         if envs is not None:
-            return arena[_cells(slots, envs)]
+            return np.asarray(arena[_cells(slots, envs)])
         columns = arena[:, _as_index(slots)]
         if self._tiles == 1:
             return np.array(columns[0, :, : self._n_envs].T, order="C")
