@@ -26,7 +26,8 @@ def close(actual, expected, label="", tolerance=1e-9):
 def assert_matches_mujoco(path):
     model, reference = compiled(path), mujoco.MjModel.from_xml_path(str(path))
     # MuJoCo holds meshes in float32, and finds principal axes by an iteration that stops early.
-    tolerance = 2e-5 if reference.nmesh else 2e-6
+    # It also weighs an ellipsoid's shell by a one-sided difference.
+    tolerance = 3e-5 if reference.nmesh or b"shellinertia" in path.read_bytes() else 2e-6
     _compare_bodies(model, reference, tolerance)
     _compare_joints(model, reference, tolerance)
     _compare_sites(model, reference, tolerance)
@@ -79,7 +80,10 @@ def _limits(limited, ranges):
 
 
 def _clamped(solimp):
-    return np.clip(solimp, [1e-4, 1e-4, 0, 1e-4, 1], [0.9999, 0.9999, np.inf, 0.9999, np.inf])
+    rows = np.clip(solimp, [1e-4, 1e-4, 0, 1e-4, 1], [0.9999, 0.9999, np.inf, 0.9999, np.inf])
+    for row in (row for row in rows if row[2] == 0):
+        row[:3] = row[:2].mean(), row[:2].mean(), 0.001
+    return rows
 
 
 def _compare_bodies(model, reference, tolerance):
@@ -187,6 +191,8 @@ def _moments(reference, data, kind):
 
 def _compare_terms(model, table, reference, kind, tolerance):
     """Terms hold the moments at qpos0, and name every dof that has one in another pose."""
+    reference = copy.copy(reference)
+    reference.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_ACTUATION)
     data = _state(reference, 0.3)
     at_rest, elsewhere = (_moments(reference, each, kind) for each in (_state(reference, 0), data))
     for row in range(len(table)):

@@ -37,6 +37,23 @@ def test_franka(shared_dir):
     assert dof.force_range.tolist() == [[-limit, limit] for limit in limits]
 
 
+def test_a_joint_limits_the_force_of_direct_commands(write):
+    joint = '<joint name="j" actuatorfrcrange="-3 9"/><geom size=".1"/>'
+    motor = '<actuator><motor joint="j" gear="5" ctrlrange="-1 1"/></actuator>'
+    for actuators, expected in (("", [-3, 9]), (motor, [-3, 5])):
+        dof = compiled(write(f"<worldbody><body>{joint}</body></worldbody>{actuators}")).dof
+        assert dof.force_range.tolist() == [expected]
+
+
+def test_a_stateful_motor_reaches_what_its_activation_can(dofs_with):
+    dof = dofs_with(
+        """<general joint="a" dyntype="integrator" ctrlrange="-1 1" actrange="-4 5"/>
+        <general joint="b" dyntype="filter" ctrlrange="-1 1" actrange="0 5"/>
+        <damper joint="b" ctrlrange="0 1"/>"""
+    )
+    assert dof.force_range.tolist() == [[-4, 5], [0, 1]]
+
+
 def test_geared_servos_add(dofs_with):
     dof = dofs_with(
         """<position joint="a" kp="10" kv="1" gear="-2" forcerange="-1 3" ctrlrange="0 .01"/>

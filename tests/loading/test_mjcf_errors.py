@@ -4,6 +4,7 @@ import pytest
 from mujoco_oracle import compiled
 
 from lavender_taichi.errors import ModelError
+from lavender_taichi.loaders.mjcf import mjcf_problems
 
 BALL = '<geom size="1"/>'
 JOINTS = (
@@ -27,59 +28,47 @@ def mesh(attributes):
     return f'<asset>\n<mesh name="m" {attributes}/></asset>{in_body(geom)}'
 
 
+def heightfield(attributes):
+    geom = '<geom type="hfield" hfield="h"/>'
+    return f'<asset>\n<hfield name="h" size="1 1 1 1" {attributes}/></asset>{in_body(geom)}'
+
+
 def second_joint(attributes):
     return in_body(f'<joint name="j" axis="1 0 0" {attributes}/>')
 
 
 # In each of these the element at fault is on line 3.
 UNSUPPORTED = [
-    (second_joint('frictionloss="1"'), '<joint name="j">: frictionloss="1"'),
-    (second_joint('actuatorfrcrange="-1 1"'), '<joint name="j">: actuatorfrcrange="-1 1"'),
     (second_joint('stiffness="1 2"'), '<joint name="j">: stiffness="1 2"'),
-    (second_joint('springdamper="1 1"'), '<joint name="j">: springdamper="1 1"'),
-    (second_joint('type="ball" range="0 9"'), '<joint name="j">: limits on a ball joint'),
     (
-        '<default><joint frictionloss="1"/></default>'
-        "<worldbody><body>\n<joint/></body></worldbody>",
-        "<joint>: frictionloss, from its default class,",
+        '<default><joint springyield="1"/></default><worldbody><body>\n<joint/></body></worldbody>',
+        "<joint>: springyield, from its default class,",
     ),
-    (in_body('<geom size="1" condim="4"/>'), "<geom>: condim 4"),
     (in_body('<geom size="1" adhesion="4"/>'), '<geom>: adhesion="4"'),
-    (in_body('<geom type="cylinder" size="1 1"/>'), "<geom>: collisions of type cylinder"),
-    (in_body('<geom type="ellipsoid" size="1 1 1"/>'), "<geom>: collisions of type ellipsoid"),
+    (in_body('<geom type="sdf"/>'), '<geom>: type="sdf"'),
+    (in_body('<frame scale="2"/>'), '<frame>: scale="2"'),
+    (in_body("<composite/>"), "<composite>: this element of <body>"),
+    (in_body("<flexcomp/>"), "<flexcomp>: this element of <body>"),
+    (in_section("deformable", "<flex/>"), "<flex>: this element of <deformable>"),
+    (in_section("extension", "<plugin/>"), "<plugin>: this element of <extension>"),
+    (in_section("sensor", "<plugin/>"), "<plugin>: this element of <sensor>"),
+    (in_section("tendon", "<spatial><geom/></spatial>"), "<geom>: this element of <spatial>"),
+    (in_section("tendon", f'<fixed armature="1">{FIXED}</fixed>'), '<fixed>: armature="1"'),
     (
-        '<asset><hfield name="h" size="1 1 1 1"/></asset>'
-        + in_body('<geom type="hfield" hfield="h"/>'),
-        "<geom>: collisions of type hfield",
+        in_section("tendon", f'<fixed name="t" actuatorfrcrange="-1 1">{FIXED}</fixed>')
+        + '<actuator><motor tendon="t"/></actuator>',
+        '<fixed name="t">: actuatorfrcrange',
     ),
-    (
-        f'<asset><mesh name="m" vertex="{TETRAHEDRON}"/></asset>' + in_body('<geom mesh="m"/>'),
-        "<geom>: fitting a sphere to a mesh",
-    ),
-    (mesh('file="part.msh"'), '<mesh name="m">: part.msh'),
-    (in_body('<body mocap="true"/>'), '<body>: mocap="true"'),
-    (in_body("<frame/>"), "<frame>: this element of <body>"),
-    (in_section("tendon", "<spatial/>"), "<spatial>: this element of <tendon>"),
-    (in_section("equality", "<weld/>"), "<weld>: this element of <equality>"),
-    (in_section("contact", "<pair/>"), "<pair>: this element of <contact>"),
     (in_section("actuator", "<muscle/>"), "<muscle>: this element of <actuator>"),
-    (in_section("actuator", '<motor site="s"/>'), '<motor>: site="s"'),
+    (in_section("actuator", "<adhesion/>"), "<adhesion>: this element of <actuator>"),
+    (in_section("actuator", '<motor cranksite="s"/>'), '<motor>: cranksite="s"'),
+    (in_section("actuator", '<motor joint="ball" armature="1"/>'), "<motor>: an actuator's"),
+    (in_section("actuator", '<general dyntype="muscle"/>'), '<general>: dyntype="muscle"'),
     (
-        in_section("actuator", '<general joint="hinge" dyntype="filter"/>'),
-        '<general>: dyntype="filter"',
+        "<default><muscle/></default>" + in_section("actuator", '<general joint="hinge"/>'),
+        "<general>: gaintype, from its default class,",
     ),
-    (in_section("actuator", '<position joint="hinge" timeconst="1"/>'), "<position>: timeconst"),
-    (
-        in_section("actuator", '<position joint="ball"/>'),
-        "<position>: a force that depends on a ball",
-    ),
-    (in_section("keyframe", '<key act="1"/>'), '<key>: act="1"'),
-    (in_section("option", '<flag eulerdamp="disable"/>'), '<flag>: eulerdamp="disable"'),
-    ('\n<option integrator="RK4"/>', '<option>: integrator="RK4"'),
-    ('\n<option integrator="implicit"/>', '<option>: integrator="implicit"'),
-    ('\n<option viscosity="0.1"/>', '<option>: viscosity="0.1"'),
-    ('\n<option noslip_iterations="3"/>', '<option>: noslip_iterations="3"'),
-    ('\n<compiler fusestatic="true"/>', '<compiler>: fusestatic="true"'),
+    (in_section("option", '<flag diagexact="enable"/>'), '<flag>: diagexact="enable"'),
 ]
 
 MALFORMED = [
@@ -109,7 +98,35 @@ MALFORMED = [
     (in_body('<geom size="1" condim="2"/>'), "condim must be 1, 3, 4 or 6, not 2"),
     (in_body('<geom size="1" mass="-1"/>'), "mass cannot be negative"),
     (in_body('<geom size="1" solref="-1 1"/>'), "solref must be two positive numbers"),
-    (in_body('<geom size="1" solimp=".9 .9 0"/>'), "solimp must have a positive width"),
+    (in_body('<body mocap="true"/>'), "a mocap body must be a child of the world"),
+    (in_body('<replicate count="0"/>'), "count must be positive"),
+    (in_body('<attach model="m" prefix=""/>'), "unknown model 'm'"),
+    (in_body('<attach body="wrld" prefix=""/>'), "the nearest valid name is 'world'"),
+    (second_joint('type="ball" range="1 9"'), "a ball joint's range must be 0 and then"),
+    (second_joint('springdamper="1 0"'), "springdamper must be two positive numbers"),
+    (second_joint('frictionloss="-1"'), "friction_loss cannot be negative"),
+    (heightfield('nrow="1" ncol="5"'), "needs at least 2 rows and 2 columns"),
+    (heightfield('nrow="99999" ncol="99999"'), "at most 5,000,000 heights"),
+    (heightfield('nrow="2" ncol="2" elevation="1 2 3"'), "elevation has 3 numbers, not 2 by 2"),
+    (heightfield('file="absent.png"'), "there is no heightfield file at"),
+    (heightfield('file="model.xml"'), "cannot be read: expected a PNG, or two int32"),
+    (heightfield('file="model.xml" content_type="image/png"'), "cannot be read: not a PNG"),
+    (in_section("tendon", '<spatial><site site="s"/></spatial>'), "at least two sites"),
+    (in_section("tendon", '<spatial><pulley divisor="0"/></spatial>'), "divisor must be positive"),
+    (in_section("equality", '<connect body1="arm"/>'), "the attribute 'anchor' is required"),
+    (in_section("equality", '<weld body1="arm" body2="arm"/>'), "two different bodies"),
+    (in_section("equality", '<weld site1="a" site2="b" body1="arm"/>'), "two sites, or bodies"),
+    (in_section("equality", '<tendon tendon1="t"/>'), "unknown tendon 't'"),
+    (in_section("contact", '<pair geom1="a" geom2="b"/>'), "unknown geom 'a'"),
+    (in_section("actuator", '<motor site="s"/>'), "unknown site 's'"),
+    (in_section("actuator", '<motor joint="hinge" refsite="s"/>'), "refsite needs a site"),
+    (in_section("keyframe", '<key act="1"/>'), "act has 1 numbers, but the model takes 0"),
+    (
+        f'<worldbody><replicate count="2"><body name="b"><joint/>{BALL}</body></replicate>'
+        + "</worldbody>"
+        + in_section("equality", '<weld body1="b" body2="arm"/>'),
+        "the body 'arm' is outside the <replicate>",
+    ),
     (in_body('<geom size="1" quat="0 0 0 0"/>'), "quat has length 0"),
     (in_body('<geom size="1" xyaxes="1 0 0 2 0 0"/>'), "xyaxes has a zero or a repeated axis"),
     (in_body('<body quat="1 0 0 0" euler="0 0 0"/>'), "give one orientation, not quat and euler"),
@@ -139,7 +156,10 @@ MALFORMED = [
         "joint 'hnge'; the nearest valid name is 'hinge'",
     ),
     (in_section("actuator", '<motor tendon="t"/>'), "<motor>: unknown tendon 't'"),
-    (in_section("actuator", "<motor/>"), "give exactly one of joint and tendon"),
+    (
+        in_section("actuator", "<motor/>"),
+        "give exactly one of joint, jointinparent, tendon and site",
+    ),
     (in_section("actuator", '<position joint="hinge" kv="1" dampratio="1"/>'), "kv or dampratio"),
     (in_section("actuator", '<position joint="hinge" inheritrange="1"/>'), "inheritrange needs"),
     (in_section("tendon", "<fixed/>"), "a tendon needs at least one joint"),
@@ -198,3 +218,33 @@ def test_what_is_not_a_model(tmp_path):
         path.write_bytes(raw)
         with pytest.raises(ModelError, match=r"robot\.urdf.*(malformed XML|cannot be read)"):
             compiled(path)
+
+
+def test_every_problem_is_listed(write):
+    child = write("<worldbody>\n<composite/></worldbody>", "child.xml")
+    path = write(
+        """<include file="absent.xml"/><default><joint springyield="1"/></default>
+        <worldbody><goem/><geom frction="1" size="x" adhesion="1"/></worldbody>
+        <actuator><muscle/></actuator><asset><model file="child.xml"/></asset>"""
+    )
+    starts = [
+        f"{path}:2: <include>: there is no file",
+        f"{path}:3: <goem>: unknown element",
+        f"{path}:3: <geom>: unknown attribute 'frction'",
+        f'{path}:3: <geom>: size="x"',
+        f'{path}:3: <geom>: adhesion="1" is not supported',
+        f"{path}:4: <muscle>",
+        f"{child}:3: <composite>",
+    ]
+    for problem, start in zip(mjcf_problems(path), starts, strict=True):
+        assert problem.startswith(start)
+
+
+@pytest.mark.parametrize("sections", [s for s, _ in UNSUPPORTED + MALFORMED], ids=lambda _: "")
+def test_a_single_fault_is_listed_once(write, sections):
+    path = write(sections)
+    assert mjcf_problems(path) == [refusal(path)]
+
+
+def test_a_sound_model_has_no_problems(write):
+    assert mjcf_problems(write(JOINTS)) == []

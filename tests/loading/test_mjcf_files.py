@@ -9,7 +9,7 @@ import trimesh
 from mujoco_oracle import compiled
 
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.errors import ModelError
+from lavender_taichi.errors import ModelError, ModelWarning
 from lavender_taichi.loaders import load_mjcf
 from lavender_taichi.loaders.xml_tree import MAX_BYTES
 
@@ -111,7 +111,9 @@ def test_visual_meshes_are_kept_but_never_read(write, tmp_path):
         <worldbody><geom/><body><joint/><inertial pos="0 0 0" mass="1" diaginertia="1 1 1"/>
           <geom rgba="0 1 0 .5"/><body><geom density="0"/></body></body></worldbody>"""
     )
-    world, arm, _ = load_mjcf(path).entities[0].bodies
+    with pytest.warns(ModelWarning, match=r"model\.xml:2: .*absent\.obj; only pictures") as caught:
+        world, arm, _ = load_mjcf(path).entities[0].bodies
+    assert len(caught) == 1
     assert (world.geoms[0].rgba, arm.geoms[0].rgba) == ((1, 0, 0, 1), (0, 1, 0, 0.5))
     assert arm.geoms[0].mesh.path == tmp_path / "absent.obj"
     script = (
@@ -120,6 +122,18 @@ def test_visual_meshes_are_kept_but_never_read(write, tmp_path):
         "print(sorted({'trimesh', 'scipy', 'mujoco', 'taichi'} & set(sys.modules)))"
     )
     assert subprocess.check_output([sys.executable, "-c", script, path], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize(
+    ("geom", "reason"), [('mass="0"', "absent.obj$"), ('contype="0" conaffinity="0"', "its mass")]
+)
+def test_a_missing_mesh_that_collides_or_weighs_is_an_error(write, geom, reason):
+    path = write(
+        f"""<asset><mesh file="absent.obj"/></asset><worldbody><body><joint/><geom size="1"/>
+        <geom type="mesh" mesh="absent" {geom}/></body></worldbody>"""
+    )
+    with pytest.raises(ModelError, match=f"model.xml:2: .*no mesh file at .*{reason}"):
+        load_mjcf(path)
 
 
 def test_include_cycle(write):

@@ -63,7 +63,7 @@ def test_one_file_twice(robot):
     assert (second.coordinates, second.dofs) == (range(16, 25), range(14, 22))
     assert (first.geoms, second.geoms) == ((0, 2, 3, 4), (1, 6, 7, 8))
     assert model.body.parent[5:].tolist() == [0, 5, 6]
-    assert model.equality.joint_a.tolist() == [1, 5]
+    assert model.equality.first.tolist() == [1, 5]
     assert model.term.dof[model.actuator.term_start[2]] == 21
     assert_allclose(model.body.invweight[second.bodies], model.body.invweight[first.bodies])
     assert {"stand0 base2", "stand2 base0"} <= pairs_of(model)

@@ -63,7 +63,7 @@ def leading(default: Vector) -> Attribute:
     """A vector of which the text may give only the start; the rest is inherited."""
 
     def parse(given: str, inherited: Vector) -> Vector:
-        start = parse_numbers(given, 0, len(default))
+        start = parse_numbers(given, 1, len(default)) if given.strip() else ()
         return start + inherited[len(start) :]
 
     return Attribute(parse, default)

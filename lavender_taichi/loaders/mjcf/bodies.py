@@ -38,7 +38,7 @@ class BodyReader:
 
     def read(self, contents: BodyContents) -> BodySpec:
         found, settings = contents.body, contents.body.document.settings
-        values = read(found.element, schema.BODY)
+        values, rules = read(found.element, schema.BODY), settings.inertia_rules()
         joints, inertials = contents.find_all("joint", "freejoint"), contents.find_all("inertial")
         if len(inertials) > 1:
             raise inertials[1].element.error("a body has at most one inertial")
@@ -50,7 +50,7 @@ class BodyReader:
             pos=values["pos"],
             quat=found.orientation(values),
             inertial=_inertial(inertials[0]) if inertials else None,
-            inertia_rules=None if found.document is self._main else settings.inertia_rules(),
+            inertia_rules=None if found.document is self._main else rules,
             align_to_inertia=settings.compiler["alignfree"] if align == "auto" else align == "true",
             may_be_simple=values["simple"] == "auto",
             gravity_compensation=values["gravcomp"] * self._options.has_passive_forces,
@@ -61,6 +61,10 @@ class BodyReader:
             cameras=tuple(map(_camera_or_light, contents.find_all("camera"))),
             lights=tuple(map(_camera_or_light, contents.find_all("light"))),
         )
+        if found.frame and not inertials and not any(map(rules.counts, body.geoms)):
+            # MuJoCo gives an empty body the inertial frame of its pose as written, not as framed.
+            empty = InertialSpec(mass=0.0, pos=body.pos, quat=body.quat, inertia=ORIGIN)
+            body = replace(body, inertial=empty)
         return found.framed(body)
 
     def _joint(self, found: Occurrence) -> JointSpec:
