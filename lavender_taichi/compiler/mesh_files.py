@@ -1,4 +1,4 @@
-"""The vertices and triangles in OBJ, STL, COLLADA and binary glTF files."""
+"""The vertices and triangles in OBJ, STL, COLLADA, binary glTF and MSH files."""
 
 import io
 import json
@@ -127,9 +127,20 @@ def _geometry_only(text: str) -> bytes:
     return bytes(ElementTree.tostring(root))
 
 
+def _msh(raw: bytes) -> Iterator[Piece]:
+    """MuJoCo's binary format: four counts, then positions, normals, texture coordinates, faces."""
+    points, normals, texels, faces = np.frombuffer(raw, "<i4", 4).tolist()
+    face_offset = 16 + 12 * (points + normals) + 8 * texels
+    if min(points, normals, texels, faces) < 0 or len(raw) != face_offset + 12 * faces:
+        raise ValueError("its length is not what the counts in its header call for")
+    vertices = np.frombuffer(raw, "<f4", 3 * points, 16).reshape(-1, 3).astype(np.float64)
+    yield vertices, np.frombuffer(raw[face_offset:], "<i4").reshape(-1, 3)
+
+
 _READERS: dict[str, Callable[[bytes], Iterator[Piece]]] = {
     "obj": _obj,
     "stl": _stl,
     "dae": _collada,
     "glb": _glb,
+    "msh": _msh,
 }

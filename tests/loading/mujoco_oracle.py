@@ -283,7 +283,8 @@ def _compare_actuators(model, reference, tolerance):
     state = np.column_stack([np.ones(len(actuator)), data.actuator_length, data.actuator_velocity])
     force = (actuator.gain * state).sum(axis=1) * inputs + (actuator.bias * state).sum(axis=1)
     close(np.clip(force, *actuator.force_range.T), data.actuator_force, "force", tolerance)
-    is_live = actuator.gain[activation.actuator].any(axis=1)
+    is_off = reference.opt.disableactuator >> reference.actuator_group[activation.actuator] & 1
+    is_live = (is_off == 0) & _is_on(reference, "actuation")
     close(rate, data.act_dot * is_live, "rate of activation")
 
 
@@ -338,21 +339,22 @@ def _allowed_contacts(reference):
     welds = reference.body_weldid[reference.geom_bodyid]
     movers = np.where(reference.body_dofnum[welds] > 0, welds, 0)
     moving = [each for each in data.contact if len(set(movers[each.geom])) > 1]
-    return {tuple(sorted(contact.geom.tolist())): contact for contact in moving}
+    return sorted(moving, key=lambda contact: sorted(contact.geom))
 
 
 def _compare_collisions(model, reference, tolerance):
     contacts, types = _allowed_contacts(reference), reference.geom_type
-    ids = np.unique(list(contacts)).astype(int)
+    ids = np.unique([contact.geom for contact in contacts]).astype(int)
     geom, pair = model.geom, model.pair
     assert list(geom.name) == [reference.geom(each).name for each in ids]
     close(geom.type, types[ids], "geom type")
     close(geom.body, reference.geom_bodyid[ids], "geom body")
     ours = [(ids[a], ids[b]) for a, b in zip(pair.geom_a, pair.geom_b, strict=True)]
-    assert sorted(tuple(sorted(each)) for each in ours) == sorted(contacts)
+    assert sorted(map(sorted, ours)) == [sorted(contact.geom) for contact in contacts]
     assert all((types[a], a) < (types[b], b) for a, b in ours)
     if ours:
-        expected = [contacts[tuple(sorted(each))] for each in ours]
+        order = sorted(range(len(ours)), key=lambda row: sorted(ours[row]))
+        expected = [contacts[place] for place in np.argsort(order)]
         close(pair.condim, [contact.dim for contact in expected], "condim")
         close(pair.friction, [contact.friction for contact in expected], "friction")
         close(pair.solref, [contact.solref for contact in expected], "pair solref")

@@ -108,7 +108,8 @@ FEATURES = {
 @pytest.mark.parametrize("feature", FEATURES)
 def test_feature(write, feature):
     write(CHILD, "parts/child.xml")
-    write(FEATURES["whole model"], "host.xml")
+    write(CHILD.partition("<keyframe>")[0], "parts/plain.xml")
+    write(FEATURES["whole model"].replace("child.xml", "plain.xml"), "host.xml")
     path = write(FEATURES[feature])
     assert_matches_mujoco(path)
     entity, reference = load_mjcf(path).entities[0], mujoco.MjModel.from_xml_path(str(path))
@@ -126,6 +127,14 @@ def test_attached_names_follow_the_prefix(write):
     assert (stand.material, stand.rgba) == ("a/red", (1, 0, 0, 1))
     assert dict(entity.materials[0].attributes)["texture"] == entity.textures[0].name == "a/t"
     assert dict(entity.sensors[0].attributes) == {"objtype": "site", "objname": "a/tip"}
+
+
+def test_keyframes_pass_through_two_attachments(write):
+    write(CHILD, "parts/child.xml")
+    inner = compiled(write(FEATURES["whole model"], "host.xml")).keyframes
+    outer = compiled(write(FEATURES["model in a model"])).keyframes
+    assert [key.name for key in outer] == ["h/mine", "h/a/short", "h/a/home"]
+    np.testing.assert_allclose([key.qpos for key in outer], [key.qpos for key in inner])
 
 
 def test_options_of_an_attached_model_are_not_dropped_silently(write):

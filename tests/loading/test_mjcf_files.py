@@ -42,6 +42,15 @@ SAVED_MODELS = {
 SAVED_MESHES = {
     "binary.STL": CUBE.export(file_type="stl"),
     "header says solid.stl": b"solid" + CUBE.export(file_type="stl")[5:],
+    "legacy.msh": b"".join(
+        np.array(part, kind).tobytes()
+        for part, kind in (
+            ([8, 8, 8, 12], "<i4"),
+            (CUBE.vertices, "<f4"),
+            (np.ones((8, 5)), "<f4"),
+            (CUBE.faces, "<i4"),
+        )
+    ),
     "padded.stl": CUBE.export(file_type="stl") + b"\0\0",
     "text.stl": CUBE.export(file_type="stl_ascii").replace("\n", "\r\n").encode("utf-8-sig"),
     "latin-1.OBJ": CUBE_OBJ.encode("latin-1"),
@@ -75,6 +84,7 @@ def test_saved_mesh(write, tmp_path, name):
     ("name", "raw"),
     [
         ("empty.stl", b""),
+        ("short.msh", SAVED_MESHES["legacy.msh"][:-4]),
         ("short.stl", CUBE.export(file_type="stl")[:300]),
         ("pointer.obj", b"version https://git-lfs.github.com/spec/v1\nsize 12\n"),
         ("index.obj", b"v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 9\n"),

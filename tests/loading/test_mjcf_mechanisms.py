@@ -115,6 +115,8 @@ FEATURES = {
         """<position joint="hip" group="1" timeconst="1" forcerange="-1 2"/><motor joint="hip"/>
         <intvelocity joint="hip" group="3"/>"""
     ),
+    "damper under a general default": '<default><general gainprm="3 0 -2"/></default>'
+    + actuators('<damper joint="hip" ctrlrange="0 1"/>'),
     "unused muscle class": '<default><default class="m"><muscle ctrlrange="0 1" force="9"/>'
     "</default></default>" + actuators('<motor joint="hip" class="m"/>'),
     "explicit pairs": '<default><default class="p"><pair condim="6" friction="2 3"/></default>'
@@ -122,6 +124,7 @@ FEATURES = {
     + ROBOT
     + """<contact><pair geom1="hand" geom2="floor" class="p" margin=".1" gap=".3"/>
       <pair geom1="hand" geom2="base" solref=".1" solreffriction=".3 1" friction="0"/>
+      <pair geom1="floor" geom2="hand" class="p" margin=".1"/>
       <exclude body1="base" body2="hand"/></contact>""",
     "override": '<option o_margin=".1" o_solref=".3" o_friction="2 3"><flag override="enable"/>'
     "</option>"

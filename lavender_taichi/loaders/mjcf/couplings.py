@@ -52,7 +52,7 @@ def _segments(tendon: Element) -> tuple[tuple[str, str, float], ...]:
         values = read(element, schema.TENDON_PARTS[element.tag])
         require(element, "site" if element.tag == "site" else "divisor")
         if element.tag == "pulley" or not branches:
-            if values.get("divisor", 1) <= 0:
+            if values.get("divisor", 1) < 1e-15:
                 raise element.error("divisor must be positive")
             branches.append((1 / values.get("divisor", 1), []))
         if element.tag == "site":

@@ -23,11 +23,14 @@ class ActuatorDefault:
     parent: "ActuatorDefault | None" = field(default=None, repr=False)
 
     def force_law_for(self, shortcut: str) -> Values:
-        """Gains are inherited only from the same shortcut or from a fixed-gain <general>."""
+        """Gains are inherited only from the same shortcut or from a fixed-gain <general>.
+
+        A damper's gain is not fixed, so it inherits only from a damper.
+        """
         default: ActuatorDefault | None = self
         while default:
             is_general = default.written_as == "general" and default.values["gaintype"] == "fixed"
-            if is_general or default.written_as == shortcut:
+            if (is_general and shortcut != "damper") or default.written_as == shortcut:
                 return default.values
             default = default.parent
         return _PLAIN
