@@ -15,7 +15,7 @@ def sum_bias_forces(m: ModelView, d: Data) -> None:
         velocity, acceleration = var(d.body_velocity[parent]), var(d.body_acceleration[parent])
         carrier = var(velocity)  # the motion of the frame in which an axis is fixed
         for dof in span(m.topology.dof_start[body], m.topology.dof_count[body]):
-            with when(m.chain.turns_with_previous[dof] == 0):
+            with when(m.chain.first_turning[dof] == dof):
                 carrier.set(velocity)
             motion = d.dof_axis[dof] * d.qvel[dof]
             acceleration.set(acceleration + carrier.get().cross_motion(motion))

@@ -1,17 +1,19 @@
-"""Constraint rows for contacts, in blocks of a normal and two tangents.
+"""Constraint rows for contacts, in blocks.
 
 Block k holds each lane's k-th contact. It spans the dofs that move any lane's pair, and a lane has
 exact zeros at the others, so its sums do not depend on its neighbours.
 """
 
-from lavender_taichi.kernels.algebra import Mat3, Symmetric3, Vec3
-from lavender_taichi.kernels.cones import FrictionCone
+from lavender_taichi.kernels.algebra import Mat3, Vec3
+from lavender_taichi.kernels.cones import ContactModel, FrictionCone, Response
 from lavender_taichi.kernels.contact_cache import inherit_forces
 from lavender_taichi.kernels.factorization import whiten_entry
 from lavender_taichi.kernels.fields import Data
 from lavender_taichi.kernels.impedance import soften
 from lavender_taichi.kernels.language import (
+    TINY,
     Value,
+    Vector,
     break_if,
     each_lane,
     largest_lane,
@@ -24,64 +26,65 @@ from lavender_taichi.kernels.language import (
 )
 from lavender_taichi.kernels.tables import ModelView
 
+_FRICTION_MEMORY = 0.9  # below 1, so that forces which only oppose each other fade
 
-def look_up_contacts(m: ModelView, d: Data) -> None:
+
+def look_up_contacts(m: ModelView, d: Data, model: ContactModel) -> None:
     """Fetch what depends on a contact's pair, which differs from lane to lane."""
     with each_lane(d.found_count[0] > 0):
         for contact in loop(d.found_count[0]):
             pair = d.found_pair[contact]
-            law = soften(m.pair_law, pair, d.found_distance[contact] - m.pair.margin[pair])
-            d.block_spring[contact] = law.spring
+            margin = m.pair.margin[pair] - m.settings.contact_band
+            law = soften(m.pair_law, pair, d.found_distance[contact] - margin)
+            d.block_spring[contact], d.block_softness[contact] = law.spring, law.softness
             d.block_damping[contact] = law.damping
-            d.block_softness[contact] = law.softness
-            d.block_friction[contact] = select(m.pair.condim[pair] > 1, m.pair.friction[pair].x, 0)
+            d.block_friction_damping[contact] = m.pair_friction.damping[pair]
+            d.block_friction[contact] = m.pair_friction.coefficient[pair]
+            scales = m.pair_friction.scale[pair].parts[: model.axes - 1]
+            model.vectors(d.block_scale)[contact] = Vector(1, *scales)
             d.block_last_dof_a[contact] = m.body.last_dof[m.geom.body[m.pair.geom_a[pair]]]
             d.block_last_dof_b[contact] = m.body.last_dof[m.geom.body[m.pair.geom_b[pair]]]
-        inherit_forces(m, d)
+        inherit_forces(m, d, model)
 
 
-def build_contact_rows(m: ModelView, d: Data, cone_type: type[FrictionCone]) -> None:
+def build_contact_rows(m: ModelView, d: Data, model: ContactModel) -> None:
     count = largest_lane(d.found_count[0])
     d.block_count[0], d.block_start[0] = count, 0
-    d.unknown_count[0] = d.active_row_count[0] + count * cone_type.UNKNOWNS
+    d.unknown_count[0] = model.first_unknown(d, count)
     for block in loop(count):
-        present = block < d.found_count[0]
-        _blank_absent_lanes(d, block, present)
+        _blank_absent_lanes(d, block, model)
+    for block in loop(count):
         _settle_tangent(d, block)
-        cone, to_frame = cone_type(m, d, block), contact_frame(d, block).transposed()
-        velocity = _fill_jacobian(m, d, block, to_frame)
-
-        aref = Vec3(d.block_spring[block], 0, 0) - velocity * d.block_damping[block]
-        # De Saxce's term: without it the convex model lifts a sliding body off the surface.
-        lift = select(m.settings.coulomb_sliding != 0, d.block_friction[block] * cone.slip(aref), 0)
-        d.block_aref[block] = aref - Vec3(lift, 0, 0)
-
-        unknowns = cone.unknowns_of(to_frame @ d.found_guess[block])
-        force, response = cone.force_of(unknowns), var(Symmetric3.zero())
-        for entry in loop(d.block_start[block], d.block_start[block + 1]):
-            dof = d.block_dof[entry]
-            whitened = d.block_whitened[entry] = whiten_entry(m, d, d.block_jacobian, dof)
-            response.set(response + Symmetric3.outer(whitened))
-            d.whitened[dof] += whitened.dot(force)
-        diagonal = cone.prepare(response.get(), present, _crowd(d, block))
-        diagonal = select(present, diagonal, diagonal * 0.0)
-        first = first_unknown(d, block, cone_type)
-        for k in range(cone_type.UNKNOWNS):
-            d.unknown[first + k], d.unknown_response[first + k] = unknowns[k], diagonal[k]
+        cone, to_frame = model.cone(m, d, block), contact_frame(d, block).transposed()
+        velocity = _fill_jacobian(m, d, block, to_frame, model)
+        guess = rotated(to_frame, model.vectors(d.found_guess)[block])
+        scale = model.vectors(d.block_scale)[block]
+        guess = guess.map(lambda part, s: select(s > 0.0, part / maximum(s, TINY), 0.0), scale)
+        unknowns = cone.unknowns_of(guess)
+        force = cone.force_of(unknowns)
+        response = _whiten(m, d, block, force, model)
+        present, first = block < d.found_count[0], model.first_unknown(d, block)
+        diagonal = cone.prepare(response, present, _crowd(d, block))
+        model.vectors(d.block_aref)[block] = _reference(m, d, cone, velocity, force)
+        for k in range(model.unknowns):
+            d.unknown[first + k] = unknowns[k]
+            d.unknown_response[first + k] = select(present, diagonal[k], 0.0)
 
 
-def _crowd(d: Data, block: Value) -> Value:
-    """How many contacts join the same two bodies as this one."""
-    a, b, count = d.block_last_dof_a[block], d.block_last_dof_b[block], var(0.0)
-    for other in loop(d.block_count[0]):
-        c, e = d.block_last_dof_a[other], d.block_last_dof_b[other]
-        alike = ((a == c) & (b == e)) | ((a == e) & (b == c))
-        count.set(count + select(alike & (other < d.found_count[0]), 1.0, 0.0))
-    return count.get()
+def _reference(m: ModelView, d: Data, cone: FrictionCone, velocity: Vector, last: Vector) -> Vector:
+    """The acceleration that a block asks for.
 
-
-def first_unknown(d: Data, block: Value, cone_type: type[FrictionCone]) -> Value:
-    return d.active_row_count[0] + block * cone_type.UNKNOWNS
+    In the convex model a sliding body lifts off the surface, and a sticking one creeps. Coulomb
+    friction adds De Saxce's term against the first, and against the second lets the softness act
+    mostly on the change from the `last` force.
+    """
+    block, coulomb = cone.block, m.settings.coulomb_sliding != 0
+    braking = velocity * -d.block_friction_damping[block]
+    lift = select(coulomb, cone.friction * cone.slip(braking), 0.0)
+    grip = braking + last * select(coulomb, _FRICTION_MEMORY * cone.friction_softness(), 0.0)
+    return Vector(
+        d.block_spring[block] - velocity[0] * d.block_damping[block] - lift, *grip.parts[1:]
+    )
 
 
 def contact_frame(d: Data, contact: Value) -> Mat3:
@@ -89,12 +92,22 @@ def contact_frame(d: Data, contact: Value) -> Mat3:
     return Mat3.from_columns(normal, tangent, normal.cross(tangent))
 
 
-def _blank_absent_lanes(d: Data, block: Value, present: Value) -> None:
+def rotated(rotation: Mat3, vector: Vector) -> Vector:
+    """Turn a block's linear part, and its angular part if it has one."""
+    triples = (Vec3(*vector.parts[k : k + 3]) for k in range(0, len(vector), 3))
+    return Vector(*(part for triple in triples for part in rotation @ triple))
+
+
+def _blank_absent_lanes(d: Data, block: Value, model: ContactModel) -> None:
     """A lane with fewer contacts holds another environment's leftovers here, maybe not finite."""
-    for reals in (d.block_spring, d.block_damping, d.block_softness, d.block_friction):
+    present = block < d.found_count[0]
+    laws = d.block_spring, d.block_damping, d.block_friction_damping, d.block_softness
+    for reals in (*laws, d.block_friction):
         reals[block] = select(present, reals[block], 0.0)
-    for vectors in (d.found_normal, d.found_tangent, d.found_guess):
-        vectors[block] = select(present, vectors[block], Vec3.zero())
+    for directions in (d.found_normal, d.found_tangent):
+        directions[block] = select(present, directions[block], Vec3.zero())
+    for vectors in map(model.vectors, (d.found_guess, d.block_scale)):
+        vectors[block] = vectors[block].map(lambda part: select(present, part, 0.0))
     for dofs in (d.block_last_dof_a, d.block_last_dof_b):
         dofs[block] = select(present, dofs[block], -1)
 
@@ -107,14 +120,16 @@ def _settle_tangent(d: Data, contact: Value) -> None:
     ).unit()
 
 
-def _fill_jacobian(m: ModelView, d: Data, block: Value, to_frame: Mat3) -> Vec3:
+def _fill_jacobian(
+    m: ModelView, d: Data, block: Value, to_frame: Mat3, model: ContactModel
+) -> Vector:
     """List the block's dofs, last first, with their columns. Returns b's velocity relative to a.
 
     Every lane's two chains are walked towards the root together, as in a merge of sorted lists.
     """
-    point, rough = d.found_pos[block], d.block_friction[block] > 0.0
+    point, scale = d.found_pos[block], model.vectors(d.block_scale)[block]
     chain_a, chain_b = var(d.block_last_dof_a[block]), var(d.block_last_dof_b[block])
-    entry, velocity = shared_var(d.block_start[block]), var(Vec3.zero())
+    entry, velocity = shared_var(d.block_start[block]), var(scale * 0.0)
     with repeat():
         dof = largest_lane(maximum(chain_a, chain_b))
         break_if(dof < 0)
@@ -122,13 +137,34 @@ def _fill_jacobian(m: ModelView, d: Data, block: Value, to_frame: Mat3) -> Vec3:
         chain_a.set(select(moves_a, m.dof.parent[dof], chain_a))
         chain_b.set(select(moves_b, m.dof.parent[dof], chain_b))
 
-        arm = point - d.body_pos[m.chain.tree_root[dof]]
+        axis, arm = d.dof_axis[dof], point - d.body_pos[m.chain.tree_root[dof]]
+        motion = Vector(*[*axis.velocity_at(arm), *axis.angular][: model.axes])
         direction = select(moves_b, 1.0, 0.0) - select(moves_a, 1.0, 0.0)
-        x, y, z = to_frame @ (d.dof_axis[dof].velocity_at(arm) * direction)
-        moved = moves_a | moves_b
-        column = Vec3(select(moved, x, 0), select(moved & rough, y, 0), select(moved & rough, z, 0))
-        d.block_jacobian[dof], d.block_dof[entry] = column, dof
+        column = rotated(to_frame, motion).times(scale) * direction
+        column = select(moves_a | moves_b, column, column * 0.0)
+        model.vectors(d.block_jacobian)[dof], d.block_dof[entry] = column, dof
         velocity.set(velocity + column * d.qvel[dof])
         entry.set(entry + 1)
     d.block_start[block + 1] = entry
     return velocity.get()
+
+
+def _whiten(m: ModelView, d: Data, block: Value, force: Vector, model: ContactModel) -> Response:
+    """Whiten the block's rows, and apply its starting force."""
+    response = var(Response.outer(force * 0.0))
+    for entry in loop(d.block_start[block], d.block_start[block + 1]):
+        dof = d.block_dof[entry]
+        whitened = whiten_entry(m, d, model.vectors(d.block_jacobian), dof)
+        model.vectors(d.block_whitened)[entry] = whitened
+        response.set(response + Response.outer(whitened))
+        d.whitened[dof] += whitened.dot(force)
+    return response.get()
+
+
+def _crowd(d: Data, block: Value) -> Value:
+    """How many contacts join the same two bodies as this one."""
+    a, b, count = d.block_last_dof_a[block], d.block_last_dof_b[block], var(0.0)
+    for other in loop(d.block_count[0]):
+        c, e = d.block_last_dof_a[other], d.block_last_dof_b[other]
+        count.set(count + select(((a == c) & (b == e)) | ((a == e) & (b == c)), 1.0, 0.0))
+    return count.get()

@@ -23,26 +23,54 @@ from lavender_taichi.kernels.tables import ModelView, span
 
 
 def whiten_in_effective_mass(m: ModelView, d: Data) -> None:
-    """Set up the constraint solve of the `discrete` integrator."""
+    """Set up the constraint solve of `discrete` and `RK4`."""
     _factorize(m, d, d.effective_mass)
     _whiten_smooth_force(m, d)
 
 
 def whiten_in_plain_mass(m: ModelView, d: Data) -> None:
-    """Set up the constraint solve of `Euler` and `implicitfast`."""
+    """Set up the constraint solve of `Euler`, `implicitfast` and `implicit`."""
     _factorize(m, d, d.mass_matrix)
     _whiten_smooth_force(m, d)
 
 
 def switch_to_effective_mass(m: ModelView, d: Data) -> None:
-    """Recover the total force, constraints included, and whiten it in the effective mass."""
+    """Whiten the total force, constraints included, in the effective mass."""
+    _recover_force(m, d)
+    _factorize(m, d, d.effective_mass)
+    _whiten_in_place(m, d)
+
+
+def solve_unsymmetric(m: ModelView, d: Data) -> None:
+    """The acceleration in the effective mass and its skew part, by eliminating leaves first."""
+    _recover_force(m, d)
+    lower, upper, force = d.effective_mass, d.skew_mass, d.whitened  # `upper` is held transposed
+    for entry in m.entry_dof.rows():
+        lower[entry], upper[entry] = lower[entry] + upper[entry], lower[entry] - upper[entry]
+    for dof in loop_down(0, m.dof.length):
+        row, depth = m.chain.entry_start[dof], m.chain.depth[dof]
+        inverse_pivot = 1.0 / lower[row + depth]
+        for level in loop(depth):
+            ancestor = m.entry_dof.index[row + level]
+            ancestor_row = m.chain.entry_start[ancestor]
+            down, across = upper[row + level] * inverse_pivot, lower[row + level] * inverse_pivot
+            for column in loop(level + 1):
+                lower[ancestor_row + column] -= lower[row + column] * down
+                upper[ancestor_row + column] -= upper[row + column] * across
+            force[ancestor] -= force[dof] * down
+    for dof in m.dof.rows():
+        remaining = var(force[dof])
+        for entry in span(m.chain.entry_start[dof], m.chain.depth[dof]):
+            remaining.set(remaining - lower[entry] * d.qacc[m.entry_dof.index[entry]])
+        d.qacc[dof] = remaining / lower[diagonal_entry(m, dof)]
+
+
+def _recover_force(m: ModelView, d: Data) -> None:
     for dof in m.dof.rows():
         force = d.whitened[dof] / d.factor[diagonal_entry(m, dof)]
         d.whitened[dof] = force
         for ancestor, multiplier in _ancestors(m, d, dof):
             d.whitened[ancestor] += force * multiplier
-    _factorize(m, d, d.effective_mass)
-    _whiten_in_place(m, d)
 
 
 def solve_acceleration(m: ModelView, d: Data) -> None:

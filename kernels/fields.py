@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from enum import Enum, IntEnum
 from typing import Any, Generic, overload
 
-from lavender_taichi.kernels.algebra import Frame, Quat, Symmetric3, Vec3
+from lavender_taichi.kernels.algebra import Frame, Quat, Vec3
 from lavender_taichi.kernels.language import Array, Value, Vector, as_value
 from lavender_taichi.kernels.language.memory import Buffer, T
 from lavender_taichi.kernels.language.trace import Kind
@@ -47,10 +47,6 @@ class Command(IntEnum):
 
 class Interval(Vector):
     WIDTH = 2
-
-
-class Vec4(Vector):
-    WIDTH = 4
 
 
 class Vec6(Vector):
@@ -117,6 +113,7 @@ class Data:
     qpos = real("coordinate", STATE)
     qvel = real("dof", STATE)
     ctrl = real("actuator", STATE)
+    act = real("activation", STATE)
     command = integer("dof", STATE)
     command_target = real("dof", STATE)
     status = integer(1, STATE)
@@ -131,7 +128,7 @@ class Data:
     contact_pos = Field(Vec3, "contact", CACHE)
     contact_normal = Field(Vec3, "contact", CACHE)
     contact_distance = real("contact", CACHE)
-    contact_force = Field(Vec3, "contact", CACHE)  # on geom b, in world axes
+    contact_wrench = real("contact_axis", CACHE)  # on geom b, in world axes: force, any torque
     contact_anchor = Field(Vec3, "contact", CACHE)  # the position in geom b's frame
 
     # Separating axes of convex pairs: in each geom's frame, and how far the shapes reach along it.
@@ -161,6 +158,23 @@ class Data:
     factor = real("entry_dof", SCRATCH)  # L, with D^-1/2 in place of its unit diagonal
     whitened = real("dof", SCRATCH)  # D^-1/2 L^-T times the total force
     qacc = real("dof", SCRATCH)
+    transmission_length = real("transmission", SCRATCH)
+    transmission_velocity = real("transmission", SCRATCH)
+    term_moment = real("term", SCRATCH)
+    actuator_law = Field(Vec3, "actuator", SCRATCH)  # the force asked for, damping and stiffness
+    act_rate = real("activation", SCRATCH)
+    skew_mass = real("dragged_entry", SCRATCH)
+    dof_velocity = Field(Spatial, "dragged_dof", SCRATCH)  # of the frame that the dof carries
+
+    # Runge-Kutta: the state at the start of the step, and the weighted sums of its rates.
+    stage = integer(1, TILE_SCRATCH)
+    start_qpos = real("staged_coordinate", SCRATCH)
+    start_qvel = real("staged_dof", SCRATCH)
+    start_act = real("activation", SCRATCH)
+    stage_qvel = real("staged_dof", SCRATCH)
+    mean_qvel = real("staged_dof", SCRATCH)
+    mean_qacc = real("staged_dof", SCRATCH)
+    mean_act_rate = real("activation", SCRATCH)
 
     # Collision.
     geom_frame = Field(Frame, "geom", SCRATCH)
@@ -177,7 +191,7 @@ class Data:
     found_tangent = Field(Vec3, "contact", SCRATCH)  # a wish, until the rows are built
     found_distance = real("contact", SCRATCH)
     found_anchor = Field(Vec3, "contact", SCRATCH)
-    found_guess = Field(Vec3, "contact", SCRATCH)  # the force inherited from the last substep
+    found_guess = real("contact_axis", SCRATCH)  # the wrench inherited from the last substep
     polytope_point = Field(Vec3, "polytope_vertex", TILE_SCRATCH)
     polytope_witness = Field(Vec3, "polytope_vertex", TILE_SCRATCH)  # its summand on shape a
     polytope_corner = integer("polytope_corner", TILE_SCRATCH)  # three to a face
@@ -200,26 +214,29 @@ class Data:
     block_count = integer(1, TILE_SCRATCH)
     block_start = integer("block_bound", TILE_SCRATCH)
     block_dof = integer("block_entry", TILE_SCRATCH)
-    block_whitened = Field(Vec3, "block_entry", SCRATCH)
-    block_jacobian = Field(Vec3, "dof", SCRATCH)
+    block_whitened = real("block_entry_axis", SCRATCH)
+    block_jacobian = real("dof_axis", SCRATCH)
     block_last_dof_a = integer("contact", SCRATCH)
     block_last_dof_b = integer("contact", SCRATCH)
     block_friction = real("contact", SCRATCH)
+    block_scale = real("contact_axis", SCRATCH)
     block_damping = real("contact", SCRATCH)
+    block_friction_damping = real("contact", SCRATCH)
     block_softness = real("contact", SCRATCH)
     block_spring = real("contact", SCRATCH)  # the part of aref that comes from the depth
-    block_aref = Field(Vec3, "contact", SCRATCH)
-    block_response = Field(Symmetric3, "contact", SCRATCH)  # its diagonal block of A
-    block_step = Field(Vec4, "contact", SCRATCH)
+    block_aref = real("contact_axis", SCRATCH)
+    block_response = real("contact_axis_pair", SCRATCH)  # its diagonal block of A
+    block_step = real("contact_unknown", SCRATCH)
 
     # The solver's unknowns: the active rows' forces, then the blocks'.
-    solver_started = integer(1, TILE_SCRATCH)
+    solver_started = integer(1, TILE_SCRATCH)  # 1 in the solver, and 2 in the no-slip pass
     unknown_count = integer(1, TILE_SCRATCH)
     unknown = real("unknown", SCRATCH)
     unknown_before = real("unknown", SCRATCH)
     unknown_extrapolated = real("unknown", SCRATCH)
     unknown_response = real("unknown", SCRATCH)
     whitened_before = real("dof", SCRATCH)
+    solver_goal = real(1, SCRATCH)
     momentum_age = real(1, SCRATCH)
 
     # Inverse kinematics: the request, one attempt's progress, and the best so far.

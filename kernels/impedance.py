@@ -17,14 +17,19 @@ class Softening:
     softness: Value
 
 
-def soften(laws: TableView, index: Value, violation: Value) -> Softening:
-    """`violation` is the distance less the margin: negative where a limit or contact acts."""
+def soften(
+    laws: TableView, index: Value, violation: Value, extent: Value | None = None
+) -> Softening:
+    """`violation` is the distance less the margin: negative where a limit or contact acts.
+
+    Rows that belong together give the `extent` of their whole violation, and so are equally firm.
+    """
     lowest, highest, width, midpoint, exponent = laws.solimp[index]
-    x = minimum(abs(violation) / width, 1.0)
+    x = minimum(abs(violation if extent is None else extent) / width, 1.0)
     early = x <= midpoint
     # Two power curves that meet at the midpoint; the second is the first turned half round.
-    extent = select(early, midpoint, 1.0 - midpoint)
-    rise = extent * power(select(early, x, 1.0 - x) / extent, exponent)
+    half = select(early, midpoint, 1.0 - midpoint)
+    rise = half * power(select(early, x, 1.0 - x) / half, exponent)
     impedance = lowest + (highest - lowest) * select(early, rise, 1.0 - rise)
     return Softening(
         spring=-violation * impedance * laws.stiffness[index],

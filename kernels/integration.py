@@ -1,8 +1,8 @@
 """Semi-implicit Euler: velocities first, then positions with the new velocities."""
 
 from lavender_taichi.enums import Status
+from lavender_taichi.kernels.activation import next_activation
 from lavender_taichi.kernels.algebra import Mat3, Vec3
-from lavender_taichi.kernels.factorization import solve_acceleration
 from lavender_taichi.kernels.fields import Data
 from lavender_taichi.kernels.joints import Joint, advance_joint, store_at, vec3_at
 from lavender_taichi.kernels.language import Value, var, when
@@ -13,22 +13,35 @@ DIVERGENCE_SPEED = 1e10
 
 def integrate(m: ModelView, d: Data) -> None:
     """Advance the state. An environment whose step blew up keeps its last one, and is flagged."""
-    solve_acceleration(m, d)
-    for row in m.lone_body.rows():
-        _anticipate_gyroscopic_torque(m, d, m.lone_body.index[row])
-    h, sound = m.settings.timestep, var(True)
-    for dof in m.dof.rows():
-        sound.set(sound & (abs(d.qvel[dof] + d.qacc[dof] * h) < DIVERGENCE_SPEED))
+    h, sound = m.settings.timestep, is_sound(m, d)
     with when(sound & (d.in_use[0] != 0)):
         for dof in m.dof.rows():
             d.qvel[dof] += d.qacc[dof] * h
         for index in m.joint.rows():
             advance_joint(Joint(m, index), d.qpos, d.qvel, h)
+        for row in m.activation.rows():
+            d.act[row] = next_activation(m, d, row)
     with when(~sound):
-        d.status[0] |= int(Status.DIVERGED)
-        d.contact_count[0] = 0
-        for row in m.row.rows():
-            d.row_force[row] = 0.0
+        flag_divergence(m, d)
+
+
+def is_sound(m: ModelView, d: Data) -> Value:
+    sound = var(True)
+    for dof in m.dof.rows():
+        sound.set(sound & (abs(d.qvel[dof] + d.qacc[dof] * m.settings.timestep) < DIVERGENCE_SPEED))
+    return sound.get()
+
+
+def flag_divergence(m: ModelView, d: Data) -> None:
+    d.status[0] |= int(Status.DIVERGED)
+    d.contact_count[0] = 0
+    for row in m.row.rows():
+        d.row_force[row] = 0.0
+
+
+def anticipate_gyroscopic_torques(m: ModelView, d: Data) -> None:
+    for row in m.lone_body.rows():
+        _anticipate_gyroscopic_torque(m, d, m.lone_body.index[row])
 
 
 def _anticipate_gyroscopic_torque(m: ModelView, d: Data, body: Value) -> None:

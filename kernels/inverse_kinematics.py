@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from lavender_taichi.kernels.algebra import Vec3, norm
 from lavender_taichi.kernels.fields import Data, Vec6
 from lavender_taichi.kernels.joints import Joint, advance_joint
-from lavender_taichi.kernels.kinematics import axis_about, place_body
+from lavender_taichi.kernels.kinematics import axis_about, dofs_moving, place_body
 from lavender_taichi.kernels.language import (
     Value,
     Vector,
@@ -55,12 +55,6 @@ def _chain(m: ModelView, link: Value) -> Iterator[Value]:
             yield body
 
 
-def _chain_dofs(m: ModelView, link: Value) -> Iterator[Value]:
-    last = m.body.last_dof[link]
-    for entry in span(m.chain.entry_start[last], m.chain.depth[last] + 1):
-        yield m.entry_dof.index[entry]
-
-
 def _is_limited(d: Data, joint: Joint) -> Value:
     return ~joint.has_quat & (d.ik_respect_limits[0] != 0) & (d.ik_movable[joint.dof] != 0)
 
@@ -103,7 +97,7 @@ def _keep_if_best(m: ModelView, d: Data, error: Vec6, misfit: Value) -> None:
 
 def _find_move(m: ModelView, d: Data, link: Value, error: Vec6) -> None:
     """move = J^T (J J^T + damping)^-1 error, leaving out joints that it drives into a limit."""
-    for dof in _chain_dofs(m, link):
+    for dof in dofs_moving(m, link):
         axis = axis_about(d, dof, d.body_pos[link])
         column = _weighted(d, Vec6(*axis.linear, *axis.angular))
         d.ik_column[dof] = select(d.ik_movable[dof] != 0, column, Vec6.zero())
@@ -111,14 +105,14 @@ def _find_move(m: ModelView, d: Data, link: Value, error: Vec6) -> None:
     largest = var(0.0)
     for _ in loop(_LIMIT_PASSES):
         gram = [[var(damping if i == j else 0.0) for j in range(i + 1)] for i in range(6)]
-        for dof in _chain_dofs(m, link):
+        for dof in dofs_moving(m, link):
             column = d.ik_column[dof]
             for i, row in enumerate(gram):
                 for j, entry in enumerate(row):
                     entry.set(entry + column[i] * column[j])
         pull, blocked_any = _solve_symmetric(gram, error), var(False)
         largest.set(_LARGEST_MOVE)
-        for dof in _chain_dofs(m, link):
+        for dof in dofs_moving(m, link):
             move, joint = d.ik_column[dof].dot(pull), Joint(m, m.dof.joint[dof])
             position, (low, high) = d.ik_qpos[joint.qpos], m.joint.range[joint.index]
             outward = select(move < 0.0, position <= low, position >= high)
@@ -128,7 +122,7 @@ def _find_move(m: ModelView, d: Data, link: Value, error: Vec6) -> None:
             largest.set(maximum(largest, abs(d.ik_move[dof])))
             blocked_any.set(blocked_any | blocked)
         break_if(~any_lane(blocked_any))
-    for dof in _chain_dofs(m, link):
+    for dof in dofs_moving(m, link):
         d.ik_move[dof] *= _LARGEST_MOVE / largest
 
 

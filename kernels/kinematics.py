@@ -1,5 +1,7 @@
 """Forward kinematics: the poses of bodies and the motion axes of dofs."""
 
+from collections.abc import Iterator
+
 from lavender_taichi.enums import JointType
 from lavender_taichi.kernels.algebra import Pose, Quat, Vec3
 from lavender_taichi.kernels.fields import Data
@@ -19,6 +21,13 @@ def place_bodies(m: ModelView, d: Data) -> None:
 
 def body_pose(d: Data, body: Value) -> Pose:
     return Pose(d.body_pos[body], d.body_quat[body])
+
+
+def dofs_moving(m: ModelView, body: Value) -> Iterator[Value]:
+    last = m.body.last_dof[body]
+    with when(last >= 0):
+        for entry in span(m.chain.entry_start[last], m.chain.depth[last] + 1):
+            yield m.entry_dof.index[entry]
 
 
 def axis_about(d: Data, dof: Value, origin: Vec3) -> Spatial:

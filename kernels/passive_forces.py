@@ -1,14 +1,15 @@
 """Springs, dampers and gravity compensation, and their share of the effective mass."""
 
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.algebra import norm
+from lavender_taichi.kernels.fields import Command, Data
 from lavender_taichi.kernels.joints import Joint, quat_at, store_at
-from lavender_taichi.kernels.language import clamp, select, when
+from lavender_taichi.kernels.kinematics import dofs_moving
+from lavender_taichi.kernels.language import TINY, Value, Vector, clamp, maximum, select, when
 from lavender_taichi.kernels.mass_matrix import diagonal_entry
 from lavender_taichi.kernels.spatial import Spatial
 from lavender_taichi.kernels.tables import ModelView, span
 from lavender_taichi.kernels.transmission import (
     Transmission,
-    add_effective_mass,
     implicit_mass,
     spring_drag,
 )
@@ -21,6 +22,7 @@ def sum_passive_forces(m: ModelView, d: Data) -> None:
     for dof in m.dof.rows():
         damping, stiffness = m.dof.damping[dof], m.joint.stiffness[m.dof.joint[dof]]
         drag = damping + spring_drag(m, stiffness)
+        d.control_force[dof] = 0.0
         d.passive_force[dof] = -d.dof_stretch[dof] * stiffness - d.qvel[dof] * drag
         d.effective_mass[diagonal_entry(m, dof)] += implicit_mass(m, damping, stiffness)
     _pull_tendons(m, d)
@@ -42,23 +44,34 @@ def _pull_tendons(m: ModelView, d: Data) -> None:
     for index in m.tendon.rows():
         stiffness, damping = m.tendon.stiffness[index], m.tendon.damping[index]
         with when((stiffness != 0.0) | (damping != 0.0)):
-            tendon = Transmission(m.term, m.tendon, index)
-            length = tendon.length(d)
-            stretch = length - clamp(length, *m.tendon.spring_range[index])
+            tendon = Transmission(m, d, index)
+            stretch = tendon.length - clamp(tendon.length, *m.tendon.spring_range[index])
             taut = select(stretch != 0.0, stiffness, 0.0)
-            force = -stretch * stiffness - tendon.velocity(d) * (damping + spring_drag(m, taut))
-            for dof, moment in tendon.moments():
-                d.passive_force[dof] += force * moment
-            mass = implicit_mass(m, damping, taut)
-            add_effective_mass(m, d, m.tendon_couplings, index, mass)
+            fade = _cable_fade(m, tendon, stretch * stiffness, damping)
+            drag = damping * fade + spring_drag(m, taut)
+            tendon.push(d.passive_force, -stretch * stiffness - tendon.velocity * drag)
+            tendon.add_effective_mass(implicit_mass(m, damping * fade * fade * fade, taut))
+
+
+def _cable_fade(m: ModelView, tendon: Transmission, tension: Value, damping: Value) -> Value:
+    """A spatial tendon that is slack from length 0 is a cable, whose damper fades with its tension."""
+    low, high = m.tendon.spring_range[tendon.index]
+    is_cable = (m.tendon.segment_count[tendon.index] > 0) & (low == 0.0) & (high > 0.0)
+    most = tension * select(tendon.velocity > 0.0, 2.0, 1.0)
+    return select(
+        is_cable, most / maximum(norm(Vector(most, damping * tendon.velocity)), TINY), 1.0
+    )
 
 
 def _compensate_gravity(m: ModelView, d: Data) -> None:
     for body in m.body.rows(1):
-        share, last = m.body.gravity_compensation[body], m.body.last_dof[body]
-        with when((share != 0.0) & (last >= 0)):
+        share = m.body.gravity_compensation[body]
+        with when(share != 0.0):
             inertia, lift = d.body_inertia[body], m.settings.gravity * -share
             force = Spatial.of(inertia.first_moment.cross(lift), lift * inertia.mass)
-            for entry in span(m.chain.entry_start[last], m.chain.depth[last] + 1):
-                dof = m.entry_dof.index[entry]
-                d.passive_force[dof] += d.dof_axis[dof].dot(force)
+            for dof in dofs_moving(m, body):
+                effort = d.dof_axis[dof].dot(force)
+                by_motor = m.dof.actuated_compensation[dof] != 0
+                by_motor = by_motor & (d.command[dof] == int(Command.ACTUATORS))
+                d.control_force[dof] += select(by_motor, effort, 0.0)
+                d.passive_force[dof] += select(by_motor, 0.0, effort)

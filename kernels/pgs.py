@@ -6,54 +6,71 @@ product with it. An iteration is a sweep forwards and one backwards; momentum ov
 direction alone can diverge.
 """
 
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.cones import FrictionCone
+from lavender_taichi.kernels.cones import ContactModel
 from lavender_taichi.kernels.contact_cache import remember_contact
-from lavender_taichi.kernels.contact_rows import contact_frame, first_unknown
+from lavender_taichi.kernels.contact_rows import contact_frame, rotated
 from lavender_taichi.kernels.fields import Data
 from lavender_taichi.kernels.language import (
     HUGE,
+    TINY,
     Array,
     Value,
     Vector,
     any_lane,
     break_if,
+    clamp,
     loop,
     maximum,
     select,
+    sqrt,
     var,
     when,
 )
-from lavender_taichi.kernels.tables import ModelView, span
+from lavender_taichi.kernels.plan import RowKind
+from lavender_taichi.kernels.scalar_rows import support
+from lavender_taichi.kernels.tables import ModelView
 
 _NEGLIGIBLE_ACCELERATION = 1.0  # the residual is relative above this, and absolute below it
+# A warm start that is already within the tolerance must still be improved on. Left as it is, it lags
+# behind the motion, and a stack trembles just enough to exceed the tolerance.
+_REDUCTION, _STRICTEST = 0.01, 0.02
 
 
-def solve_constraints(m: ModelView, d: Data, cone_type: type[FrictionCone] | None) -> None:
+def solve_constraints(m: ModelView, d: Data, model: ContactModel | None) -> None:
     """Called again in the same substep, it goes on from where `iterations_per_launch` left it."""
-    with when(d.solver_started[0] == 0):
+    _solve(m, d, model, hard=False)
+
+
+def remove_slip(m: ModelView, d: Data, model: ContactModel | None) -> None:
+    """Solve for the friction forces again, with no softness and all other forces held."""
+    _solve(m, d, model, hard=True)
+
+
+def _solve(m: ModelView, d: Data, model: ContactModel | None, hard: bool) -> None:
+    with when(d.solver_started[0] == int(hard)):
+        d.solver_started[0] += 1
         _start(m, d)
-    _iterate(m, d, cone_type)
-    _keep_forces(m, d, cone_type)
+    _iterate(m, d, model, hard)
+    _keep_forces(m, d, model)
 
 
 def _start(m: ModelView, d: Data) -> None:
-    d.solver_started[0] = 1
     loaded = var(False)
     for i in loop(d.unknown_count[0]):
         d.unknown_before[i] = d.unknown[i]
         loaded.set(loaded | (d.unknown_response[i] > 0.0))
     for dof in m.dof.rows():
         d.whitened_before[dof] = d.whitened[dof]
-    d.momentum_age[0], d.solver_iterations[0] = 0.0, 0
+    d.momentum_age[0], d.solver_iterations[0], d.solver_goal[0] = 0.0, 0, 0.0
     d.solver_residual[0] = select(loaded, HUGE, 0.0)
 
 
-def _iterate(m: ModelView, d: Data, cone_type: type[FrictionCone] | None) -> None:
+def _iterate(m: ModelView, d: Data, model: ContactModel | None, hard: bool) -> None:
     """Go on until each environment has converged. One that has is left exactly as it is."""
+    most = m.settings.noslip_iterations if hard else m.settings.iterations
     for _ in loop(m.settings.iterations_per_launch):
-        unconverged = d.solver_residual[0] > m.settings.tolerance
-        working = unconverged & (d.solver_iterations[0] < m.settings.iterations)
+        unconverged = d.solver_residual[0] > d.solver_goal[0]
+        working = unconverged & (d.solver_iterations[0] < most)
         break_if(~any_lane(working))
         _extrapolate(m, d, working)
         rows = d.active_row_count[0]
@@ -61,22 +78,23 @@ def _iterate(m: ModelView, d: Data, cone_type: type[FrictionCone] | None) -> Non
         for turn in loop(2 * count):
             index = select(turn < count, turn, 2 * count - 1 - turn)
             with when(index < rows):
-                _update_row(m, d, index, working)
-            if cone_type is not None:
+                _update_row(m, d, index, working, hard)
+            if model is not None:
                 with when(index >= rows):
-                    _update_block(m, d, index - rows, cone_type, working, turn < count)
-        _judge_progress(d, working)
+                    _update_block(m, d, index - rows, model, working, turn < count, hard)
+        _judge_progress(m, d, working)
 
 
-def _keep_forces(m: ModelView, d: Data, cone_type: type[FrictionCone] | None) -> None:
+def _keep_forces(m: ModelView, d: Data, model: ContactModel | None) -> None:
     for slot in loop(d.active_row_count[0]):
         d.row_force[d.active_row[slot]] = d.unknown[slot]
-    if cone_type is not None:
+    if model is not None:
         d.contact_count[0] = d.found_count[0]
         for block in loop(d.block_count[0]):
-            force = cone_type(m, d, block).force_of(_block_unknowns(d, block, cone_type))
+            force = model.cone(m, d, block).force_of(_block_unknowns(d, block, model))
+            wrench = force.times(model.vectors(d.block_scale)[block])
             with when(block < d.found_count[0]):
-                remember_contact(d, block, contact_frame(d, block) @ force)
+                remember_contact(d, block, rotated(contact_frame(d, block), wrench))
 
 
 def _extrapolate(m: ModelView, d: Data, working: Value) -> None:
@@ -95,59 +113,74 @@ def _extrapolate(m: ModelView, d: Data, working: Value) -> None:
         carry_on(d.whitened, d.whitened_before, dof)
 
 
-def _update_row(m: ModelView, d: Data, slot: Value, working: Value) -> None:
-    row, force = d.active_row[slot], d.unknown[slot]
-    start, count = m.row.support_start[row], m.row.support_count[row]
-    acceleration = var(0.0)
-    for entry in span(start, count):
-        acceleration.set(
-            acceleration + d.row_whitened[entry] * d.whitened[m.row_support.index[entry]]
-        )
-    residual = acceleration - d.row_aref[slot] + d.row_softness[slot] * force
-    least = select(m.row.equality[row] >= 0, -HUGE, 0.0)
-    updated = select(working, maximum(least, force - residual * d.row_step[slot]), force)
-    d.unknown[slot] = updated
-    for entry in span(start, count):
-        d.whitened[m.row_support.index[entry]] += d.row_whitened[entry] * (updated - force)
+def _update_row(m: ModelView, d: Data, slot: Value, working: Value, hard: bool) -> None:
+    row, force, acceleration = d.active_row[slot], d.unknown[slot], var(0.0)
+    for entry, dof in support(m, row):
+        acceleration.set(acceleration + d.row_whitened[entry] * d.whitened[dof])
+    residual = acceleration - d.row_aref[slot]
+    if hard:
+        working = working & (m.row.kind[row] == int(RowKind.FRICTION))
+    else:
+        residual = residual + d.row_softness[slot] * force
+    updated = clamp(force - residual * d.row_step[slot], *m.row.force_range[row])
+    updated = d.unknown[slot] = select(working, updated, force)
+    for entry, dof in support(m, row):
+        d.whitened[dof] += d.row_whitened[entry] * (updated - force)
 
 
-def _block_unknowns(d: Data, block: Value, cone_type: type[FrictionCone]) -> Vector:
-    first = first_unknown(d, block, cone_type)
-    return Vector(*(d.unknown[first + k] for k in range(cone_type.UNKNOWNS)))
+def _block_unknowns(d: Data, block: Value, model: ContactModel) -> Vector:
+    first = model.first_unknown(d, block)
+    return Vector(*(d.unknown[first + k] for k in range(model.unknowns)))
 
 
 def _update_block(
     m: ModelView,
     d: Data,
     block: Value,
-    cone_type: type[FrictionCone],
+    model: ContactModel,
     working: Value,
     forwards: Value,
+    hard: bool,
 ) -> None:
-    cone, unknowns = cone_type(m, d, block), _block_unknowns(d, block, cone_type)
-    start, stop = d.block_start[block], d.block_start[block + 1]
-    acceleration = var(Vec3.zero())
+    cone, unknowns = model.cone(m, d, block), _block_unknowns(d, block, model)
+    start, stop, rows = (
+        d.block_start[block],
+        d.block_start[block + 1],
+        model.vectors(d.block_whitened),
+    )
+    excess = var(-model.vectors(d.block_aref)[block])
     for entry in loop(start, stop):
-        acceleration.set(acceleration + d.block_whitened[entry] * d.whitened[d.block_dof[entry]])
-    excess = acceleration - d.block_aref[block]
-    updated = select(working, cone.update(unknowns, excess, forwards), unknowns)
-    first, change = first_unknown(d, block, cone_type), cone.force_of(updated - unknowns)
+        excess.set(excess + rows[entry] * d.whitened[d.block_dof[entry]])
+    update = cone.update_without_slip if hard else cone.update
+    updated = select(working, update(unknowns, excess.get(), forwards), unknowns)
+    first, change = model.first_unknown(d, block), cone.force_of(updated - unknowns)
     for k, value in enumerate(updated):
         d.unknown[first + k] = value
     for entry in loop(start, stop):
-        d.whitened[d.block_dof[entry]] += d.block_whitened[entry].dot(change)
+        d.whitened[d.block_dof[entry]] += rows[entry].dot(change)
 
 
-def _judge_progress(d: Data, working: Value) -> None:
-    """Measure the sweeps' corrections as accelerations; drop momentum that they opposed."""
-    residual, size, agreement = var(0.0), var(0.0), var(0.0)
+def _judge_progress(m: ModelView, d: Data, working: Value) -> None:
+    """Measure the sweeps' corrections, and drop momentum that they opposed.
+
+    As accelerations they overlook heavy bodies, and as energies light ones. The worse counts.
+    """
+    acceleration, energy, agreement = var(0.0), var(0.0), var(0.0)
+    largest_acceleration, largest_energy = var(0.0), var(0.0)
     for i in loop(d.unknown_count[0]):
         value, response = d.unknown[i], d.unknown_response[i]
-        correction = (value - d.unknown_extrapolated[i]) * response
-        residual.set(maximum(residual, abs(correction)))
-        size.set(maximum(size, abs(value) * response))
-        agreement.set(agreement + correction * (value - d.unknown_before[i]))
+        change = value - d.unknown_extrapolated[i]
+        acceleration.set(maximum(acceleration, abs(change * response)))
+        energy.set(maximum(energy, change * response * change))
+        largest_acceleration.set(maximum(largest_acceleration, abs(value * response)))
+        largest_energy.set(maximum(largest_energy, value * response * value))
+        agreement.set(agreement + change * response * (value - d.unknown_before[i]))
     with when(working):
-        d.solver_residual[0] = residual / (size + _NEGLIGIBLE_ACCELERATION)
+        scale = largest_acceleration + _NEGLIGIBLE_ACCELERATION
+        by_energy = sqrt(energy / maximum(largest_energy, TINY)) * largest_acceleration
+        d.solver_residual[0] = maximum(acceleration, by_energy) / scale
+        tolerance = m.settings.tolerance
+        goal = clamp(_REDUCTION * d.solver_residual[0], _STRICTEST * tolerance, tolerance)
+        d.solver_goal[0] = select(d.solver_iterations[0] == 0, goal, d.solver_goal[0])
         d.solver_iterations[0] += 1
         d.momentum_age[0] = select(agreement < 0.0, 0.0, d.momentum_age[0] + 1.0)

@@ -7,14 +7,28 @@ from lavender_taichi.model import Floats, Ints, Pairs, Table, Terms, floats, int
 
 
 class Family(IntEnum):
-    """Pairs of shapes that one narrowphase stage handles. Round means a sphere or a capsule."""
+    """Pairs of shapes that one narrowphase stage handles.
+
+    Round means a sphere or a capsule, and curved a cylinder or an ellipsoid.
+    """
 
     PLANE_PRIMITIVE = 0
-    PLANE_MESH = 1
-    ROUND_ROUND = 2
-    ROUND_BOX = 3
-    BOX_BOX = 4
-    CONVEX = 5
+    PLANE_CURVED = 1
+    PLANE_MESH = 2
+    ROUND_ROUND = 3
+    ROUND_BOX = 4
+    BOX_BOX = 5
+    CONVEX = 6
+    CURVED = 7
+    HEIGHTFIELD = 8
+
+
+class RowKind(IntEnum):
+    EQUALITY = 0  # of joints or tendons
+    FRICTION = 1
+    LIMIT = 2
+    BALL_LIMIT = 3
+    ATTACHMENT = 4  # a part of a connect or a weld
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,12 +37,18 @@ class Settings(Table):
 
     timestep: Floats = floats()
     gravity: Floats = floats(3)
+    density: Floats = floats()
+    viscosity: Floats = floats()
+    wind: Floats = floats(3)
+    damping_step: Floats = floats()  # how far ahead dampers are judged: h, or 0
     gyroscopic_step: Floats = floats()  # how far ahead a lone body's gyroscopic torque is taken
     lookahead: Floats = floats()  # how far ahead springs and saturation are judged: h, or 0
+    contact_band: Floats = floats()  # what the margins of `Plan.pair` have been widened by
     impratio: Floats = floats()
     coulomb_sliding: Ints = ints()
     tolerance: Floats = floats()
     iterations: Ints = ints()
+    noslip_iterations: Ints = ints()
     iterations_per_launch: Ints = ints()
     max_contacts: Ints = ints()
     polygon_capacity: Ints = ints()
@@ -52,7 +72,9 @@ class Chains(Table):
     entry_start: Ints = ints()
     depth: Ints = ints()  # the number of its ancestors
     tree_root: Ints = ints()
-    turns_with_previous: Ints = ints()  # the second and third axes of a ball or free rotation
+    first_turning: Ints = ints()  # of the three dofs of its ball or free rotation; or itself
+    last_turning: Ints = ints()
+    skewed: Ints = ints()  # 1 where drag is taken implicitly in full, not just its symmetric part
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +88,14 @@ class Weights(Table):
 
 
 @dataclass(frozen=True, eq=False)
+class Servos(Table):
+    """One row per actuator."""
+
+    invweight: Floats = floats()
+    period: Floats = floats()  # of the length of a position servo on an orientation; otherwise 0
+
+
+@dataclass(frozen=True, eq=False)
 class Runs(Table):
     start: Ints = ints()
     count: Ints = ints()
@@ -73,10 +103,12 @@ class Runs(Table):
 
 @dataclass(frozen=True, eq=False)
 class Couplings(Table):
-    """Where a tendon's or an actuator's damping enters the effective mass, and with what weight."""
+    """Where a transmission's damping enters the effective mass, times two of its moments."""
 
     entry: Ints = ints()
-    weight: Floats = floats()
+    first: Ints = ints()  # terms
+    second: Ints = ints()
+    bounding: Ints = ints()  # 1 where the product's size stands in for an entry off the diagonal
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,16 +122,28 @@ class Laws(Table):
 
 
 @dataclass(frozen=True, eq=False)
-class ScalarRows(Table):
-    """Constraints of one row each: equalities, then limits of joints, then of tendons."""
+class Frictions(Table):
+    """One row per pair: see `kernels.cones`."""
 
-    equality: Ints = ints()  # -1 for a limit
-    term_start: Ints = ints()
-    term_count: Ints = ints()
-    support_start: Ints = ints()  # the dofs of its terms and their ancestors, last first
+    coefficient: Floats = floats()  # 0 for a frictionless pair
+    scale: Floats = floats(5)
+    damping: Floats = floats()
+
+
+@dataclass(frozen=True, eq=False)
+class ScalarRows(Table):
+    """The rows of all constraints but contacts, in the order of their kinds."""
+
+    kind: Ints = ints()
+    owner: Ints = ints()  # an equality, or the joint of a ball limit
+    first: Ints = ints()  # a transmission; or the row's place in its attachment
+    second: Ints = ints()  # another transmission, or -1
+    origin: Floats = floats(2)  # their lengths at qpos0
+    support_start: Ints = ints()  # the dofs that it acts on and their ancestors, last first
     support_count: Ints = ints()
     range: Floats = floats(2)
     margin: Floats = floats()
+    force_range: Floats = floats(2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,13 +154,16 @@ class Plan:
     entry_dof: Indices  # the column of each entry of the mass matrix
     lone_body: Indices  # free bodies that carry no further joint
     coupling: Couplings
-    tendon_couplings: Runs
-    actuator_couplings: Runs
-    actuator_invweight: Weights
+    couplings: Runs  # of each transmission
+    transmission: Runs  # of terms
+    term: Terms  # the model's, and then one for each dof
+    activation_step: Weights  # the time for which a step follows an activation's rate
+    servo: Servos
     row: ScalarRows
     row_law: Laws
-    row_term: Terms
+    row_kind: Runs
     row_support: Indices
     pair: Pairs  # the model's, ordered by family
     pair_law: Laws
+    pair_friction: Frictions
     family: Runs

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from lavender_taichi.enums import Cone, Integrator
 from lavender_taichi.model import Physics
@@ -12,11 +12,17 @@ _DEFAULT_SUBSTEPS = 2
 
 
 class SimOptions(Settings):
-    """`Scene.step` advances `dt` seconds, in `substeps` equal parts. Gravity is in m/s^2."""
+    """`Scene.step` advances `dt` seconds, in `substeps` equal parts. Gravity is in m/s^2.
+
+    A surrounding fluid has a `density` (kg/m^3), a `viscosity` (Pa s) and a velocity, the `wind`.
+    """
 
     dt: PositiveFloat = Physics.timestep * _DEFAULT_SUBSTEPS
     substeps: PositiveInt = _DEFAULT_SUBSTEPS
     gravity: Vec3 = Physics.gravity
+    density: NonNegativeFloat = Physics.density
+    viscosity: NonNegativeFloat = Physics.viscosity
+    wind: Vec3 = Physics.wind
 
 
 class RigidOptions(Settings):
@@ -31,4 +37,5 @@ class RigidOptions(Settings):
     enable_joint_limit: bool = Physics.enable_joint_limit
     iterations: PositiveInt = Physics.iterations
     tolerance: NonNegativeFloat = Physics.tolerance
+    noslip_iterations: NonNegativeInt = Physics.noslip_iterations
     max_contacts: PositiveInt | None = Physics.max_contacts

@@ -15,11 +15,11 @@ def converged_model(path):
     return model
 
 
-def visited_states(model, count, steps_between, seed=0):
+def visited_states(model, count, steps_between, speed=0.5):
     """States of a run under random controls, as float32 holds them."""
-    data, rng, states = mujoco.MjData(model), np.random.default_rng(seed), []
+    data, rng, states = mujoco.MjData(model), np.random.default_rng(0), []
     low, high = np.where(model.actuator_ctrllimited, model.actuator_ctrlrange.T, [[-1], [1]])
-    data.qvel = rng.normal(0, 0.5, model.nv)
+    data.qvel = rng.normal(0, speed, model.nv)
     for _ in range(count):
         data.ctrl = rng.uniform(low, high)
         mujoco.mj_step(model, data, steps_between)
@@ -37,22 +37,24 @@ def scene_at(path, states, **rigid):
     scene.set_qpos([state.qpos for state in states])
     scene.set_qvel([state.qvel for state in states])
     scene.set_ctrl([state.ctrl for state in states])
+    scene.set_act([state.act for state in states])
     return scene
 
 
-def step_errors(path, count=8, steps_between=25, steps=3):
-    """For each state, the error in velocity over its change, in the mass matrix's norm."""
+def step_errors(path, count=8, steps_between=25, steps=3, speed=0.5):
+    """For each state, the relative error in velocity, plus those of positions and activations."""
     model = converged_model(path)
-    states = visited_states(model, count, steps_between)
+    states = visited_states(model, count, steps_between, speed)
     scene, errors = scene_at(path, states, **TIGHT), []
     scene.step(steps)
-    for state, qpos, qvel in zip(states, scene.get_qpos(), scene.get_qvel(), strict=True):
+    results = scene.get_qpos(), scene.get_qvel(), scene.get_act()
+    for state, qpos, qvel, act in zip(states, *results, strict=True):
         before = state.qvel.copy()
         mujoco.mj_step(model, state, steps)
         mass = dense_mass(model, state)
         error, change = qvel - state.qvel, state.qvel - before
         errors.append(np.sqrt(error @ mass @ error / max(change @ mass @ change, 1e-6)))
-        np.testing.assert_allclose(qpos, state.qpos, atol=1e-3)
+        errors[-1] += abs(qpos - state.qpos).max() + abs(act - state.act).max(initial=0)
     return np.array(errors)
 
 

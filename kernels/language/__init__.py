@@ -20,10 +20,13 @@ from lavender_taichi.kernels.language.functions import (
     clamp,
     epsilon,
     first_quadrant_angle,
+    floor,
     power,
     sign,
     sin_cos,
     sqrt,
+    to_integer,
+    to_real,
 )
 from lavender_taichi.kernels.language.memory import Array
 from lavender_taichi.kernels.language.values import Number, Value, as_value, maximum, minimum
@@ -43,6 +46,7 @@ __all__ = [
     "each_lane",
     "epsilon",
     "first_quadrant_angle",
+    "floor",
     "largest_lane",
     "loop",
     "loop_down",
@@ -55,6 +59,8 @@ __all__ = [
     "sign",
     "sin_cos",
     "sqrt",
+    "to_integer",
+    "to_real",
     "total",
     "var",
     "when",

@@ -36,6 +36,9 @@ class Emitter:
     def operation(self, name: str, *operands: Expr) -> Expr:
         return self.declare(self._typed(getattr(core, f"expr_{name}")(*operands)))
 
+    def convert(self, value: Expr, kind: Kind) -> Expr:
+        return self.declare(self._typed(core.value_cast(value, self._types[kind])))
+
     def vector(self, parts: Sequence[Expr], kind: Kind) -> Expr:
         make = self._builder.make_matrix_expr
         return self.declare(self._typed(make([len(parts)], self._types[kind], parts, self._where)))

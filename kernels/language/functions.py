@@ -36,6 +36,21 @@ def floor(x: Value) -> Value:
     return apply("floor", Kind.REAL, x.get())
 
 
+def to_integer(x: Value) -> Value:
+    """Round down a finite number of one lane."""
+    return _convert(floor(x), Kind.INT)
+
+
+def to_real(n: Value) -> Value:
+    return _convert(n.get(), Kind.REAL)
+
+
+def _convert(x: Value, kind: Kind) -> Value:
+    if x.wide:
+        raise TypeError("Taichi cannot convert all lanes at once: use `each_lane`")
+    return Value(current().emit.convert(x.expr, kind), kind, wide=False)
+
+
 def clamp(x: Number, low: Number, high: Number) -> Value:
     """Limit `x` to a range. A NaN stays a NaN."""
     return minimum(high, maximum(low, x))

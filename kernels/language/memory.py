@@ -60,5 +60,9 @@ class Array(Generic[T]):
         for step, part in zip(self._steps, parts, strict=True):
             self._buffer.store(slot, step, part)
 
+    def grouped(self, width: int) -> Array[Vector]:
+        """An array of values, taken `width` at a time."""
+        return Array(self._buffer, self._start, Vector, width, width)
+
     def _slot(self, index: Number) -> Value:
         return self._start + as_value(index) * self._pitch

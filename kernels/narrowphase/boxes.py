@@ -26,7 +26,10 @@ from lavender_taichi.kernels.tables import ModelView
 
 STAGED_POINTS = 12  # two on each edge of one face, and the corners of the other; 8 at most remain
 _PARALLEL = 1e-6  # the squared sine under which two edges give no axis
-_NEARLY_A_FACE = 0.996  # an axis this close to a face's normal gets that face's full manifold
+# An axis across two edges gives way to a face's, and so to a full patch, at these cosines: the first
+# if it is hardly better, as in MuJoCo, and the second always, or stiff stacks would rock.
+_NEAR_A_FACE, _ON_A_FACE = 0.99, 0.99995
+_HARDLY = 0.05
 _OVERHANG = 1.001  # widens the clipping face, so that equal boxes in line meet at four corners
 _PREFERENCE = 1e-6  # metres by which a later axis must win, so that ties do not flicker
 
@@ -46,7 +49,9 @@ def collide_boxes(m: ModelView, d: Data) -> None:
                 d.staged_distance[slot] = HUGE
             alignment = abs(normal.dot(select(face_of_b, relative.rotation @ face, face)))
             edge_wins = edge_gap > face_gap + _PREFERENCE
-            with when(touching & ~(edge_wins & (alignment < _NEARLY_A_FACE))):
+            close_call = edge_gap - face_gap < _HARDLY * abs(face_gap)
+            near_face = alignment > select(close_call, _NEAR_A_FACE, _ON_A_FACE)
+            with when(touching & (near_face | ~edge_wins)):
                 _clip_faces(d, candidate, face_of_b, face)
             deepest = var(HUGE)
             for slot in loop(STAGED_POINTS):

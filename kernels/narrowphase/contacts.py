@@ -7,6 +7,8 @@ from lavender_taichi.kernels.fields import Data
 from lavender_taichi.kernels.language import Number, Value, each_lane, loop, select, var, when
 from lavender_taichi.kernels.tables import ModelView
 
+STAGING_SLOTS = 13
+
 
 def stage(d: Data, slot: Number, on_b: Vec3, normal: Vec3, distance: Value) -> None:
     """Put a point of b's surface forward. A distance of HUGE withdraws it."""

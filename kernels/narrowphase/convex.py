@@ -1,10 +1,9 @@
-"""A mesh against a sphere, a capsule, a box or a mesh.
+"""A mesh, a cylinder or an ellipsoid against any other convex shape.
 
 Most such pairs are near for a long time without touching. So each keeps the last axis that
 separated it, and a lane-wide test of that axis spares nearly all runs of GJK.
 """
 
-from lavender_taichi.kernels.algebra import Frame, Vec3
 from lavender_taichi.kernels.broadphase import Candidate, candidates
 from lavender_taichi.kernels.fields import Data
 from lavender_taichi.kernels.language import (
@@ -13,29 +12,28 @@ from lavender_taichi.kernels.language import (
     each_lane,
     epsilon,
     minimum,
-    select,
     var,
     when,
 )
 from lavender_taichi.kernels.narrowphase.contacts import keep_staged, stage
 from lavender_taichi.kernels.narrowphase.epa import find_penetration
-from lavender_taichi.kernels.narrowphase.gjk import Separation, find_separation
-from lavender_taichi.kernels.narrowphase.manifold import patch_points
+from lavender_taichi.kernels.narrowphase.features import find_feature
+from lavender_taichi.kernels.narrowphase.gjk import find_separation
+from lavender_taichi.kernels.narrowphase.manifold import patch_points, patch_suffices
 from lavender_taichi.kernels.narrowphase.support import Convex, Difference
 from lavender_taichi.kernels.plan import Family
 from lavender_taichi.kernels.tables import ModelView
 
 AXIS_SLOTS = 256  # a power of two; further pairs share slots
-_PATCH_DEPTH = 0.5  # a patch must reach this share of the depth, or it is beside the contact
 
 
-def collide_convex(m: ModelView, d: Data) -> None:
-    for candidate in candidates(m, d, Family.CONVEX):
+def collide_convex(m: ModelView, d: Data, family: Family) -> None:
+    for candidate in candidates(m, d, family):
         slot = (candidate.pair - m.family.start[int(Family.CONVEX)]) & (AXIS_SLOTS - 1)
         known = d.axis_owner[slot] == candidate.pair + 1
         proven_apart = known & (_least_gap(m, d, candidate, slot) > candidate.margin)
         with each_lane(candidate.near & ~proven_apart):
-            _collide_pair(m, d, candidate, slot)
+            _collide_pair(m, d, candidate, slot, curved=family is Family.CURVED)
 
 
 def _least_gap(m: ModelView, d: Data, candidate: Candidate, slot: Value) -> Value:
@@ -49,11 +47,11 @@ def _least_gap(m: ModelView, d: Data, candidate: Candidate, slot: Value) -> Valu
     return -minimum(swing_b - offset.dot(by_a), swing_a - offset.dot(by_b)) - d.axis_reach[slot]
 
 
-def _collide_pair(m: ModelView, d: Data, candidate: Candidate, slot: Value) -> None:
+def _collide_pair(m: ModelView, d: Data, candidate: Candidate, slot: Value, curved: bool) -> None:
     """All of this is in a's frame, where coordinates are small and float32 is precise."""
     frame = candidate.a.frame.get()
     relative = candidate.b.frame.seen_from(frame)
-    a, b = Convex.of(m, candidate.a), Convex.of(m, candidate.b, relative)
+    a, b = Convex.of(m, candidate.a, None, curved), Convex.of(m, candidate.b, relative, curved)
     extent = m.geom.bounding_radius[candidate.a.index] + m.geom.bounding_radius[candidate.b.index]
     shapes, radii = Difference(a, b, extent * epsilon()), a.radius + b.radius
 
@@ -72,23 +70,14 @@ def _collide_pair(m: ModelView, d: Data, candidate: Candidate, slot: Value) -> N
     d.axis_reach[slot] = relative.pos.dot(axis) - distance
     d.axis_vertex_a[slot], d.axis_vertex_b[slot] = a.vertex, b.vertex
     with when(distance < candidate.margin):
-        _add_contacts(m, d, candidate, frame, shapes, found)
-
-
-def _add_contacts(
-    m: ModelView, d: Data, candidate: Candidate, frame: Frame, shapes: Difference, found: Separation
-) -> None:
-    axis, margin = found.axis.get(), candidate.margin
-    normal: Vec3 = frame.rotation @ axis
-    distance = found.gap - shapes.a.radius - shapes.b.radius
-    count, deepest = var(0), var(HUGE)
-    for on_b, depth in patch_points(m, d, shapes, axis, margin):
-        stage(d, count, frame.apply(on_b), normal, depth)
-        count.set(count + 1)
-        deepest.set(minimum(depth, deepest))
-    alone = (count < 2) | (margin - deepest < _PATCH_DEPTH * (margin - distance))
-    with when(alone):
-        stage(
-            d, 0, frame.apply(found.on_a + axis * (found.gap - shapes.b.radius)), normal, distance
-        )
-    keep_staged(m, d, candidate, select(alone, 1, count))
+        normal, margin, rounding = frame.rotation @ axis, candidate.margin, shapes.rounding
+        features = find_feature(d, a, axis, 0), find_feature(d, b, -axis, 1)
+        count, deepest = var(0), var(HUGE)
+        for on_b, depth in patch_points(m, d, features, axis, margin, rounding):
+            stage(d, count, frame.apply(on_b), normal, depth)
+            count.set(count + 1)
+            deepest.set(minimum(depth, deepest))
+        with when(~patch_suffices(count, deepest, distance, margin, rounding)):
+            stage(d, 0, frame.apply(found.on_a + axis * (found.gap - b.radius)), normal, distance)
+            count.set(1)
+        keep_staged(m, d, candidate, count)

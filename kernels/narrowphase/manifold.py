@@ -1,122 +1,84 @@
-"""Widens one contact between convex shapes to a patch, where a face meets a face or an edge."""
+"""Widens one contact between convex shapes to a patch, by clipping one's feature to the other's."""
 
 from collections.abc import Iterator
 
 from lavender_taichi.kernels.algebra import Vec3
 from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.language import Value, loop, select, var, when
+from lavender_taichi.kernels.language import Number, Value, loop, select, when
+from lavender_taichi.kernels.narrowphase.features import Feature, Polygon
 from lavender_taichi.kernels.narrowphase.spread import spread_points
-from lavender_taichi.kernels.narrowphase.support import Convex, Difference
 from lavender_taichi.kernels.tables import ModelView
 
-# A face or an edge lies flat if it is within about 5 degrees of the plane of contact.
-_FACE_COSINE = 0.996
-_EDGE_SINE = 0.0888
 _OVERHANG = 64.0  # roundings by which the clipping face is widened, so equal faces keep corners
+_PARALLEL = 1e-4  # the squared sine under which two edges lie along each other
+_PATCH_DEPTH = 0.5  # a patch must reach this share of the depth, or it is beside the contact
 
 
 def patch_points(
-    m: ModelView, d: Data, shapes: Difference, normal: Vec3, margin: Value
+    m: ModelView,
+    d: Data,
+    features: tuple[Feature, Feature],
+    normal: Vec3,
+    margin: Value,
+    rounding: Value,
+    flare: Number | None = None,
 ) -> Iterator[tuple[Vec3, Value]]:
-    """Up to four points of b's surface, with their distances; none if nothing lies flat."""
-    shapes.support(normal)
-    face_a, cosine_a = _facing(m, shapes.a, normal)
-    face_b, cosine_b = _facing(m, shapes.b, -normal)
-    by_b = cosine_b > cosine_a + 1e-6
-    reference = Convex.either(by_b, shapes.b, shapes.a)
-    incident = Convex.either(by_b, shapes.a, shapes.b)
-    face, cosine = select(by_b, face_b, face_a), select(by_b, cosine_b, cosine_a)
-    with when(cosine > _FACE_COSINE):
-        outward = select(by_b, -normal, normal)
-        polygon = _Polygon(m, d)
-        incident_face = select(by_b, face_a, face_b)
-        flat = select(by_b, cosine_a, cosine_b) > _FACE_COSINE
-        with when(flat):
-            for _, head in _sides(m, incident, incident_face):
-                polygon.add(head)
-        with when(~flat):
-            _add_flat_edge(m, incident, outward, polygon)
-        polygon.turn_over()
+    """Up to four points of b's surface, with their distances; none if nothing lies flat.
 
-        face_normal = reference.frame.rotation @ m.face.normal[face]
-        for tail, head in _sides(m, reference, face):
-            side = (head - tail).cross(face_normal).unit()
-            polygon.clip(side, side.dot(tail) + _OVERHANG * shapes.rounding)
-        level = face_normal.dot(reference.corner(reference.vertex))
+    The features are in parts 0 and 1 of the polygons. With a `flare` above 0, a's face does the
+    clipping, and widens by that much for each unit of depth.
+    """
+    a, b = features
+    by_b = b.cosine > a.cosine + 1e-6
+    if flare is not None:
+        by_b = by_b & (flare == 0.0)
+    counts = a.outline.count, b.outline.count
+    reference = Polygon(m, d, select(by_b, 1, 0), select(by_b, counts[1], counts[0]))
+    incident = Polygon(m, d, select(by_b, 0, 1), select(by_b, *counts))
+    along, other = ((polygon[1] - polygon[0]).unit() for polygon in (reference, incident))
+    across, is_face = along.cross(other), reference.count > 2
+    in_line = (counts[0] == 2) & (counts[1] == 2) & (across.dot(across) < _PARALLEL)
+    with when(is_face | in_line):
+        outward, radius = select(by_b, -normal, normal), select(by_b, a.radius, b.radius)
+        up = select(is_face, select(by_b, b.normal, a.normal), outward.across(along).unit())
+        reach, spare = margin + a.radius + b.radius, Polygon(m, d, 2)
+        for index in loop(reference.count):
+            tail, head = reference.side(index)
+            side = select(is_face, (head - tail).cross(up), head - tail).unit()
+            if flare is not None:
+                side, head = side + up * flare, head + up * reach
+            _clip(incident, spare, side, side.dot(head) + _OVERHANG * rounding)
+        level, cosine = up.dot(reference[0]), up.dot(outward)
 
         def point_at(index: Value) -> tuple[Vec3, Value]:
-            point = polygon.point(index)
-            height = (face_normal.dot(point) - level) / cosine
-            on_b = point - outward * select(by_b, height, incident.radius)
-            return on_b, height - incident.radius
+            height = (up.dot(incident[index]) - level) / cosine
+            on_b = incident[index] - outward * select(by_b, height - b.radius, radius)
+            return on_b, height - a.radius - b.radius
 
-        yield from spread_points(polygon.count.get(), point_at, normal, margin)
-
-
-class _Polygon:
-    """Sutherland and Hodgman's clipping, between the two halves of `polygon_point`."""
-
-    def __init__(self, m: ModelView, d: Data) -> None:
-        self._points, self._capacity = d.polygon_point, m.settings.polygon_capacity
-        self.count, self._start, self._added = var(0), var(0), var(0)
-
-    def point(self, index: Value) -> Vec3:
-        return self._points[self._start + index]
-
-    def add(self, point: Vec3) -> None:
-        """Add a corner to the polygon that `turn_over` will put in this one's place."""
-        with when(self._added < self._capacity):
-            self._points[self._capacity - self._start + self._added] = point
-            self._added.set(self._added + 1)
-
-    def turn_over(self) -> None:
-        self._start.set(self._capacity - self._start)
-        self.count.set(self._added)
-        self._added.set(0)
-
-    def clip(self, normal: Vec3, offset: Value) -> None:
-        for index in loop(self.count):
-            tail, head = self.point(select(index == 0, self.count, index) - 1), self.point(index)
-            before, after = normal.dot(tail) - offset, normal.dot(head) - offset
-            with when(((before > 0.0) & (after < 0.0)) | ((before < 0.0) & (after > 0.0))):
-                self.add(tail + (head - tail) * (before / (before - after)))
-            with when(after <= 0.0):
-                self.add(head)
-        self.turn_over()
+        yield from spread_points(incident.count.get(), point_at, normal, margin)
 
 
-def _facing(m: ModelView, shape: Convex, direction: Vec3) -> tuple[Value, Value]:
-    """Of the faces at the support vertex, the one that best faces a direction, and its cosine."""
-    best, cosine, local = var(0), var(-1.0), shape.frame.to_local_axes(direction)
-    with when(shape.hull >= 0):
-        for edge in shape.edges():
-            face = m.edge.face[edge]
-            here = local.dot(m.face.normal[face])
-            best.set(select(here > cosine, face, best))
-            cosine.set(select(here > cosine, here, cosine))
-    return best.get(), cosine.get()
+def patch_suffices(
+    count: Value, deepest: Value, distance: Value, margin: Value, rounding: Value
+) -> Value:
+    """Whether a patch can stand for the contact at `distance`. A single point must be that one."""
+    needed = select(
+        count > 1, _PATCH_DEPTH * (margin - distance), margin - distance - _OVERHANG * rounding
+    )
+    return (count > 0) & (margin - deepest >= needed)
 
 
-def _sides(m: ModelView, shape: Convex, face: Value) -> Iterator[tuple[Vec3, Vec3]]:
-    edge = var(m.face.edge[face])
-    for _ in loop(m.face.edge_count[face]):
-        following = m.edge.next[edge]
-        yield shape.corner(m.edge.head[edge]), shape.corner(m.edge.head[following])
-        edge.set(following)
-
-
-def _add_flat_edge(m: ModelView, shape: Convex, normal: Vec3, polygon: _Polygon) -> None:
-    """A capsule's axis, or a hull's flattest edge at its support vertex if that lies flat."""
-    with when(shape.hull < 0):
-        for end in (shape.scale, -shape.scale):
-            polygon.add(shape.frame.apply(end))
-    with when(shape.hull >= 0):
-        tail, head, sine = shape.corner(shape.vertex), var(Vec3.zero()), var(_EDGE_SINE)
-        for edge in shape.edges():
-            end = shape.corner(m.edge.head[edge])
-            here = abs((end - tail).unit().dot(normal))
-            head.set(select(here < sine, end, head))
-            sine.set(select(here < sine, here, sine))
-        with when(sine < _EDGE_SINE):
-            polygon.add(tail)
-            polygon.add(head.get())
+def _clip(polygon: Polygon, spare: Polygon, normal: Vec3, offset: Value) -> None:
+    """Sutherland and Hodgman's step. The result is built in `spare`, and the two change places."""
+    spare.count.set(0)
+    for index in loop(polygon.count):
+        tail, head = polygon.side(index)
+        before, after = normal.dot(tail) - offset, normal.dot(head) - offset
+        with when(((before > 0.0) & (after < 0.0)) | ((before < 0.0) & (after > 0.0))):
+            spare.add(tail + (head - tail) * (before / (before - after)))
+        with when(after <= 0.0):
+            spare.add(head)
+    emptied = polygon.part.get()
+    polygon.part.set(spare.part)
+    polygon.count.set(spare.count)
+    spare.part.set(emptied)

@@ -1,4 +1,4 @@
-"""A plane against a sphere, a capsule, a box or a mesh."""
+"""A plane against any convex shape."""
 
 from lavender_taichi.enums import GeomType
 from lavender_taichi.kernels.algebra import Vec3
@@ -7,7 +7,7 @@ from lavender_taichi.kernels.fields import Data
 from lavender_taichi.kernels.language import Number, Value, each_lane, loop, select, sign, var, when
 from lavender_taichi.kernels.narrowphase.contacts import keep_staged, stage
 from lavender_taichi.kernels.narrowphase.spread import spread_points
-from lavender_taichi.kernels.narrowphase.support import Convex
+from lavender_taichi.kernels.narrowphase.support import Convex, rim_direction
 from lavender_taichi.kernels.plan import Family
 from lavender_taichi.kernels.tables import ModelView
 
@@ -27,6 +27,27 @@ def collide_planes_with_primitives(m: ModelView, d: Data) -> None:
                 _stage_point(d, candidate, slot, end - normal * b.size.x)
         # A friction pyramid is lined up with a capsule, as in MuJoCo.
         keep_staged(m, d, candidate, count, select(is_capsule, b.frame.z_axis, Vec3.zero()))
+
+
+def collide_planes_with_curved_shapes(m: ModelView, d: Data) -> None:
+    for candidate in candidates(m, d, Family.PLANE_CURVED):
+        b = candidate.b
+        down, is_cylinder = (
+            b.frame.to_local_axes(-candidate.a.frame.z_axis),
+            b.is_a(GeomType.CYLINDER),
+        )
+        with when(~is_cylinder):
+            _stage_point(
+                d, candidate, 0, b.frame.rotation @ b.size.times(b.size.times(down).unit())
+            )
+        with when(is_cylinder):  # the lowest point of each rim, and a triangle on the lower one
+            spoke, end = rim_direction(down) * b.size.x, Vec3(0, 0, sign(down.z) * b.size.y)
+            aside = Vec3.axis(2).cross(spoke) * (3**0.5 / 2)
+            for slot in loop(4):
+                side = select((slot & 1) == 0, 1.0, -1.0)
+                point = select(slot < 2, spoke + end * side, end - spoke * 0.5 + aside * side)
+                _stage_point(d, candidate, slot, b.frame.rotation @ point)
+        keep_staged(m, d, candidate, select(is_cylinder, 4, 1))
 
 
 def collide_planes_with_meshes(m: ModelView, d: Data) -> None:

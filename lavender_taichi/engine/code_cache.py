@@ -13,12 +13,11 @@ from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
 
-from platformdirs import user_cache_dir
-
 import lavender_taichi.kernels
 from lavender_taichi.engine.batch import Progress
 from lavender_taichi.engine.probes import usable_cores
 from lavender_taichi.errors import BackendError
+from lavender_taichi.paths import cache_dir
 
 _MOST_WORKERS = 8
 _SOURCES = ["enums.py", "model.py"] + [
@@ -26,10 +25,6 @@ _SOURCES = ["enums.py", "model.py"] + [
     for name in ("compile_worker", "layout", "machine_code", "schedule", "taichi_kernels")
 ]
 _DIGEST_BYTES = 32
-
-
-def cache_dir() -> Path:
-    return Path(os.environ.get("LAVENDER_CACHE_DIR") or user_cache_dir("lavender_taichi"))
 
 
 def fetch_code(names: Sequence[str], float64: bool, progress: Progress) -> dict[str, bytes]:

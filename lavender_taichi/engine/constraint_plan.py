@@ -1,32 +1,45 @@
-"""The plan's tables of constraints: scalar rows, pairs by family, and their laws."""
+"""The plan's table of the rows of all constraints but contacts, and the laws of constraints."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from lavender_taichi.enums import GeomType
-from lavender_taichi.kernels.plan import Family, Indices, Laws, Runs, ScalarRows
-from lavender_taichi.model import Equalities, Floats, Joints, Model, Pairs, Tendons, Terms
+from lavender_taichi.enums import EqualityType, JointType
+from lavender_taichi.kernels.plan import Indices, Laws, RowKind, Runs, ScalarRows
+from lavender_taichi.model import Floats, Model, Terms
 
-_Term = tuple[int, int, float]  # coordinate, dof, coefficient
+_UNLIMITED = (-np.inf, np.inf)
 
 
 @dataclass(frozen=True)
 class _Row:
-    terms: list[_Term]
-    owners: Equalities | Joints | Tendons
-    index: int
+    kind: RowKind
+    solref: Floats
+    solimp: Floats
     invweight: float
-    range: tuple[float, float] = (-np.inf, np.inf)
+    first: int = -1
+    second: int = -1
+    owner: int = -1
+    dofs: tuple[int, ...] = ()  # that it acts on, if they are not those of its transmissions
+    origin: tuple[float, float] = (0.0, 0.0)
+    range: tuple[float, float] = _UNLIMITED
     margin: float = 0.0
+    force_range: tuple[float, float] = _UNLIMITED
+
+
+def runs_of(counts: ArrayLike) -> Runs:
+    count = np.asarray(counts, np.int32)
+    return Runs(start=np.cumsum(count, dtype=np.int32) - count, count=count)
 
 
 def laws(model: Model, solref: Floats, solimp: Floats, invweight: Floats) -> Laws:
     """A `solref` is a time constant and a damping ratio, or minus a stiffness and a damping."""
     first, second = solref.reshape(-1, 2).T
     highest, standard = solimp.reshape(-1, 5)[:, 1], first > 0
-    time_constant = np.maximum(first, 2 * model.physics.timestep)  # a faster one is unstable
-    ratio = np.maximum(second, 1e-7)
+    shortest = 2 * model.physics.timestep if model.physics.safe_solref else 1e-7
+    time_constant, ratio = np.maximum(first, shortest), np.maximum(second, 1e-7)
     return Laws(
         stiffness=np.where(standard, (time_constant * ratio) ** -2, -first) / highest**2,
         damping=np.where(standard, 2 / time_constant, -second) / highest,
@@ -35,84 +48,104 @@ def laws(model: Model, solref: Floats, solimp: Floats, invweight: Floats) -> Law
     )
 
 
-def plan_pairs(model: Model) -> tuple[Pairs, Runs]:
-    a, b = model.geom.type[model.pair.geom_a], model.geom.type[model.pair.geom_b]
-    tests = {
-        Family.PLANE_MESH: (a == GeomType.PLANE) & (b == GeomType.MESH),
-        Family.PLANE_PRIMITIVE: a == GeomType.PLANE,
-        Family.CONVEX: b == GeomType.MESH,
-        Family.BOX_BOX: a == GeomType.BOX,
-        Family.ROUND_BOX: b == GeomType.BOX,
-    }
-    family = np.select(list(tests.values()), list(tests), Family.ROUND_ROUND)
-    possible = np.flatnonzero(b != GeomType.PLANE)
-    order = possible[np.argsort(family[possible], kind="stable")]
-    count = np.bincount(family[order], minlength=len(Family)).astype(np.int32)
-    pairs = Pairs(**{part.name: getattr(model.pair, part.name)[order] for part in fields(Pairs)})
-    return pairs, Runs(start=np.cumsum(count, dtype=np.int32) - count, count=count)
-
-
 def plan_scalar_rows(
-    model: Model, lineages: list[list[int]]
-) -> tuple[ScalarRows, Laws, Terms, Indices]:
-    rows = _equality_rows(model) + (_limit_rows(model) if model.physics.enable_joint_limit else [])
-    supports = [
-        sorted({dof for _, last, _ in row.terms for dof in lineages[last]}, reverse=True)
-        for row in rows
-    ]
-    term_count = np.array([len(row.terms) for row in rows], np.int32)
-    support_count = np.array([len(support) for support in supports], np.int32)
-    qpos, dof, coefficient = np.reshape([term for row in rows for term in row.terms], (-1, 3)).T
+    model: Model, transmission: Runs, term: Terms, lineages: list[list[int]]
+) -> tuple[ScalarRows, Runs, Laws, Indices]:
+    limits = _limit_rows(model) if model.physics.enable_joint_limit else ()
+    rows = sorted([*_equality_rows(model), *_friction_rows(model), *limits], key=lambda r: r.kind)
+
+    def support_of(row: _Row) -> list[int]:
+        dofs = [dof for dof in row.dofs if dof >= 0]
+        for index in (row.first, row.second) if row.kind <= RowKind.LIMIT else ():
+            if index >= 0:
+                dofs += term.dof[transmission.start[index] :][: transmission.count[index]].tolist()
+        return sorted({dof for last in dofs for dof in lineages[last]}, reverse=True)
+
+    def column(name: str) -> Floats:
+        return np.array([getattr(row, name) for row in rows])
+
+    supports = list(map(support_of, rows))
+    runs = runs_of([len(support) for support in supports])
+    names = ("kind", "owner", "first", "second", "origin", "range", "margin", "force_range")
     table = ScalarRows(
-        equality=np.array([row.index if row.owners is model.equality else -1 for row in rows]),
-        term_start=np.cumsum(term_count, dtype=np.int32) - term_count,
-        term_count=term_count,
-        support_start=np.cumsum(support_count, dtype=np.int32) - support_count,
-        support_count=support_count,
-        range=np.array([row.range for row in rows]),
-        margin=np.array([row.margin for row in rows]),
+        support_start=runs.start, support_count=runs.count, **{name: column(name) for name in names}
     )
-    row_laws = laws(
-        model,
-        np.array([row.owners.solref[row.index] for row in rows]),
-        np.array([row.owners.solimp[row.index] for row in rows]),
-        np.array([row.invweight for row in rows]),
+    return (
+        table,
+        runs_of(np.bincount(table.kind, minlength=len(RowKind))),
+        laws(model, column("solref"), column("solimp"), column("invweight")),
+        Indices(index=np.array([dof for support in supports for dof in support])),
     )
-    support = Indices(index=np.array([dof for support in supports for dof in support]))
-    return table, row_laws, Terms(qpos=qpos, dof=dof, coefficient=coefficient), support
 
 
-def _joint_term(model: Model, joint: int) -> _Term:
-    return model.joint.qpos_start[joint], model.joint.dof_start[joint], 1.0
+def _of_dof(model: Model, dof: int) -> int:
+    """The transmission of one dof."""
+    return len(model.tendon) + len(model.actuator) + dof
 
 
-def _equality_rows(model: Model) -> list[_Row]:
-    rows = []
-    for index, joints in enumerate(
-        zip(model.equality.joint_a, model.equality.joint_b, strict=True)
-    ):
-        terms = [_joint_term(model, joint) for joint in joints if joint >= 0]
-        invweight = sum(model.dof.invweight[dof] for _, dof, _ in terms)
-        rows.append(_Row(terms, model.equality, index, invweight))
-    return rows
+def _equality_rows(model: Model) -> Iterator[_Row]:
+    equality, joint = model.equality, model.joint
+    for index, kind in enumerate(equality.type):
+        law = equality.solref[index], equality.solimp[index]
+        parts = [part for part in (equality.first[index], equality.second[index]) if part >= 0]
+        if kind in (EqualityType.CONNECT, EqualityType.WELD):
+            dofs, invweights = tuple(model.body.last_dof[parts]), model.body.invweight[parts].sum(0)
+            for k in range(6 if kind == EqualityType.WELD else 3):
+                yield _Row(RowKind.ATTACHMENT, *law, invweights[k // 3], k, owner=index, dofs=dofs)
+            continue
+        if kind == EqualityType.JOINT:
+            origins = model.coordinate.qpos0[joint.qpos_start[parts]]
+            invweight = model.dof.invweight[joint.dof_start[parts]].sum()
+            parts = [_of_dof(model, dof) for dof in joint.dof_start[parts]]
+        else:
+            origins, invweight = model.tendon.length0[parts], model.tendon.invweight[parts].sum()
+        first, second, *_ = (*parts, -1)
+        yield _Row(
+            RowKind.EQUALITY,
+            *law,
+            invweight,
+            first,
+            second,
+            index,
+            origin=(origins[0], origins[-1]),
+        )
 
 
-def _limit_rows(model: Model) -> list[_Row]:
-    rows, joint, tendon, term = [], model.joint, model.tendon, model.term
-    for index in np.flatnonzero(np.isfinite(joint.range).any(axis=1)).tolist():
-        invweight = model.dof.invweight[joint.dof_start[index]]
-        rows += _sides([_joint_term(model, index)], joint, index, invweight)
-    for index in np.flatnonzero(np.isfinite(tendon.range).any(axis=1)).tolist():
-        run = range(tendon.term_start[index], tendon.term_start[index] + tendon.term_count[index])
-        terms = [(term.qpos[row], term.dof[row], term.coefficient[row]) for row in run]
-        rows += _sides(terms, tendon, index, tendon.invweight[index])
-    return rows
+def _friction_rows(model: Model) -> Iterator[_Row]:
+    for owners, first in ((model.dof, _of_dof(model, 0)), (model.tendon, 0)):
+        for index in np.flatnonzero(owners.friction_loss).tolist():
+            law = (
+                owners.friction_solref[index],
+                owners.friction_solimp[index],
+                owners.invweight[index],
+            )
+            loss = owners.friction_loss[index]
+            yield _Row(RowKind.FRICTION, *law, first + index, force_range=(-loss, loss))
 
 
-def _sides(
-    terms: list[_Term], owners: Joints | Tendons, index: int, invweight: float
-) -> list[_Row]:
-    """One row serves both ends of a range, unless their margins overlap."""
-    (low, high), margin = owners.range[index], owners.margin[index]
-    ranges = [(low, high)] if high - low >= 2 * margin else [(low, np.inf), (-np.inf, high)]
-    return [_Row(terms, owners, index, invweight, bounds, margin) for bounds in ranges]
+def _limit_rows(model: Model) -> Iterator[_Row]:
+    for owners in (model.joint, model.tendon):
+        for index in np.flatnonzero(np.isfinite(owners.range).any(axis=1)).tolist():
+            kind, first, dofs = RowKind.LIMIT, index, ()
+            if owners is model.tendon:
+                invweight = model.tendon.invweight[index]
+            else:
+                dof = model.joint.dof_start[index]
+                first, invweight = _of_dof(model, dof), model.dof.invweight[dof]
+                if model.joint.type[index] == JointType.BALL:
+                    kind, dofs = RowKind.BALL_LIMIT, (dof + 2,)
+            law = owners.solref[index], owners.solimp[index], invweight
+            (low, high), margin = owners.range[index], owners.margin[index]
+            # One row serves both ends of a range, unless their margins overlap.
+            ends = [(low, high)] if high - low >= 2 * margin else [(low, np.inf), (-np.inf, high)]
+            for bounds in ends:
+                yield _Row(
+                    kind,
+                    *law,
+                    first,
+                    owner=index,
+                    dofs=dofs,
+                    range=bounds,
+                    margin=margin,
+                    force_range=(0, np.inf),
+                )

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from lavender_taichi.engine.backends import Runtime
 from lavender_taichi.engine.batch import Progress, Slots, quietly
-from lavender_taichi.engine.code_cache import cache_dir
 from lavender_taichi.engine.layout import ARRAYS, WARP, Layout
 from lavender_taichi.engine.probes import BackendReport
 from lavender_taichi.engine.taichi_kernels import (
@@ -24,6 +23,7 @@ from lavender_taichi.errors import BackendError
 from lavender_taichi.kernels.fields import Arena
 from lavender_taichi.kernels.language.trace import Kind
 from lavender_taichi.model import Floats, Ints
+from lavender_taichi.paths import cache_dir
 
 _MOST_CELLS = 2**31 - 1  # of an array: indices are 32 bits
 _STEPS_PER_WAIT = 64  # bounds the queue of launches, so that Ctrl-C takes effect

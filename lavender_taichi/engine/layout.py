@@ -5,9 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from lavender_taichi.engine.pair_plan import contact_axes
+from lavender_taichi.enums import Integrator
 from lavender_taichi.kernels.fields import FIELDS, Arena, Field
 from lavender_taichi.kernels.language.trace import Kind
-from lavender_taichi.kernels.narrowphase.boxes import STAGED_POINTS
+from lavender_taichi.kernels.narrowphase.contacts import STAGING_SLOTS
 from lavender_taichi.kernels.narrowphase.convex import AXIS_SLOTS
 from lavender_taichi.kernels.narrowphase.epa import MOST_FACES, MOST_VERTICES
 from lavender_taichi.kernels.plan import Family, Plan
@@ -47,24 +49,37 @@ class Layout:
 
 
 def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
-    contacts, convex_pairs = (
+    contacts, axes, dofs = (
         int(plan.settings.max_contacts[0]),
-        int(plan.family.count[Family.CONVEX]),
+        contact_axes(plan.pair),
+        len(model.dof),
     )
-    longest_chain = int(plan.chain.depth.max(initial=0)) + 1
-    convex = convex_pairs > 0
+    convex_pairs = int(plan.family.count[[Family.CONVEX, Family.CURVED]].sum())
+    convex = bool(plan.family.count[Family.CONVEX :].any())
+    block_entries = contacts * min(dofs, 2 * (int(plan.chain.depth.max(initial=0)) + 1) * together)
+    integrator = model.physics.integrator
+    dragged = integrator == Integrator.IMPLICIT or len(model.fluid_shape) > 0
     return {
         **{name: len(table_of(model, plan, name)) for name in TABLES},
         "base": int(plan.topology.base.max()) + 1,
+        "dragged_entry": len(plan.entry_dof) * dragged,
+        "dragged_dof": dofs * dragged,
+        "staged_coordinate": len(model.coordinate) * (integrator == Integrator.RK4),
+        "staged_dof": dofs * (integrator == Integrator.RK4),
         "contact": contacts,
-        "staged": STAGED_POINTS * (contacts > 0),
+        "contact_axis": contacts * axes,
+        "contact_axis_pair": contacts * axes * (axes + 1) // 2,
+        "contact_unknown": contacts * 2 * (axes - 1),
+        "dof_axis": dofs * axes,
+        "staged": STAGING_SLOTS * (contacts > 0),
         "axis_slot": min(convex_pairs, AXIS_SLOTS),
         "family_bound": len(Family) + 1,
         "polytope_vertex": MOST_VERTICES * convex,
         "polytope_face": MOST_FACES * convex,
         "polytope_corner": 3 * MOST_FACES * convex,
-        "polygon_point": 2 * int(plan.settings.polygon_capacity[0]) * convex,
+        "polygon_point": 3 * int(plan.settings.polygon_capacity[0]) * convex,
         "block_bound": contacts + 1,
-        "block_entry": contacts * min(len(model.dof), 2 * longest_chain * together),
-        "unknown": len(plan.row) + 4 * contacts,
+        "block_entry": block_entries,
+        "block_entry_axis": block_entries * axes,
+        "unknown": len(plan.row) + contacts * 2 * (axes - 1),
     }

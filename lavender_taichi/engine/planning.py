@@ -2,54 +2,26 @@
 
 import numpy as np
 
-from lavender_taichi.engine.constraint_plan import laws, plan_pairs, plan_scalar_rows
-from lavender_taichi.enums import GeomType, Integrator, JointType
-from lavender_taichi.kernels.plan import (
-    Chains,
-    Couplings,
-    Family,
-    Indices,
-    Plan,
-    Runs,
-    Settings,
-    Topology,
-    Weights,
-)
-from lavender_taichi.model import Actuators, Ints, Model, Tendons
-
-_MOST_POINTS = {
-    Family.PLANE_PRIMITIVE: 4,
-    Family.PLANE_MESH: 4,
-    Family.ROUND_ROUND: 2,
-    Family.ROUND_BOX: 2,
-    Family.BOX_BOX: 8,
-    Family.CONVEX: 4,
-}
+from lavender_taichi.engine import pair_plan, transmission_plan
+from lavender_taichi.engine.constraint_plan import laws, plan_scalar_rows
+from lavender_taichi.enums import Integrator, JointType
+from lavender_taichi.kernels.narrowphase.features import CAP_CORNERS
+from lavender_taichi.kernels.plan import Chains, Indices, Plan, Settings, Topology
+from lavender_taichi.model import Ints, Model
 
 
 def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
     """`loop_budget` is how many loop turns one launch may take, on a device that limits them."""
     topology, lineages = _topology(model), _lineages(model)
-    depth = np.array([len(lineage) - 1 for lineage in lineages], np.int32)
-    first_dof = model.joint.dof_start[model.dof.joint]
-    turning_dof = first_dof + 3 * (model.joint.type[model.dof.joint] == JointType.FREE)
-    chain = Chains(
-        entry_start=np.cumsum(depth + 1, dtype=np.int32) - depth - 1,
-        depth=depth,
-        tree_root=topology.tree_root[model.dof.body],
-        turns_with_previous=(np.arange(len(model.dof)) > turning_dof).astype(np.int32),
-    )
-    couplings = _CouplingList(model, chain, lineages)
-    tendon_couplings, actuator_couplings = (
-        couplings.add(model.tendon),
-        couplings.add(model.actuator),
-    )
-    rows, row_law, row_term, row_support = plan_scalar_rows(model, lineages)
-    pair, family = plan_pairs(model)
+    chain = _chains(model, topology, lineages)
+    transmission, term = transmission_plan.plan_transmissions(model)
+    couplings, coupling = transmission_plan.plan_couplings(model, transmission, chain, lineages)
+    rows, row_kind, row_law, row_support = plan_scalar_rows(model, transmission, term, lineages)
+    pair, family = pair_plan.plan_pairs(model)
     invweight = model.body.invweight[model.geom.body, 0]
-    max_contacts = _max_contacts(model, family)
-    widest_block = min(len(model.dof), 2 * (int(depth.max(initial=0)) + 1))
-    turns_per_iteration = 4 * (len(row_support) + max_contacts * (widest_block + 4) + len(depth))
+    max_contacts = pair_plan.max_contacts(model, family)
+    widest_block = min(len(model.dof), 2 * (int(chain.depth.max(initial=0)) + 1))
+    turns_per_iteration = 4 * (len(row_support) + max_contacts * (widest_block + 8) + len(chain))
     return Plan(
         settings=_settings(
             model, max_contacts, loop_budget and loop_budget // max(turns_per_iteration, 1) + 1
@@ -58,18 +30,21 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
         chain=chain,
         entry_dof=Indices(index=np.array([dof for lineage in lineages for dof in lineage])),
         lone_body=Indices(index=_lone_bodies(model, topology)),
-        coupling=Couplings(entry=np.array(couplings.entries), weight=np.array(couplings.weights)),
-        tendon_couplings=tendon_couplings,
-        actuator_couplings=actuator_couplings,
-        actuator_invweight=_actuator_invweights(model),
+        coupling=coupling,
+        couplings=couplings,
+        transmission=transmission,
+        term=term,
+        activation_step=transmission_plan.activation_steps(model),
+        servo=transmission_plan.plan_servos(model),
         row=rows,
+        row_kind=row_kind,
         row_law=row_law,
-        row_term=row_term,
         row_support=row_support,
         pair=pair,
         pair_law=laws(
             model, pair.solref, pair.solimp, invweight[pair.geom_a] + invweight[pair.geom_b]
         ),
+        pair_friction=pair_plan.plan_frictions(model, pair),
         family=family,
     )
 
@@ -77,22 +52,35 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
 def _settings(model: Model, max_contacts: int, iterations_per_launch: int | None) -> Settings:
     physics = model.physics
     h, discrete = physics.timestep, physics.integrator == Integrator.DISCRETE
-    values = {
-        "timestep": h,
-        "gravity": physics.gravity,
+    explicit = {Integrator.RK4: True, Integrator.EULER: not physics.euler_damping}
+    given = "timestep gravity density viscosity wind impratio coulomb_sliding tolerance iterations"
+    values = {name: getattr(physics, name) for name in given.split()} | {
+        "damping_step": 0 if explicit.get(physics.integrator) else h,
         "gyroscopic_step": h / 2 if discrete else h,  # half a step keeps energy
         "lookahead": h * discrete,
-        "impratio": physics.impratio,
-        "coulomb_sliding": physics.coulomb_sliding,
-        "tolerance": physics.tolerance,
-        "iterations": physics.iterations,
-        "iterations_per_launch": min(
-            physics.iterations, iterations_per_launch or physics.iterations
-        ),
+        "noslip_iterations": physics.noslip_iterations,
+        "iterations_per_launch": iterations_per_launch
+        or max(physics.iterations, physics.noslip_iterations),
+        "contact_band": pair_plan.contact_band(model),
         "max_contacts": max_contacts,
-        "polygon_capacity": 2 * model.face.edge_count.max(),
+        "polygon_capacity": 2 * model.face.edge_count.max(initial=CAP_CORNERS),
     }
     return Settings(**{name: np.array([value]) for name, value in values.items()})
+
+
+def _chains(model: Model, topology: Topology, lineages: list[list[int]]) -> Chains:
+    depth = np.array([len(lineage) - 1 for lineage in lineages], np.int32)
+    dofs, kind = np.arange(len(depth)), model.joint.type[model.dof.joint]
+    rotation = model.joint.dof_start[model.dof.joint] + 3 * (kind == JointType.FREE)
+    turning = (kind <= JointType.BALL) & (dofs >= rotation)
+    return Chains(
+        entry_start=np.cumsum(depth + 1, dtype=np.int32) - depth - 1,
+        depth=depth,
+        tree_root=topology.tree_root[model.dof.body],
+        first_turning=np.where(turning, rotation, dofs),
+        last_turning=np.where(turning, rotation + 2, dofs),
+        skewed=_skewed_dofs(model, topology),
+    )
 
 
 def _topology(model: Model) -> Topology:
@@ -125,65 +113,20 @@ def _lineages(model: Model) -> list[list[int]]:
     return lineages
 
 
+def _skewed_dofs(model: Model, topology: Topology) -> Ints:
+    """All under `implicit`. Else those of lone bodies, if a fluid's lift can act on them."""
+    if model.physics.integrator == Integrator.IMPLICIT:
+        return np.ones(len(model.dof), np.int32)
+    lifted = (
+        model.physics.integrator == Integrator.IMPLICITFAST and model.fluid_shape.ellipsoid.any()
+    )
+    return (np.isin(model.dof.body, _lone_bodies(model, topology)) & lifted).astype(np.int32)
+
+
 def _lone_bodies(model: Model, topology: Topology) -> Ints:
     free = model.joint.body[model.joint.type == JointType.FREE]
-    if model.physics.integrator == Integrator.EULER:
+    if model.physics.integrator not in (Integrator.DISCRETE, Integrator.IMPLICITFAST):
         return np.empty(0, np.int32)
     dofs_below = np.bincount(topology.tree_root[model.dof.body], minlength=len(model.body))
     lone: Ints = free[dofs_below[free] == 6]
     return lone
-
-
-def _actuator_invweights(model: Model) -> Weights:
-    shares = model.term.coefficient**2 * model.dof.invweight[model.term.dof]
-    runs = zip(model.actuator.term_start, model.actuator.term_count, strict=True)
-    return Weights(weight=np.array([shares[start : start + count].sum() for start, count in runs]))
-
-
-def _max_contacts(model: Model, family: Runs) -> int:
-    possible = sum(int(family.count[kind]) * points for kind, points in _MOST_POINTS.items())
-    moving = model.geom.type[model.body.last_dof[model.geom.body] >= 0]
-    likely = 16 + int(np.where(moving >= GeomType.BOX, 12, 4).sum())
-    return min(possible, model.physics.max_contacts or likely)
-
-
-class _CouplingList:
-    """A transmission with moments c adds a multiple of c c^T to the effective mass.
-
-    Entries between dofs on different branches have no place in a tree's sparse matrix.
-    `implicitfast` takes such a transmission explicitly, as MuJoCo does. `discrete` uses a diagonal
-    upper bound, which stays stable however stiff the transmission is.
-    """
-
-    def __init__(self, model: Model, chain: Chains, lineages: list[list[int]]) -> None:
-        self._model, self._chain, self._lineages = model, chain, lineages
-        self.entries: list[int] = []
-        self.weights: list[float] = []
-
-    def add(self, owners: Tendons | Actuators) -> Runs:
-        bounds, term = [len(self.entries)], self._model.term
-        for start, count in zip(owners.term_start, owners.term_count, strict=True):
-            moments: dict[int, float] = {}
-            for row in range(start, start + count):
-                moments[term.dof[row]] = moments.get(term.dof[row], 0.0) + term.coefficient[row]
-            for (dof, ancestor), weight in self._products(moments).items():
-                self.entries.append(self._chain.entry_start[dof] + self._chain.depth[ancestor])
-                self.weights.append(weight)
-            bounds.append(len(self.entries))
-        return Runs(start=np.array(bounds[:-1]), count=np.diff(bounds).astype(np.int32))
-
-    def _products(self, moments: dict[int, float]) -> dict[tuple[int, int], float]:
-        integrator = self._model.physics.integrator
-        if integrator == Integrator.EULER:
-            return {}
-        products = {
-            (dof, ancestor): moments[dof] * moments[ancestor]
-            for dof in moments
-            for ancestor in self._lineages[dof]
-            if ancestor in moments
-        }
-        complete = 2 * len(products) == len(moments) * (len(moments) + 1)
-        if complete or integrator == Integrator.IMPLICITFAST:
-            return products if complete else {}
-        reach = sum(map(abs, moments.values()))
-        return {(dof, dof): abs(moment) * reach for dof, moment in moments.items()}

@@ -6,65 +6,136 @@ A kernel depends on no model, only on features. Those that a scene lacks are nev
 from collections.abc import Callable
 from functools import partial
 
-from lavender_taichi.enums import Cone, Integrator
-from lavender_taichi.kernels import factorization
+from lavender_taichi.engine.pair_plan import contact_axes
+from lavender_taichi.enums import Cone, Integrator, TransmissionType
+from lavender_taichi.kernels import (
+    curved_transmissions,
+    drag,
+    factorization,
+    fluid,
+    integration,
+    pgs,
+    spatial_rows,
+)
 from lavender_taichi.kernels.actuation import sum_control_forces
 from lavender_taichi.kernels.bias_forces import sum_bias_forces
 from lavender_taichi.kernels.broadphase import find_candidates
-from lavender_taichi.kernels.cones import EllipticCone, PyramidalCone
+from lavender_taichi.kernels.cones import ContactModel
 from lavender_taichi.kernels.contact_rows import build_contact_rows, look_up_contacts
+from lavender_taichi.kernels.elliptic_cone import EllipticCone
 from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.integration import integrate
 from lavender_taichi.kernels.inverse_kinematics import solve_inverse_kinematics
 from lavender_taichi.kernels.kinematics import place_bodies
 from lavender_taichi.kernels.mass_matrix import build_mass_matrix
-from lavender_taichi.kernels.narrowphase import boxes, convex, planes, round_box, rounds
+from lavender_taichi.kernels.narrowphase import (
+    boxes,
+    convex,
+    heightfield,
+    planes,
+    round_box,
+    rounds,
+)
 from lavender_taichi.kernels.passive_forces import sum_passive_forces
-from lavender_taichi.kernels.pgs import solve_constraints
-from lavender_taichi.kernels.plan import Family, Plan
+from lavender_taichi.kernels.plan import Family, Plan, RowKind
+from lavender_taichi.kernels.pyramidal_cone import PyramidalCone
+from lavender_taichi.kernels.runge_kutta import advance_stage
 from lavender_taichi.kernels.scalar_rows import build_scalar_rows
 from lavender_taichi.kernels.tables import ModelView
-from lavender_taichi.model import Physics
+from lavender_taichi.kernels.transmission import measure_linear_transmissions
+from lavender_taichi.model import Model
 
 Stage = Callable[[ModelView, Data], None]
 
+_CONTACT_MODELS = {
+    f"{cone.value}_{axes}": ContactModel(cone_type, axes)
+    for cone, cone_type in ((Cone.ELLIPTIC, EllipticCone), (Cone.PYRAMIDAL, PyramidalCone))
+    for axes in (3, 6)
+}
+
 KERNELS: dict[str, list[Stage]] = {
     "kinematics": [place_bodies],
-    "dynamics": [build_mass_matrix, sum_bias_forces],
+    "dynamics": [build_mass_matrix, sum_bias_forces, measure_linear_transmissions],
+    "spatial_tendons": [curved_transmissions.measure_spatial_tendons],
+    "curved_actuators": [curved_transmissions.measure_curved_actuators],
     "forces": [sum_passive_forces, sum_control_forces],
+    "fluid": [fluid.sum_fluid_forces],
+    "coriolis_drag": [drag.clear_skew_mass, drag.add_coriolis_drag],
+    "fluid_drag": [fluid.add_fluid_drag],
     "effective_mass_factor": [factorization.whiten_in_effective_mass],
     "plain_mass_factor": [factorization.whiten_in_plain_mass],
     "broadphase": [find_candidates],
     "plane_primitive": [planes.collide_planes_with_primitives],
+    "plane_curved": [planes.collide_planes_with_curved_shapes],
     "plane_mesh": [planes.collide_planes_with_meshes],
     "round_round": [rounds.collide_rounds],
     "round_box": [round_box.collide_rounds_with_boxes],
     "box_box": [boxes.collide_boxes],
-    "convex": [convex.collide_convex],
+    "convex": [partial(convex.collide_convex, family=Family.CONVEX)],
+    "curved": [partial(convex.collide_convex, family=Family.CURVED)],
+    "heightfield": [heightfield.collide_heightfields],
     "scalar_rows": [build_scalar_rows],
-    "elliptic_rows": [look_up_contacts, partial(build_contact_rows, cone_type=EllipticCone)],
-    "pyramidal_rows": [look_up_contacts, partial(build_contact_rows, cone_type=PyramidalCone)],
-    "elliptic_solver": [partial(solve_constraints, cone_type=EllipticCone)],
-    "pyramidal_solver": [partial(solve_constraints, cone_type=PyramidalCone)],
-    "contactless_solver": [partial(solve_constraints, cone_type=None)],
+    "ball_limit_rows": [spatial_rows.build_ball_limit_rows],
+    "attachment_rows": [spatial_rows.build_attachment_rows],
+    **{
+        f"{name}_rows": [
+            partial(stage, model=model) for stage in (look_up_contacts, build_contact_rows)
+        ]
+        for name, model in _CONTACT_MODELS.items()
+    },
+    **{
+        f"{name}_{job}": [partial(stage, model=model)]
+        for name, model in (_CONTACT_MODELS | {"contactless": None}).items()
+        for job, stage in (("solver", pgs.solve_constraints), ("noslip", pgs.remove_slip))
+    },
     "implicit_damping": [factorization.switch_to_effective_mass],
-    "integration": [integrate],
+    "integration": [
+        factorization.solve_acceleration,
+        integration.anticipate_gyroscopic_torques,
+        integration.integrate,
+    ],
+    "implicit_integration": [factorization.solve_unsymmetric, integration.integrate],
+    "runge_kutta": [factorization.solve_acceleration, advance_stage],
     "inverse_kinematics": [solve_inverse_kinematics],
 }
 
 
-def substep_kernels(physics: Physics, plan: Plan) -> list[str]:
-    discrete = physics.integrator == Integrator.DISCRETE
-    cone = "elliptic" if physics.cone == Cone.ELLIPTIC else "pyramidal"
-    launches = -(-physics.iterations // int(plan.settings.iterations_per_launch[0]))
-    kernels = ["kinematics", "dynamics", "forces"]
-    kernels.append("effective_mass_factor" if discrete else "plain_mass_factor")
-    if len(plan.pair):
-        kernels.append("broadphase")
-        kernels += [family.name.lower() for family in Family if plan.family.count[family]]
-        kernels += ["scalar_rows", f"{cone}_rows", *[f"{cone}_solver"] * launches]
-    elif len(plan.row):
-        kernels += ["scalar_rows", *["contactless_solver"] * launches]
-    if not discrete:
-        kernels.append("implicit_damping")
-    return [*kernels, "integration"]
+def substep_kernels(model: Model, plan: Plan) -> list[str]:
+    integrator, in_fluid = model.physics.integrator, len(model.fluid_shape) > 0
+    in_effective_mass = integrator in (Integrator.DISCRETE, Integrator.RK4)
+    skewed = plan.chain.skewed.any()
+    wanted = {
+        "kinematics": True,
+        "dynamics": True,
+        "spatial_tendons": len(model.segment),
+        "curved_actuators": (model.actuator.transmission != TransmissionType.LINEAR).any(),
+        "forces": True,
+        "fluid": in_fluid,
+        "coriolis_drag": skewed,
+        "fluid_drag": in_fluid and integrator not in (Integrator.EULER, Integrator.RK4),
+        "effective_mass_factor" if in_effective_mass else "plain_mass_factor": True,
+    }
+    forces = [name for name, needed in wanted.items() if needed] + _constraint_kernels(model, plan)
+    if integrator == Integrator.RK4:
+        return [*forces, "runge_kutta"] * 4
+    if skewed:
+        return [*forces, "implicit_integration"]
+    return [*forces, *["implicit_damping"] * (not in_effective_mass), "integration"]
+
+
+def _constraint_kernels(model: Model, plan: Plan) -> list[str]:
+    if not len(plan.pair) and not len(plan.row):
+        return []
+    physics, touching = model.physics, len(plan.pair) > 0
+    contacts = f"{physics.cone.value}_{contact_axes(plan.pair)}" if touching else "contactless"
+    per_launch = int(plan.settings.iterations_per_launch[0])
+    launches = {
+        "broadphase": touching,
+        **{family.name.lower(): plan.family.count[family] > 0 for family in Family},
+        "scalar_rows": 1,
+        "ball_limit_rows": plan.row_kind.count[RowKind.BALL_LIMIT] > 0,
+        "attachment_rows": plan.row_kind.count[RowKind.ATTACHMENT] > 0,
+        f"{contacts}_rows": touching,
+        f"{contacts}_solver": -(-physics.iterations // per_launch),
+        f"{contacts}_noslip": -(-physics.noslip_iterations // per_launch),
+    }
+    return [name for name, count in launches.items() for _ in range(int(count))]

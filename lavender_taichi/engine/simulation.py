@@ -42,7 +42,7 @@ class Simulation:
         on_cpu = self.runtime.backend == Backend.cpu
         self.layout = Layout(model, self.plan, CPU_LANES if on_cpu else 1)
         self._batch = self._make_batch(on_cpu)
-        self._substep = tuple(substep_kernels(model.physics, self.plan))
+        self._substep = tuple(substep_kernels(model, self.plan))
         self._batch.prepare(self._substep, progress)
         self._current: tuple[Field[Any], ...] = ()  # the outputs that match the state
         self._status_checked, self._reported = True, Status(0)
@@ -51,6 +51,8 @@ class Simulation:
             for role in (Role.STATE, Role.WARM_START)
             for kind in (Kind.REAL, Kind.INT)
         }
+        self._mocap_bodies = np.flatnonzero(model.body.mocap >= 0)
+        self.mocap_rows: Ints = self.plan.topology.base[self._mocap_bodies]  # of `base_pos`
         bases = self.plan.topology.base >= 0
         self.write(Data.in_use, [1])
         self.write(Data.base_pos, model.body.pos[bases].ravel())
@@ -99,6 +101,12 @@ class Simulation:
         if keyframe:
             self.write(Data.qvel, keyframe.qvel, envs)
             self.write(Data.ctrl, keyframe.ctrl, envs)
+            self.write(Data.act, keyframe.act, envs)
+        body, mocap = self.model.body, self._mocap_bodies
+        pos = keyframe.mocap_pos if keyframe else body.pos[mocap]
+        quat = keyframe.mocap_quat if keyframe else body.quat[mocap]
+        self.write(Data.base_pos, pos.ravel(), envs, self.mocap_rows)
+        self.write(Data.base_quat, quat.ravel(), envs, self.mocap_rows)
 
     def _make_batch(self, on_cpu: bool) -> Batch:
         arguments = self.runtime, self.layout, pack(self.model, self.plan, self.layout.starts)

@@ -5,6 +5,7 @@ Each has a row per environment. Velocities and Jacobians are of a body's origin,
 
 import numpy as np
 
+from lavender_taichi.engine.pair_plan import contact_axes
 from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.kernels.fields import Data
 from lavender_taichi.model import EntityRows, Ints
@@ -67,6 +68,8 @@ def contacts(
     valid &= (np.isin(geom_a, entity.geoms) & np.isin(geom_b, partners)) | (
         np.isin(geom_b, entity.geoms) & np.isin(geom_a, partners)
     )
+    axes = contact_axes(pair)
+    wrenches = simulation.read(Data.contact_wrench, envs, range(len(used) * axes))
     found = {
         "valid": valid,
         "link_a": geom_body[geom_a],
@@ -74,7 +77,7 @@ def contacts(
         "position": _grouped(simulation.read(Data.contact_pos, envs, used), 3),
         "normal": _grouped(simulation.read(Data.contact_normal, envs, used), 3),
         "distance": simulation.read(Data.contact_distance, envs, used),
-        "force": _grouped(simulation.read(Data.contact_force, envs, used), 3),
+        "force": _grouped(wrenches, axes)[..., :3],
     }
     rows, ranks = np.nonzero(valid)[0], (np.cumsum(valid, axis=1) - 1)[valid]
     capacity, padded = int(simulation.plan.settings.max_contacts[0]), {}

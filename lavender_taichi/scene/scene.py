@@ -12,12 +12,12 @@ from lavender_taichi.compiler import compile_model
 from lavender_taichi.engine.batch import Progress, quietly
 from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.errors import ConfigError, ModelError
-from lavender_taichi.kernels.fields import Command, Data
+from lavender_taichi.kernels.fields import Command, Data, Field
 from lavender_taichi.model import Keyframe, Physics
 from lavender_taichi.morphs import Morph
 from lavender_taichi.options import RigidOptions, SimOptions
 from lavender_taichi.scene.entity import Entity
-from lavender_taichi.scene.selection import Array, Indices
+from lavender_taichi.scene.selection import Array, Indices, unit_quats
 from lavender_taichi.scene.sources import apply_options, load_file, spec_of
 from lavender_taichi.scene.world import World
 from lavender_taichi.scene_spec import SceneSpec, finite_vector
@@ -168,6 +168,40 @@ class Scene:
             simulation.write(
                 Data.command, np.full(len(dofs), Command.ACTUATORS), selection.envs, dofs
             )
+
+    def get_act(self, envs_idx: Indices = None) -> Array:
+        """The inner states of the actuators that filter or integrate their control."""
+        return self._world.get(Data.act, envs_idx)
+
+    def set_act(self, act: ArrayLike, envs_idx: Indices = None) -> None:
+        selection = self._world.select(envs_idx)
+        values = selection.take("act", act, len(self._world.model.activation))
+        self._world.simulation.write(Data.act, values, selection.envs)
+
+    def get_mocap(self, envs_idx: Indices = None) -> tuple[Array, Array]:
+        """The positions (n_mocap, 3) and the orientations (n_mocap, 4) of the mocap bodies."""
+        selection, simulation = self._world.select(envs_idx), self._world.simulation
+        rows = simulation.mocap_rows
+        pos, quat = (
+            selection.give(simulation.read(field, selection.envs, rows), len(rows), field.width)
+            for field in (Data.base_pos, Data.base_quat)
+        )
+        return pos, quat
+
+    def set_mocap(
+        self, pos: ArrayLike | None = None, quat: ArrayLike | None = None, envs_idx: Indices = None
+    ) -> None:
+        """Move the mocap bodies. They have no velocity, and a reset puts them back."""
+        selection, simulation = self._world.select(envs_idx), self._world.simulation
+        rows = simulation.mocap_rows
+        poses: dict[Field[Any], Array] = {}
+        if pos is not None:
+            poses[Data.base_pos] = selection.take("pos", pos, len(rows), 3)
+        if quat is not None:
+            poses[Data.base_quat] = unit_quats("quat", selection.take("quat", quat, len(rows), 4))
+        for field, values in poses.items():
+            flat = values.reshape(*values.shape[:-2], len(rows) * field.width)
+            simulation.write(field, flat, selection.envs, rows)
 
     def _add_handle(self) -> Entity:
         first_link = 1 + sum(entity.n_links for entity in self._entities)

@@ -1,5 +1,6 @@
 """The rules for `envs_idx` and for the shapes of inputs and results."""
 
+import math
 import reprlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -42,13 +43,13 @@ class Selection:
     def indices(self) -> Ints:
         return np.arange(self.count, dtype=np.int32) if self.envs is None else self.envs
 
-    def take(self, name: str, given: Any, width: int, *, unbounded: bool = False) -> Floats:
-        """An input as one row for each environment, or as a single row of rank 1 for all."""
+    def take(self, name: str, given: Any, *shape: int, unbounded: bool = False) -> Floats:
+        """An input as one row for each environment, or as a single row for all."""
         values = as_array(name, given)
         if values.dtype.kind not in "fiub":
             raise ShapeError(f"{name} must hold real numbers, got {reprlib.repr(given)}")
-        if values.shape != (width,) and (self.n_envs == 0 or values.shape != (self.count, width)):
-            raise ShapeError(f"{name} has shape {values.shape}, but {self._advice(values, width)}")
+        if values.shape != shape and (self.n_envs == 0 or values.shape != (self.count, *shape)):
+            raise ShapeError(f"{name} has shape {values.shape}, but {self._advice(values, shape)}")
         if unbounded:
             values = values.clip(-HUGE, HUGE)
         if values.size and not np.abs(values).max() <= HUGE:
@@ -68,12 +69,12 @@ class Selection:
         shaped = values.reshape(self.count, *shape) if shape else values
         return shaped if self.n_envs else np.asarray(shaped[0])
 
-    def _advice(self, values: Array, width: int) -> str:
+    def _advice(self, values: Array, shape: tuple[int, ...]) -> str:
         if self.n_envs == 0:
-            return f"the scene has no batch dimension (n_envs=0): expected shape ({width},)"
-        expected = f"expected shape ({self.count}, {width}), or ({width},) to apply to each"
-        if values.ndim != 2 or values.shape[1] != width:
-            return f"each environment takes {width} values: {expected}"
+            return f"the scene has no batch dimension (n_envs=0): expected shape {shape}"
+        expected = f"expected shape {(self.count, *shape)}, or {shape} to apply to each"
+        if values.shape[1:] != shape:
+            return f"each environment takes {math.prod(shape)} values: {expected}"
         if self.envs is None:
             return (
                 f"the scene has {self.count} environments and no envs_idx was given: {expected}. "

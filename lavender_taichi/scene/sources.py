@@ -103,8 +103,7 @@ def apply_options(
                 f"{name}_options must be lt.options.{kind.__name__}(...), got {given!r}"
             )
     changes = {name: getattr(rigid, name) for name in rigid.model_fields_set}
-    if "gravity" in sim.model_fields_set:
-        changes["gravity"] = sim.gravity
+    changes |= {name: getattr(sim, name) for name in sim.model_fields_set - {"dt", "substeps"}}
     dt = sim.dt if "dt" in sim.model_fields_set else physics.timestep * substeps
     substeps = sim.substeps if "substeps" in sim.model_fields_set else substeps
     return replace(physics, timestep=dt / substeps, **changes), substeps

@@ -160,7 +160,7 @@ def test_constraint_rows(case):
             k, row = nearest(positions, contact), contact.efc_address
             pyramid = case.model.opt.cone == mujoco.mjtCone.mjCONE_PYRAMIDAL and contact.dim > 1
             normal_aref = state.efc_aref[row : row + 1 + pyramid].mean()
-            assert_allclose(scratch(simulation, Data.block_aref)[k, 0], normal_aref, 1e-3, 2e-2)
+            assert_allclose(scratch(simulation, Data.block_aref)[3 * k], normal_aref, 1e-3, 2e-2)
             assert_allclose(scratch(simulation, Data.block_softness)[k], state.efc_R[row], 1e-3)
 
 

@@ -1,0 +1,27 @@
+"""The inner state of actuators that integrate or filter their control."""
+
+from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.language import Value, clamp, floor, select, var, when
+from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.transmission import Transmission
+
+
+def activate(m: ModelView, d: Data, row: Value, ctrl: Value) -> Value:
+    """Record the activation's rate, and return the activation that the force comes from."""
+    d.act_rate[row] = m.activation.gain[row] * ctrl - m.activation.decay[row] * d.act[row]
+    return select(m.activation.early[row] != 0, next_activation(m, d, row), d.act[row])
+
+
+def next_activation(m: ModelView, d: Data, row: Value) -> Value:
+    moved = var(d.act[row] + d.act_rate[row] * m.activation_step.weight[row])
+    with when(m.activation.decay[row] == 0.0):
+        take_short_way(m, d, m.activation.actuator[row], moved)
+    return clamp(moved, *m.activation.range[row])
+
+
+def take_short_way(m: ModelView, d: Data, actuator: Value, target: Value) -> None:
+    """Take whole turns off a variable that is the target of a servo on an orientation."""
+    period = m.servo.period[actuator]
+    with when(period > 0.0):
+        error = target - Transmission.of_actuator(m, d, actuator).length
+        target.set(target - floor(error / period + 0.5) * period)

@@ -1,0 +1,103 @@
+"""The part of a convex core that lies flat against a plane: a face, an edge, or else a point."""
+
+from dataclasses import dataclass
+from math import cos, pi, sin
+
+from lavender_taichi.enums import GeomType
+from lavender_taichi.kernels.algebra import Vec3
+from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.language import Number, Value, loop, select, sign, var, when
+from lavender_taichi.kernels.narrowphase.support import Convex, rim_direction
+from lavender_taichi.kernels.tables import ModelView
+
+# A face or an edge lies flat if it is within about 5 degrees of the plane.
+FACE_COSINE = 0.996
+EDGE_SINE = 0.0888
+CAP_CORNERS = 16  # of the polygon that stands for the end of a cylinder
+
+
+class Polygon:
+    """Corners in one of the three parts of `polygon_point`, anticlockwise from outside."""
+
+    def __init__(self, m: ModelView, d: Data, part: Number, count: Number = 0) -> None:
+        self._points, self._capacity = d.polygon_point, m.settings.polygon_capacity
+        self.part, self.count = var(part), var(count)
+
+    def __getitem__(self, index: Number) -> Vec3:
+        return self._points[self.part * self._capacity + index]
+
+    def side(self, index: Value) -> tuple[Vec3, Vec3]:
+        return self[select(index == 0, self.count, index) - 1], self[index]
+
+    def add(self, point: Vec3) -> None:
+        with when(self.count < self._capacity):
+            self._points[self.part * self._capacity + self.count] = point
+            self.count.set(self.count + 1)
+
+
+@dataclass(frozen=True)
+class Feature:
+    """Variables, but for the radius by which its shape is swollen."""
+
+    outline: Polygon
+    normal: Vec3  # of a face
+    cosine: Value  # between that and the plane's; -1 unless it is a face
+    radius: Value
+
+    @staticmethod
+    def empty(m: ModelView, d: Data, part: int, radius: Value) -> "Feature":
+        return Feature(Polygon(m, d, part), var(Vec3.zero()), var(-1.0), radius)
+
+
+def find_feature(d: Data, shape: Convex, direction: Vec3, part: int) -> Feature:
+    """What faces a unit direction."""
+    feature, furthest = Feature.empty(shape.m, d, part, shape.radius), shape.support(direction)
+    local = shape.frame.to_local_axes(direction)
+    other_end, has_edge = var(furthest), var(False)
+    with when(shape.hull >= 0):
+        _add_hull_face(shape, local, feature)
+        with when(feature.outline.count == 0):
+            sine = var(EDGE_SINE)
+            for edge in shape.edges():
+                end = shape.corner(shape.m.edge.head[edge])
+                here = abs((end - furthest).unit().dot(direction))
+                other_end.set(select(here < sine, end, other_end))
+                sine.set(select(here < sine, here, sine))
+            has_edge.set(sine < EDGE_SINE)
+    is_cylinder = shape.type == int(GeomType.CYLINDER)
+    with when((shape.type == int(GeomType.CAPSULE)) | is_cylinder):
+        other_end.set(furthest - shape.frame.z_axis * (2.0 * sign(local.z) * shape.scale.z))
+        has_edge.set(abs(local.z) < EDGE_SINE)
+    if shape.curved:
+        with when(is_cylinder & (abs(local.z) > FACE_COSINE)):
+            _add_cap(shape, local, feature)
+    for k in loop(select(feature.outline.count > 0, 0, select(has_edge, 2, 1))):
+        feature.outline.add(select(k == 0, furthest, other_end))
+    return feature
+
+
+def _add_hull_face(shape: Convex, direction: Vec3, feature: Feature) -> None:
+    """Of the faces at the support vertex, the one that best faces the direction, if it is flat."""
+    m, best, cosine = shape.m, var(-1), var(FACE_COSINE)
+    for edge in shape.edges():
+        here = direction.dot(m.face.normal[m.edge.face[edge]])
+        best.set(select(here > cosine, m.edge.face[edge], best))
+        cosine.set(select(here > cosine, here, cosine))
+    with when(best >= 0):
+        feature.normal.set(shape.frame.rotation @ m.face.normal[best])
+        feature.cosine.set(cosine)
+        edge = var(m.face.edge[best])
+        for _ in loop(m.face.edge_count[best]):
+            feature.outline.add(shape.corner(m.edge.head[edge]))
+            edge.set(m.edge.next[edge])
+
+
+def _add_cap(shape: Convex, direction: Vec3, feature: Feature) -> None:
+    """Its first corner is the furthest along the direction."""
+    end, angle = sign(direction.z), 2 * pi / CAP_CORNERS
+    feature.normal.set(shape.frame.z_axis * end)
+    feature.cosine.set(abs(direction.z))
+    spoke = var(rim_direction(direction))
+    for _ in loop(CAP_CORNERS):
+        feature.outline.add(shape.place(Vec3(spoke.x, spoke.y, end)))
+        spoke.set(spoke * cos(angle) + Vec3(0, 0, end).cross(spoke.get()) * sin(angle))

@@ -1,0 +1,63 @@
+"""Constraint rows on orientations and on pairs of bodies: ball limits, connects and welds."""
+
+from lavender_taichi.enums import EqualityType
+from lavender_taichi.kernels.algebra import Pose, Quat, Vec3, norm
+from lavender_taichi.kernels.attachments import Attachment
+from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.joints import Joint, quat_at, store_at
+from lavender_taichi.kernels.language import Value, any_lane, loop, select, when
+from lavender_taichi.kernels.plan import RowKind
+from lavender_taichi.kernels.scalar_rows import add_row, admit, clear_jacobian, rows_of, support
+from lavender_taichi.kernels.spatial import Spatial
+from lavender_taichi.kernels.tables import ModelView
+
+
+def build_ball_limit_rows(m: ModelView, d: Data) -> None:
+    for row in rows_of(m, RowKind.BALL_LIMIT):
+        joint = Joint(m, m.row.owner[row])
+        turn = quat_at(d.qpos, joint.qpos).log()
+        violation = m.row.range[row][1] - norm(turn) - m.row.margin[row]
+        active = admit(d, row, violation < 0.0)
+        with when(any_lane(active)):
+            clear_jacobian(m, d, row)
+            store_at(d.row_jacobian, joint.dof, -turn.unit())
+            add_row(m, d, row, active, violation)
+
+
+def build_attachment_rows(m: ModelView, d: Data) -> None:
+    """Three rows hold two frames' origins together, and in a weld three more their axes."""
+    for start in rows_of(m, RowKind.ATTACHMENT):
+        index, equality = m.row.owner[start], m.equality
+        with when(m.row.first[start] == 0):
+            a, b = (
+                Attachment.on(m, d, body[index], Pose(pos[index], quat[index]))
+                for body, pos, quat in (
+                    (equality.first, equality.first_pos, equality.first_quat),
+                    (equality.second, equality.second_pos, equality.second_quat),
+                )
+            )
+            _join(m, d, start, a, b, index)
+
+
+def _join(m: ModelView, d: Data, start: Value, a: Attachment, b: Attachment, index: Value) -> None:
+    welded = m.equality.type[index] == int(EqualityType.WELD)
+    scale = select(welded, m.equality.torque_scale[index], 0.0)
+    to_b = b.pose.quat.inverse()
+    turn = to_b @ a.pose.quat
+    error = Spatial.of(turn.vector * scale, a.pose.pos - b.pose.pos)
+
+    # The rate of `turn` is (0, s / 2) times itself, where s is the relative spin in b's axes.
+    spin_a, spin_b = a.velocity().angular, b.velocity().angular
+    half_spin = Quat(0, *to_b.rotate(spin_a - spin_b)) * 0.5
+    half_swing = Quat(0, *to_b.rotate(spin_a.cross(spin_b))) * 0.5
+    bending = ((half_swing + half_spin @ half_spin) @ turn).vector * scale
+    drift = a.drift() - b.drift()
+    for k in loop(select(welded, 6, 3)):
+        row, along, about = start + k, Vec3.axis(k), Vec3.axis(k - 3)
+        torque = b.pose.quat.rotate(about * turn.w + turn.vector.cross(about)) * (0.5 * scale)
+        wrench = Spatial.of(torque, along)
+        for _, dof in support(m, row):
+            d.row_jacobian[dof] = wrench.dot(a.jacobian(dof) - b.jacobian(dof))
+        violation = Spatial.of(about, along).dot(error)
+        rate = wrench.dot(drift) + about.dot(bending)
+        add_row(m, d, row, admit(d, row, True), violation, norm(error), rate)

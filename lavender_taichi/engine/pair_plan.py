@@ -1,0 +1,67 @@
+"""The plan's tables of pairs: their families, their friction, and room for their contacts."""
+
+from dataclasses import fields
+
+import numpy as np
+
+from lavender_taichi.engine.constraint_plan import laws, runs_of
+from lavender_taichi.enums import Cone, GeomType, Integrator
+from lavender_taichi.kernels.plan import Family, Frictions, Runs
+from lavender_taichi.model import Model, Pairs
+
+_MOST_POINTS = {
+    Family.ROUND_ROUND: 2,
+    Family.ROUND_BOX: 2,
+    Family.BOX_BOX: 8,
+    Family.HEIGHTFIELD: 8,
+}  # of one pair; 4 in other families
+
+
+def plan_pairs(model: Model) -> tuple[Pairs, Runs]:
+    a, b = model.geom.type[model.pair.geom_a], model.geom.type[model.pair.geom_b]
+    curved = np.isin([a, b], [GeomType.ELLIPSOID, GeomType.CYLINDER]).any(axis=0)
+    tests = {
+        Family.PLANE_MESH: (a == GeomType.PLANE) & (b == GeomType.MESH),
+        Family.PLANE_CURVED: (a == GeomType.PLANE) & curved,
+        Family.PLANE_PRIMITIVE: a == GeomType.PLANE,
+        Family.HEIGHTFIELD: a == GeomType.HEIGHTFIELD,
+        Family.CURVED: curved,
+        Family.CONVEX: b == GeomType.MESH,
+        Family.BOX_BOX: a == GeomType.BOX,
+        Family.ROUND_BOX: b == GeomType.BOX,
+    }
+    family = np.select(list(tests.values()), list(tests), Family.ROUND_ROUND)
+    order = np.argsort(family, kind="stable")
+    columns = {part.name: getattr(model.pair, part.name)[order] for part in fields(Pairs)}
+    columns["margin"] += contact_band(model)
+    return Pairs(**columns), runs_of(np.bincount(family, minlength=len(Family)))
+
+
+def contact_band(model: Model) -> float:
+    """How far beyond its margin a contact is already a constraint, which then only brakes.
+
+    Without it a firm contact that opens by a micron lets its body fall for a whole step.
+    """
+    return 1e-4 if model.physics.integrator == Integrator.DISCRETE else 0.0
+
+
+def plan_frictions(model: Model, pair: Pairs) -> Frictions:
+    friction = pair.friction * (np.arange(1, 6) < pair.condim[:, None])
+    solref = pair.friction_solref if model.physics.cone == Cone.ELLIPTIC else pair.solref
+    return Frictions(
+        coefficient=friction[:, 0],
+        scale=friction / pair.friction[:, :1],
+        damping=laws(model, solref, pair.solimp, pair.margin).damping,
+    )
+
+
+def contact_axes(pair: Pairs) -> int:
+    """The rows of each block: with rotations if any pair has torsional or rolling friction."""
+    return 6 if (pair.condim > 3).any() else 3
+
+
+def max_contacts(model: Model, family: Runs) -> int:
+    possible = sum(int(family.count[kind]) * _MOST_POINTS.get(kind, 4) for kind in Family)
+    moving = model.geom.type[model.body.last_dof[model.geom.body] >= 0]
+    likely = 16 + int(np.where(moving >= GeomType.CYLINDER, 12, 4).sum())
+    return min(possible, model.physics.max_contacts or likely)
