@@ -8,11 +8,11 @@ import pytest
 PACKAGE = Path(__file__).resolve().parents[1] / "lavender_taichi"
 LAYERS = [
     "errors enums transforms",
-    "model validation paths",
+    "model validation paths files",
     "scene_spec morphs options",
     "scaling",
-    "loaders kernels",
-    "compiler",
+    "compiler kernels",
+    "loaders",
     "engine",
     "scene",
     "__init__",

@@ -21,8 +21,9 @@ FRANKA = "xml/franka_emika_panda/panda.xml"
 def test_the_options_cover_the_physics_and_share_its_defaults():
     sim = SimOptions()
     assert (sim.dt, sim.substeps) == (0.01, 2)
-    settings = {"timestep": sim.dt / sim.substeps, "gravity": sim.gravity, **dict(RigidOptions())}
-    assert settings == dataclasses.asdict(Physics())
+    settings = {"timestep": sim.dt / sim.substeps, **sim.model_dump(exclude={"dt", "substeps"})}
+    set_by_files_alone = {"euler_damping": True, "safe_solref": True}
+    assert settings | dict(RigidOptions()) | set_by_files_alone == dataclasses.asdict(Physics())
 
 
 def test_a_value_counts_as_given_even_when_it_is_the_default():

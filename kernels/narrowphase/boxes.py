@@ -31,6 +31,7 @@ _PARALLEL = 1e-6  # the squared sine under which two edges give no axis
 _NEAR_A_FACE, _ON_A_FACE = 0.99, 0.99995
 _HARDLY = 0.05
 _OVERHANG = 1.001  # widens the clipping face, so that equal boxes in line meet at four corners
+_IN_LINE = 0.005  # radians
 _PREFERENCE = 1e-6  # metres by which a later axis must win, so that ties do not flicker
 
 
@@ -111,8 +112,8 @@ def _clip_faces(d: Data, candidate: Candidate, face_of_b: Value, face: Vec3) -> 
     down = other.to_local_axes(Vec3(0, 0, -1))
     facing = abs(down).largest_axis()
     centre = other.apply(facing.times(down.signs()).times(other_size))
-    u = var(other.rotation @ facing.cycled().times(other_size))
-    v = var(other.rotation @ facing.cycled().cycled().times(other_size))
+    u = var(_lined_up(other.rotation @ facing.cycled().times(other_size)))
+    v = var(_lined_up(other.rotation @ facing.cycled().cycled().times(other_size)))
     normal = frame.z_axis * select(face_of_b, -1.0, 1.0)
 
     def put(slot: Number, point: Vec3, wanted: Value) -> None:
@@ -133,6 +134,14 @@ def _clip_faces(d: Data, candidate: Candidate, face_of_b: Value, face: Vec3) -> 
         turned = -u
         u.set(v)
         v.set(turned)
+
+
+def _lined_up(edge: Vec3) -> Vec3:
+    """Edges that nearly line up would cross at points that come and go, and so shake a stack."""
+    x, y, z = edge
+    return Vec3(
+        select(abs(x) < _IN_LINE * abs(y), 0.0, x), select(abs(y) < _IN_LINE * abs(x), 0.0, y), z
+    )
 
 
 def _clip_edge(start: Vec3, edge: Vec3, width: Value, depth: Value) -> tuple[Value, Value]:

@@ -31,7 +31,7 @@ from lavender_taichi.kernels.tables import ModelView
 
 _MOST_POINTS = 8
 _INCOMING = _MOST_POINTS + 1  # the first staging slot of one prism's points
-_ALIKE = 0.05  # of the shape's radius: contacts nearer than this are one
+_ALIKE = 0.005  # of the shape's radius: contacts nearer than this are one
 _OUTWARD_PREFERENCE = 1e-3  # the depth that a unit of distance from the centre is worth
 
 
@@ -89,10 +89,13 @@ def _touch_prism(
             axis = select(genuine, found.axis, up)
             features = prism.feature(m, d, axis), find_feature(d, shape, -axis, 1)
             normal, deepest, flare = frame.rotation @ axis, var(HUGE), select(genuine, 0.0, 1.0)
-            for on_b, depth in patch_points(m, d, features, axis, margin, shapes.rounding, flare):
-                stage(d, _INCOMING + count, frame.apply(on_b), normal, depth)
-                count.set(count + 1)
-                deepest.set(minimum(depth, deepest))
+            for on_b, height in patch_points(m, d, features, axis, margin, shapes.rounding, flare):
+                # Past a ridge the ground is lower than the face's plane.
+                depth = select(genuine, height, maximum(height, terrain.clearance(on_b) * up.z))
+                with when(depth < margin):
+                    stage(d, _INCOMING + count, frame.apply(on_b), normal, depth)
+                    count.set(count + 1)
+                    deepest.set(minimum(depth, deepest))
             with when(genuine & ~patch_suffices(count, deepest, distance, margin, shapes.rounding)):
                 stage(d, _INCOMING, frame.apply(found.on_a + axis * distance), normal, distance)
                 count.set(1)

@@ -8,6 +8,7 @@ from lavender_taichi.kernels.algebra import Vec3
 from lavender_taichi.kernels.broadphase import Geom
 from lavender_taichi.kernels.fields import Data
 from lavender_taichi.kernels.language import (
+    HUGE,
     Value,
     as_value,
     clamp,
@@ -99,6 +100,11 @@ class Terrain:
             rise = (Vec3(x, y, height) - point).dot(normal)
             admitted.set(admitted & ~(inside & (rise > _LEANING * step)))
         return admitted.get()
+
+    def clearance(self, point: Vec3) -> Value:
+        """How far a point is above the surface."""
+        height, inside = self._height_at(point.x, point.y)
+        return select(inside, point.z - height, HUGE)
 
     def _height_at(self, x: Value, y: Value) -> tuple[Value, Value]:
         """The height of the surface, and whether there is any."""

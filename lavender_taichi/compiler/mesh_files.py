@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from lavender_taichi.loaders.files import decode, is_file
+from lavender_taichi.files import decode, is_file
 from lavender_taichi.model import Floats, Ints
 from lavender_taichi.scene_spec import MeshSpec
 

@@ -1,7 +1,4 @@
-"""Files and single shapes, read into a `SceneSpec`.
-
-`loaders.urdf` is imported by its own name: it uses the compiler's meshes, which use this package.
-"""
+"""Files and single shapes, read into a `SceneSpec`."""
 
 from lavender_taichi.loaders.mjcf import load_mjcf
 from lavender_taichi.loaders.primitives import primitive_spec, terrain_spec

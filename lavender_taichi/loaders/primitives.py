@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from lavender_taichi.enums import JointType
 from lavender_taichi.errors import ModelError
-from lavender_taichi.loaders.files import is_file
+from lavender_taichi.files import is_file
 from lavender_taichi.scene_spec import (
     FRICTION,
     GREY,

@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.parsers import expat
 
 from lavender_taichi.errors import ModelError
-from lavender_taichi.loaders.files import decode, is_file
+from lavender_taichi.files import decode, is_file
 
 MAX_BYTES = 64 * 2**20
 MAX_ELEMENTS = 200_000

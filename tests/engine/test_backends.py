@@ -66,7 +66,9 @@ def test_a_second_init_retires_earlier_scenes():
 
 
 def jumble_and_arm(model_file):
-    scene = lt.Scene.from_file(model_file(JUMBLE.format(cone="elliptic", integrator="discrete")))
+    scene = lt.Scene.from_file(
+        model_file(JUMBLE.format(cone="elliptic", integrator="discrete", condim=6))
+    )
     scene.build(n_envs=35)
     qpos = starts(35, seed=0)
     qpos[:, 2:28:7] *= 0.5  # into each other and the floor

@@ -9,14 +9,16 @@ import lavender_taichi as lt
 ROCK = np.random.default_rng(0).normal(0, 0.04, (20, 3))
 JUMBLE = f"""
 <option cone="{{cone}}" integrator="{{integrator}}" timestep=".004"/>
-<asset>{mesh_asset("rock", ROCK)}</asset>
+<asset>{mesh_asset("rock", ROCK)}
+  <hfield name="mound" nrow="3" ncol="3" size=".2 .2 .04 .1" elevation="0 0 0 0 1 0 0 0 0"/></asset>
 <worldbody>
-  <geom type="plane" size="1 1 1"/>
+  <geom type="plane" size="1 1 1"/><geom type="hfield" hfield="mound" pos=".1 0 -.01"/>
   <body><freejoint/><geom type="box" size=".06 .05 .04"/></body>
   <body><freejoint/><geom type="mesh" mesh="rock"/></body>
-  <body><freejoint/><geom size=".05" condim="1" priority="1"/></body>
+  <body><freejoint/><geom size=".05" condim="1" priority="1"/>
+    <geom type="cylinder" size=".03 .02" pos="0 0 .06" condim="{{condim}}"/></body>
   <body><freejoint/><geom type="box" size=".04 .04 .04"/>
-    <body pos=".06 0 0"><joint name="tail" range="-20 20" damping=".01"/>
+    <body pos=".06 0 0"><joint name="tail" range="-20 20" damping=".01" frictionloss=".01"/>
       <geom type="capsule" size=".02" fromto="0 0 0 .1 0 0"/></body></body>
 </worldbody>
 <actuator><motor joint="tail"/></actuator>
@@ -44,10 +46,12 @@ def run(path, qpos, disturb=lambda scene: None):
     return np.hstack([scene.get_qpos(), scene.get_qvel()]).view(np.int32)
 
 
-@pytest.fixture(params=[("elliptic", "discrete"), ("pyramidal", "Euler")], ids="-".join)
+@pytest.fixture(
+    params=["elliptic-discrete-3", "elliptic-implicit-6", "pyramidal-Euler-3", "pyramidal-RK4-6"]
+)
 def path(request, model_file):
-    cone, integrator = request.param
-    return model_file(JUMBLE.format(cone=cone, integrator=integrator))
+    cone, integrator, condim = request.param.split("-")
+    return model_file(JUMBLE.format(cone=cone, integrator=integrator, condim=condim))
 
 
 def test_a_path_is_the_same_at_any_index_and_batch_size(path):

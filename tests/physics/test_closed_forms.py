@@ -1,9 +1,11 @@
 """Motions that theory predicts, on a Scene's defaults."""
 
+import mujoco
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scenes import FRANKA, FRANKA_HOME, scene_of
+from scipy.spatial.transform import Rotation
 
 import lavender_taichi as lt
 
@@ -70,3 +72,65 @@ def test_self_collision_is_on_unless_it_is_switched_off():
         scene.step()
         counts.append(arm.get_contacts()["valid"].sum())
     assert counts[0] > 0 == counts[1]
+
+
+TUMBLER = """
+<option gravity="0 0 {gravity}" timestep=".002" integrator="{integrator}"/>
+<worldbody><body><freejoint/><geom type="box" size=".1 .2 .3" pos=".1 0 0" contype="0"/>{limb}</body>
+</worldbody>
+"""
+LIMB = """<body pos=".3 0 0"><joint type="ball" stiffness="{}"/>
+<geom type="capsule" size=".05" fromto="0 0 0 .4 0 0" contype="0"/></body>"""
+
+
+def conserved(path, scene):
+    """Linear momentum, angular momentum about the centre of mass, and energy, as MuJoCo sees them."""
+    model = mujoco.MjModel.from_xml_path(str(path))
+    model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_ENERGY
+    data = mujoco.MjData(model)
+    data.qpos, data.qvel = scene.get_qpos(), scene.get_qvel()
+    mujoco.mj_forward(model, data)
+    mujoco.mj_subtreeVel(model, data)
+    return data.subtree_linvel[1].copy(), data.subtree_angmom[1].copy(), data.energy.sum()
+
+
+def drifts_in_flight(path):
+    scene = lt.Scene.from_file(path)
+    scene.build()
+    scene.set_qvel(np.resize([1, -2, 0.5, 2, 3, -1], len(scene.get_qvel())))
+    before = conserved(path, scene)
+    scene.step(1000)
+    pairs = zip(before, conserved(path, scene), strict=True)
+    return [np.linalg.norm(new - old) / np.linalg.norm(old) for old, new in pairs]
+
+
+def test_a_shape_in_free_flight_keeps_its_momentum():
+    options = lt.options.SimOptions(gravity=(0, 0, 0))
+    scene, box = scene_of(lt.morphs.Box(size=(0.2, 0.4, 0.6)), sim_options=options)
+    box.set_dofs_velocity([1, -2, 0.5, 0.5, 6, 0.5])  # about its unstable middle axis
+
+    def angular_momentum():
+        turn = Rotation.from_quat(np.roll(box.get_quat(), -1))
+        return turn.apply(np.diag(box.get_mass_mat())[3:] * box.get_dofs_velocity()[3:])
+
+    before = angular_momentum()
+    scene.step(500)
+    assert_allclose(box.get_vel(), [1, -2, 0.5], rtol=1e-5)
+    assert np.linalg.norm(angular_momentum() - before) < 0.01 * np.linalg.norm(before)
+
+
+@pytest.mark.parametrize("integrator", ["discrete", "implicitfast", "implicit", "Euler", "RK4"])
+@pytest.mark.parametrize("limb", ["", LIMB.format(0)], ids=["alone", "jointed"])
+def test_free_flight_keeps_momentum(integrator, limb, model_file):
+    path = model_file(TUMBLER.format(gravity=0, integrator=integrator, limb=limb))
+    assert max(drifts_in_flight(path)[:2]) < (1e-4 if integrator == "RK4" else 0.02)
+
+
+def test_rk4_keeps_energy(model_file):
+    drifts = {
+        integrator: drifts_in_flight(
+            model_file(TUMBLER.format(gravity=-1, integrator=integrator, limb=LIMB.format(20)))
+        )[2]
+        for integrator in ("RK4", "Euler")
+    }
+    assert drifts["RK4"] < 1e-4 < drifts["Euler"]

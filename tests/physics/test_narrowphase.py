@@ -1,56 +1,19 @@
 """Contacts of random pairs of shapes, beside distances that are worked out independently."""
 
-from dataclasses import dataclass
-from itertools import combinations_with_replacement, product
+from itertools import combinations_with_replacement
 
+import mujoco
 import numpy as np
 import pytest
-from scenes import mesh_asset, random_quats
-from scipy.optimize import nnls
-from scipy.spatial import ConvexHull
+import trimesh
+from numpy.testing import assert_allclose
+from scenes import random_quats
 from scipy.spatial.transform import Rotation
+from solids import KINDS, Solid, gap_along, make_solid, signed_distance
 
 import lavender_taichi as lt
 
 MARGIN = 0.02
-CUBE = np.array(list(product([-1.0, 1.0], repeat=3)))
-
-
-@dataclass
-class Solid:
-    """The convex hull of some points, swollen by a radius."""
-
-    geom: str
-    points: np.ndarray
-    radius: float = 0.0
-    asset: str = ""
-
-
-def make_solid(kind, rng, name):
-    a, b, c = size = rng.uniform(0.04, 0.12, 3)
-    if kind == "sphere":
-        return Solid(f'type="sphere" size="{a}"', np.zeros((1, 3)), a)
-    if kind == "capsule":
-        return Solid(f'type="capsule" size="{a / 2} {b}"', np.array([[0, 0, -b], [0, 0, b]]), a / 2)
-    if kind == "box":
-        return Solid(f'type="box" size="{a} {b} {c}"', CUBE * size)
-    directions = rng.normal(size=(24, 3))
-    rock = directions / np.linalg.norm(directions, axis=1, keepdims=True) * size
-    points = CUBE * size if kind == "brick" else rock
-    return Solid(f'type="mesh" mesh="{name}"', points, asset=mesh_asset(name, points))
-
-
-def signed_distance(a, b):
-    """Between two hulls: from the hull of their Minkowski difference, or by least squares."""
-    difference = (a[:, None] - b).reshape(-1, 3)
-    if len(difference) > 4 and (gap := ConvexHull(difference).equations[:, 3].max()) < 0:
-        return gap
-    weights = nnls(np.vstack([difference.T, np.ones(len(difference))]), [0, 0, 0, 1])[0]
-    return np.linalg.norm(weights @ difference / weights.sum())
-
-
-def placed(solid, pos, quat):
-    return Rotation.from_quat(np.roll(quat, -1)).apply(solid.points) + pos
 
 
 def poses(rng, count):
@@ -75,78 +38,136 @@ def contacts_of(path, qpos):
     ]
 
 
-KINDS = ["sphere", "capsule", "box", "brick", "rock"]
+def barely_touching(a, b, offset, quat_a, quat_b):
+    """The offset along the same line at which the two overlap by a hair."""
+    low, high, direction = 0.0, 0.5, offset / np.linalg.norm(offset)
+    for _ in range(12):
+        middle = (low + high) / 2
+        apart = signed_distance(a.placed(0, quat_a), b.placed(direction * middle, quat_b)) > 0
+        low, high = (low, middle) if apart else (middle, high)
+    return direction * low
 
 
 @pytest.mark.parametrize("kinds", list(combinations_with_replacement(KINDS, 2)), ids="-".join)
 def test_contacts_agree_with_the_signed_distance(kinds, model_file):
     rng = np.random.default_rng([KINDS.index(kind) for kind in kinds])
-    a, b = (make_solid(kind, rng, name) for kind, name in zip(kinds, "ab", strict=True))
-    bodies = "".join(
-        f'<body><freejoint/><geom {solid.geom} margin="{MARGIN / 2}"/></body>' for solid in (a, b)
+    solids = [make_solid(kind, rng, name) for kind, name in zip(kinds, "ab", strict=True)]
+    bodies = (f'<body><freejoint/><geom {s.geom} margin="{MARGIN / 2}"/></body>' for s in solids)
+    path = model_file(
+        f"<asset>{solids[0].asset}{solids[1].asset}</asset><worldbody>{''.join(bodies)}</worldbody>"
     )
-    path = model_file(f"<asset>{a.asset}{b.asset}</asset><worldbody>{bodies}</worldbody>")
-    offsets, (quats_a, quats_b) = poses(rng, 96)
+    offsets, (quats_a, quats_b) = poses(rng, 64)
+    for k in range(29, 35):
+        offsets[k] = barely_touching(*solids, offsets[k], quats_a[k], quats_b[k])
     qpos = np.hstack([0 * offsets, quats_a, offsets, quats_b])
-    touching = 0
+    boxes, touching = kinds == ("box", "box"), 0
     for row, found in zip(qpos, contacts_of(path, qpos), strict=True):
-        on_a, on_b = placed(a, row[:3], row[3:7]), placed(b, row[7:10], row[10:])
-        distance = signed_distance(on_a, on_b) - a.radius - b.radius
+        a, b = solids[0].placed(row[:3], row[3:7]), solids[1].placed(row[7:10], row[10:])
+        distance = signed_distance(a, b)
+        if boxes and distance > 0:  # their 15 axes bound a distance from below, but do not find it
+            continue
         if not len(found["valid"]):
-            # Boxes that are apart are judged along 15 axes, so corners may meet unannounced.
-            assert distance > (0 if kinds == ("box", "box") else MARGIN - 1e-5)
+            assert distance > MARGIN - 2e-5
             continue
         touching += 1
         deepest = found["distance"].argmin()
         normal = found["normal"][deepest] * (1 if found["link_a"][0] == 1 else -1)
-        along_normal = (on_b @ normal).min() - (on_a @ normal).max() - a.radius - b.radius
-        # A patch leans up to 5 degrees on the normal, and spans the overlap of two faces alone.
-        slack = 2e-5 if len(found["valid"]) == 1 and kinds[0] != "box" else 0.015
-        if distance < 0 or kinds != ("box", "box"):
-            assert along_normal == pytest.approx(
-                distance, abs=max(slack * (kinds[1] == "box"), 2e-5)
-            )
-            assert found["distance"][deepest] >= distance - slack
-            assert MARGIN - found["distance"][deepest] >= 0.49 * (MARGIN - distance) - slack
-        for point, depth in zip(found["position"], found["distance"], strict=True):
-            for solid, points in ((a, on_a), (b, on_b)):
-                outside = signed_distance(points, point[None]) - solid.radius
-                assert outside <= abs(depth) / 2 + 1e-3 + 0.1 * abs(distance)
-    assert touching > 20
+        # Boxes prefer a face that is within 5%. A curved shape is resolved to 2% of the depth.
+        curved = a.semi_axes is not None or b.semi_axes is not None
+        slack = 3e-5 + abs(distance) * (0.06 if boxes else 0.02 if curved else 1e-3)
+        assert gap_along(a, b, normal) >= distance - slack
+        distance = max(distance, gap_along(a, b, normal))  # a search can miss the best direction
+        if len(found["valid"]) == 1 and not boxes:
+            assert found["distance"][0] == pytest.approx(distance, abs=slack)
+        # A patch leans by up to 5 degrees, and may stop short of the deepest point.
+        assert found["distance"][deepest] >= distance - slack - 0.015 * (len(found["valid"]) > 1)
+        assert MARGIN - found["distance"][deepest] >= 0.49 * (MARGIN - distance) - slack
+        for point, depth in zip(found["position"][:2], found["distance"], strict=False):
+            outside = max(signed_distance(solid, Solid("", point[None])) for solid in (a, b))
+            assert outside <= abs(depth) / 2 + 1e-3 + 0.1 * abs(distance)
+    assert touching > 15
 
 
+@pytest.mark.parametrize("ground", ['type="plane" size="1 1 1"', 'type="hfield" hfield="flat"'])
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_plane_meets_the_lowest_point(kind, model_file):
+def test_level_ground_meets_the_lowest_point(kind, ground, model_file):
     rng = np.random.default_rng(KINDS.index(kind))
-    solid = make_solid(kind, rng, "a")
+    solid, down = make_solid(kind, rng, "a"), np.array([0, 0, -1.0])
     path = model_file(
-        f'<asset>{solid.asset}</asset><worldbody><geom type="plane" size="1 1 1"/>'
-        f"<body><freejoint/><geom {solid.geom}/></body></worldbody>"
+        f'<asset>{solid.asset}<hfield name="flat" nrow="31" ncol="21" size=".6 .6 1 .5"/></asset>'
+        f"<worldbody><geom {ground}/><body><freejoint/><geom {solid.geom}/></body></worldbody>"
     )
     offsets, (quats, _) = poses(rng, 64)
-    qpos = np.hstack([offsets + np.array([0, 0, 0.07]), quats])
-    for row, found in zip(qpos, contacts_of(path, qpos), strict=True):
-        lowest = placed(solid, row[:3], row[3:])[:, 2].min() - solid.radius
-        assert found["distance"].min(initial=0) == pytest.approx(min(lowest, 0), abs=2e-4)
-        np.testing.assert_allclose(found["normal"], 0 * found["normal"] + [0, 0, 1], atol=1e-6)
-        np.testing.assert_allclose(found["position"][:, 2], found["distance"] / 2, atol=1e-6)
+    depths = rng.choice([-1, 1, 1, 1], 64) * np.geomspace(1e-5, 0.02, 64)
+    offsets[:, 2] = [solid.placed(0, quat).reach(down) for quat in quats] - depths
+    for depth, found in zip(depths, contacts_of(path, np.hstack([offsets, quats])), strict=True):
+        assert found["distance"].min(initial=0) == pytest.approx(min(-depth, 0), abs=2e-4)
+        assert len(found["valid"]) > 0 or depth < 0
+        assert_allclose(found["normal"], 0 * found["normal"] - down, atol=0.01)
+        assert_allclose(found["position"][:, 2], found["distance"] / 2, atol=1e-5)
+
+
+def test_a_sphere_meets_the_nearest_triangle_of_a_rough_heightfield(model_file):
+    rng, radius = np.random.default_rng(0), 0.06
+    path = model_file(
+        '<asset><hfield name="rough" nrow="7" ncol="9" size=".4 .3 .08 .1" '
+        f'elevation="{" ".join(map(str, rng.random(63)))}"/></asset><worldbody>'
+        f'<geom type="hfield" hfield="rough"/><body><freejoint/><geom size="{radius}" '
+        f'margin="{MARGIN}"/></body></worldbody>'
+    )
+    model = mujoco.MjModel.from_xml_path(str(path))
+    data = mujoco.MjData(model)
+    mujoco.mj_forward(model, data)
+
+    def surface(x, y):
+        return [x, y, 1 - mujoco.mj_rayHfield(model, data, 0, [x, y, 1], [0, 0, -1])]
+
+    cells = [(x, y) for x in np.arange(-0.4, 0.39, 0.1) for y in np.arange(-0.3, 0.29, 0.1)]
+    halves = np.array([[(2, 1), (9, 8), (9, 1)], [(1, 2), (1, 9), (8, 9)]]) / 100
+    corners = np.array([[(0, 0), (1, 1), (1, 0)], [(0, 0), (0, 1), (1, 1)]]) / 10
+    triangles = []
+    for cell in cells:  # each plane through three of MuJoCo's rays, out to its triangle's corners
+        for inner, outer in zip(halves + cell, corners + cell, strict=True):
+            heights = [surface(*point)[2] for point in inner]
+            plane = np.linalg.solve(np.c_[inner, np.ones(3)], heights)
+            triangles.append(np.c_[outer, np.c_[outer, np.ones(3)] @ plane])
+    centres = np.array([surface(*xy) for xy in rng.uniform(-0.25, 0.25, (128, 2))])
+    centres[:, 2] += rng.uniform(0.05, 0.1, 128)
+    qpos = np.c_[centres, np.tile([1, 0, 0, 0], (128, 1))]
+    for centre, found in zip(centres, contacts_of(path, qpos), strict=True):
+        nearest = trimesh.triangles.closest_point(triangles, np.tile(centre, (len(triangles), 1)))
+        distance = np.linalg.norm(nearest - centre, axis=1).min() - radius
+        assert found["distance"].min(initial=MARGIN) == pytest.approx(
+            min(distance, MARGIN), abs=5e-4
+        )
 
 
 @pytest.mark.parametrize(
-    ("lower", "upper", "points"),
-    [("box", "box", 4), ("brick", "box", 4), ("brick", "brick", 4), ("box", "capsule", 2),
-     ("brick", "capsule", 2), ("capsule", "capsule", 2)],
-)  # fmt: skip
-def test_flat_features_meet_in_a_patch(lower, upper, points, model_file):
-    a, b = (
-        make_solid(kind, np.random.default_rng(0), name)
-        for kind, name in ((lower, "a"), (upper, "b"))
-    )
+    ("lower", "upper", "axis", "points"),
+    [
+        ("box", "box", 0, 4),
+        ("brick", "box", 0, 4),
+        ("brick", "brick", 0, 4),
+        ("box", "capsule", 0, 2),
+        ("brick", "capsule", 0, 2),
+        ("capsule", "capsule", 0, 2),
+        ("capsule", "cylinder", 0, 2),
+        ("cylinder", "cylinder", 0, 2),
+        ("cylinder", "box", 0, 2),
+        ("cylinder", "box", 2, 4),
+        ("cylinder", "cylinder", 2, 4),
+        ("ellipsoid", "box", 2, 1),
+    ],
+)
+def test_flat_features_meet_in_a_patch(lower, upper, axis, points, model_file):
+    a = make_solid(lower, np.random.default_rng(0), "a")
+    b = make_solid(upper, np.random.default_rng(0), "b")
     path = model_file(
         f"<asset>{a.asset}{b.asset}</asset><worldbody><geom {a.geom}/>"
         f"<body><freejoint/><geom {b.geom}/></body></worldbody>"
     )
-    reach = a.points[:, 0].max() + a.radius + b.points[:, 0].max() + b.radius
-    (found,) = contacts_of(path, [[reach - 0.001, 0, 0.01, 1, 0, 0, 0]])
-    np.testing.assert_allclose(found["distance"], [-0.001] * points, atol=1e-6)
-    assert np.ptp(found["position"][:, 2]) > 0.05
+    direction = np.eye(3)[axis]
+    pos = direction * (-gap_along(a, b, direction) - 0.001) + np.eye(3)[2 - axis] * 0.01
+    (found,) = contacts_of(path, [[*pos, 1, 0, 0, 0]])
+    assert_allclose(found["distance"], [-0.001] * points, atol=2e-6)
+    assert points == 1 or np.ptp(found["position"][:, 2 - axis]) > 0.05

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lavender_taichi.loaders.files import is_file
+from lavender_taichi.files import is_file
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import Values, read, require
 from lavender_taichi.loaders.mjcf.settings import Settings

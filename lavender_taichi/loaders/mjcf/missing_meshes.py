@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 
 from lavender_taichi.errors import ModelError, ModelWarning
-from lavender_taichi.loaders.files import is_file
+from lavender_taichi.files import is_file
 from lavender_taichi.scene_spec import BodySpec, EntitySpec, GeomSpec, InertiaRules, MeshSpec, Shape
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
+from lavender_taichi.compiler import compile_model
 from lavender_taichi.errors import ModelError
 from lavender_taichi.loaders.mjcf import defaults, schema
 from lavender_taichi.loaders.mjcf.attributes import (
@@ -53,8 +54,6 @@ def mjcf_problems(path: str | os.PathLike[str]) -> list[str]:
 
     The list is empty for a model that loads and compiles.
     """
-    from lavender_taichi.compiler import compile_model  # which itself imports from the loaders
-
     try:
         compile_model(load_mjcf(path))
     except ModelError as error:
