@@ -54,7 +54,7 @@ def _pull_tendons(m: ModelView, d: Data) -> None:
 
 
 def _cable_fade(m: ModelView, tendon: Transmission, tension: Value, damping: Value) -> Value:
-    """A spatial tendon that is slack from length 0 is a cable, whose damper fades with its tension."""
+    """A spatial tendon that is slack from length 0 is a cable: its damper fades with tension."""
     low, high = m.tendon.spring_range[tendon.index]
     is_cable = (m.tendon.segment_count[tendon.index] > 0) & (low == 0.0) & (high > 0.0)
     most = tension * select(tendon.velocity > 0.0, 2.0, 1.0)

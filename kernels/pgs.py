@@ -31,7 +31,7 @@ from lavender_taichi.kernels.scalar_rows import support
 from lavender_taichi.kernels.tables import ModelView
 
 _NEGLIGIBLE_ACCELERATION = 1.0  # the residual is relative above this, and absolute below it
-# A warm start that is already within the tolerance must still be improved on. Left as it is, it lags
+# A warm start that is already within the tolerance must still be improved on. Left alone it lags
 # behind the motion, and a stack trembles just enough to exceed the tolerance.
 _REDUCTION, _STRICTEST = 0.01, 0.01
 

@@ -26,8 +26,8 @@ from lavender_taichi.kernels.tables import ModelView
 
 STAGED_POINTS = 12  # two on each edge of one face, and the corners of the other; 8 at most remain
 _PARALLEL = 1e-6  # the squared sine under which two edges give no axis
-# An axis across two edges gives way to a face's, and so to a full patch, at these cosines: the first
-# if it is hardly better, as in MuJoCo, and the second always, or stiff stacks would rock.
+# An axis across two edges gives way to a face's, and so to a full patch, at these cosines: the
+# first if it is hardly better, as in MuJoCo, and the second always, or stiff stacks would rock.
 _NEAR_A_FACE, _ON_A_FACE = 0.99, 0.99995
 _HARDLY = 0.05
 _OVERHANG = 1.001  # widens the clipping face, so that equal boxes in line meet at four corners

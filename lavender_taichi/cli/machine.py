@@ -11,7 +11,7 @@ from rich.table import Table
 import lavender_taichi as lt
 from lavender_taichi.cli.terminal import plain_console, printable
 from lavender_taichi.engine.backends import survey
-from lavender_taichi.engine.code_cache import cache_dir
+from lavender_taichi.paths import cache_dir
 
 
 def print_info() -> None:

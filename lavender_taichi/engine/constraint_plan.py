@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from lavender_taichi.enums import EqualityType, JointType
 from lavender_taichi.kernels.plan import Indices, Laws, RowKind, Runs, ScalarRows
@@ -61,7 +62,7 @@ def plan_scalar_rows(
                 dofs += term.dof[transmission.start[index] :][: transmission.count[index]].tolist()
         return sorted({dof for last in dofs for dof in lineages[last]}, reverse=True)
 
-    def column(name: str) -> Floats:
+    def column(name: str) -> NDArray[Any]:
         return np.array([getattr(row, name) for row in rows])
 
     supports = list(map(support_of, rows))
@@ -126,7 +127,7 @@ def _friction_rows(model: Model) -> Iterator[_Row]:
 def _limit_rows(model: Model) -> Iterator[_Row]:
     for owners in (model.joint, model.tendon):
         for index in np.flatnonzero(np.isfinite(owners.range).any(axis=1)).tolist():
-            kind, first, dofs = RowKind.LIMIT, index, ()
+            kind, first, dofs = RowKind.LIMIT, index, tuple[int, ...]()
             if owners is model.tendon:
                 invweight = model.tendon.invweight[index]
             else:

@@ -38,7 +38,8 @@ def plan_couplings(
         (model.tendon.stiffness != 0) | (model.tendon.damping != 0),
         model.actuator.gain[:, 1:].any(axis=1) | model.actuator.bias[:, 1:].any(axis=1),
     ] & (integrator not in (Integrator.EULER, Integrator.RK4))
-    rows, counts = [], np.zeros(len(transmission), np.int32)
+    rows: list[tuple[int, int, int, int]] = []
+    counts = np.zeros(len(transmission), np.int32)
     for index in np.flatnonzero(yields):
         terms = range(
             transmission.start[index], transmission.start[index] + transmission.count[index]

@@ -76,15 +76,15 @@ def test_self_collision_is_on_unless_it_is_switched_off():
 
 TUMBLER = """
 <option gravity="0 0 {gravity}" timestep=".002" integrator="{integrator}"/>
-<worldbody><body><freejoint/><geom type="box" size=".1 .2 .3" pos=".1 0 0" contype="0"/>{limb}</body>
-</worldbody>
+<worldbody><body><freejoint/><geom type="box" size=".1 .2 .3" pos=".1 0 0" contype="0"/>{limb}
+</body></worldbody>
 """
 LIMB = """<body pos=".3 0 0"><joint type="ball" stiffness="{}"/>
 <geom type="capsule" size=".05" fromto="0 0 0 .4 0 0" contype="0"/></body>"""
 
 
 def conserved(path, scene):
-    """Linear momentum, angular momentum about the centre of mass, and energy, as MuJoCo sees them."""
+    """The velocity of the centre of mass, the momentum about it, and the energy, by MuJoCo."""
     model = mujoco.MjModel.from_xml_path(str(path))
     model.opt.enableflags |= mujoco.mjtEnableBit.mjENBL_ENERGY
     data = mujoco.MjData(model)

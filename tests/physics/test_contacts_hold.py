@@ -187,33 +187,42 @@ def bodies(meshes):
     }
 
 
-@pytest.mark.parametrize(
-    ("body", "ground"),
-    list(
-        product(
-            ["box", "cylinder", "nut", "rock"],
-            ["plane", "box", "mesh", "terrain", "hills", "rubble"],
-        )
-    ),
-)
-def test_bodies_rest_without_jitter(body, ground, bodies, floors):
-    rocks = body == "cylinder" and ground in ("hills", "rubble")
-    scene, _, body = scene_of(floors[ground], bodies[body], n_envs=16)
+def dropped(body, ground):
+    scene, _, body = scene_of(ground, body, n_envs=16)
     rng = np.random.default_rng(1)
     body.set_pos(np.c_[rng.uniform(-0.3, 0.3, (16, 2)), np.full(16, 0.07)])
     turns = Rotation.from_euler("xyz", rng.uniform(-1, 1, (16, 3)) * [0.1, 0.1, 3])
     body.set_quat(np.roll(turns.as_quat(), 1, axis=1))
     scene.step(500)
-    if rocks:  # on two bumps, a rim rolls to and fro without loss. Once stopped, it must stay so
-        for _ in range(100):
-            body.set_dofs_velocity(np.zeros(6))
-            scene.step(7)
-        scene.step(300)
+    return scene, body
+
+
+LEVEL, UNEVEN = ["plane", "box", "mesh", "terrain"], ["hills", "rubble"]
+
+
+@pytest.mark.parametrize(
+    ("body", "ground"),
+    [*product(["box", "cylinder", "nut", "rock"], LEVEL), *product(["box", "nut", "rock"], UNEVEN)],
+)
+def test_bodies_rest_without_jitter(body, ground, bodies, floors):
+    scene, body = dropped(bodies[body], floors[ground])
     positions = history(scene, body.get_pos, 1)
     assert np.ptp(positions, axis=0).max() < 5e-5
     assert abs(history(scene, body.get_vel, 0.5)).max() < 1e-3
     assert abs(history(scene, body.get_ang, 0.5)).max() < 1e-2
     assert (positions[..., 2] > 0.02).all()
+
+
+@pytest.mark.parametrize("ground", UNEVEN)
+def test_a_cylinder_on_uneven_ground_rests_or_rocks_ever_less(ground, bodies, floors):
+    """Without rolling friction, a rim that stands on two bumps rolls to and fro."""
+    scene, body = dropped(bodies["cylinder"], floors[ground])
+    early = abs(history(scene, body.get_vel, 1)).max(axis=(0, 2))
+    scene.step(1000)
+    late = abs(history(scene, body.get_vel, 1)).max(axis=(0, 2))
+    assert np.median(late) < 1e-4
+    assert (late < early + 1e-3).all()
+    assert np.ptp(history(scene, body.get_pos, 1), axis=0).max() < 1e-3
 
 
 @pytest.mark.parametrize("body", ["box", "cylinder", "nut", "sphere", "ellipsoid", "capsule"])
@@ -265,7 +274,8 @@ def test_the_no_slip_pass_stops_creep(cone, model_file):
     path = model_file(
         f'<option cone="{cone}" gravity="3 1 -9"/><worldbody><geom type="plane" size="1 1 1"/>'
         '<body pos="0 0 .05"><freejoint/><geom type="box" size=".1 .1 .05"/></body>'
-        '<body pos="0 0 1"><joint type="slide" frictionloss="50"/><geom size=".1"/></body></worldbody>'
+        '<body pos="0 0 1"><joint type="slide" frictionloss="50"/>'
+        '<geom size=".1"/></body></worldbody>'
     )
     creep = []
     for sweeps in (0, 10):

@@ -13,7 +13,8 @@ RIG = """
   <site name="wall" pos=".1 .3 .2" euler="10 0 40"/>
   <body name="upper" euler="20 0 0" {upper}>
     <joint name="ball" type="ball" damping=".05" {ball}/>
-    <geom type="capsule" size=".04" fromto="0 0 0 .3 0 0" {geom}/><site name="elbow" pos=".2 0 .06"/>
+    <geom type="capsule" size=".04" fromto="0 0 0 .3 0 0" {geom}/>
+    <site name="elbow" pos=".2 0 .06"/>
     <body name="lower" pos=".3 0 0" {upper}>
       <joint name="hinge" axis="0 1 0" ref="10" armature=".01" {hinge}/>
       <joint name="slide" type="slide" axis="1 0 0" stiffness="200" damping="2"/>
@@ -51,7 +52,10 @@ def equality(element):
 FLUID = 'density="300" viscosity=".5" wind="1 -.5 .2"'
 FEATURES = {
     "plain": {},
-    "friction loss": {"hinge": 'frictionloss=".4" solreffriction=".03 1"', "ball": 'frictionloss=".2"'},
+    "friction loss": {
+        "hinge": 'frictionloss=".4" solreffriction=".03 1"',
+        "ball": 'frictionloss=".2"',
+    },
     "ball limit": {"ball": 'range="0 10" margin=".02"'},
     "gravcomp": {"upper": 'gravcomp=".7"'},
     "joint force limit": {
@@ -68,40 +72,60 @@ FEATURES = {
     "spatial tendon": {"rest": spatial('stiffness="50" damping="2" frictionloss=".5"')},
     "tendon on one chain": {"rest": spatial('stiffness="50" damping="8"', "wall elbow tip")},
     "pulley": {"rest": spatial('range="0 .6"', "wall elbow / tip hook / wall hook")},
-    "slack spring": {"rest": spatial('stiffness="300" damping="8" springlength=".3 .7"', "wall tip")},
+    "slack spring": {
+        "rest": spatial('stiffness="300" damping="8" springlength=".3 .7"', "wall tip")
+    },
     "cable": {"rest": spatial('stiffness="300" damping="8" springlength="0 .55"', "wall tip")},
     "limp cable": {"rest": spatial('damping="8" springlength="0 .55"', "wall tip")},
     "connect": {"rest": equality('connect body1="lower" body2="load" anchor=".2 0 -.1"')},
     "connect sites": {"rest": equality('connect site1="tip" site2="wall"')},
     "weld": {"rest": equality('weld body1="lower" body2="load" torquescale=".3"')},
     "weld sites": {"rest": equality('weld site1="tip" site2="hook" solref=".1 1"')},
-    "weld to the world": {"rest": equality('weld body1="load" relpose=".1 0 0 1 .5 0 0" solref=".1 1"')},
-    "joint equality": {"rest": equality('joint joint1="side" joint2="hinge" polycoef=".1 1 .5 0 .2"')},
+    "weld to the world": {
+        "rest": equality('weld body1="load" relpose=".1 0 0 1 .5 0 0" solref=".1 1"')
+    },
+    "joint equality": {
+        "rest": equality('joint joint1="side" joint2="hinge" polycoef=".1 1 .5 0 .2"')
+    },
     "tendon equality": {
         "rest": fixed("") + spatial("") + equality('tendon tendon1="rope" tendon2="slide_t"')
     },
     "rope motor": {"rest": spatial("") + actuator('position tendon="rope" gear="2" kp="5" kv="1"')},
     "ball servo": {"rest": actuator('position joint="ball" gear=".3 .5 1" kp="3" kv=".1"')},
-    "ball servo, wrapped": {"rest": actuator('position joint="ball" gear="0 0 1" kp=".5" ctrlrange="4 9"')},
+    "ball servo, wrapped": {
+        "rest": actuator('position joint="ball" gear="0 0 1" kp=".5" ctrlrange="4 9"')
+    },
     "ball in parent": {"rest": actuator('motor jointinparent="ball" gear="1 -1 .5"')},
     "free joint": {"rest": actuator('motor joint="free" gear="1 2 3 .01 .02 .03"')},
     "free in parent": {"rest": actuator('motor jointinparent="free" gear="1 2 3 .01 .02 .03"')},
     "thruster": {"rest": actuator('motor site="hook" gear="1 0 5 0 .02 .03"')},
-    "site servo": {"rest": actuator('position site="tip" refsite="wall" gear="1 .5 0 0 0 0" kp="20" kv="2"')},
-    "site turner": {"rest": actuator('position site="tip" refsite="elbow" gear="0 0 0 0 1 .2" kp="2"')},
+    "site servo": {
+        "rest": actuator('position site="tip" refsite="wall" gear="1 .5 0 0 0 0" kp="20" kv="2"')
+    },
+    "site turner": {
+        "rest": actuator('position site="tip" refsite="elbow" gear="0 0 0 0 1 .2" kp="2"')
+    },
     "site turner, wrapped": {
-        "rest": actuator('position site="tip" refsite="elbow" gear="0 0 0 0 1 0" kp=".5" ctrlrange="4 9"')
+        "rest": actuator(
+            'position site="tip" refsite="elbow" gear="0 0 0 0 1 0" kp=".5" ctrlrange="4 9"'
+        )
     },
     "integrator": {"rest": actuator('intvelocity joint="hinge" kp="5" actrange="-.03 .03"')},
-    "filter": {"rest": actuator('general joint="hinge" dyntype="filter" dynprm=".02" actearly="true"')},
-    "exact filter": {"rest": actuator('position joint="hinge" kp="5" dampratio="1" timeconst=".003"')},
-    "ball rate": {"rest": actuator('intvelocity joint="ball" gear="0 0 1" kp=".5" ctrlrange="90 200"')},
+    "filter": {
+        "rest": actuator('general joint="hinge" dyntype="filter" dynprm=".02" actearly="true"')
+    },
+    "exact filter": {
+        "rest": actuator('position joint="hinge" kp="5" dampratio="1" timeconst=".003"')
+    },
+    "ball rate": {
+        "rest": actuator('intvelocity joint="ball" gear="0 0 1" kp=".5" ctrlrange="90 200"')
+    },
     "shared force limit": {
         "hinge": 'actuatorfrcrange="-.5 .3"',
         "rest": fixed("") + actuator('velocity tendon="slide_t" kv="5"'),
     },
     "damper": {"rest": actuator('damper joint="hinge" kv="2" ctrlrange="0 1"')},
-}  # fmt: skip
+}
 
 
 def rig(integrator, **parts):
