@@ -26,6 +26,7 @@ class Role(Enum):
     OUTPUT = "derived from the state, for getters"
     SCRATCH = "has no meaning between steps"
     TILE_SCRATCH = "scratch with one value for a whole tile"
+    TAPE = "lasts for one rollout"
 
 
 class Arena(Enum):
@@ -34,6 +35,7 @@ class Arena(Enum):
     ENVIRONMENT = "environment"
     SCRATCH = "scratch"
     TILE = "tile"
+    TAPE = "tape"
 
 
 class Command(IntEnum):
@@ -64,8 +66,8 @@ class Field(Generic[T]):
     def __init__(self, element: type[T], length: str | int, role: Role, kind: Kind = Kind.REAL):
         self.element, self.length, self.role, self.kind = element, length, role, kind
         self.width: int = getattr(element, "WIDTH", 1)
-        scratch = {Role.SCRATCH: Arena.SCRATCH, Role.TILE_SCRATCH: Arena.TILE}
-        self.arena = scratch.get(role, Arena.ENVIRONMENT)
+        homes = {Role.SCRATCH: Arena.SCRATCH, Role.TILE_SCRATCH: Arena.TILE, Role.TAPE: Arena.TAPE}
+        self.arena = homes.get(role, Arena.ENVIRONMENT)
         self._number = len(FIELDS)
         FIELDS.append(self)
 
@@ -92,7 +94,7 @@ def integer(length: str | int, role: Role) -> Field[Value]:
     return Field(Value, length, role, Kind.INT)
 
 
-PARAMETER, STATE, WARM_START, CACHE, OUTPUT, SCRATCH, TILE_SCRATCH = Role
+PARAMETER, STATE, WARM_START, CACHE, OUTPUT, SCRATCH, TILE_SCRATCH, TAPE = Role
 
 
 class Data:
@@ -102,6 +104,9 @@ class Data:
         self.header, self.buffers = header, buffers
 
     in_use = integer(1, PARAMETER)  # 0 in the lanes that only fill up the last tile
+    zero = real(1, PARAMETER)
+    tape = real(0, TAPE)
+    tape_head = integer(1, OUTPUT)
 
     # The pose of each child of the world, and the gains of direct commands.
     base_pos = Field(Vec3, "base", PARAMETER)
@@ -176,6 +181,13 @@ class Data:
     mean_qacc = real("staged_dof", SCRATCH)
     mean_act_rate = real("activation", SCRATCH)
 
+    # What getters ask about links.
+    asked_link = integer(1, OUTPUT)
+    link_velocity = Field(Vec3, "body", OUTPUT)
+    link_spin = Field(Vec3, "body", OUTPUT)
+    link_jacobian = Field(Vec6, "dof", OUTPUT)
+    link_contact_force = Field(Vec3, "body", OUTPUT)
+
     # Collision.
     geom_frame = Field(Frame, "geom", SCRATCH)
     candidate_start = integer("family_bound", TILE_SCRATCH)
@@ -240,7 +252,6 @@ class Data:
     momentum_age = real(1, SCRATCH)
 
     # Inverse kinematics: the request, one attempt's progress, and the best so far.
-    ik_link = integer(1, OUTPUT)
     ik_iterations = integer(1, OUTPUT)  # 0 where the environment takes no part
     ik_target_pos = Field(Vec3, 1, OUTPUT)
     ik_target_quat = Field(Quat, 1, OUTPUT)

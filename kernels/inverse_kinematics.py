@@ -31,7 +31,7 @@ _POLISH = 0.25  # aim this far inside the tolerances, so that rounding cannot ca
 
 def solve_inverse_kinematics(m: ModelView, d: Data) -> None:
     """Improve `ik_qpos`, and keep the best pose met. Overwrites the poses of the link's chain."""
-    link = largest_lane(d.ik_link[0])
+    link = largest_lane(d.asked_link[0])
     working = var(d.ik_iterations[0] > 0)
     for _ in loop(largest_lane(d.ik_iterations[0])):
         break_if(~any_lane(working))

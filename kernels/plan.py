@@ -50,6 +50,7 @@ class Settings(Table):
     iterations: Ints = ints()
     noslip_iterations: Ints = ints()
     iterations_per_launch: Ints = ints()
+    contact_axes: Ints = ints()
     max_contacts: Ints = ints()
     polygon_capacity: Ints = ints()
 

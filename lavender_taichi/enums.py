@@ -69,3 +69,4 @@ class Status(IntFlag):
     CONTACT_OVERFLOW = 1
     DIVERGED = 2
     TRUNCATED = 4
+    BAD_INPUT = 8

@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
+
+import numpy as np
 
 from lavender_taichi.engine.probes import BackendReport, probe, usable_cores
 from lavender_taichi.enums import Backend
 from lavender_taichi.errors import BackendError, ConfigError
+from lavender_taichi.kernels.language.trace import Kind
 
 _NAMED = (Backend.cpu, Backend.cuda, Backend.vulkan, Backend.metal)
 _MOST_THREADS = 1024
@@ -19,11 +23,22 @@ class Runtime:
     float64: bool
     seed: int
     threads: int
+    torch: bool = False  # whether getters return tensors
     replaced: bool = False
 
     @property
     def backend(self) -> Backend:
         return self.report.backend
+
+    @property
+    def shares_tensors(self) -> bool:
+        """Whether users' tensors and the simulation are on the same GPU."""
+        return self.torch and self.backend == Backend.cuda
+
+    def dtype(self, kind: Kind) -> np.dtype[Any]:
+        return np.dtype(
+            np.int32 if kind is Kind.INT else np.float64 if self.float64 else np.float32
+        )
 
     def require_current(self) -> None:
         if self.replaced:
@@ -41,12 +56,13 @@ def init(
     precision: str | int = "32",
     seed: int = 0,
     threads: int | None = None,
+    arrays: str = "numpy",
 ) -> None:
     """Choose where scenes run from now on. Scenes that were built earlier stop working.
 
     Without a `backend` it is a dedicated GPU if there is one, and otherwise the CPU. `precision`
     is 32 or 64 bits, `seed` fixes the restarts of inverse kinematics, and `threads` limits the
-    CPU's cores.
+    CPU's cores. With `arrays="torch"`, getters return tensors.
     """
     if str(precision) not in ("32", "64"):
         raise ConfigError(f"precision must be '32' or '64', got {precision!r}")
@@ -58,20 +74,34 @@ def init(
         raise ConfigError(
             f"threads must be a whole number from 1 to {_MOST_THREADS}, got {threads!r}"
         )
+    if arrays not in ("numpy", "torch"):
+        raise ConfigError(f"arrays must be 'numpy' or 'torch', got {arrays!r}")
     float64 = str(precision) == "64"
     report = _choose(backend, float64)
     if float64 and not report.float64:
         raise BackendError(
             f"{report.device} has no float64; use precision='32', or the cpu backend"
         )
+    if arrays == "torch":
+        _require_torch(report)
     for previous in _runtimes:
         previous.replaced = True
     _runtimes.clear()
-    if report.backend != Backend.cpu:
-        from lavender_taichi.engine.gpu_batch import start_gpu
+    if report.backend in (Backend.vulkan, Backend.metal):
+        from lavender_taichi.engine.graphics_batch import start_device
 
-        start_gpu(report, float64)
-    _runtimes.append(Runtime(report, float64, int(seed), int(threads or usable_cores())))
+        start_device(report, float64)
+    threads = int(threads or usable_cores())
+    _runtimes.append(Runtime(report, float64, int(seed), threads, arrays == "torch"))
+
+
+def _require_torch(report: BackendReport) -> None:
+    try:
+        import torch
+    except ImportError:
+        raise BackendError("arrays='torch' needs PyTorch: pip install torch") from None
+    if report.backend == Backend.cuda and not torch.cuda.is_available():
+        raise BackendError("arrays='torch' on cuda needs a build of PyTorch that has CUDA")
 
 
 def current() -> Runtime:

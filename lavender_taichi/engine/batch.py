@@ -5,7 +5,9 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from lavender_taichi.kernels.language.trace import Kind
+from lavender_taichi.engine.backends import Runtime
+from lavender_taichi.engine.layout import ArrayKey
+from lavender_taichi.errors import BackendError
 from lavender_taichi.model import Ints
 
 Progress = Callable[[int, int, str], None]  # done, total, what is under way
@@ -15,16 +17,31 @@ Slots = range | Ints
 class Batch(Protocol):
     """`envs` of None means all. Values have a row for each environment and a column per slot."""
 
+    lanes: int  # the environments that run in lockstep
+
     def prepare(self, kernels: Sequence[str], progress: Progress) -> None:
         """Compile or load kernels. `run` does so too, but without a word."""
 
+    def resize_tape(self, slots: int) -> None:
+        """Make room for at least so many slots in each environment."""
+
     def run(self, kernels: tuple[str, ...], repeats: int = 1) -> None: ...
 
-    def read(self, kind: Kind, slots: Slots, envs: Ints | None) -> NDArray[Any]: ...
+    def time(self, kernels: tuple[str, ...]) -> list[float]:
+        """Run once, and return each kernel's seconds. A CPU does so on one thread."""
 
-    def write(self, kind: Kind, slots: Slots, envs: Ints | None, values: NDArray[Any]) -> None:
+    def read(self, array: ArrayKey, slots: Slots, envs: Ints | None) -> NDArray[Any]: ...
+
+    def write(self, array: ArrayKey, slots: Slots, envs: Ints | None, values: NDArray[Any]) -> None:
         """`values` may also be a single row, for all of the environments."""
 
 
 def quietly(done: int, total: int, name: str) -> None:
     """The `Progress` that shows nothing."""
+
+
+def too_large(runtime: Runtime, n_envs: int, bytes_per_env: int) -> BackendError:
+    return BackendError(
+        f"{n_envs:,} environments of this scene need {n_envs * bytes_per_env / 2**30:,.1f} GiB, "
+        f"which {runtime.report.device} cannot provide; use fewer, or a lower max_contacts"
+    )

@@ -1,4 +1,4 @@
-"""Keeps the machine code of CPU kernels on disk, and has worker processes compile the rest."""
+"""Keeps the code of CPU and CUDA kernels on disk, and has worker processes compile the rest."""
 
 import hashlib
 import os
@@ -22,18 +22,20 @@ from lavender_taichi.paths import cache_dir
 _MOST_WORKERS = 8
 _SOURCES = ["enums.py", "model.py"] + [
     f"engine/{name}.py"
-    for name in ("compile_worker", "layout", "machine_code", "schedule", "taichi_kernels")
+    for name in ("compile_worker", "layout", "machine_code", "ptx", "schedule", "taichi_kernels")
 ]
 _DIGEST_BYTES = 32
 
 
-def fetch_code(names: Sequence[str], float64: bool, progress: Progress) -> dict[str, bytes]:
-    folder = cache_dir() / "cpu" / f"{_source_key()}-{64 if float64 else 32}"
+def fetch_code(
+    names: Sequence[str], target: str, float64: bool, progress: Progress
+) -> dict[str, bytes]:
+    folder = cache_dir() / target / f"{_source_key()}-{64 if float64 else 32}"
     found = {name: code for name in names if (code := _load(folder / f"{name}.bin"))}
     missing = [name for name in names if name not in found]
     if missing:
         progress(0, len(missing), "kernels, once for this machine")
-    for done, (name, code) in enumerate(_compile(missing, float64), 1):
+    for done, (name, code) in enumerate(_compile(missing, target, float64), 1):
         found[name] = code
         _store(folder / f"{name}.bin", code)
         progress(done, len(missing), name.replace("_", " "))
@@ -78,10 +80,11 @@ def _store(path: Path, code: bytes) -> None:
 class _Worker:
     """A plain interpreter, which unlike `multiprocessing` never runs the user's script again."""
 
-    def __init__(self, float64: bool, stack: ExitStack) -> None:
+    def __init__(self, target: str, float64: bool, stack: ExitStack) -> None:
         program = (
             "import sys; sys.path[:] = sys.argv[1:]; "
-            f"from lavender_taichi.engine.compile_worker import serve; serve({float64})"
+            f"from lavender_taichi.engine.compile_worker import serve; "
+            f"serve({target!r}, {float64})"
         )
         self._log = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._process = subprocess.Popen(
@@ -109,7 +112,7 @@ class _Worker:
         raise BackendError(f"the kernel {name} could not be compiled:\n{last_words}")
 
 
-def _compile(names: Sequence[str], float64: bool) -> Iterator[tuple[str, bytes]]:
+def _compile(names: Sequence[str], target: str, float64: bool) -> Iterator[tuple[str, bytes]]:
     count = min(len(names), usable_cores(), _MOST_WORKERS)
     if not count:
         return
@@ -124,6 +127,6 @@ def _compile(names: Sequence[str], float64: bool) -> Iterator[tuple[str, bytes]]
 
     with ThreadPoolExecutor(count) as pool, ExitStack() as stack:
         for _ in range(count):
-            idle.put(_Worker(float64, stack))
+            idle.put(_Worker(target, float64, stack))
         for job in as_completed([pool.submit(compile_one, name) for name in names]):
             yield job.result()

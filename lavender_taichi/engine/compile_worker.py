@@ -1,4 +1,4 @@
-"""The process that compiles CPU kernels: it reads a name, and writes back that kernel's code."""
+"""The process that compiles kernels for the CPU or CUDA: it reads a name, and writes back that kernel's code."""
 
 import os
 import sys
@@ -6,28 +6,38 @@ import tempfile
 from pathlib import Path
 
 
-def kernel_ir(name: str, float64: bool) -> str:
+def kernel_ir(name: str, target: str, float64: bool) -> str:
     from lavender_taichi.engine.machine_code import as_function
-    from lavender_taichi.engine.taichi_kernels import start_taichi, ti, tile_kernel
+    from lavender_taichi.engine.taichi_kernels import serial_kernel, start_taichi, ti
 
     # A Taichi runtime can save only one module, so each kernel gets its own.
     start_taichi(
         "cpu", float64, real_matrix_scalarize=False, offline_cache=False, cpu_max_num_threads=1
     )
     module = ti.aot.Module()
-    module.add_kernel(tile_kernel(name, float64))
+    module.add_kernel(serial_kernel(name, float64, wide=target == "cpu"))
     with tempfile.TemporaryDirectory() as folder:
         module.save(folder)
         (path,) = Path(folder).glob("*.ll")
         return as_function(path.read_text(), f"lavender_{name}")
 
 
-def serve(float64: bool) -> None:
+def kernel_code(name: str, target: str, float64: bool) -> bytes:
+    from lavender_taichi.engine.machine_code import compile_ir
+    from lavender_taichi.engine.ptx import as_entry, compile_ptx
+
+    ir = kernel_ir(name, target, float64)
+    return (
+        compile_ir(ir)
+        if target == "cpu"
+        else compile_ptx(as_entry(ir, f"lavender_{name}", float64))
+    )
+
+
+def serve(target: str, float64: bool) -> None:
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # nothing that Taichi prints may get into the replies
-    from lavender_taichi.engine.machine_code import compile_ir
-
     for line in sys.stdin:
-        code = compile_ir(kernel_ir(line.strip(), float64))
+        code = kernel_code(line.strip(), target, float64)
         replies.write(len(code).to_bytes(8, "little") + code)
         replies.flush()

@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from lavender_taichi.engine.backends import Runtime
-from lavender_taichi.engine.batch import Progress, Slots, quietly
+from lavender_taichi.engine.batch import Progress, Slots, quietly, too_large
+from lavender_taichi.engine.clock import Clock
 from lavender_taichi.engine.code_cache import fetch_code
-from lavender_taichi.engine.layout import ARRAYS, CPU_LANES, Layout
+from lavender_taichi.engine.layout import ARRAYS, CPU_LANES, TAPE, ArrayKey, Layout
 from lavender_taichi.engine.machine_code import Library
+from lavender_taichi.engine.probes import physical_memory
 from lavender_taichi.engine.tile_loop import Job, tile_loop
 from lavender_taichi.kernels.fields import Arena
 from lavender_taichi.kernels.language.trace import Kind
@@ -36,42 +38,53 @@ if hasattr(os, "register_at_fork"):
 
 
 class CpuBatch:
+    lanes = CPU_LANES
+
     def __init__(
         self, runtime: Runtime, layout: Layout, tables: tuple[Floats, Ints], n_envs: int
     ) -> None:
-        self._float64, self._n_envs = runtime.float64, n_envs
+        self._runtime, self._float64, self._n_envs = runtime, runtime.float64, n_envs
         self._tiles = -(-n_envs // CPU_LANES)
-        dtypes = {Kind.REAL: np.float64 if runtime.float64 else np.float32, Kind.INT: np.int32}
-        self._tables = [tables[0].astype(dtypes[Kind.REAL]), tables[1]]
+        self._require_memory(layout.bytes_per_env(runtime.float64, Arena.ENVIRONMENT))
+        self._tables = [tables[0].astype(runtime.dtype(Kind.REAL)), tables[1]]
         self._arenas = {
-            kind: _aligned_zeros((self._tiles, layout.sizes[arena, kind], CPU_LANES), dtypes[kind])
-            for arena, kind in ARRAYS
-            if arena is Arena.ENVIRONMENT
+            array: self._new_arena(array, layout.sizes[array])
+            for array in ARRAYS
+            if array[0] in (Arena.ENVIRONMENT, Arena.TAPE)
         }
         self._scratch = [
-            [
-                _aligned_zeros(
+            {
+                (arena, kind): _aligned_zeros(
                     (layout.sizes[arena, kind], CPU_LANES if arena is Arena.SCRATCH else 1),
-                    dtypes[kind],
+                    runtime.dtype(kind),
                 )
                 for arena, kind in ARRAYS
-                if arena is not Arena.ENVIRONMENT
-            ]
+                if (arena, kind) not in self._arenas
+            }
             for _ in range(min(runtime.threads, self._tiles))
         ]
         self._next_tile, self._loop = ctypes.c_int64(), tile_loop()
         self._jobs: dict[tuple[str, ...], tuple[ctypes.Array[ctypes.c_int64], list[Job]]] = {}
 
+    def resize_tape(self, slots: int) -> None:
+        if slots > self._arenas[TAPE].shape[1]:
+            self._require_memory(2 * slots * self._arenas[TAPE].itemsize)
+            self._arenas[TAPE] = self._new_arena(TAPE, slots)
+            self._jobs.clear()
+
     def prepare(self, kernels: Sequence[str], progress: Progress) -> None:
         missing = [
             name for name in dict.fromkeys(kernels) if (name, self._float64) not in _libraries
         ]
-        for name, code in fetch_code(missing, self._float64, progress).items():
+        for name, code in fetch_code(missing, "cpu", self._float64, progress).items():
             _libraries[name, self._float64] = Library(code, f"lavender_{name}")
 
     def run(self, kernels: tuple[str, ...], repeats: int = 1) -> None:
         if kernels not in self._jobs:
-            self._jobs[kernels] = self._make_jobs(kernels)
+            self.prepare(kernels, quietly)
+            self._jobs[kernels] = self._bind(
+                [_libraries[k, self._float64].address for k in kernels]
+            )
         jobs, stride = self._jobs[kernels][1], max(1, _TILE_STEPS_PER_CALL // self._tiles)
         for done in range(0, repeats, stride):
             self._next_tile.value = 0
@@ -82,8 +95,20 @@ class CpuBatch:
             else:
                 self._share_out(jobs)
 
-    def read(self, kind: Kind, slots: Slots, envs: Ints | None) -> NDArray[Any]:
-        arena = self._arenas[kind]
+    def time(self, kernels: tuple[str, ...]) -> list[float]:
+        """The tile loop calls a clock between the kernels."""
+        self.prepare(kernels, quietly)
+        clock = Clock()
+        addresses = [clock.address] * 2
+        for name in kernels:
+            addresses += [_libraries[name, self._float64].address, clock.address]
+        _program, (job, *_) = self._bind(addresses)
+        self._next_tile.value, job.repeats = 0, 1
+        self._loop(ctypes.addressof(job))
+        return list(clock.intervals(len(kernels) + 2))
+
+    def read(self, array: ArrayKey, slots: Slots, envs: Ints | None) -> NDArray[Any]:
+        arena = self._arenas[array]
         if envs is not None:
             return np.asarray(arena[_cells(slots, envs)])
         columns = arena[:, _as_index(slots)]
@@ -92,8 +117,8 @@ class CpuBatch:
         rows = columns.transpose(0, 2, 1).copy()
         return rows.reshape(self._tiles * CPU_LANES, len(slots))[: self._n_envs]
 
-    def write(self, kind: Kind, slots: Slots, envs: Ints | None, values: NDArray[Any]) -> None:
-        arena = self._arenas[kind]
+    def write(self, array: ArrayKey, slots: Slots, envs: Ints | None, values: NDArray[Any]) -> None:
+        arena = self._arenas[array]
         if envs is not None:
             arena[_cells(slots, envs)] = values
             return
@@ -115,21 +140,28 @@ class CpuBatch:
         finally:  # no thread may outlive the arrays, even on Ctrl-C
             wait([other for other in others if not other.cancel()])
 
-    def _make_jobs(
-        self, kernels: tuple[str, ...]
-    ) -> tuple[ctypes.Array[ctypes.c_int64], list[Job]]:
-        self.prepare(kernels, quietly)
-        addresses = [_libraries[name, self._float64].address for name in kernels]
-        program = (ctypes.c_int64 * len(kernels))(*addresses)
-        arenas = list(self._arenas.values())
+    def _require_memory(self, bytes_per_env: int) -> None:
+        if self._n_envs * bytes_per_env > physical_memory():
+            raise too_large(self._runtime, self._n_envs, bytes_per_env)
+
+    def _new_arena(self, array: ArrayKey, slots: int) -> NDArray[Any]:
+        return _aligned_zeros((self._tiles, slots, CPU_LANES), self._runtime.dtype(array[1]))
+
+    def _bind(self, addresses: list[int]) -> tuple[ctypes.Array[ctypes.c_int64], list[Job]]:
+        """A job for each thread, and the list of kernels that they point to."""
+        program = (ctypes.c_int64 * len(addresses))(*addresses)
+        strides = [self._arenas[key][0].nbytes if key in self._arenas else 0 for key in ARRAYS]
         return program, [
             Job(
-                arrays=tuple(array.ctypes.data for array in (*self._tables, *arenas, *scratch)),
-                bytes_per_tile=(0, 0, *(arena[0].nbytes for arena in arenas)),
+                arrays=tuple(
+                    array.ctypes.data
+                    for array in (*self._tables, *map((self._arenas | scratch).__getitem__, ARRAYS))
+                ),
+                bytes_per_tile=(0, 0, *strides),
                 next_tile=ctypes.addressof(self._next_tile),
                 tile_count=self._tiles,
                 kernels=ctypes.addressof(program),
-                kernel_count=len(kernels),
+                kernel_count=len(addresses),
             )
             for scratch in self._scratch
         ]

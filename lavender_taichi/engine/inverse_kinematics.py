@@ -37,7 +37,7 @@ def solve(
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.bool_]]:
     """The best coordinates, what is left to the target, and whether that is within tolerance."""
     envs, write = request.envs, simulation.write
-    write(Data.ik_link, [request.body])
+    write(Data.asked_link, [request.body])
     write(Data.ik_target_pos, np.zeros(3) if request.pos is None else request.pos, envs)
     write(Data.ik_target_quat, np.eye(4)[0] if request.quat is None else request.quat, envs)
     write(Data.ik_weight, [request.pos is not None, _ROTATION_WEIGHT * (request.quat is not None)])

@@ -7,7 +7,7 @@ import numpy as np
 
 from lavender_taichi.engine.pair_plan import contact_axes
 from lavender_taichi.enums import Integrator
-from lavender_taichi.kernels.fields import FIELDS, Arena, Field
+from lavender_taichi.kernels.fields import FIELDS, Arena, Data, Field
 from lavender_taichi.kernels.language.trace import Kind
 from lavender_taichi.kernels.narrowphase.contacts import STAGING_SLOTS
 from lavender_taichi.kernels.narrowphase.convex import AXIS_SLOTS
@@ -18,7 +18,11 @@ from lavender_taichi.model import Ints, Model
 
 CPU_LANES = 16  # environments in a tile
 WARP = 32  # the same on a GPU
-ARRAYS = [(arena, kind) for arena in Arena for kind in (Kind.REAL, Kind.INT)]
+ArrayKey = tuple[Arena, Kind]
+TAPE: ArrayKey = Arena.TAPE, Kind.REAL
+ARRAYS = [(arena, kind) for arena in Arena for kind in (Kind.REAL, Kind.INT)][
+    :-1
+]  # no integer tape
 
 
 class Layout:
@@ -38,14 +42,27 @@ class Layout:
     def starts(self) -> list[int]:
         return [slots.start for slots in self._slots.values()]
 
+    def bytes_per_env(self, float64: bool, *arenas: Arena) -> int:
+        """In the given arenas, or in all."""
+        return sum(
+            size * (8 if float64 and kind is Kind.REAL else 4)
+            for (arena, kind), size in self.sizes.items()
+            if arena in (arenas or Arena)
+        )
+
     def slots(self, field: Field[Any], rows: range | Ints | None = None) -> range | Ints:
-        """The slots of some rows of a field, or of all."""
+        """The slots of some rows of a field, or of all. A row of -1 reads as zeros."""
         slots, width = self._slots[field], field.width
         if rows is None:
             return slots
         if isinstance(rows, range):
             return slots[rows.start * width : rows.stop * width]
-        return (slots.start + rows[:, None] * width + np.arange(width)).astype(np.int32).ravel()
+        chosen = slots.start + rows[:, None] * width + np.arange(width)
+        return (
+            np.where(rows[:, None] < 0, self._slots[Data.zero].start, chosen)
+            .astype(np.int32)
+            .ravel()
+        )
 
 
 def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:

@@ -11,7 +11,7 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
-KERNEL_ARRAYS = 8
+KERNEL_ARRAYS = 9  # the two tables, and then `layout.ARRAYS`
 _PARAMETERS = ", ".join(f"ptr noalias %array{k}" for k in range(KERNEL_ARRAYS))
 
 
@@ -39,7 +39,12 @@ def _target_machine() -> Any:
 
 
 def compile_ir(ir: str) -> bytes:
-    machine, module = _target_machine(), llvm.parse_assembly(ir)
+    machine = _target_machine()
+    return bytes(machine.emit_object(optimized(ir, machine)))
+
+
+def optimized(ir: str, machine: Any) -> Any:
+    module = llvm.parse_assembly(ir)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
     tuning = llvm.create_pipeline_tuning_options(speed_level=2)
@@ -47,7 +52,7 @@ def compile_ir(ir: str) -> bytes:
     tuning.loop_vectorization = tuning.loop_unrolling = tuning.loop_interleaving = False
     builder = llvm.create_pass_builder(machine, tuning)
     builder.getModulePassManager().run(module, builder)
-    return bytes(machine.emit_object(module))
+    return module
 
 
 def as_function(taichi_ir: str, symbol: str) -> str:
@@ -59,6 +64,7 @@ def as_function(taichi_ir: str, symbol: str) -> str:
     )
     # Indices do not overflow, and knowing so lets LLVM fold their offsets into addresses.
     ir = re.sub(r"= (add|sub|mul) i32", r"= \1 nsw i32", ir)
+    ir = re.sub(r"= (fadd|fsub|fmul) ", r"= \1 contract ", ir)  # into fused multiply-adds
     # Taichi's context begins with a pointer to the arguments, each a length and an address.
     stores = "".join(
         f"  %cell{k} = getelementptr [{KERNEL_ARRAYS} x {{i32, ptr}}], ptr %arguments, "

@@ -7,7 +7,7 @@ from lavender_taichi.engine.constraint_plan import laws, plan_scalar_rows
 from lavender_taichi.enums import Integrator, JointType
 from lavender_taichi.kernels.narrowphase.features import CAP_CORNERS
 from lavender_taichi.kernels.plan import Chains, Indices, Plan, Settings, Topology
-from lavender_taichi.model import Ints, Model
+from lavender_taichi.model import Ints, Model, Pairs
 
 
 def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
@@ -24,7 +24,10 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
     turns_per_iteration = 4 * (len(row_support) + max_contacts * (widest_block + 8) + len(chain))
     return Plan(
         settings=_settings(
-            model, max_contacts, loop_budget and loop_budget // max(turns_per_iteration, 1) + 1
+            model,
+            pair,
+            max_contacts,
+            loop_budget and loop_budget // max(turns_per_iteration, 1) + 1,
         ),
         topology=topology,
         chain=chain,
@@ -49,7 +52,9 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
     )
 
 
-def _settings(model: Model, max_contacts: int, iterations_per_launch: int | None) -> Settings:
+def _settings(
+    model: Model, pair: Pairs, max_contacts: int, iterations_per_launch: int | None
+) -> Settings:
     physics = model.physics
     h, discrete = physics.timestep, physics.integrator == Integrator.DISCRETE
     explicit = {Integrator.RK4: True, Integrator.EULER: not physics.euler_damping}
@@ -62,6 +67,7 @@ def _settings(model: Model, max_contacts: int, iterations_per_launch: int | None
         "iterations_per_launch": iterations_per_launch
         or max(physics.iterations, physics.noslip_iterations),
         "contact_band": pair_plan.contact_band(model),
+        "contact_axes": pair_plan.contact_axes(pair),
         "max_contacts": max_contacts,
         "polygon_capacity": 2 * model.face.edge_count.max(initial=CAP_CORNERS),
     }

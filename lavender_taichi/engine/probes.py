@@ -11,7 +11,7 @@ from pathlib import Path
 from lavender_taichi.enums import Backend
 
 _VULKAN_LIBRARIES = ("libvulkan.so.1", "vulkan-1.dll", "libvulkan.1.dylib")
-_CUDA_LIBRARIES = ("libcuda.so.1", "libcuda.so", "nvcuda.dll")
+CUDA_LIBRARIES = ("libcuda.so.1", "libcuda.so", "nvcuda.dll")
 _DISCRETE, _SOFTWARE = 2, 4  # VkPhysicalDeviceType
 _SHADER_FLOAT64 = 39  # its place in VkPhysicalDeviceFeatures
 _MOST_DEVICES = 32
@@ -43,7 +43,14 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def _load(names: tuple[str, ...]) -> ctypes.CDLL | None:
+def physical_memory() -> int:
+    """In bytes; as good as endless where the system does not say."""
+    with suppress(AttributeError, ValueError, OSError):
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    return 2**63
+
+
+def load_library(names: tuple[str, ...]) -> ctypes.CDLL | None:
     for name in names:
         with suppress(OSError):
             return ctypes.CDLL(name)
@@ -64,7 +71,7 @@ def _probe_metal() -> BackendReport:
 
 
 def _probe_cuda() -> BackendReport:
-    driver = _load(_CUDA_LIBRARIES)
+    driver = load_library(CUDA_LIBRARIES)
     if driver is None:
         return BackendReport(Backend.cuda, False, "no NVIDIA driver was found")
     device, name = ctypes.c_int(), ctypes.create_string_buffer(256)
@@ -75,7 +82,7 @@ def _probe_cuda() -> BackendReport:
 
 
 def _probe_vulkan() -> BackendReport:
-    loader = _load(_VULKAN_LIBRARIES)
+    loader = load_library(_VULKAN_LIBRARIES)
     if loader is None:
         return BackendReport(Backend.vulkan, False, "no Vulkan loader (libvulkan) was found")
     request, instance = (

@@ -5,6 +5,7 @@ A kernel depends on no model, only on features. Those that a scene lacks are nev
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from lavender_taichi.engine.pair_plan import contact_axes
 from lavender_taichi.enums import Cone, Integrator, TransmissionType
@@ -14,8 +15,10 @@ from lavender_taichi.kernels import (
     factorization,
     fluid,
     integration,
+    link_measures,
     pgs,
     spatial_rows,
+    tape,
 )
 from lavender_taichi.kernels.actuation import sum_control_forces
 from lavender_taichi.kernels.bias_forces import sum_bias_forces
@@ -23,7 +26,7 @@ from lavender_taichi.kernels.broadphase import find_candidates
 from lavender_taichi.kernels.cones import ContactModel
 from lavender_taichi.kernels.contact_rows import build_contact_rows, look_up_contacts
 from lavender_taichi.kernels.elliptic_cone import EllipticCone
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.fields import Data, Field
 from lavender_taichi.kernels.inverse_kinematics import solve_inverse_kinematics
 from lavender_taichi.kernels.kinematics import place_bodies
 from lavender_taichi.kernels.mass_matrix import build_mass_matrix
@@ -96,6 +99,22 @@ KERNELS: dict[str, list[Stage]] = {
     "implicit_integration": [factorization.solve_unsymmetric, integration.integrate],
     "runge_kutta": [factorization.solve_acceleration, advance_stage],
     "inverse_kinematics": [solve_inverse_kinematics],
+    "link_velocities": [link_measures.measure_velocities],
+    "link_jacobian": [link_measures.measure_jacobian],
+    "link_contact_forces": [link_measures.sum_contact_forces],
+    "play_controls": [tape.play_controls],
+    "record_state": [tape.record_state],
+}
+
+# The kernels that bring a field up to date with the state.
+OUTPUTS: dict[Field[Any], tuple[str, ...]] = {
+    **dict.fromkeys([Data.body_pos, Data.body_quat], ("kinematics",)),
+    **dict.fromkeys([Data.mass_matrix, Data.bias_force], ("kinematics", "dynamics")),
+    **dict.fromkeys(
+        [Data.link_velocity, Data.link_spin], ("kinematics", "dynamics", "link_velocities")
+    ),
+    Data.link_jacobian: ("kinematics", "link_jacobian"),
+    Data.link_contact_force: ("link_contact_forces",),
 }
 
 

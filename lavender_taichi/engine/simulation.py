@@ -4,15 +4,16 @@ import warnings
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from lavender_taichi.engine import backends
-from lavender_taichi.engine.batch import Batch, Progress
-from lavender_taichi.engine.layout import CPU_LANES, Layout
+from lavender_taichi.engine.batch import Batch, Progress, Slots
+from lavender_taichi.engine.layout import CPU_LANES, TAPE, ArrayKey, Layout
 from lavender_taichi.engine.planning import make_plan
-from lavender_taichi.engine.schedule import substep_kernels
+from lavender_taichi.engine.profiling import Profile
+from lavender_taichi.engine.schedule import OUTPUTS, substep_kernels
 from lavender_taichi.enums import Backend, Status
-from lavender_taichi.kernels.fields import FIELDS, Data, Field, Role
+from lavender_taichi.kernels.fields import FIELDS, Arena, Data, Field, Role
 from lavender_taichi.kernels.language import HUGE
 from lavender_taichi.kernels.language.trace import Kind
 from lavender_taichi.kernels.tables import pack
@@ -21,8 +22,7 @@ from lavender_taichi.model import Ints, Keyframe, Model
 Rows = range | Ints | None
 
 _SOFTWARE_LOOP_BUDGET = 40_000  # Mesa's software device ends a thread's loops after 65,535 turns
-_POSES = (Data.body_pos, Data.body_quat, Data.dof_axis)
-_DYNAMICS = (Data.body_velocity, Data.mass_matrix, Data.bias_force)
+_INPUTS_OF_OUTPUTS = {Data.qpos, Data.qvel, Data.base_pos, Data.base_quat, Data.asked_link}
 _ADVICE = {
     Status.CONTACT_OVERFLOW: "had more contacts than the {contacts} there is room for, and the "
     "shallowest were dropped; raise RigidOptions(max_contacts=...)",
@@ -30,7 +30,12 @@ _ADVICE = {
     "and reset",
     Status.TRUNCATED: "needed more loop turns in one launch than the software Vulkan device "
     "allows, so results are wrong; use the cpu backend",
+    Status.BAD_INPUT: "was given a tensor with a value that is not finite, which it ignored",
 }
+
+
+def is_on_gpu(values: Any) -> bool:
+    return bool(getattr(values, "is_cuda", False))
 
 
 class Simulation:
@@ -41,10 +46,11 @@ class Simulation:
         )
         on_cpu = self.runtime.backend == Backend.cpu
         self.layout = Layout(model, self.plan, CPU_LANES if on_cpu else 1)
-        self._batch = self._make_batch(on_cpu)
+        self.profile: Profile | None = None  # while there is one, steps are timed into it
+        self._batch = self._make_batch()
         self._substep = tuple(substep_kernels(model, self.plan))
         self._batch.prepare(self._substep, progress)
-        self._current: tuple[Field[Any], ...] = ()  # the outputs that match the state
+        self._current: set[str] = set()  # the kernels whose outputs match the state
         self._status_checked, self._reported = True, Status(0)
         self._cleared = {
             (role, kind): self._slots_of(role, kind)
@@ -63,36 +69,59 @@ class Simulation:
         self.reset(None, None)
 
     def step(self, substeps: int) -> None:
-        self.run(self._substep, substeps)
+        if self.profile is None:
+            self.run(self._substep, substeps)
+        else:
+            for _ in range(substeps):
+                self._profile_substep(self.profile)
         self._status_checked = False
+
+    def rollout(self, controls: Any, steps: int, substeps: int) -> list[Any]:
+        """qpos, qvel and act after each step. In every row, the steps follow each other."""
+        self.runtime.require_current()
+        model = self.model
+        widths = [len(t) for t in (model.actuator, model.coordinate, model.dof, model.activation)]
+        slots = np.arange(steps * sum(widths), dtype=np.int32).reshape(steps, sum(widths))
+        played, *recorded = (part.ravel() for part in np.split(slots, np.cumsum(widths)[:-1], 1))
+        self._batch.resize_tape(slots.size)
+        self._write(TAPE, played, None, controls)
+        self.write(Data.tape_head, [0])
+        self.run(("play_controls", *self._substep * substeps, "record_state"), steps)
+        self._status_checked = False
+        return [self._fetch(TAPE, part, None) for part in recorded]
 
     def run(self, kernels: tuple[str, ...], repeats: int = 1) -> None:
         self.runtime.require_current()
-        self._current = ()
+        self._current.clear()
         self._batch.run(kernels, repeats)
 
     def read(self, field: Field[Any], envs: Ints | None = None, rows: Rows = None) -> NDArray[Any]:
         """A row for each environment, in which the parts of the field's rows follow each other."""
-        self.runtime.require_current()
-        if field.role is Role.OUTPUT and field not in self._current:
-            self._refresh(field)
-        if not self._status_checked:
-            self._report_faults()
-        return self._batch.read(field.kind, self.layout.slots(field, rows), envs)
+        self._refresh(field)
+        self.report_faults()
+        return self._batch.read((field.arena, field.kind), self.layout.slots(field, rows), envs)
+
+    def fetch(self, field: Field[Any], envs: Ints | None = None, rows: Rows = None) -> Any:
+        """As `read`, but where users work with CUDA tensors the result stays on the device."""
+        self._refresh(field)
+        return self._fetch((field.arena, field.kind), self.layout.slots(field, rows), envs)
 
     def write(
-        self, field: Field[Any], values: ArrayLike, envs: Ints | None = None, rows: Rows = None
+        self, field: Field[Any], values: Any, envs: Ints | None = None, rows: Rows = None
     ) -> None:
         self.runtime.require_current()
-        if field in (Data.qpos, Data.qvel, Data.base_pos, Data.base_quat):
-            self._current = ()
-        self._batch.write(field.kind, self.layout.slots(field, rows), envs, np.asarray(values))
+        if field in _INPUTS_OF_OUTPUTS:
+            self._current.clear()
+        self._write((field.arena, field.kind), self.layout.slots(field, rows), envs, values)
 
     def clear(self, role: Role, envs: Ints | None) -> None:
         self.runtime.require_current()
+        self._current.clear()
         for kind in (Kind.REAL, Kind.INT):
             slots = self._cleared[role, kind]
-            self._batch.write(kind, slots, envs, np.zeros(len(slots), np.int32))
+            self._batch.write(
+                (Arena.ENVIRONMENT, kind), slots, envs, np.zeros(len(slots), np.int32)
+            )
 
     def reset(self, envs: Ints | None, keyframe: Keyframe | None) -> None:
         self.clear(Role.STATE, envs)
@@ -108,32 +137,12 @@ class Simulation:
         self.write(Data.base_pos, pos.ravel(), envs, self.mocap_rows)
         self.write(Data.base_quat, quat.ravel(), envs, self.mocap_rows)
 
-    def _make_batch(self, on_cpu: bool) -> Batch:
-        arguments = self.runtime, self.layout, pack(self.model, self.plan, self.layout.starts)
-        if on_cpu:
-            from lavender_taichi.engine.cpu_batch import CpuBatch
-
-            return CpuBatch(*arguments, self.n_envs)
-        from lavender_taichi.engine.gpu_batch import GpuBatch
-
-        return GpuBatch(*arguments, self.n_envs)
-
-    def _slots_of(self, role: Role, kind: Kind) -> Ints:
-        fields = (field for field in FIELDS if field.role is role and field.kind is kind)
-        return np.array([slot for field in fields for slot in self.layout.slots(field)], np.int32)
-
-    def _refresh(self, field: Field[Any]) -> None:
-        if field in _POSES:
-            self.run(("kinematics",))
-            self._current = _POSES
-        elif field in _DYNAMICS:
-            self.run(("kinematics", "dynamics"))
-            self._current = _POSES + _DYNAMICS
-
-    def _report_faults(self) -> None:
+    def report_faults(self) -> None:
         """Warn once of each kind. This waits for a read, so that stepping never waits for a GPU."""
+        if self._status_checked:
+            return
         self._status_checked = True
-        status = self._batch.read(Kind.INT, self.layout.slots(Data.status), None)[:, 0]
+        status = self.read(Data.status)[:, 0]
         if not status.any():
             return
         for fault, advice in _ADVICE.items():
@@ -146,3 +155,55 @@ class Simulation:
                     RuntimeWarning,
                     stacklevel=1,
                 )
+
+    def _make_batch(self) -> Batch:
+        tables = pack(self.model, self.plan, self.layout.starts)
+        arguments = self.runtime, self.layout, tables, self.n_envs
+        if self.runtime.backend == Backend.cpu:
+            from lavender_taichi.engine.cpu_batch import CpuBatch
+
+            return CpuBatch(*arguments)
+        if self.runtime.backend == Backend.cuda:
+            from lavender_taichi.engine.cuda_batch import CudaBatch
+
+            return CudaBatch(*arguments)
+        from lavender_taichi.engine.graphics_batch import GraphicsBatch
+
+        return GraphicsBatch(*arguments)
+
+    def _slots_of(self, role: Role, kind: Kind) -> Ints:
+        fields = (field for field in FIELDS if field.role is role and field.kind is kind)
+        return np.array([slot for field in fields for slot in self.layout.slots(field)], np.int32)
+
+    def _refresh(self, field: Field[Any]) -> None:
+        self.runtime.require_current()
+        if stale := tuple(name for name in OUTPUTS.get(field, ()) if name not in self._current):
+            self._batch.run(stale)
+            self._current.update(stale)
+
+    def _fetch(self, array: ArrayKey, slots: Slots, envs: Ints | None) -> Any:
+        if self.runtime.shares_tensors:
+            device_batch: Any = self._batch
+            return device_batch.read_tensor(array, slots, envs)
+        self.report_faults()
+        return self._batch.read(array, slots, envs)
+
+    def _write(self, array: ArrayKey, slots: Slots, envs: Ints | None, values: Any) -> None:
+        if not is_on_gpu(values):
+            self._batch.write(array, slots, envs, np.asarray(values))
+            return
+        # Raising an error would mean waiting for the device.
+        batch: Any = self._batch
+        flags = (Arena.ENVIRONMENT, Kind.INT), self.layout.slots(Data.status), envs
+        sound = (values.abs() <= HUGE).all(-1, keepdim=True)
+        batch.write_tensor(array, slots, envs, values.where(sound, self._fetch(array, slots, envs)))
+        batch.write_tensor(*flags, self._fetch(*flags) | ~sound * int(Status.BAD_INPUT))
+        self._status_checked = False
+
+    def _profile_substep(self, profile: Profile) -> None:
+        self.runtime.require_current()
+        self._current.clear()
+        profile.add_times(self._substep, self._batch.time(self._substep))
+        profile.env_substeps += self.n_envs
+        profile.contacts.add(self.read(Data.contact_count)[:, 0], self._batch.lanes)
+        profile.iterations.add(self.read(Data.solver_iterations)[:, 0], self._batch.lanes)

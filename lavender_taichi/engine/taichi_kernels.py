@@ -65,26 +65,28 @@ def _trace_stages(name: str, model: Sequence[Any], arenas: Sequence[Buffer]) -> 
     return d
 
 
-def tile_kernel(name: str, float64: bool) -> Any:
-    """A serial kernel over one tile of a CPU, whose arrays all begin at that tile."""
-    real, integer = _array_of(Kind.REAL, float64), _array_of(Kind.INT, float64)
-    reals, integers = (_array_of(kind, float64, CPU_LANES) for kind in (Kind.REAL, Kind.INT))
+def serial_kernel(name: str, float64: bool, wide: bool) -> Any:
+    """A kernel for one tile of a CPU, or else one thread of a warp, whose arrays begin there."""
+    lanes = CPU_LANES if wide else 1
+    widths = [1 if arena is Arena.TILE else lanes for arena, _ in ARRAYS]
 
     def trace(*arrays: Any) -> int:
         emit = Emitter()
-        with tracing(emit, CPU_LANES):
+        with tracing(emit, lanes):
             arenas = [
-                Buffer(array.ptr, kind, wide=arena is not Arena.TILE)
-                for array, (arena, kind) in zip(arrays[2:], ARRAYS, strict=True)
+                Buffer(array.ptr, kind, wide=width > 1, stride=1 if wide else WARP)
+                for array, (_, kind), width in zip(arrays[2:], ARRAYS, widths, strict=True)
             ]
             _trace_stages(name, arrays[:2], arenas)
         statement_counts[name] = emit.statement_count
         return emit.statement_count
 
-    def tile(a, b, c, d, e, f, g, h):  # type: ignore[no-untyped-def]
-        ti.static(trace(a, b, c, d, e, f, g, h))
+    def serial(a, b, c, d, e, f, g, h, i):  # type: ignore[no-untyped-def]
+        ti.static(trace(a, b, c, d, e, f, g, h, i))
 
-    return _kernel(tile, real, integer, reals, integers, reals, integers, real, integer)
+    tables = _array_of(Kind.REAL, float64), _array_of(Kind.INT, float64)
+    arenas = (_array_of(kind, float64, n) for (_, kind), n in zip(ARRAYS, widths, strict=True))
+    return _kernel(serial, *tables, *arenas)
 
 
 def thread_kernel(name: str, float64: bool, software: bool) -> Any:
@@ -111,15 +113,15 @@ def thread_kernel(name: str, float64: bool, software: bool) -> Any:
         statement_counts[name] = emit.statement_count
         return emit.statement_count
 
-    def thread(a, b, c, d, e, f, g, h, sizes, first, n_envs):  # type: ignore[no-untyped-def]
+    def thread(a, b, c, d, e, f, g, h, i, sizes, first, n_envs):  # type: ignore[no-untyped-def]
         ti.loop_config(block_dim=WARP)
         for offset in range(threads):
             env = first + offset
             if env < n_envs:
                 tile, lane = env // WARP, env % WARP
-                ti.static(trace(tile, lane, sizes, a, b, c, d, e, f, g, h))
+                ti.static(trace(tile, lane, sizes, a, b, c, d, e, f, g, h, i))
 
-    return _kernel(thread, *[real, integer] * 4, integer, ti.i32, ti.i32)
+    return _kernel(thread, *[real, integer] * 4, real, integer, ti.i32, ti.i32)
 
 
 def threads_per_launch(software: bool) -> int:

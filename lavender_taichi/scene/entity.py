@@ -23,13 +23,13 @@ class Entity(EntityState, EntityControl):
 
     def get_jacobian(self, link: Link, envs_idx: Indices = None) -> Array:
         """(6, n_dofs): the velocity of the link's origin, then its angular one, in world axes."""
-        selection, simulation = self._world.select(envs_idx), self._world.simulation
-        body = self._body_of(link)
-        return selection.give(measures.jacobian(simulation, selection.envs, body, self._rows.dofs))
+        self._world.simulation.write(Data.asked_link, [self._body_of(link)])
+        columns = self._world.get(Data.link_jacobian, envs_idx, self._rows.dofs, self.n_dofs, 6)
+        return columns.swapaxes(-1, -2)
 
     def get_mass_mat(self, envs_idx: Indices = None) -> Array:
-        selection, simulation = self._world.select(envs_idx), self._world.simulation
-        return selection.give(measures.mass_matrix(simulation, selection.envs, self._rows.dofs))
+        entries = measures.dense_entries(self._world.simulation.plan, self._rows.dofs)
+        return self._world.get(Data.mass_matrix, envs_idx, entries, self.n_dofs, self.n_dofs)
 
     def get_dofs_bias_force(
         self, dofs_idx_local: Indices = None, envs_idx: Indices = None
@@ -53,8 +53,7 @@ class Entity(EntityState, EntityControl):
         return {name: selection.give(values) for name, values in found.items()}
 
     def get_links_net_contact_force(self, envs_idx: Indices = None) -> Array:
-        selection, simulation = self._world.select(envs_idx), self._world.simulation
-        return selection.give(measures.net_contact_force(simulation, selection.envs, self._rows))
+        return self._get_links(Data.link_contact_force, None, envs_idx)
 
     def inverse_kinematics(
         self,

@@ -59,8 +59,8 @@ class EntityControl(EntityParts):
     ) -> tuple[Array, Array]:
         """The lower and the upper limits, infinite where there are none."""
         limits = self._world.get(Data.force_range, envs_idx, self._dofs(dofs_idx_local))
-        limits[np.abs(limits) >= HUGE] *= np.inf
-        return limits[..., 0::2].copy(), limits[..., 1::2].copy()
+        limits[abs(limits) >= HUGE] *= np.inf
+        return limits[..., 0::2], limits[..., 1::2]
 
     def set_dofs_force_range(
         self,
@@ -94,7 +94,7 @@ class EntityControl(EntityParts):
         self, command: Command, target: ArrayLike, dofs_idx_local: Indices, envs_idx: Indices
     ) -> None:
         selection, dofs = self._world.select(envs_idx), self._dofs(dofs_idx_local)
-        values = selection.take(command.name.lower(), target, len(dofs))
+        values = selection.pass_on(command.name.lower(), target, len(dofs))
         self._world.commanded = True
         self._world.simulation.write(Data.command_target, values, selection.envs, dofs)
         self._world.simulation.write(

@@ -1,15 +1,15 @@
 """What an entity is made of, and the getters of its links."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from lavender_taichi.enums import JointType
 from lavender_taichi.errors import ModelError
+from lavender_taichi.kernels.fields import Data, Field
 from lavender_taichi.model import EntityRows, Ints
-from lavender_taichi.scene import measures
-from lavender_taichi.scene.parts import Joint, Link, Measure
+from lavender_taichi.scene.parts import Joint, Link
 from lavender_taichi.scene.selection import Array, Indices, resolve_indices
 from lavender_taichi.scene.world import World
 from lavender_taichi.scene_spec import EntitySpec
@@ -49,16 +49,16 @@ class EntityParts:
         return self._find("joint", name, self.joints)
 
     def get_links_pos(self, links_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
-        return self._get_links(measures.body_pos, links_idx_local, envs_idx)
+        return self._get_links(Data.body_pos, links_idx_local, envs_idx)
 
     def get_links_quat(self, links_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
-        return self._get_links(measures.body_quat, links_idx_local, envs_idx)
+        return self._get_links(Data.body_quat, links_idx_local, envs_idx)
 
     def get_links_vel(self, links_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
-        return self._get_links(measures.body_vel, links_idx_local, envs_idx)
+        return self._get_links(Data.link_velocity, links_idx_local, envs_idx)
 
     def get_links_ang(self, links_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
-        return self._get_links(measures.body_ang, links_idx_local, envs_idx)
+        return self._get_links(Data.link_spin, links_idx_local, envs_idx)
 
     @property
     def _rows(self) -> EntityRows:
@@ -79,10 +79,9 @@ class EntityParts:
             )
         return link.idx
 
-    def _get_links(self, measure: Measure, links_idx_local: Indices, envs_idx: Indices) -> Array:
-        selection = self._world.select(envs_idx)
+    def _get_links(self, field: Field[Any], links_idx_local: Indices, envs_idx: Indices) -> Array:
         bodies = self._pick("links_idx_local", links_idx_local, self._rows.bodies, "links")
-        return selection.give(measure(self._world.simulation, selection.envs, bodies))
+        return self._world.get(field, envs_idx, bodies, len(bodies), field.width)
 
     def _find(self, kind: str, name: str, parts: Sequence[Part]) -> Part:
         for part in parts:

@@ -29,16 +29,18 @@ class EntityState(EntityParts):
         zero_velocity: bool = True,
     ) -> None:
         selection, rows = self._world.select(envs_idx), self._coordinates(qs_idx_local)
-        values = selection.take("qpos", qpos, len(rows))
-        if qs_idx_local is not None:
-            whole = self._read_qpos(selection)
-            whole[:, rows - self._rows.coordinates.start] = values
-            values = whole
+        if qs_idx_local is None:
+            values = selection.pass_on("qpos", qpos, len(rows))
+        else:
+            values = self._read_qpos(selection)
+            values[:, rows - self._rows.coordinates.start] = selection.take("qpos", qpos, len(rows))
         self._write_qpos(values, selection, zero_velocity)
 
     def get_dofs_position(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
         """The three turning dofs of a ball or free joint give a rotation vector."""
         selection, local = self._world.select(envs_idx), self._local_dofs(dofs_idx_local)
+        if (coordinates := self._plain_coordinates(local)) is not None:
+            return self._world.get(Data.qpos, envs_idx, coordinates)
         return selection.give(self._dof_positions(self._read_qpos(selection))[:, local])
 
     def set_dofs_position(
@@ -50,15 +52,20 @@ class EntityState(EntityParts):
         zero_velocity: bool = True,
     ) -> None:
         selection, local = self._world.select(envs_idx), self._local_dofs(dofs_idx_local)
+        if (coordinates := self._plain_coordinates(local)) is not None:
+            values = selection.pass_on("position", position, len(local))
+            self._world.simulation.write(Data.qpos, values, selection.envs, coordinates)
+            self._moved(selection, zero_velocity)
+            return
         values, qpos = selection.take("position", position, len(local)), self._read_qpos(selection)
         positions = self._dof_positions(qpos)
         positions[:, local] = values
         for joint in self.joints:
-            dofs, coordinates = joint.dofs_idx_local, joint.qs_idx_local
+            dofs, columns = joint.dofs_idx_local, joint.qs_idx_local
             linear = len(dofs) - 3 * (len(dofs) > 1)
-            qpos[:, coordinates[:linear]] = positions[:, dofs[:linear]]
+            qpos[:, columns[:linear]] = positions[:, dofs[:linear]]
             if np.isin(dofs[linear:], local).any():
-                qpos[:, coordinates[linear:]] = _quats_of(positions[:, dofs[linear:]])
+                qpos[:, columns[linear:]] = _quats_of(positions[:, dofs[linear:]])
         self._write_qpos(qpos, selection, zero_velocity)
 
     def get_dofs_velocity(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
@@ -69,7 +76,7 @@ class EntityState(EntityParts):
         self, velocity: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
     ) -> None:
         selection, dofs = self._world.select(envs_idx), self._dofs(dofs_idx_local)
-        values = selection.take("velocity", velocity, len(dofs))
+        values = selection.pass_on("velocity", velocity, len(dofs))
         self._world.simulation.write(Data.qvel, values, selection.envs, dofs)
 
     def get_pos(self, envs_idx: Indices = None, *, relative: bool = False) -> Array:
@@ -90,13 +97,13 @@ class EntityState(EntityParts):
     ) -> None:
         """Move the first link. Without a free joint this moves its mount, which a reset keeps."""
         selection = self._world.select(envs_idx)
-        self._place(Data.base_pos, 0, selection.take("pos", pos, 3), selection, zero_velocity)
+        self._place(Data.base_pos, 0, selection.pass_on("pos", pos, 3), selection, zero_velocity)
 
     def set_quat(
         self, quat: ArrayLike, envs_idx: Indices = None, *, zero_velocity: bool = True
     ) -> None:
         selection = self._world.select(envs_idx)
-        quats = unit_quats("quat", selection.take("quat", quat, 4))
+        quats = unit_quats("quat", selection.pass_on("quat", quat, 4))
         self._place(Data.base_quat, 3, quats, selection, zero_velocity)
 
     def _base(self) -> Link:
@@ -115,9 +122,19 @@ class EntityState(EntityParts):
             simulation.write(Data.qpos, values, selection.envs, range(first, first + mount.width))
         else:
             simulation.write(mount, values, selection.envs, simulation.plan.topology.base[[body]])
-        simulation.clear(Role.WARM_START, selection.envs)
+        self._moved(selection, stop)
+
+    def _moved(self, selection: Selection, stop: bool) -> None:
+        self._world.simulation.clear(Role.WARM_START, selection.envs)
         if stop:
             self._stop(selection)
+
+    def _plain_coordinates(self, local_dofs: Ints) -> Ints | None:
+        """The coordinates of some dofs, if they all belong to hinges and slides."""
+        model = self._world.model
+        joints = model.dof.joint[local_dofs + self._rows.dofs.start]
+        plain = (model.joint.type[joints] >= JointType.SLIDE).all()
+        return model.joint.qpos_start[joints] if plain else None
 
     def _coordinates(self, qs_idx_local: Indices) -> Ints:
         return self._pick("qs_idx_local", qs_idx_local, self._rows.coordinates, "coordinates")
@@ -138,8 +155,6 @@ class EntityState(EntityParts):
         self._world.simulation.write(Data.qvel, np.zeros(len(dofs)), selection.envs, dofs)
 
     def _dof_positions(self, qpos: Array) -> Array:
-        if self.n_qs == self.n_dofs:
-            return qpos.copy()
         positions = np.empty((len(qpos), self.n_dofs), qpos.dtype)
         for joint in self.joints:
             dofs, coordinates = joint.dofs_idx_local, joint.qs_idx_local

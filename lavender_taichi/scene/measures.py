@@ -1,57 +1,23 @@
-"""Quantities that are worked out from the fields when they are asked for.
-
-Each has a row per environment. Velocities and Jacobians are of a body's origin, in world axes.
-"""
+"""Results that are put together from the fields when they are asked for."""
 
 import numpy as np
 
 from lavender_taichi.engine.pair_plan import contact_axes
 from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.plan import Plan
 from lavender_taichi.model import EntityRows, Ints
 from lavender_taichi.scene.selection import Array
 
 
-def body_pos(simulation: Simulation, envs: Ints | None, bodies: Ints) -> Array:
-    return _grouped(simulation.read(Data.body_pos, envs, bodies), 3)
-
-
-def body_quat(simulation: Simulation, envs: Ints | None, bodies: Ints) -> Array:
-    return _grouped(simulation.read(Data.body_quat, envs, bodies), 4)
-
-
-def body_ang(simulation: Simulation, envs: Ints | None, bodies: Ints) -> Array:
-    return _grouped(simulation.read(Data.body_velocity, envs, bodies), 6)[..., :3].copy()
-
-
-def body_vel(simulation: Simulation, envs: Ints | None, bodies: Ints) -> Array:
-    motion = _grouped(simulation.read(Data.body_velocity, envs, bodies), 6)
-    return _velocity_at_origins(simulation, envs, bodies, motion)
-
-
-def jacobian(simulation: Simulation, envs: Ints | None, body: int, dofs: range) -> Array:
-    """Of shape (rows, 6, dofs), with the linear part first."""
-    chain, last = simulation.plan.chain, simulation.model.body.last_dof[body]
-    axes = _grouped(simulation.read(Data.dof_axis, envs, dofs), 6)
-    linear = _velocity_at_origins(simulation, envs, np.array([body]), axes)
-    lineage = np.empty(0, np.int32)
-    if last >= 0:
-        lineage = simulation.plan.entry_dof.index[chain.entry_start[last] :][
-            : chain.depth[last] + 1
-        ]
-    columns = np.concatenate([linear, axes[..., :3]], axis=2).swapaxes(1, 2)
-    return np.where(np.isin(dofs, lineage), columns, 0)
-
-
-def mass_matrix(simulation: Simulation, envs: Ints | None, dofs: range) -> Array:
-    plan = simulation.plan
+def dense_entries(plan: Plan, dofs: range) -> Ints:
+    """For each cell of the mass matrix of some whole trees, its entry; -1 where it is zero."""
     row = np.repeat(np.arange(len(plan.chain)), plan.chain.depth + 1) - dofs.start
-    entries = np.flatnonzero((row >= 0) & (row < len(dofs))).astype(np.int32)
+    entries = np.flatnonzero((row >= 0) & (row < len(dofs)))
     row, column = row[entries], plan.entry_dof.index[entries] - dofs.start
-    values = simulation.read(Data.mass_matrix, envs, entries)
-    matrix = np.zeros((len(values), len(dofs), len(dofs)), values.dtype)
-    matrix[:, row, column] = matrix[:, column, row] = values
-    return matrix
+    matrix = np.full((len(dofs), len(dofs)), -1, np.int32)
+    matrix[row, column] = matrix[column, row] = entries
+    return matrix.ravel()
 
 
 def contacts(
@@ -86,26 +52,6 @@ def contacts(
         padded[name] = np.full((len(valid), capacity, *values.shape[2:]), blank, values.dtype)
         padded[name][rows, ranks] = values[valid]
     return padded
-
-
-def net_contact_force(simulation: Simulation, envs: Ints | None, entity: EntityRows) -> Array:
-    found = contacts(simulation, envs, entity, None)
-    valid, force = found["valid"], found["force"]
-    net = np.zeros((len(valid), len(simulation.model.body), 3), force.dtype)
-    rows = np.nonzero(valid)[0]
-    np.add.at(net, (rows, found["link_b"][valid]), force[valid])
-    np.subtract.at(net, (rows, found["link_a"][valid]), force[valid])
-    return net[:, entity.bodies]
-
-
-def _velocity_at_origins(
-    simulation: Simulation, envs: Ints | None, bodies: Ints, motion: Array
-) -> Array:
-    """Kernels keep motions about the origin of each tree's first moving body."""
-    roots = simulation.plan.topology.tree_root[bodies]
-    arm = body_pos(simulation, envs, bodies) - body_pos(simulation, envs, roots)
-    velocity: Array = motion[..., 3:] + np.cross(motion[..., :3], arm)
-    return velocity
 
 
 def _grouped(values: Array, width: int) -> Array:

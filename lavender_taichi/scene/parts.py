@@ -1,17 +1,11 @@
 """Handles to the links and joints of an entity."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
-
-from lavender_taichi.engine.simulation import Simulation
-from lavender_taichi.model import Ints
-from lavender_taichi.scene import measures
+from lavender_taichi.kernels.fields import Data, Field
 from lavender_taichi.scene.selection import Array, Indices
 from lavender_taichi.scene.world import World
-
-Measure = Callable[[Simulation, Ints | None, Ints], Array]
 
 
 @dataclass(frozen=True)
@@ -48,18 +42,16 @@ class Link:
 
     def get_pos(self, envs_idx: Indices = None, *, relative: bool = False) -> Array:
         """`relative` is accepted for Genesis's sake: no environment has an offset to remove."""
-        return self._get(measures.body_pos, envs_idx)
+        return self._get(Data.body_pos, envs_idx)
 
     def get_quat(self, envs_idx: Indices = None, *, relative: bool = False) -> Array:
-        return self._get(measures.body_quat, envs_idx)
+        return self._get(Data.body_quat, envs_idx)
 
     def get_vel(self, envs_idx: Indices = None) -> Array:
-        return self._get(measures.body_vel, envs_idx)
+        return self._get(Data.link_velocity, envs_idx)
 
     def get_ang(self, envs_idx: Indices = None) -> Array:
-        return self._get(measures.body_ang, envs_idx)
+        return self._get(Data.link_spin, envs_idx)
 
-    def _get(self, measure: Measure, envs_idx: Indices) -> Array:
-        selection = self._world.select(envs_idx)
-        values = measure(self._world.simulation, selection.envs, np.array([self.idx]))
-        return selection.give(values[:, 0])
+    def _get(self, field: Field[Any], envs_idx: Indices) -> Array:
+        return self._world.get(field, envs_idx, range(self.idx, self.idx + 1))

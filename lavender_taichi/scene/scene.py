@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 
 from lavender_taichi.compiler import compile_model
 from lavender_taichi.engine.batch import Progress, quietly
-from lavender_taichi.engine.simulation import Simulation
+from lavender_taichi.engine.simulation import Simulation, is_on_gpu
 from lavender_taichi.errors import ConfigError, ModelError
-from lavender_taichi.kernels.fields import Command, Data, Field
+from lavender_taichi.kernels.fields import Data, Field
 from lavender_taichi.model import Keyframe, Physics
 from lavender_taichi.morphs import Morph
 from lavender_taichi.options import RigidOptions, SimOptions
 from lavender_taichi.scene.entity import Entity
-from lavender_taichi.scene.selection import Array, Indices, unit_quats
+from lavender_taichi.scene.selection import Array, Indices, as_array, unit_quats
 from lavender_taichi.scene.sources import apply_options, load_file, spec_of
 from lavender_taichi.scene.world import World
 from lavender_taichi.scene_spec import SceneSpec, finite_vector
@@ -115,6 +115,43 @@ class Scene:
         _require_count("n_steps", n_steps, 0, 2**40)
         self._world.simulation.step(int(n_steps) * self._substeps)
 
+    def rollout(
+        self,
+        controls: ArrayLike,
+        *,
+        qpos: ArrayLike | None = None,
+        qvel: ArrayLike | None = None,
+        act: ArrayLike | None = None,
+    ) -> dict[str, Array]:
+        """Take a step for each row of `controls`, of shape (n_envs, T, nu), in one call.
+
+        It starts from the present state, but for the parts that are given, and leaves the scene at
+        the end. The result holds `qpos`, `qvel` and `act` after each step, of shape (n_envs, T, ...).
+        """
+        selection, simulation = self._world.select(None), self._world.simulation
+        model, given = (
+            simulation.model,
+            controls if is_on_gpu(controls) else as_array("controls", controls),
+        )
+        shape = np.shape(given)
+        steps, width = shape[-2] if len(shape) > 1 else 1, len(model.actuator)
+        inputs = selection.pass_on("controls", given, steps, width)
+        tables = {"qpos": model.coordinate, "qvel": model.dof, "act": model.activation}
+        starts = {
+            name: selection.pass_on(name, start, len(table))
+            for (name, table), start in zip(tables.items(), (qpos, qvel, act), strict=True)
+            if start is not None
+        }
+        for name, start in starts.items():
+            getattr(self, f"set_{name}")(start)
+        self._world.hand_back(selection)
+        flat = inputs.reshape(*inputs.shape[:-2], steps * width)
+        states = simulation.rollout(flat, steps, self._substeps)
+        return {
+            name: selection.give(values, steps, len(table))
+            for (name, table), values in zip(tables.items(), states, strict=True)
+        }
+
     def reset(self, envs_idx: Indices = None, keyframe: str | int | None = None) -> None:
         """Go back to the state after `build`, or to a keyframe. Gains and mounts are kept."""
         selection = self._world.select(envs_idx)
@@ -135,7 +172,7 @@ class Scene:
             "residual": Data.solver_residual,
         }
         return {
-            name: selection.give(simulation.read(field, selection.envs)[:, 0])
+            name: selection.give(simulation.fetch(field, selection.envs)[:, 0])
             for name, field in fields.items()
         }
 
@@ -151,23 +188,19 @@ class Scene:
     def set_qpos(self, qpos: ArrayLike, envs_idx: Indices = None) -> None:
         """Velocities stay as they are."""
         selection, rows = self._world.select(envs_idx), range(len(self._world.model.coordinate))
-        self._world.set_qpos(selection.take("qpos", qpos, len(rows)), selection, rows)
+        self._world.set_qpos(selection.pass_on("qpos", qpos, len(rows)), selection, rows)
 
     def set_qvel(self, qvel: ArrayLike, envs_idx: Indices = None) -> None:
         selection = self._world.select(envs_idx)
-        values = selection.take("qvel", qvel, len(self._world.model.dof))
+        values = selection.pass_on("qvel", qvel, len(self._world.model.dof))
         self._world.simulation.write(Data.qvel, values, selection.envs)
 
     def set_ctrl(self, ctrl: ArrayLike, envs_idx: Indices = None) -> None:
         """Drive the files' actuators, which get back any of their dofs that a command took."""
         selection, simulation = self._world.select(envs_idx), self._world.simulation
-        values = selection.take("ctrl", ctrl, len(simulation.model.actuator))
+        values = selection.pass_on("ctrl", ctrl, len(simulation.model.actuator))
         simulation.write(Data.ctrl, values, selection.envs)
-        if self._world.commanded:
-            dofs = self._world.actuated_dofs
-            simulation.write(
-                Data.command, np.full(len(dofs), Command.ACTUATORS), selection.envs, dofs
-            )
+        self._world.hand_back(selection)
 
     def get_act(self, envs_idx: Indices = None) -> Array:
         """The inner states of the actuators that filter or integrate their control."""
@@ -175,7 +208,7 @@ class Scene:
 
     def set_act(self, act: ArrayLike, envs_idx: Indices = None) -> None:
         selection = self._world.select(envs_idx)
-        values = selection.take("act", act, len(self._world.model.activation))
+        values = selection.pass_on("act", act, len(self._world.model.activation))
         self._world.simulation.write(Data.act, values, selection.envs)
 
     def get_mocap(self, envs_idx: Indices = None) -> tuple[Array, Array]:
@@ -183,7 +216,7 @@ class Scene:
         selection, simulation = self._world.select(envs_idx), self._world.simulation
         rows = simulation.mocap_rows
         pos, quat = (
-            selection.give(simulation.read(field, selection.envs, rows), len(rows), field.width)
+            selection.give(simulation.fetch(field, selection.envs, rows), len(rows), field.width)
             for field in (Data.base_pos, Data.base_quat)
         )
         return pos, quat
@@ -196,9 +229,11 @@ class Scene:
         rows = simulation.mocap_rows
         poses: dict[Field[Any], Array] = {}
         if pos is not None:
-            poses[Data.base_pos] = selection.take("pos", pos, len(rows), 3)
+            poses[Data.base_pos] = selection.pass_on("pos", pos, len(rows), 3)
         if quat is not None:
-            poses[Data.base_quat] = unit_quats("quat", selection.take("quat", quat, len(rows), 4))
+            poses[Data.base_quat] = unit_quats(
+                "quat", selection.pass_on("quat", quat, len(rows), 4)
+            )
         for field, values in poses.items():
             flat = values.reshape(*values.shape[:-2], len(rows) * field.width)
             simulation.write(field, flat, selection.envs, rows)

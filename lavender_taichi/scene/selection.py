@@ -2,6 +2,7 @@
 
 import math
 import reprlib
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -9,8 +10,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from lavender_taichi.engine.backends import Runtime
+from lavender_taichi.engine.simulation import is_on_gpu
 from lavender_taichi.errors import ShapeError
 from lavender_taichi.kernels.language import HUGE
+from lavender_taichi.kernels.language.trace import Kind
 from lavender_taichi.model import Floats, Ints
 
 Array: TypeAlias = NDArray[Any]
@@ -23,17 +27,20 @@ class Selection:
 
     n_envs: int
     envs: Ints | None  # None for all
+    runtime: Runtime
 
     @staticmethod
-    def of(n_envs: int, envs_idx: Indices) -> "Selection":
+    def of(n_envs: int, envs_idx: Indices, runtime: Runtime) -> "Selection":
         if envs_idx is None:
-            return Selection(n_envs, None)
+            return Selection(n_envs, None, runtime)
         if n_envs == 0:
             raise ShapeError(
                 "envs_idx was given, but the scene was built with n_envs=0 and has no batch "
                 "dimension; leave envs_idx out, or build with n_envs of 1 or more"
             )
-        return Selection(n_envs, resolve_indices("envs_idx", envs_idx, n_envs, "environments"))
+        return Selection(
+            n_envs, resolve_indices("envs_idx", envs_idx, n_envs, "environments"), runtime
+        )
 
     @property
     def count(self) -> int:
@@ -48,8 +55,7 @@ class Selection:
         values = as_array(name, given)
         if values.dtype.kind not in "fiub":
             raise ShapeError(f"{name} must hold real numbers, got {reprlib.repr(given)}")
-        if values.shape != shape and (self.n_envs == 0 or values.shape != (self.count, *shape)):
-            raise ShapeError(f"{name} has shape {values.shape}, but {self._advice(values, shape)}")
+        self._require_shape(name, values, shape)
         if unbounded:
             values = values.clip(-HUGE, HUGE)
         if values.size and not np.abs(values).max() <= HUGE:
@@ -60,6 +66,15 @@ class Selection:
             )
         return values
 
+    def pass_on(self, name: str, given: Any, *shape: int) -> Any:
+        """As `take`, but a tensor on the simulation's GPU stays there, and is checked there."""
+        if not (self.runtime.shares_tensors and is_on_gpu(given) and given.is_floating_point()):
+            return self.take(name, given, *shape)
+        self._require_shape(name, given, shape)
+        return given.detach().to(
+            "cuda:0", getattr(sys.modules["torch"], self.runtime.dtype(Kind.REAL).name)
+        )
+
     def rows(self, values: Floats) -> Floats:
         """What `take` returned, with a row for each environment."""
         return np.broadcast_to(values, (self.count, values.shape[-1]))
@@ -67,7 +82,15 @@ class Selection:
     def give(self, values: Array, *shape: int) -> Array:
         """A result with a row for each environment, as the caller is to get it."""
         shaped = values.reshape(self.count, *shape) if shape else values
-        return shaped if self.n_envs else np.asarray(shaped[0])
+        if self.runtime.torch and isinstance(shaped, np.ndarray):
+            device = "cuda:0" if self.runtime.shares_tensors else "cpu"
+            shaped = sys.modules["torch"].from_numpy(shaped).to(device)
+        return shaped if self.n_envs else shaped[0, ...]
+
+    def _require_shape(self, name: str, values: Array, shape: tuple[int, ...]) -> None:
+        given = tuple(values.shape)
+        if given != shape and (self.n_envs == 0 or given != (self.count, *shape)):
+            raise ShapeError(f"{name} has shape {given}, but {self._advice(values, shape)}")
 
     def _advice(self, values: Array, shape: tuple[int, ...]) -> str:
         if self.n_envs == 0:
@@ -128,6 +151,9 @@ def resolve_indices(name: str, given: Indices, count: int, what: str) -> Ints:
 
 
 def unit_quats(name: str, quats: Floats) -> Floats:
+    if is_on_gpu(quats):  # a quaternion of zeros becomes NaN, and so flags its environment
+        tensor: Any = quats
+        return tensor / tensor.norm(dim=-1, keepdim=True)  # type: ignore[no-any-return]
     lengths = np.linalg.norm(np.asarray(quats, np.float64), axis=-1, keepdims=True)
     if (lengths < 1e-9).any():
         raise ShapeError(f"{name} holds a quaternion of zeros; no rotation is [1, 0, 0, 0] (wxyz)")

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.engine.simulation import Rows, Simulation
+from lavender_taichi.engine.simulation import Rows, Simulation, is_on_gpu
 from lavender_taichi.enums import JointType
 from lavender_taichi.errors import ConfigError
-from lavender_taichi.kernels.fields import Data, Field, Role
+from lavender_taichi.kernels.fields import Command, Data, Field, Role
 from lavender_taichi.model import Floats, Ints, Model
 from lavender_taichi.scene.selection import Array, Indices, Selection, unit_quats
 
@@ -39,11 +39,19 @@ class World:
 
     def select(self, envs_idx: Indices) -> Selection:
         self.simulation.runtime.require_current()
-        return Selection.of(self.n_envs, envs_idx)
+        return Selection.of(self.n_envs, envs_idx, self.simulation.runtime)
 
-    def get(self, field: Field[Any], envs_idx: Indices, rows: Rows = None) -> Array:
+    def get(self, field: Field[Any], envs_idx: Indices, rows: Rows = None, *shape: int) -> Array:
         selection = self.select(envs_idx)
-        return selection.give(self.simulation.read(field, selection.envs, rows))
+        return selection.give(self.simulation.fetch(field, selection.envs, rows), *shape)
+
+    def hand_back(self, selection: Selection) -> None:
+        """Let the actuators drive their dofs again."""
+        if self.commanded:
+            dofs = self.actuated_dofs
+            self.simulation.write(
+                Data.command, np.full(len(dofs), Command.ACTUATORS), selection.envs, dofs
+            )
 
     def set_qpos(self, qpos: Floats, selection: Selection, rows: range) -> None:
         """Set a run of coordinates that splits no quaternion."""
@@ -52,6 +60,7 @@ class World:
             joint.type <= JointType.BALL
         ]
         starts = starts[(starts >= rows.start) & (starts < rows.stop)] - rows.start
-        unit_quats("qpos", qpos[..., starts[:, None] + np.arange(4)])
+        if not is_on_gpu(qpos):
+            unit_quats("qpos", qpos[..., starts[:, None] + np.arange(4)])
         self.simulation.write(Data.qpos, qpos, selection.envs, rows)
         self.simulation.clear(Role.WARM_START, selection.envs)

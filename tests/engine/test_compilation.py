@@ -59,16 +59,16 @@ def test_the_chosen_backend_reuses_its_kernels(model_file):
 
 
 def test_damaged_code_is_compiled_again(empty_cache):
-    whole = code_cache.fetch_code(["plain_mass_factor"], False, lambda *_: None)
+    whole = code_cache.fetch_code(["plain_mass_factor"], "cpu", False, lambda *_: None)
     (path,) = empty_cache.rglob("*.bin")
     path.write_bytes(path.read_bytes()[:-100])
-    assert code_cache.fetch_code(["plain_mass_factor"], False, lambda *_: None) == whole
+    assert code_cache.fetch_code(["plain_mass_factor"], "cpu", False, lambda *_: None) == whole
 
 
 def test_a_cache_that_cannot_be_written_is_a_warning(empty_cache):
     empty_cache.write_text("a file where the folder should be")
     with pytest.warns(UserWarning, match="LAVENDER_CACHE_DIR"):
-        assert code_cache.fetch_code(["plain_mass_factor"], False, lambda *_: None)
+        assert code_cache.fetch_code(["plain_mass_factor"], "cpu", False, lambda *_: None)
 
 
 def test_no_kernel_is_large():
@@ -76,7 +76,7 @@ def test_no_kernel_is_large():
 import json, sys
 from lavender_taichi.engine import compile_worker, schedule, taichi_kernels
 for name in schedule.KERNELS:
-    compile_worker.kernel_ir(name, False)
+    compile_worker.kernel_ir(name, "cpu", False)
 print(json.dumps(taichi_kernels.statement_counts))
 """
     printed = subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)

@@ -9,8 +9,7 @@ from numpy.testing import assert_allclose
 from oracle import TIGHT, converged_model, dense_mass, scene_at, visited_states
 
 import lavender_taichi as lt
-from lavender_taichi.engine.layout import ARRAYS
-from lavender_taichi.kernels.fields import Arena, Data
+from lavender_taichi.kernels.fields import Data
 
 # Every kind of joint and scalar row, on a floor.
 CREATURE = """
@@ -123,8 +122,7 @@ def test_contacts_and_their_forces(case):
 
 def scratch(simulation, field):
     """A scratch field of the first environment, as the last kernel on a CPU left it."""
-    arrays = [array for array in ARRAYS if array[0] is not Arena.ENVIRONMENT]
-    arena = simulation._batch._scratch[0][arrays.index((field.arena, field.kind))]
+    arena = simulation._batch._scratch[0][field.arena, field.kind]
     return (
         arena[simulation.layout.slots(field), 0]
         .reshape(-1, field.width)

@@ -1,0 +1,173 @@
+"""A batch on a CUDA device: an environment in each thread, and a launch for each kernel."""
+
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from ctypes import c_void_p
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lavender_taichi.engine.backends import Runtime
+from lavender_taichi.engine.batch import Progress, Slots, quietly, too_large
+from lavender_taichi.engine.code_cache import fetch_code
+from lavender_taichi.engine.cuda_driver import Arguments, DeviceMemory, driver
+from lavender_taichi.engine.layout import ARRAYS, TAPE, WARP, ArrayKey, Layout
+from lavender_taichi.engine.ptx import compile_ptx, transfer_ir
+from lavender_taichi.kernels.language.trace import Kind
+from lavender_taichi.model import Floats, Ints
+
+_THREADS_PER_TRANSFER_BLOCK = 256
+_FEW_ENVS = 8192  # up to here a block is one warp, so that the work spreads over the whole card
+
+_functions: dict[tuple[str, bool], c_void_p] = {}
+
+
+@cache
+def _transfers() -> dict[str, c_void_p]:
+    names = [f"{way}{bits}" for way in ("gather", "scatter") for bits in (32, 64)]
+    return dict(zip(names, driver().load(compile_ptx(transfer_ir()), *names), strict=True))
+
+
+class CudaBatch:
+    lanes = WARP
+
+    def __init__(
+        self, runtime: Runtime, layout: Layout, tables: tuple[Floats, Ints], n_envs: int
+    ) -> None:
+        self._runtime, self._n_envs, self._driver = runtime, n_envs, driver()
+        self._driver.enter()
+        self._tables = [
+            DeviceMemory.holding(t.astype(runtime.dtype(k)))
+            for t, k in zip(tables, Kind, strict=False)
+        ]
+        self._sizes = {array: layout.sizes[array] for array in ARRAYS}
+        try:
+            self._arenas = {array: self._allocate(array) for array in ARRAYS}
+        except MemoryError:
+            raise too_large(runtime, n_envs, layout.bytes_per_env(runtime.float64)) from None
+        self._arguments = self._bind()
+        self._slot_lists: dict[range | bytes, DeviceMemory] = {}
+        self._staging = {"envs": DeviceMemory(0), "values": DeviceMemory(0)}
+
+    def prepare(self, kernels: Sequence[str], progress: Progress) -> None:
+        float64 = self._runtime.float64
+        if missing := [
+            name for name in dict.fromkeys(kernels) if (name, float64) not in _functions
+        ]:
+            codes = fetch_code(missing, "cuda", float64, progress)
+
+            def load(name: str) -> None:
+                (_functions[name, float64],) = self._driver.load(codes[name], f"lavender_{name}")
+
+            with ThreadPoolExecutor() as pool:  # the driver compiles PTX that it has not seen
+                list(pool.map(load, codes))
+
+    def resize_tape(self, slots: int) -> None:
+        self._driver.enter()
+        if slots > self._sizes[TAPE]:
+            self._arenas[TAPE] = self._allocate(TAPE, slots)
+            self._sizes[TAPE] = slots
+            self._arguments = self._bind()
+
+    def run(self, kernels: tuple[str, ...], repeats: int = 1) -> None:
+        self.prepare(kernels, quietly)
+        self._driver.enter()
+        functions = [_functions[name, self._runtime.float64] for name in kernels]
+        block = WARP if self._n_envs <= _FEW_ENVS else 2 * WARP
+        for _ in range(repeats):
+            for function in functions:
+                self._driver.launch(function, self._n_envs, block, self._arguments)
+
+    def time(self, kernels: tuple[str, ...]) -> list[float]:
+        self.prepare(kernels, quietly)
+        self._driver.enter()
+        self._driver.wait()
+        stamps = [time.perf_counter()]
+        for name in kernels:
+            self.run((name,))
+            self._driver.wait()
+            stamps.append(time.perf_counter())
+        return list(np.diff(stamps))
+
+    def read(self, array: ArrayKey, slots: Slots, envs: Ints | None) -> NDArray[Any]:
+        self._driver.enter()
+        values = np.empty(self._shape(slots, envs), self._runtime.dtype(array[1]))
+        staging = self._stage("values", values.nbytes)
+        self._transfer("gather", array, slots, envs, staging.address, len(slots))
+        staging.download(values)
+        return values
+
+    def write(self, array: ArrayKey, slots: Slots, envs: Ints | None, values: NDArray[Any]) -> None:
+        self._driver.enter()
+        values = np.asarray(values, self._runtime.dtype(array[1]))
+        staging = self._stage("values", values.nbytes)
+        staging.upload(values)
+        self._transfer(
+            "scatter", array, slots, envs, staging.address, len(slots) * (values.ndim > 1)
+        )
+
+    def read_tensor(self, array: ArrayKey, slots: Slots, envs: Ints | None) -> Any:
+        import torch
+
+        values = torch.empty(
+            self._shape(slots, envs), dtype=self._torch_dtype(array), device="cuda:0"
+        )
+        self._driver.enter()
+        self._transfer("gather", array, slots, envs, values.data_ptr(), len(slots))
+        return values
+
+    def write_tensor(self, array: ArrayKey, slots: Slots, envs: Ints | None, values: Any) -> None:
+        values = values.to("cuda:0", self._torch_dtype(array)).contiguous()
+        self._driver.enter()
+        self._transfer(
+            "scatter", array, slots, envs, values.data_ptr(), len(slots) * (values.ndim > 1)
+        )
+
+    def _torch_dtype(self, array: ArrayKey) -> Any:
+        import torch
+
+        return getattr(torch, self._runtime.dtype(array[1]).name)
+
+    def _shape(self, slots: Slots, envs: Ints | None) -> tuple[int, int]:
+        return self._n_envs if envs is None else len(envs), len(slots)
+
+    def _transfer(
+        self, way: str, array: ArrayKey, slots: Slots, envs: Ints | None, values: int, pitch: int
+    ) -> None:
+        rows, columns = self._shape(slots, envs)
+        if not rows * columns:
+            return
+        listed = 0
+        if envs is not None:
+            self._stage("envs", 8 * rows).upload(envs.astype(np.int64))
+            listed = self._staging["envs"].address
+        arena = self._arenas[array].address, self._sizes[array]
+        words = [*arena, listed, rows, self._slot_list(slots).address, columns, values, pitch]
+        function = _transfers()[f"{way}{8 * self._runtime.dtype(array[1]).itemsize}"]
+        self._driver.launch(function, rows * columns, _THREADS_PER_TRANSFER_BLOCK, Arguments(words))
+
+    def _slot_list(self, slots: Slots) -> DeviceMemory:
+        key = slots if isinstance(slots, range) else slots.astype(np.int64).tobytes()
+        if key not in self._slot_lists:
+            if len(self._slot_lists) > 1024:
+                self._slot_lists.clear()
+            self._slot_lists[key] = DeviceMemory.holding(np.array(slots, np.int64))
+        return self._slot_lists[key]
+
+    def _stage(self, name: str, size: int) -> DeviceMemory:
+        if self._staging[name].size < size:
+            self._staging[name] = DeviceMemory(size)
+        return self._staging[name]
+
+    def _tile_bytes(self, array: ArrayKey, slots: int | None = None) -> int:
+        return (slots or self._sizes[array]) * WARP * self._runtime.dtype(array[1]).itemsize
+
+    def _allocate(self, array: ArrayKey, slots: int | None = None) -> DeviceMemory:
+        return DeviceMemory(-(-self._n_envs // WARP) * self._tile_bytes(array, slots))
+
+    def _bind(self) -> Arguments:
+        addresses = [memory.address for memory in (*self._tables, *self._arenas.values())]
+        return Arguments([*addresses, 0, 0, *map(self._tile_bytes, ARRAYS), self._n_envs])
