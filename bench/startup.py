@@ -1,11 +1,19 @@
-"""The time from the start of a process to the end of its first step."""
+"""The time from the start of a process to the end of its first step.
 
+python bench/startup.py [FILE ...] [--backend cpu]
+"""
+
+import argparse
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+from engines import FRANKA
+
+from lavender_taichi.paths import find_model_file
 
 _OURS = """
 import lavender_taichi as lt
@@ -38,3 +46,25 @@ def seconds_to_first_step(path: Path, backend: str) -> tuple[float, float, float
             return float(printed.split()[-1]) - started
 
         return run(_OURS, 64), run(_OURS, 100), run(_MUJOCO, 100)
+
+
+def seconds_to_run(*arguments: str) -> float:
+    started = time.perf_counter()
+    subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+    return time.perf_counter() - started
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="The time to the first step.")
+    parser.add_argument("files", nargs="*", default=[FRANKA])
+    parser.add_argument("--backend", default="cpu")
+    args = parser.parse_args()
+    print(f"import: {seconds_to_run('-c', 'import lavender_taichi'):.2f} s")
+    print(f"--help: {seconds_to_run('-m', 'lavender_taichi', '--help'):.2f} s")
+    for path in map(find_model_file, args.files):
+        cold, cached, peer = seconds_to_first_step(path, args.backend)
+        print(f"{path}: {cold:.1f} s cold, {cached:.1f} s cached; MuJoCo {peer:.1f} s")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,82 +1,115 @@
-"""Throughput beside mujoco.batch.Batch, on the same MJCF files, actions and cores, in one run.
+"""Throughput over batch sizes, beside MuJoCo's batch runner and, where installed, MuJoCo Warp.
 
-    python bench/throughput.py [FILE ...] [--backend cpu] [--envs 1024 ...] [--threads N]
+    python bench/throughput.py [FILE ...] [--backend cpu] [--envs 1 16 ...] [--out DIR]
 
-The engines take turns. Each gets new random controls every four steps and hands its positions back
-to Python. The first turn warms up, and the figures are medians of the others.
+The engines take turns on the same MJCF file and actions. Each gets new random controls every four
+steps and hands its positions back to Python. The first turn warms up, and the figures are medians
+of the others.
 """
 
 import argparse
+import json
 import time
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import mujoco
 import numpy as np
-from engines import Array, Engine, Lavender, MujocoBatch, start_of
+from engines import FRANKA, Engine, Lavender, MujocoBatch, MujocoWarp, random_controls
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
-from startup import seconds_to_first_step
 
 import lavender_taichi as lt
 from lavender_taichi.engine import backends
 from lavender_taichi.paths import find_model_file
 
-FRANKA = "xml/franka_emika_panda/panda.xml"
 STEPS_PER_ACTION, ACTIONS_PER_TURN, TURNS = 4, 25, 5
+OURS = "Lavender"
 
 
-def random_controls(model: Any, n_envs: int, rng: np.random.Generator) -> Array:
-    """Servos stray a tenth of their range from the start, and motors use all of theirs."""
-    low, high = np.where(model.actuator_ctrllimited, model.actuator_ctrlrange.T, [[-1], [1]])
-    reach = (high - low) * np.where(model.actuator_biastype, 0.1, 0.5)
-    noise = rng.uniform(-reach, reach, (ACTIONS_PER_TURN, n_envs, model.nu))
-    return np.asarray(np.clip(start_of(model)[1] + noise, low, high))
-
-
-def compare(path: Path, n_envs: int, threads: int) -> list[str]:
+def compare(path: Path, n_envs: int, peers: list[str]) -> list[dict[str, Any]]:
     model, rng = mujoco.MjModel.from_xml_path(str(path)), np.random.default_rng(0)
-    engines: list[Engine] = [Lavender(path, model, n_envs), MujocoBatch(model, n_envs, threads)]
+    engines: dict[str, Engine] = {OURS: Lavender(path, model, n_envs)}
+    if "mujoco" in peers:
+        engines["MuJoCo"] = MujocoBatch(model, n_envs, backends.current().threads)
+    if "warp" in peers:
+        engines["MuJoCo Warp"] = MujocoWarp(model, n_envs)
     seconds = np.zeros((TURNS + 1, len(engines)))
     for turn in seconds:
-        actions = random_controls(model, n_envs, rng)
-        for side, engine in enumerate(engines):
+        actions = random_controls(model, (ACTIONS_PER_TURN, n_envs), rng)
+        for side, (name, engine) in enumerate(engines.items()):
             started = time.perf_counter()
             for ctrl in actions:
                 qpos = engine.advance(ctrl, STEPS_PER_ACTION)
             turn[side] = time.perf_counter() - started
             if not np.isfinite(qpos).all():
-                raise SystemExit(f"{path}: {type(engine).__name__} did not stay finite")
-    ours, theirs = STEPS_PER_ACTION * ACTIONS_PER_TURN / np.median(seconds[1:], axis=0)
+                raise SystemExit(f"{path}: {name} did not stay finite")
+    rates = STEPS_PER_ACTION * ACTIONS_PER_TURN / np.median(seconds[1:], axis=0)
     return [
-        *(f"{figure:,.0f}" for figure in (n_envs, ours, ours * n_envs, theirs * n_envs)),
-        f"{np.median(seconds[1:, 1] / seconds[1:, 0]):.2f}x",
-        " / ".join(f"{engine.contacts():.1f}" for engine in engines),
+        {
+            "model": f"{path.parent.name}/{path.name}",
+            "envs": n_envs,
+            "engine": name,
+            "steps_per_second": rates[side],
+            "env_steps_per_second": rates[side] * n_envs,
+            "our_speed_over_its": np.median(seconds[1:, side] / seconds[1:, 0]),
+            "contacts_per_env": engine.contacts(),
+        }
+        for side, (name, engine) in enumerate(engines.items())
     ]
 
 
+def show(rows: list[dict[str, Any]], title: str) -> None:
+    table = Table(*(key.replace("_", " ") for key in rows[0]), title=Text(title), box=None)
+    for row in rows:
+        forms = "", ",", "", ",.0f", ",.0f", ".2f", ".1f"
+        table.add_row(*(Text(f"{v:{form}}") for v, form in zip(row.values(), forms, strict=True)))
+    Console(width=150).print(table)
+
+
+def plot(rows: list[dict[str, Any]], title: str, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    models = list(dict.fromkeys(row["model"] for row in rows))
+    figure = Figure((5.5 * len(models), 4), layout="constrained")
+    for axes, model in zip(figure.subplots(1, len(models), squeeze=False)[0], models, strict=True):
+        for engine in dict.fromkeys(row["engine"] for row in rows):
+            own = [row for row in rows if (row["model"], row["engine"]) == (model, engine)]
+            sizes, rates = ([row[key] for row in own] for key in ("envs", "env_steps_per_second"))
+            axes.loglog(sizes, rates, "o-", label=engine)
+        axes.set(title=model, xlabel="environments", ylabel="environment steps/s")
+        axes.grid(alpha=0.3)
+        axes.legend()
+    figure.suptitle(title, fontsize="medium")
+    figure.savefig(path, dpi=130)
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Throughput beside mujoco.batch.Batch.")
+    parser = argparse.ArgumentParser(description="Throughput over batch sizes, beside MuJoCo.")
     parser.add_argument("files", nargs="*", default=[FRANKA])
     parser.add_argument("--backend", default="cpu")
-    parser.add_argument("--envs", type=int, nargs="+", default=[1024])
+    parser.add_argument("--envs", type=int, nargs="+", default=[1, 16, 128, 1024, 8192])
     parser.add_argument("--threads", type=int)
+    parser.add_argument("--peers", nargs="*", choices=["mujoco", "warp"])
+    parser.add_argument("--out", type=Path, default=Path("bench-results"))
     args = parser.parse_args()
     lt.init(backend=args.backend, threads=args.threads)
-    runtime = backends.current()
-    table = Table(
-        *("model", "envs", "steps/s", "env steps/s", "MuJoCo's", "ratio", "contacts / MuJoCo's"),
-        "first step: cold / cached / MuJoCo's",
-        title=Text(f"{args.backend} on {runtime.report.device}; {runtime.threads} CPU threads"),
-        box=None,
-    )
-    for path in map(find_model_file, args.files):
-        start = " / ".join(f"{s:.1f} s" for s in seconds_to_first_step(path, args.backend))
-        for n_envs in args.envs:
-            name = Text(f"{path.parent.name}/{path.name}")
-            table.add_row(name, *compare(path, n_envs, runtime.threads), start)
-    Console(width=160).print(table)
+    runtime, installed = backends.current(), ["mujoco", *["warp"] * bool(find_spec("mujoco_warp"))]
+    title = f"{args.backend} on {runtime.report.device}; {runtime.threads} CPU threads"
+    rows = [
+        row
+        for path in map(find_model_file, args.files)
+        for n_envs in args.envs
+        for row in compare(path, n_envs, installed if args.peers is None else args.peers)
+    ]
+    show(rows, title)
+    args.out.mkdir(parents=True, exist_ok=True)
+    stem = args.out / f"throughput-{args.backend}"
+    stem.with_suffix(".json").write_text(json.dumps({"machine": title, "rows": rows}, indent=1))
+    plot(rows, title, stem.with_suffix(".png"))
+    print(f"wrote {stem}.json and {stem}.png")
 
 
 if __name__ == "__main__":

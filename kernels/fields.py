@@ -126,6 +126,8 @@ class Data:
     solver_iterations = integer(1, STATE)
     solver_residual = real(1, STATE)
 
+    qpos_carry = real("coordinate", WARM_START)
+
     # The constraints of the last substep. Contacts are in the order of their pairs.
     row_force = real("row", WARM_START)
     contact_count = integer(1, WARM_START)

@@ -18,7 +18,7 @@ def integrate(m: ModelView, d: Data) -> None:
         for dof in m.dof.rows():
             d.qvel[dof] += d.qacc[dof] * h
         for index in m.joint.rows():
-            advance_joint(Joint(m, index), d.qpos, d.qvel, h)
+            advance_joint(Joint(m, index), d.qpos, d.qvel, h, d.qpos_carry)
         for row in m.activation.rows():
             d.act[row] = next_activation(m, d, row)
     with when(~sound):

@@ -7,6 +7,7 @@ from lavender_taichi.kernels.fields import Data, Vec6
 from lavender_taichi.kernels.joints import Joint, advance_joint
 from lavender_taichi.kernels.kinematics import axis_about, dofs_moving, place_body
 from lavender_taichi.kernels.language import (
+    HUGE,
     Value,
     Vector,
     any_lane,
@@ -15,6 +16,7 @@ from lavender_taichi.kernels.language import (
     largest_lane,
     loop,
     maximum,
+    minimum,
     select,
     total,
     var,
@@ -88,7 +90,7 @@ def _measure(d: Data, link: Value) -> tuple[Vec6, Value]:
 
 def _keep_if_best(m: ModelView, d: Data, error: Vec6, misfit: Value) -> None:
     """Any pose within the tolerances has a negative cost, and so beats any that is not."""
-    cost = select(misfit <= 1.0, misfit - 2.0, norm(_weighted(d, error)))
+    cost = select(misfit <= 1.0, misfit - 2.0, minimum(norm(_weighted(d, error)), 0.1 * HUGE))
     with when(~(cost >= d.ik_best_cost[0]) & (misfit >= 0.0)):
         d.ik_best_cost[0], d.ik_best_error[0] = cost, error
         for q in m.coordinate.rows():

@@ -36,10 +36,24 @@ class Joint:
         return self.type == int(kind)
 
 
-def advance_joint(joint: Joint, qpos: Array[Value], rate: Array[Value], duration: Number) -> None:
-    """Move at a constant rate. A quaternion's rate is an angular velocity in the body's axes."""
+def advance_joint(
+    joint: Joint,
+    qpos: Array[Value],
+    rate: Array[Value],
+    duration: Number,
+    carry: Array[Value] | None = None,
+) -> None:
+    """Move at a constant rate. A quaternion's rate is an angular velocity in the body's axes.
+
+    What rounding drops from a move is kept in `carry` for the next. Otherwise a slow joint stands
+    still, while what it holds follows its velocity.
+    """
     for q in span(joint.qpos, joint.linear_count):
-        qpos[q] += rate[q - joint.qpos + joint.dof] * duration
+        before, move = qpos[q], rate[q - joint.qpos + joint.dof] * duration
+        move = move if carry is None else move + carry[q]
+        after = qpos[q] = before + move
+        if carry is not None:
+            carry[q] = move - (after - before)
     with when(joint.has_quat):
         turn = Quat.exp(vec3_at(rate, joint.quat_dof) * duration)
         store_at(qpos, joint.quat_qpos, (quat_at(qpos, joint.quat_qpos) @ turn).unit())

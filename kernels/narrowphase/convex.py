@@ -19,7 +19,7 @@ from lavender_taichi.kernels.narrowphase.contacts import keep_staged, stage
 from lavender_taichi.kernels.narrowphase.epa import find_penetration
 from lavender_taichi.kernels.narrowphase.features import find_feature
 from lavender_taichi.kernels.narrowphase.gjk import find_separation
-from lavender_taichi.kernels.narrowphase.manifold import patch_points, patch_suffices
+from lavender_taichi.kernels.narrowphase.manifold import face_normal, patch_points, patch_suffices
 from lavender_taichi.kernels.narrowphase.support import Convex, Difference
 from lavender_taichi.kernels.plan import Family
 from lavender_taichi.kernels.tables import ModelView
@@ -72,9 +72,9 @@ def _collide_pair(m: ModelView, d: Data, candidate: Candidate, slot: Value, curv
     with when(distance < candidate.margin):
         normal, margin, rounding = frame.rotation @ axis, candidate.margin, shapes.rounding
         features = find_feature(d, a, axis, 0), find_feature(d, b, -axis, 1)
-        count, deepest = var(0), var(HUGE)
-        for on_b, depth in patch_points(m, d, features, axis, margin, rounding):
-            stage(d, count, frame.apply(on_b), normal, depth)
+        count, deepest, square = var(0), var(HUGE), face_normal(features, axis)
+        for on_b, depth in patch_points(m, d, features, square, margin, rounding):
+            stage(d, count, frame.apply(on_b), frame.rotation @ square, depth)
             count.set(count + 1)
             deepest.set(minimum(depth, deepest))
         with when(~patch_suffices(count, deepest, distance, margin, rounding)):

@@ -29,7 +29,7 @@ def patch_points(
     clipping, and widens by that much for each unit of depth.
     """
     a, b = features
-    by_b = b.cosine > a.cosine + 1e-6
+    by_b = _b_lies_flatter(a, b)
     if flare is not None:
         by_b = by_b & (flare == 0.0)
     counts = a.outline.count, b.outline.count
@@ -56,6 +56,16 @@ def patch_points(
             return on_b, height - a.radius - b.radius
 
         yield from spread_points(incident.count.get(), point_at, normal, margin)
+
+
+def face_normal(features: tuple[Feature, Feature], axis: Vec3) -> Vec3:
+    """From a to b: that of the face that will clip, or the axis if there is none."""
+    a, b = features
+    return select(_b_lies_flatter(a, b), -b.normal, select(a.cosine > 0.0, a.normal, axis))
+
+
+def _b_lies_flatter(a: Feature, b: Feature) -> Value:
+    return b.cosine > a.cosine + 1e-6
 
 
 def patch_suffices(

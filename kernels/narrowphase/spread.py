@@ -17,9 +17,11 @@ def spread_points(
 ) -> Iterator[tuple[Vec3, Value]]:
     """The deepest point, the furthest from it, and the furthest on each side of those two.
 
-    `point_at` gives a point and its distance. Only those within the margin take part.
+    `point_at` gives a point and its distance. Only those within the margin take part, each the
+    more the deeper it is, so that a face wins over its bevel.
     """
     first, span = var(Vec3.zero()), var(Vec3.zero())
+    depth = var(1.0)  # of the first point
     for turn in loop(4):
         side = normal.cross(span.get()) * select(turn == 2, 1.0, -1.0)
         least = select(turn == 1, _LEAST_SPACING**2, _LEAST_ASPECT * span.dot(span))
@@ -31,12 +33,13 @@ def spread_points(
                 tilt = offset.dot(Vec3(*_TILT))
                 width = offset.dot(side) + 0.001 * offset.dot(span)
                 reach = select(turn == 1, offset.dot(offset) * (1.0 + tilt), width)
-                score = select(turn == 0, tilt - distance, reach)
+                score = select(turn == 0, tilt - distance, reach * (margin - distance) / depth)
                 best.set(select(score > best_score, index, best))
                 best_score.set(select(score > best_score, score, best_score))
         break_if((best < 0) & (turn < 2))
         with when(best >= 0):
             point, distance = point_at(best.get())
             span.set(select(turn == 1, point - first, span))
+            depth.set(select(turn == 0, margin - distance, depth))
             first.set(select(turn == 0, point, first))
             yield point, distance

@@ -42,6 +42,7 @@ def run(
         ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
+    profile: Annotated[bool, typer.Option("--profile", help="Time each kernel too.")] = False,
 ) -> None:
     """Run an experiment and judge each environment.
 
@@ -54,7 +55,7 @@ def run(
 
     experiment = load_experiment(config, overrides or ())
     with progress_on_stderr() as progress:
-        result = run_experiment(experiment, backend, n_envs, progress)
+        result = run_experiment(experiment, backend, n_envs, progress, profile)
     (print_json if as_json else print_tables)(result)
     if not result.passed:
         raise typer.Exit(EXIT_FAILED)

@@ -6,6 +6,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
+from lavender_taichi.cli.profile import print_profile
 from lavender_taichi.cli.terminal import plain_console, printable
 from lavender_taichi.experiments.metrics import METRICS
 from lavender_taichi.experiments.results import EnvResult, Result, StageResult
@@ -25,6 +26,9 @@ def print_tables(result: Result) -> None:
         for env in stage.envs:
             if env.status:
                 console.print(f"environment {env.env}: {', '.join(env.faults)}", style="red")
+        console.print()
+    if result.profile:
+        print_profile(result.profile)
         console.print()
     n_passed = result.n_envs - len(result.failed_envs)
     summary = f": {n_passed} of {result.n_envs} environments passed on {result.backend.value}"

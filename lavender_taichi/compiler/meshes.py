@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from lavender_taichi.compiler.hull_cache import cached_polytope
 from lavender_taichi.compiler.hulls import (
     HullError,
     Polytope,
     Triangles,
-    convex_polytope,
     hull_triangles,
 )
 from lavender_taichi.compiler.mesh_files import read_mesh_file
@@ -36,7 +36,7 @@ class Mesh:
     @cached_property
     def polytope(self) -> Polytope:
         try:
-            return convex_polytope(self.vertices)
+            return cached_polytope(self.vertices)
         except HullError as problem:
             raise self.spec.error(str(problem)) from None
 

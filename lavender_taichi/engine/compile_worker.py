@@ -1,4 +1,4 @@
-"""The process that compiles kernels for the CPU or CUDA: it reads a name, and writes back that kernel's code."""
+"""The process that compiles CPU or CUDA kernels: it reads a name, and writes back the code."""
 
 import os
 import sys

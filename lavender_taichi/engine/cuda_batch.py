@@ -39,10 +39,8 @@ class CudaBatch:
     ) -> None:
         self._runtime, self._n_envs, self._driver = runtime, n_envs, driver()
         self._driver.enter()
-        self._tables = [
-            DeviceMemory.holding(t.astype(runtime.dtype(k)))
-            for t, k in zip(tables, Kind, strict=False)
-        ]
+        reals = tables[0].astype(runtime.dtype(Kind.REAL))
+        self._tables = DeviceMemory.holding(reals), DeviceMemory.holding(tables[1])
         self._sizes = {array: layout.sizes[array] for array in ARRAYS}
         try:
             self._arenas = {array: self._allocate(array) for array in ARRAYS}

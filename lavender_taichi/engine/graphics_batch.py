@@ -117,7 +117,7 @@ class GraphicsBatch:
         if self._n_envs > most:
             raise BackendError(
                 f"{report.device} can address {most:,} such environments, and {self._n_envs:,} "
-                "were asked for; use fewer, a lower max_contacts, a shorter rollout, or another backend"
+                "were asked for; use fewer, a lower max_contacts or a shorter rollout"
             )
 
     def _bind(self) -> list[Any]:

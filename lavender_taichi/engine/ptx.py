@@ -5,7 +5,12 @@ microseconds for each launch.
 """
 
 import re
+import shutil
+import subprocess
+import sys
+import tempfile
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -35,6 +40,20 @@ def _target_machine() -> Any:
 def compile_ptx(ir: str) -> bytes:
     machine = _target_machine()
     return str(machine.emit_assembly(optimized(ir, machine))).encode()
+
+
+def find_ptxas() -> str | None:
+    """CUDA's assembler: on the path, or from the wheel nvidia-cuda-nvcc-cu12."""
+    wheels = (str(Path(folder, "nvidia/cuda_nvcc/bin")) for folder in sys.path)
+    return next(filter(None, (shutil.which("ptxas", path=path) for path in (None, *wheels))), None)
+
+
+def assemble(ptx: bytes, card: str) -> str:
+    """What `ptxas` reports of registers and spills. Running a kernel does not need it."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "kernel.ptx").write_bytes(ptx)
+        command = [str(find_ptxas()), "--verbose", f"--gpu-name={card}", "kernel.ptx"]
+        return subprocess.check_output(command, cwd=folder, stderr=subprocess.STDOUT, text=True)
 
 
 def as_entry(function_ir: str, symbol: str, float64: bool) -> str:

@@ -68,6 +68,7 @@ class Result:
     backend: Backend
     n_envs: int
     stages: list[StageResult]
+    profile: dict[str, Any] | None = None
 
     @property
     def failed_envs(self) -> list[int]:
@@ -84,4 +85,4 @@ class Result:
             "n_envs": self.n_envs,
             "passed": self.passed,
             "stages": [stage.to_json() for stage in self.stages],
-        }
+        } | ({"profile": self.profile} if self.profile else {})

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 import lavender_taichi as lt
+from lavender_taichi.engine.profiling import Profile
 from lavender_taichi.enums import Backend, Status
 from lavender_taichi.errors import ConfigError
 from lavender_taichi.experiments.batch import Batch, Progress
@@ -22,6 +23,7 @@ def run_experiment(
     backend: Backend | None = None,
     n_envs: int | None = None,
     progress: Progress = lambda done, total, name: None,
+    profile: bool = False,
 ) -> Result:
     """Run on `backend` with `n_envs` environments, or else on the file's. This calls `lt.init`.
 
@@ -35,13 +37,20 @@ def run_experiment(
 
     lt.init(backend=backend or experiment.scene.backend)
     batch = Batch(experiment, n_envs, progress)
+    timings = batch.scene._world.simulation.profile = Profile() if profile else None
     results = []
     for index, targets in enumerate(standing_targets(experiment.stages, experiment.scene.n_envs)):
         stage = experiment.stages[index]
         name = stage.name or f"stages[{index}] ({type(stage).__name__.lower()})"
         with experiment.document.blame("stages", index):
             results.append(_run_stage(batch, stage, name, targets, progress))
-    return Result(experiment.document.path, backends.current().backend, n_envs, results)
+    return Result(
+        experiment.document.path,
+        backends.current().backend,
+        n_envs,
+        results,
+        timings.summary() if timings else None,
+    )
 
 
 def _run_stage(

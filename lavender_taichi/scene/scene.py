@@ -126,7 +126,7 @@ class Scene:
         """Take a step for each row of `controls`, of shape (n_envs, T, nu), in one call.
 
         It starts from the present state, but for the parts that are given, and leaves the scene at
-        the end. The result holds `qpos`, `qvel` and `act` after each step, of shape (n_envs, T, ...).
+        the end. It returns `qpos`, `qvel` and `act` after each step, of shape (n_envs, T, ...).
         """
         selection, simulation = self._world.select(None), self._world.simulation
         model, given = (

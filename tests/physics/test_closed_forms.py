@@ -19,6 +19,14 @@ def test_free_fall_follows_semi_implicit_euler():
     assert_allclose(ball.get_pos()[2], 10 - G * 0.005**2 * 200 * 201 / 2, rtol=1e-5)
 
 
+def test_moves_too_small_for_float32_add_up():
+    options = lt.options.SimOptions(gravity=(0, 0, 0))
+    scene, ball = scene_of(lt.morphs.Sphere(radius=0.1, pos=(100, 0, 0)), sim_options=options)
+    ball.set_dofs_velocity([1e-4], [0])
+    scene.step(1000)
+    assert_allclose(ball.get_pos()[0], 100.001, atol=1e-5, rtol=0)
+
+
 def test_a_resting_box_presses_with_its_weight():
     box = lt.morphs.Box(size=(0.1, 0.2, 0.3), pos=(0, 0, 0.15))
     scene, floor, box = scene_of(lt.morphs.Plane(), box)

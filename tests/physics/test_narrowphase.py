@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import trimesh
 from numpy.testing import assert_allclose
-from scenes import random_quats
+from scenes import mesh_asset, random_quats
 from scipy.spatial.transform import Rotation
-from solids import KINDS, Solid, gap_along, make_solid, signed_distance
+from solids import CUBE, KINDS, Solid, gap_along, make_solid, signed_distance
 
 import lavender_taichi as lt
 
@@ -75,11 +75,11 @@ def test_contacts_agree_with_the_signed_distance(kinds, model_file):
         # Boxes prefer a face that is within 5%. A curved shape is resolved to 2% of the depth.
         curved = a.semi_axes is not None or b.semi_axes is not None
         slack = 3e-5 + abs(distance) * (0.06 if boxes else 0.02 if curved else 1e-3)
-        assert gap_along(a, b, normal) >= distance - slack
+        assert gap_along(a, b, normal) >= distance - slack - 0.015 * (len(found["valid"]) > 1)
         distance = max(distance, gap_along(a, b, normal))  # a search can miss the best direction
         if len(found["valid"]) == 1 and not boxes:
             assert found["distance"][0] == pytest.approx(distance, abs=slack)
-        # A patch leans by up to 5 degrees, and may stop short of the deepest point.
+        # A patch takes a face's normal, so leans by up to 5 degrees, and may miss the deepest point.
         assert found["distance"][deepest] >= distance - slack - 0.015 * (len(found["valid"]) > 1)
         assert MARGIN - found["distance"][deepest] >= 0.49 * (MARGIN - distance) - slack
         for point, depth in zip(found["position"][:2], found["distance"], strict=False):
@@ -105,6 +105,17 @@ def test_level_ground_meets_the_lowest_point(kind, ground, model_file):
         assert len(found["valid"]) > 0 or depth < 0
         assert_allclose(found["normal"], 0 * found["normal"] - down, atol=0.01)
         assert_allclose(found["position"][:, 2], found["distance"] / 2, atol=1e-5)
+
+
+def test_a_bevelled_mesh_stands_on_its_face_and_not_its_bevel(model_file):
+    base = CUBE * [0.1, 0.1, 0.05]
+    points = np.vstack([base, CUBE * [0.102, 0.102, 0.0491]])
+    path = model_file(
+        f'<asset>{mesh_asset("a", points)}</asset><worldbody><geom type="plane" size="1 1 1"/>'
+        '<body><freejoint/><geom type="mesh" mesh="a" margin=".001"/></body></worldbody>'
+    )
+    (found,) = contacts_of(path, [[0, 0, 0.05, 1, 0, 0, 0]])
+    assert_allclose(found["distance"], [0] * 4, atol=1e-6)
 
 
 def test_a_sphere_meets_the_nearest_triangle_of_a_rough_heightfield(model_file):

@@ -60,6 +60,14 @@ def test_an_unreachable_target_gets_a_best_effort_and_an_honest_residual():
     assert 2.1 < np.linalg.norm(error[0]) < 2.2  # the hand reaches about 0.86 m from the shoulder
 
 
+def test_a_target_beyond_all_reason_is_not_answered_with_an_earlier_result():
+    _, franka = franka_scene(0)
+    solve(franka, [0.4, 0, 0.4])
+    qpos, error, success = solve(franka, [1e25, 0, 0], max_samples=2)
+    assert np.isfinite(qpos).all()
+    assert (error[0], success) == (np.float32(1e25), False)
+
+
 def test_a_row_does_not_depend_on_the_others_and_nothing_moves():
     scene, franka = franka_scene(20)
     pos, quat = hand_poses(np.random.default_rng(2).uniform(LOW, HIGH, (20, 9)))

@@ -1,0 +1,80 @@
+"""Many steps in one call."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import lavender_taichi as lt
+
+HOPPER = """
+<worldbody><geom type="plane" size="1 1 1"/><body pos="0 0 .11"><freejoint/><geom size=".1"/>
+  <body><joint name="a" axis="0 1 0"/><geom type="capsule" size=".03" fromto="0 0 0 .3 0 0"/></body>
+</body></worldbody>
+<actuator><motor joint="a"/><position joint="a" kp="3" timeconst=".02"/></actuator>
+"""
+
+
+@pytest.fixture
+def make(model_file):
+    def build(n_envs):
+        options = lt.options.SimOptions(dt=0.01, substeps=3)
+        scene = lt.Scene.from_file(model_file(HOPPER), sim_options=options)
+        scene.build(n_envs=n_envs)
+        return scene
+
+    return build
+
+
+@pytest.mark.parametrize("n_envs", [0, 1, 35])
+def test_a_rollout_is_a_loop_of_steps(n_envs, make):
+    batch, rng = (n_envs,) * (n_envs > 0), np.random.default_rng(0)
+    rolled, stepped = make(n_envs), make(n_envs)
+    rolled.entities[0].control_dofs_force([5.0], [6])
+    for steps in (7, 20, 0, 3):
+        controls = rng.normal(size=(*batch, steps, 2))
+        states = rolled.rollout(controls)
+        assert [s.shape for s in states.values()] == [(*batch, steps, n) for n in (8, 7, 1)]
+        for step in range(steps):
+            stepped.set_ctrl(controls[..., step, :])
+            stepped.step()
+            for name, values in states.items():
+                assert_array_equal(values[..., step, :], getattr(stepped, f"get_{name}")())
+    assert_array_equal(rolled.entities[0].get_links_pos(), stepped.entities[0].get_links_pos())
+
+
+def test_a_broadcast_start_forgets_the_past(make):
+    scene, controls = make(3), np.random.default_rng(1).normal(size=(10, 2))
+    start = {"qpos": [0, 0, 0.1, 1, 0, 0, 0, 0.2], "qvel": np.ones(7), "act": [0.5]}
+    first = scene.rollout(controls, **start)["qpos"]
+    assert_array_equal(first, first[[0, 0, 0]])
+    assert_array_equal(scene.rollout(controls, **start)["qpos"], first)
+
+
+@pytest.mark.parametrize(
+    ("controls", "start"),
+    [
+        (np.zeros((2, 5, 2)), {}),
+        (np.zeros((3, 5, 3)), {}),
+        (np.zeros(2), {}),
+        (np.full((5, 2), np.nan), {"qvel": np.ones(7)}),
+        (np.zeros((5, 2)), {"qvel": np.ones(7), "act": [1, 2]}),
+        (np.zeros((5, 2)), {"qvel": np.ones(7), "qpos": np.zeros(8)}),
+    ],
+)
+def test_a_bad_rollout_changes_nothing(controls, start, make):
+    scene = make(3)
+    with pytest.raises(lt.ShapeError):
+        scene.rollout(controls, **start)
+    assert not scene.get_qvel().any()
+
+
+def test_the_example_swings_the_pole_up():
+    example = Path(__file__).parents[2] / "examples/cartpole_swing_up.py"
+    lines = subprocess.check_output([sys.executable, example], text=True).splitlines()
+    leans = [float(line.split("pole")[1].split()[0]) for line in lines if "upright" in line]
+    assert leans[0] > 90
+    assert max(leans[-3:]) < 8
