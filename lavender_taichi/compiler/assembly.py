@@ -51,7 +51,7 @@ def compile_model(spec: SceneSpec) -> Model:
         body=_bodies(tree, masses, mobility),
         joint=_joints(tree, mobility),
         coordinate=Coordinates(qpos0=np.array(tree.qpos0), spring=np.array(tree.qpos_spring)),
-        dof=with_holding_gains(_dofs(tree, mobility, gains), tree, masses),
+        dof=with_holding_gains(_dofs(tree, mobility, gains), tree, masses, gains.motor_only),
         site=_sites(tree),
         fluid_shape=compile_fluid_shapes(tree, masses, meshes, spec.physics),
         geom=geoms,

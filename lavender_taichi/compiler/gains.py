@@ -20,6 +20,7 @@ class Gains:
     kp: Floats
     kv: Floats
     force_range: Floats
+    motor_only: NDArray[np.bool_]  # driven, but by nothing that has gains of its own
 
 
 def control_gains(
@@ -47,7 +48,7 @@ def control_gains(
 def _from_actuators(
     dof_count: int, actuators: Actuators, activations: Activations, terms: Terms
 ) -> Gains:
-    gains = Gains(np.zeros(dof_count), np.zeros(dof_count), np.zeros((dof_count, 2)))
+    kp, kv, force_range = np.zeros(dof_count), np.zeros(dof_count), np.zeros((dof_count, 2))
     is_driven = np.zeros(dof_count, bool)
     for row, (start, count) in enumerate(
         zip(actuators.term_start, actuators.term_count, strict=True)
@@ -63,13 +64,13 @@ def _from_actuators(
         dofs, gear = terms.dof[run], terms.coefficient[run]
         # When all of its dofs move together by 1, the length changes by the sum of the gears.
         share = np.abs(gear) * np.abs(gear).sum()
-        gains.kp[dofs] += share * max(-actuators.bias[row, 1], 0)
-        gains.kv[dofs] += share * max(-actuators.bias[row, 2], 0)
+        kp[dofs] += share * max(-actuators.bias[row, 1], 0)
+        kv[dofs] += share * max(-actuators.bias[row, 2], 0)
         force = _reachable_force(actuators, activations, row)
-        gains.force_range[dofs] += np.sort(np.outer(gear, force))
+        force_range[dofs] += np.sort(np.outer(gear, force))
         is_driven[dofs] = True
-    gains.force_range[~is_driven] = -np.inf, np.inf
-    return gains
+    force_range[~is_driven] = -np.inf, np.inf
+    return Gains(kp, kv, force_range, motor_only=is_driven & (kp == 0) & (kv == 0))
 
 
 def _reachable_force(actuators: Actuators, activations: Activations, row: int) -> Floats:

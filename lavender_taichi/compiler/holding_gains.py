@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lavender_taichi.compiler.solids import MassProperties
 from lavender_taichi.compiler.tree import Tree
@@ -37,9 +38,12 @@ class Load:
         self.reach = max(self.reach, other.reach + distance)
 
 
-def with_holding_gains(dofs: Dofs, tree: Tree, masses: Sequence[MassProperties]) -> Dofs:
+def with_holding_gains(
+    dofs: Dofs, tree: Tree, masses: Sequence[MassProperties], motor_only: NDArray[np.bool_]
+) -> Dofs:
+    """A hinge or slide with only a motor keeps the gains from its inertia if those are stiffer."""
     kp, kv = dofs.kp.copy(), dofs.kv.copy()
-    if all(joint.spec.gains == "gentle" for joint in tree.joints):
+    if not motor_only.any() and all(joint.spec.gains == "gentle" for joint in tree.joints):
         return dofs
     levers, inertias = _felt_by_joints(tree, _loads(tree, masses))
     moving = [mass.mass * bool(body.weld) for body, mass in zip(tree.bodies, masses, strict=True)]
@@ -48,12 +52,16 @@ def with_holding_gains(dofs: Dofs, tree: Tree, masses: Sequence[MassProperties])
         spec = joint.spec
         if spec.gains == "none":
             kp[joint.dofs] = kv[joint.dofs] = 0
-        if spec.gains != "holding":
+        effort, to_beat = spec.actuation_range[1], 0.0
+        if spec.gains == "gentle" and len(joint.dofs) == 1 and motor_only[joint.dofs[0]]:
+            effort, to_beat = np.abs(dofs.force_range[joint.dofs]).max(), kp[joint.dofs[0]]
+        elif spec.gains != "holding":
             continue
         # Many files give a huge effort for none. A leg needs no more than to carry its robot.
         needed = max(weights[tree.bodies[joint.body].root], LEAST_WEIGHT) * lever
-        effort = spec.actuation_range[1]
         stiffness = min(effort, needed + spec.friction_loss + spec.damping) / FULL_FORCE_ERROR
+        if stiffness <= to_beat:
+            continue
         critical = 2 * np.sqrt(inertia / stiffness)
         # A weak motor has to start braking early, or it would overshoot.
         travel = min(LONG_MOVE[spec.type], spec.range[1] - spec.range[0])

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from mujoco_oracle import compiled
 
+import lavender_taichi as lt
 from lavender_taichi.compiler import compile_model
 from lavender_taichi.loaders import load_mjcf
 
@@ -87,10 +88,11 @@ def test_a_dof_without_a_position_servo_is_critically_damped(dofs_with, actuator
 
 
 @pytest.mark.parametrize("timestep", [0.001, 0.01])
-def test_default_gains_are_stable_when_applied_explicitly(models_dir, timestep):
+def test_gains_without_actuators_are_stable_when_applied_explicitly(models_dir, timestep):
     path = models_dir / "humanoid" / "humanoid.xml"
     spec = load_mjcf(path)
     spec.physics = replace(spec.physics, timestep=timestep)
+    spec.entities[0] = replace(spec.entities[0], actuators=(), keyframes=())
     dof = compile_model(spec).dof
     reference = mujoco.MjModel.from_xml_path(str(path))
     reference.opt.timestep = timestep
@@ -102,3 +104,21 @@ def test_default_gains_are_stable_when_applied_explicitly(models_dir, timestep):
         data.qfrc_applied[6:] = dof.kp[6:] * (target - data.qpos[7:]) - dof.kv[6:] * data.qvel[6:]
         mujoco.mj_step(reference, data)
     np.testing.assert_allclose(data.qpos[7:], target, atol=0.02)
+
+
+@pytest.mark.parametrize("integrator", ["discrete", "Euler", "RK4"])
+def test_an_arm_with_only_motors_reaches_a_pose_and_holds_it(write, integrator):
+    link = """<body pos=".3 0 0"><joint name="j{}" axis="{}"/>
+        <geom type="capsule" fromto="0 0 0 .3 0 0" size=".04"/>"""
+    axes = ["0 0 1", "0 1 0", "1 0 0", "0 1 0"]
+    chain = "".join(link.format(*joint) for joint in enumerate(axes)) + "</body>" * 4
+    motors = "".join(f'<motor joint="j{k}" ctrlrange="-100 100"/>' for k in range(4))
+    path = write(f"<worldbody>{chain}</worldbody><actuator>{motors}</actuator>")
+    scene = lt.Scene(rigid_options=lt.options.RigidOptions(integrator=integrator))
+    arm = scene.add_entity(lt.morphs.MJCF(file=path))
+    scene.build()
+    target = [0.5, -0.8, 1.2, -0.4]
+    arm.control_dofs_position(target)
+    scene.step(300)
+    np.testing.assert_allclose(arm.get_dofs_position(), target, atol=0.01)
+    assert abs(arm.get_dofs_velocity()).max() < 1e-3
