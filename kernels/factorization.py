@@ -4,10 +4,10 @@ A force f is *whitened* as D^-1/2 L^-T f. Then f^T M^-1 g is a dot product of wh
 which is all that the constraint solver needs of M.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.fields import Data, Interval
 from lavender_taichi.kernels.language import (
     TINY,
     Array,
@@ -90,6 +90,19 @@ def whiten_entry(m: ModelView, d: Data, force: Array[Any], dof: Value) -> Any:
     return value * d.factor[diagonal_entry(m, dof)]
 
 
+def motion_size(m: ModelView, d: Data, whitened: Callable[[Value], Value]) -> Interval:
+    """Two sums of squares: in the mass matrix's norm, and of plain accelerations.
+
+    The first overlooks light bodies, and the second heavy ones.
+    """
+    size = var(Interval.zero())
+    for dof in m.dof.rows():
+        part = whitened(dof)
+        parts = Interval(part, part * d.factor[diagonal_entry(m, dof)])
+        size.set(size + parts.times(parts))
+    return size.get()
+
+
 def _ancestors(m: ModelView, d: Data, dof: Value) -> Iterator[tuple[Value, Value]]:
     for entry in span(m.chain.entry_start[dof], m.chain.depth[dof]):
         yield m.entry_dof.index[entry], d.factor[entry]
@@ -114,6 +127,7 @@ def _whiten_smooth_force(m: ModelView, d: Data) -> None:
     for dof in m.dof.rows():
         d.whitened[dof] = d.passive_force[dof] + d.control_force[dof] - d.bias_force[dof]
     _whiten_in_place(m, d)
+    d.solver_scale[0] = motion_size(m, d, d.whitened.__getitem__)
 
 
 def _whiten_in_place(m: ModelView, d: Data) -> None:

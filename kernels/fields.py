@@ -245,11 +245,13 @@ class Data:
     # The solver's unknowns: the active rows' forces, then the blocks'.
     solver_started = integer(1, TILE_SCRATCH)  # 1 in the solver, and 2 in the no-slip pass
     unknown_count = integer(1, TILE_SCRATCH)
+    live = integer("unknown", TILE_SCRATCH)
     unknown = real("unknown", SCRATCH)
     unknown_before = real("unknown", SCRATCH)
     unknown_extrapolated = real("unknown", SCRATCH)
     unknown_response = real("unknown", SCRATCH)
     whitened_before = real("dof", SCRATCH)
+    solver_scale = Field(Interval, 1, SCRATCH)  # see `motion_size`
     solver_goal = real(1, SCRATCH)
     momentum_age = real(1, SCRATCH)
 

@@ -9,7 +9,8 @@ direction alone can diverge.
 from lavender_taichi.kernels.cones import ContactModel
 from lavender_taichi.kernels.contact_cache import remember_contact
 from lavender_taichi.kernels.contact_rows import contact_frame, rotated
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.factorization import motion_size
+from lavender_taichi.kernels.fields import Data, Interval
 from lavender_taichi.kernels.language import (
     HUGE,
     TINY,
@@ -19,9 +20,12 @@ from lavender_taichi.kernels.language import (
     any_lane,
     break_if,
     clamp,
+    largest_lane,
     loop,
     maximum,
+    minimum,
     select,
+    shared_var,
     sqrt,
     var,
     when,
@@ -33,7 +37,7 @@ from lavender_taichi.kernels.tables import ModelView
 _NEGLIGIBLE_ACCELERATION = 1.0  # the residual is relative above this, and absolute below it
 # A warm start that is already within the tolerance must still be improved on. Left alone it lags
 # behind the motion, and a stack trembles just enough to exceed the tolerance.
-_REDUCTION, _STRICTEST = 0.01, 0.01
+_REDUCTION, _STRICTEST = 0.001, 0.01
 
 
 def solve_constraints(m: ModelView, d: Data, model: ContactModel | None) -> None:
@@ -61,6 +65,9 @@ def _start(m: ModelView, d: Data) -> None:
         loaded.set(loaded | (d.unknown_response[i] > 0.0))
     for dof in m.dof.rows():
         d.whitened_before[dof] = d.whitened[dof]
+    d.solver_scale[0] += motion_size(m, d, d.whitened.__getitem__) + Interval(
+        TINY, _NEGLIGIBLE_ACCELERATION**2
+    )
     d.momentum_age[0], d.solver_iterations[0], d.solver_goal[0] = 0.0, 0, 0.0
     d.solver_residual[0] = select(loaded, HUGE, 0.0)
 
@@ -73,16 +80,29 @@ def _iterate(m: ModelView, d: Data, model: ContactModel | None, hard: bool) -> N
         working = unconverged & (d.solver_iterations[0] < most)
         break_if(~any_lane(working))
         _extrapolate(m, d, working)
-        rows = d.active_row_count[0]
-        count = rows + d.block_count[0]
+        rows, count = d.active_row_count[0], _list_live(d, working)
         for turn in loop(2 * count):
-            index = select(turn < count, turn, 2 * count - 1 - turn)
+            index = d.live[select(turn < count, turn, 2 * count - 1 - turn)]
             with when(index < rows):
                 _update_row(m, d, index, working, hard)
             if model is not None:
                 with when(index >= rows):
                     _update_block(m, d, index - rows, model, working, turn < count, hard)
         _judge_progress(m, d, working)
+
+
+def _list_live(d: Data, working: Value) -> Value:
+    """List the rows, and then the blocks, that some unconverged lane has. Returns their number."""
+    rows, count = d.active_row_count[0], shared_var(0)
+    for slot in loop(rows):
+        d.live[count] = slot
+        count.set(count + select(any_lane(working & (d.row_step[slot] > 0.0)), 1, 0))
+    for block in loop(
+        minimum(largest_lane(select(working, d.found_count[0], 0)), d.block_count[0])
+    ):
+        d.live[count] = rows + block
+        count.set(count + 1)
+    return count.get()
 
 
 def _keep_forces(m: ModelView, d: Data, model: ContactModel | None) -> None:
@@ -161,26 +181,21 @@ def _update_block(
 
 
 def _judge_progress(m: ModelView, d: Data, working: Value) -> None:
-    """Measure the sweeps' corrections, and drop momentum that they opposed.
+    """Measure by how much the iteration changed the motion, and drop momentum that it opposed.
 
-    As accelerations they overlook heavy bodies, and as energies light ones. The worse counts.
+    Forces that only oppose each other settle slowly, and do not count.
     """
-    acceleration, energy, agreement = var(0.0), var(0.0), var(0.0)
-    largest_acceleration, largest_energy = var(0.0), var(0.0)
+    agreement = var(0.0)
     for i in loop(d.unknown_count[0]):
-        value, response = d.unknown[i], d.unknown_response[i]
-        change = value - d.unknown_extrapolated[i]
-        acceleration.set(maximum(acceleration, abs(change * response)))
-        energy.set(maximum(energy, change * response * change))
-        largest_acceleration.set(maximum(largest_acceleration, abs(value * response)))
-        largest_energy.set(maximum(largest_energy, value * response * value))
-        agreement.set(agreement + change * response * (value - d.unknown_before[i]))
+        value = d.unknown[i]
+        correction = (value - d.unknown_extrapolated[i]) * d.unknown_response[i]
+        agreement.set(agreement + correction * (value - d.unknown_before[i]))
+    change = motion_size(m, d, lambda dof: d.whitened[dof] - d.whitened_before[dof])
+    energy, acceleration = change.map(Value.__truediv__, d.solver_scale[0])
     with when(working):
-        scale = largest_acceleration + _NEGLIGIBLE_ACCELERATION
-        by_energy = sqrt(energy / maximum(largest_energy, TINY)) * largest_acceleration
-        d.solver_residual[0] = maximum(acceleration, by_energy) / scale
+        residual = d.solver_residual[0] = sqrt(maximum(energy, acceleration))
         tolerance = m.settings.tolerance
-        goal = clamp(_REDUCTION * d.solver_residual[0], _STRICTEST * tolerance, tolerance)
+        goal = clamp(_REDUCTION * residual, _STRICTEST * tolerance, tolerance)
         d.solver_goal[0] = select(d.solver_iterations[0] == 0, goal, d.solver_goal[0])
         d.solver_iterations[0] += 1
         d.momentum_age[0] = select(agreement < 0.0, 0.0, d.momentum_age[0] + 1.0)

@@ -348,8 +348,8 @@ class Physics:
     enable_collision: bool = True
     enable_self_collision: bool = True  # between bodies of one entity that share a kinematic tree
     enable_joint_limit: bool = True
-    iterations: int = 50  # the most forward-and-backward sweeps of the solver in a substep
-    tolerance: float = 1e-4
+    iterations: int = 100  # the most forward-and-backward sweeps of the solver in a substep
+    tolerance: float = 5e-4
     max_contacts: int | None = None  # per environment; None sizes it from the model
     noslip_iterations: int = 0  # sweeps that harden friction after the solver has finished
     density: float = 0.0  # of the surrounding fluid
