@@ -6,9 +6,13 @@ from lavender_taichi.kernels.language import (
     HUGE,
     Value,
     Vector,
+    any_lane,
     break_if,
+    each_value,
+    largest_lane,
     loop,
     select,
+    shared_var,
     var,
     when,
 )
@@ -16,35 +20,42 @@ from lavender_taichi.kernels.tables import ModelView
 
 
 def inherit_forces(m: ModelView, d: Data, model: ContactModel) -> None:
-    """Hand each old contact's force to the nearest new contact of its pair, for one lane.
+    """Hand each old contact's force to the nearest new contact of its pair.
 
     A pair so keeps its total force as points come and go. Nearness is judged in geom b's frame,
     where it holds while both geoms are carried along.
     """
-    count, guesses = d.found_count[0], model.vectors(d.found_guess)
-    for new in loop(count):
-        geom = m.pair.geom_b[d.found_pair[new]]
-        d.found_anchor[new] = d.geom_frame[geom].to_local(d.found_pos[new])
+    most, guesses = largest_lane(d.found_count[0]), model.vectors(d.found_guess)
+    for new in loop(most):
         guesses[new] = Vector(*[0.0] * model.axes)
-    cursor = var(0)  # both lists are in the order of their pairs
-    for old in loop(d.contact_count[0]):
+    cursor = shared_var(0)  # both lists are in the order of their pairs
+    for old in loop(largest_lane(d.contact_count[0])):
         pair, anchor = d.contact_pair[old], d.contact_anchor[old]
         heir, least = var(-1), var(HUGE)
-        for new in loop(cursor, count):
-            break_if(d.found_pair[new] > pair)
-            same, gap = d.found_pair[new] == pair, d.found_anchor[new] - anchor
-            nearer = same & (gap.dot(gap) < least)
+        for new in loop(cursor, most):
+            both = (old < d.contact_count[0]) & (new < d.found_count[0])
+            break_if(~any_lane(both & (d.found_pair[new] <= pair)))
+            gap = d.found_anchor[new] - anchor
+            nearer = both & (d.found_pair[new] == pair) & (gap.dot(gap) < least)
             heir.set(select(nearer, new, heir))
             least.set(select(nearer, gap.dot(gap), least))
-            cursor.set(select(same, cursor, new + 1))
-        with when(heir >= 0):
-            guesses[heir] += model.vectors(d.contact_wrench)[old]
+            passed = ~any_lane(both & (d.found_pair[new] >= pair)) & (cursor == new)
+            cursor.set(select(passed, new + 1, cursor))
+        for new in each_value(heir, heir >= 0):
+            guesses[new] += model.vectors(d.contact_wrench)[old]
 
 
-def remember_contact(d: Data, contact: Value, wrench: Vector) -> None:
-    d.contact_pair[contact] = d.found_pair[contact]
-    d.contact_pos[contact] = d.found_pos[contact]
-    d.contact_normal[contact] = d.found_normal[contact]
-    d.contact_distance[contact] = d.found_distance[contact]
-    d.contact_anchor[contact] = d.found_anchor[contact]
-    d.contact_wrench.grouped(len(wrench))[contact] = wrench
+def remember_contacts(d: Data) -> None:
+    d.contact_count[0] = d.found_count[0]
+    for contact in loop(largest_lane(d.found_count[0])):
+        with when(contact < d.found_count[0]):
+            d.contact_pair[contact] = d.found_pair[contact]
+            d.contact_pos[contact] = d.found_pos[contact]
+            d.contact_normal[contact] = d.found_normal[contact]
+            d.contact_distance[contact] = d.found_distance[contact]
+            d.contact_anchor[contact] = d.found_anchor[contact]
+
+
+def remember_force(d: Data, block: Value, wrench: Vector) -> None:
+    for contact in each_value(d.block_contact[block], d.block_contact[block] >= 0):
+        d.contact_wrench.grouped(len(wrench))[contact] = wrench

@@ -1,21 +1,18 @@
 """Constraint rows for contacts, in blocks.
 
-Block k holds each lane's k-th contact. It spans the dofs that move any lane's pair, and a lane has
-exact zeros at the others, so its sums do not depend on its neighbours.
+A block spans the dofs that move any lane's pair. A lane has exact zeros at the others, so its sums
+do not depend on its neighbours.
 """
 
 from lavender_taichi.kernels.algebra import Mat3, Vec3
 from lavender_taichi.kernels.cones import ContactModel, FrictionCone, Response
-from lavender_taichi.kernels.contact_cache import inherit_forces
 from lavender_taichi.kernels.factorization import whiten_entry
 from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.impedance import soften
 from lavender_taichi.kernels.language import (
     TINY,
     Value,
     Vector,
     break_if,
-    each_lane,
     largest_lane,
     loop,
     maximum,
@@ -29,42 +26,20 @@ from lavender_taichi.kernels.tables import ModelView
 _FRICTION_MEMORY = 0.9  # below 1, so that forces which only oppose each other fade
 
 
-def look_up_contacts(m: ModelView, d: Data, model: ContactModel) -> None:
-    """Fetch what depends on a contact's pair, which differs from lane to lane."""
-    with each_lane(d.found_count[0] > 0):
-        for contact in loop(d.found_count[0]):
-            pair = d.found_pair[contact]
-            margin = m.pair.margin[pair] - m.settings.contact_band
-            law = soften(m.pair_law, pair, d.found_distance[contact] - margin)
-            d.block_spring[contact], d.block_softness[contact] = law.spring, law.softness
-            d.block_damping[contact] = law.damping
-            d.block_friction_damping[contact] = m.pair_friction.damping[pair]
-            d.block_friction[contact] = m.pair_friction.coefficient[pair]
-            scales = m.pair_friction.scale[pair].parts[: model.axes - 1]
-            model.vectors(d.block_scale)[contact] = Vector(1, *scales)
-            d.block_last_dof_a[contact] = m.body.last_dof[m.geom.body[m.pair.geom_a[pair]]]
-            d.block_last_dof_b[contact] = m.body.last_dof[m.geom.body[m.pair.geom_b[pair]]]
-        inherit_forces(m, d, model)
-
-
 def build_contact_rows(m: ModelView, d: Data, model: ContactModel) -> None:
-    count = largest_lane(d.found_count[0])
-    d.block_count[0], d.block_start[0] = count, 0
+    count, d.block_start[0] = d.block_count[0], 0
     d.unknown_count[0] = model.first_unknown(d, count)
     for block in loop(count):
-        _blank_absent_lanes(d, block, model)
-    for block in loop(count):
-        _settle_tangent(d, block)
         cone, to_frame = model.cone(m, d, block), contact_frame(d, block).transposed()
         velocity = _fill_jacobian(m, d, block, to_frame, model)
-        guess = rotated(to_frame, model.vectors(d.found_guess)[block])
+        guess = rotated(to_frame, model.vectors(d.block_guess)[block])
         scale = model.vectors(d.block_scale)[block]
         guess = guess.map(lambda part, s: select(s > 0.0, part / maximum(s, TINY), 0.0), scale)
         unknowns = cone.unknowns_of(guess)
         force = cone.force_of(unknowns)
         response = _whiten(m, d, block, force, model)
-        present, first = block < d.found_count[0], model.first_unknown(d, block)
-        diagonal = cone.prepare(response, present, _crowd(d, block))
+        present, first = d.block_contact[block] >= 0, model.first_unknown(d, block)
+        diagonal = cone.prepare(response, present, d.block_crowd[block])
         model.vectors(d.block_aref)[block] = _reference(m, d, cone, velocity, force)
         for k in range(model.unknowns):
             d.unknown[first + k] = unknowns[k]
@@ -87,8 +62,8 @@ def _reference(m: ModelView, d: Data, cone: FrictionCone, velocity: Vector, last
     )
 
 
-def contact_frame(d: Data, contact: Value) -> Mat3:
-    normal, tangent = d.found_normal[contact], d.found_tangent[contact]
+def contact_frame(d: Data, block: Value) -> Mat3:
+    normal, tangent = d.block_normal[block], d.block_tangent[block]
     return Mat3.from_columns(normal, tangent, normal.cross(tangent))
 
 
@@ -98,28 +73,6 @@ def rotated(rotation: Mat3, vector: Vector) -> Vector:
     return Vector(*(part for triple in triples for part in rotation @ triple))
 
 
-def _blank_absent_lanes(d: Data, block: Value, model: ContactModel) -> None:
-    """A lane with fewer contacts holds another environment's leftovers here, maybe not finite."""
-    present = block < d.found_count[0]
-    laws = d.block_spring, d.block_damping, d.block_friction_damping, d.block_softness
-    for reals in (*laws, d.block_friction):
-        reals[block] = select(present, reals[block], 0.0)
-    for directions in (d.found_normal, d.found_tangent):
-        directions[block] = select(present, directions[block], Vec3.zero())
-    for vectors in map(model.vectors, (d.found_guess, d.block_scale)):
-        vectors[block] = vectors[block].map(lambda part: select(present, part, 0.0))
-    for dofs in (d.block_last_dof_a, d.block_last_dof_b):
-        dofs[block] = select(present, dofs[block], -1)
-
-
-def _settle_tangent(d: Data, contact: Value) -> None:
-    normal = d.found_normal[contact]
-    wished = d.found_tangent[contact].across(normal)
-    d.found_tangent[contact] = select(
-        wished.dot(wished) > 1e-6, wished, normal.perpendicular()
-    ).unit()
-
-
 def _fill_jacobian(
     m: ModelView, d: Data, block: Value, to_frame: Mat3, model: ContactModel
 ) -> Vector:
@@ -127,7 +80,7 @@ def _fill_jacobian(
 
     Every lane's two chains are walked towards the root together, as in a merge of sorted lists.
     """
-    point, scale = d.found_pos[block], model.vectors(d.block_scale)[block]
+    point, scale = d.block_pos[block], model.vectors(d.block_scale)[block]
     chain_a, chain_b = var(d.block_last_dof_a[block]), var(d.block_last_dof_b[block])
     entry, velocity = shared_var(d.block_start[block]), var(scale * 0.0)
     with repeat():
@@ -159,12 +112,3 @@ def _whiten(m: ModelView, d: Data, block: Value, force: Vector, model: ContactMo
         response.set(response + Response.outer(whitened))
         d.whitened[dof] += whitened.dot(force)
     return response.get()
-
-
-def _crowd(d: Data, block: Value) -> Value:
-    """How many contacts join the same two bodies as this one."""
-    a, b, count = d.block_last_dof_a[block], d.block_last_dof_b[block], var(0.0)
-    for other in loop(d.block_count[0]):
-        c, e = d.block_last_dof_a[other], d.block_last_dof_b[other]
-        count.set(count + select(((a == c) & (b == e)) | ((a == e) & (b == c)), 1.0, 0.0))
-    return count.get()

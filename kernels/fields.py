@@ -200,9 +200,12 @@ class Data:
     staged_distance = real("staged", SCRATCH)
     found_count = integer(1, SCRATCH)
     found_pair = integer("contact", SCRATCH)
+    found_tree = integer("contact", SCRATCH)
+    found_bodies = integer("contact", SCRATCH)
+    found_crowd = real("contact", SCRATCH)
     found_pos = Field(Vec3, "contact", SCRATCH)
     found_normal = Field(Vec3, "contact", SCRATCH)
-    found_tangent = Field(Vec3, "contact", SCRATCH)  # a wish, until the rows are built
+    found_tangent = Field(Vec3, "contact", SCRATCH)  # a wish, or zero
     found_distance = real("contact", SCRATCH)
     found_anchor = Field(Vec3, "contact", SCRATCH)
     found_guess = real("contact_axis", SCRATCH)  # the wrench inherited from the last substep
@@ -224,23 +227,29 @@ class Data:
     row_softness = real("row", SCRATCH)
     row_step = real("row", SCRATCH)
 
-    # Contact blocks. Block k holds every lane's k-th contact, over the dofs that any of them moves.
+    # Contact blocks. Each holds up to one contact of each lane.
     block_count = integer(1, TILE_SCRATCH)
+    block_contact = integer("block", SCRATCH)  # or -1
+    block_pos = Field(Vec3, "block", SCRATCH)
+    block_normal = Field(Vec3, "block", SCRATCH)
+    block_tangent = Field(Vec3, "block", SCRATCH)
+    block_guess = real("block_axis", SCRATCH)
+    block_crowd = real("block", SCRATCH)
     block_start = integer("block_bound", TILE_SCRATCH)
     block_dof = integer("block_entry", TILE_SCRATCH)
     block_whitened = real("block_entry_axis", SCRATCH)
     block_jacobian = real("dof_axis", SCRATCH)
-    block_last_dof_a = integer("contact", SCRATCH)
-    block_last_dof_b = integer("contact", SCRATCH)
-    block_friction = real("contact", SCRATCH)
-    block_scale = real("contact_axis", SCRATCH)
-    block_damping = real("contact", SCRATCH)
-    block_friction_damping = real("contact", SCRATCH)
-    block_softness = real("contact", SCRATCH)
-    block_spring = real("contact", SCRATCH)  # the part of aref that comes from the depth
-    block_aref = real("contact_axis", SCRATCH)
-    block_response = real("contact_axis_pair", SCRATCH)  # its diagonal block of A
-    block_step = real("contact_unknown", SCRATCH)
+    block_last_dof_a = integer("block", SCRATCH)
+    block_last_dof_b = integer("block", SCRATCH)
+    block_friction = real("block", SCRATCH)
+    block_scale = real("block_axis", SCRATCH)
+    block_damping = real("block", SCRATCH)
+    block_friction_damping = real("block", SCRATCH)
+    block_softness = real("block", SCRATCH)
+    block_spring = real("block", SCRATCH)  # the part of aref that comes from the depth
+    block_aref = real("block_axis", SCRATCH)
+    block_response = real("block_axis_pair", SCRATCH)  # its diagonal block of A
+    block_step = real("block_unknown", SCRATCH)
 
     # The solver's unknowns: the active rows' forces, then the blocks'.
     solver_started = integer(1, TILE_SCRATCH)  # 1 in the solver, and 2 in the no-slip pass

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lavender_taichi.kernels.language import Value, maximum, minimum, power, select
+from lavender_taichi.kernels.language import Value, Vector, maximum, minimum, power, select
 from lavender_taichi.kernels.tables import TableView
 
 _LEAST_SOFTNESS = 1e-15
@@ -17,14 +17,22 @@ class Softening:
     softness: Value
 
 
-def soften(
-    laws: TableView, index: Value, violation: Value, extent: Value | None = None
-) -> Softening:
+class Law(Vector):
+    """A stiffness, a damping, the five numbers of `solimp`, and an inverse weight."""
+
+    @staticmethod
+    def of(laws: TableView, index: Value) -> "Law":
+        return Law(
+            laws.stiffness[index], laws.damping[index], *laws.solimp[index], laws.invweight[index]
+        )
+
+
+def soften(law: Law, violation: Value, extent: Value | None = None) -> Softening:
     """`violation` is the distance less the margin: negative where a limit or contact acts.
 
     Rows that belong together give the `extent` of their whole violation, and so are equally firm.
     """
-    lowest, highest, width, midpoint, exponent = laws.solimp[index]
+    stiffness, damping, lowest, highest, width, midpoint, exponent, invweight = law
     x = minimum(abs(violation if extent is None else extent) / width, 1.0)
     early = x <= midpoint
     # Two power curves that meet at the midpoint; the second is the first turned half round.
@@ -32,7 +40,7 @@ def soften(
     rise = half * power(select(early, x, 1.0 - x) / half, exponent)
     impedance = lowest + (highest - lowest) * select(early, rise, 1.0 - rise)
     return Softening(
-        spring=-violation * impedance * laws.stiffness[index],
-        damping=laws.damping[index],
-        softness=maximum((1.0 - impedance) / impedance * laws.invweight[index], _LEAST_SOFTNESS),
+        spring=-violation * impedance * stiffness,
+        damping=damping,
+        softness=maximum((1.0 - impedance) / impedance * invweight, _LEAST_SOFTNESS),
     )

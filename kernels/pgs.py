@@ -7,7 +7,7 @@ direction alone can diverge.
 """
 
 from lavender_taichi.kernels.cones import ContactModel
-from lavender_taichi.kernels.contact_cache import remember_contact
+from lavender_taichi.kernels.contact_cache import remember_contacts, remember_force
 from lavender_taichi.kernels.contact_rows import contact_frame, rotated
 from lavender_taichi.kernels.factorization import motion_size
 from lavender_taichi.kernels.fields import Data, Interval
@@ -20,10 +20,8 @@ from lavender_taichi.kernels.language import (
     any_lane,
     break_if,
     clamp,
-    largest_lane,
     loop,
     maximum,
-    minimum,
     select,
     shared_var,
     sqrt,
@@ -92,16 +90,14 @@ def _iterate(m: ModelView, d: Data, model: ContactModel | None, hard: bool) -> N
 
 
 def _list_live(d: Data, working: Value) -> Value:
-    """List the rows, and then the blocks, that some unconverged lane has. Returns their number."""
+    """List the rows, and then the blocks, that some unconverged lane has, and count them."""
     rows, count = d.active_row_count[0], shared_var(0)
     for slot in loop(rows):
         d.live[count] = slot
         count.set(count + select(any_lane(working & (d.row_step[slot] > 0.0)), 1, 0))
-    for block in loop(
-        minimum(largest_lane(select(working, d.found_count[0], 0)), d.block_count[0])
-    ):
+    for block in loop(d.block_count[0]):
         d.live[count] = rows + block
-        count.set(count + 1)
+        count.set(count + select(any_lane(working & (d.block_contact[block] >= 0)), 1, 0))
     return count.get()
 
 
@@ -109,12 +105,11 @@ def _keep_forces(m: ModelView, d: Data, model: ContactModel | None) -> None:
     for slot in loop(d.active_row_count[0]):
         d.row_force[d.active_row[slot]] = d.unknown[slot]
     if model is not None:
-        d.contact_count[0] = d.found_count[0]
+        remember_contacts(d)
         for block in loop(d.block_count[0]):
             force = model.cone(m, d, block).force_of(_block_unknowns(d, block, model))
             wrench = force.times(model.vectors(d.block_scale)[block])
-            with when(block < d.found_count[0]):
-                remember_contact(d, block, rotated(contact_frame(d, block), wrench))
+            remember_force(d, block, rotated(contact_frame(d, block), wrench))
 
 
 def _extrapolate(m: ModelView, d: Data, working: Value) -> None:

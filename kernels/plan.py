@@ -123,6 +123,16 @@ class Laws(Table):
 
 
 @dataclass(frozen=True, eq=False)
+class Owners(Table):
+    """One row per pair: what moves its geoms."""
+
+    last_dof_a: Ints = ints()
+    last_dof_b: Ints = ints()
+    bodies: Ints = ints()  # the same for all pairs with those two dofs
+    tree: Ints = ints()  # the root of b's tree
+
+
+@dataclass(frozen=True, eq=False)
 class Frictions(Table):
     """One row per pair: see `kernels.cones`."""
 
@@ -166,5 +176,6 @@ class Plan:
     row_support: Indices
     pair: Pairs  # the model's, ordered by family
     pair_law: Laws
+    pair_owner: Owners
     pair_friction: Frictions
     family: Runs

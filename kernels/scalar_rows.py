@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from lavender_taichi.kernels.factorization import whiten_entry
 from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.impedance import soften
+from lavender_taichi.kernels.impedance import Law, soften
 from lavender_taichi.kernels.language import (
     Number,
     Value,
@@ -84,7 +84,7 @@ def add_row(
     for _, dof in support(m, row):
         derivative = d.row_jacobian[dof] = select(active, d.row_jacobian[dof], 0.0)
         velocity.set(velocity + derivative * d.qvel[dof])
-    law, force = soften(m.row_law, row, violation, extent), d.row_force[row]
+    law, force = soften(Law.of(m.row_law, row), violation, extent), d.row_force[row]
     response, slot = var(law.softness), d.active_row_count[0]
     for entry, dof in support(m, row):
         whitened = d.row_whitened[entry] = whiten_entry(m, d, d.row_jacobian, dof)

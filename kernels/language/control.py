@@ -93,6 +93,26 @@ def each_lane(condition: Value) -> Iterator[None]:
             yield
 
 
+def each_value(number: Value, condition: Value) -> Iterator[Value]:
+    """Run a block once for each value, from 0, that an integer has where the condition holds.
+
+    The environments with that value take part, and share it, so it can serve as an index.
+    """
+    trace, number = current(), number.get()
+    if not trace.wide:
+        with when(condition):
+            yield number
+        return
+    waiting = Variable(choose(_within_mask(widen(condition.get())), number, -1), wide=True)
+    with repeat():
+        value = largest_lane(waiting)
+        break_if(value < 0)
+        chosen = waiting == value
+        waiting.set(choose(chosen, -1, waiting))
+        with trace.block(chosen):
+            yield value
+
+
 def _within_mask(condition: Value) -> Value:
     mask = current().scope.mask
     return condition if mask is None or not condition.wide else mask & condition

@@ -4,7 +4,17 @@ from lavender_taichi.enums import Status
 from lavender_taichi.kernels.algebra import Vec3
 from lavender_taichi.kernels.broadphase import Candidate
 from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.language import Number, Value, each_lane, loop, select, var, when
+from lavender_taichi.kernels.language import (
+    Number,
+    Value,
+    any_lane,
+    each_lane,
+    each_value,
+    loop,
+    select,
+    var,
+    when,
+)
 from lavender_taichi.kernels.tables import ModelView
 
 STAGING_SLOTS = 13
@@ -20,18 +30,21 @@ def keep_staged(
     m: ModelView, d: Data, candidate: Candidate, count: Number, tangent: Vec3 | None = None
 ) -> None:
     """Append the staged points that are within the margin."""
+    pair, room = candidate.pair, m.settings.max_contacts
     for slot in loop(count):
-        with each_lane(candidate.near & (d.staged_distance[slot] < candidate.margin)):
-            with when(d.found_count[0] == m.settings.max_contacts):
+        wanted = candidate.near & (d.staged_distance[slot] < candidate.margin)
+        with when(any_lane(wanted)):
+            with each_lane(wanted & (d.found_count[0] == room)):
                 _make_room(d, d.staged_distance[slot])
-            index = d.found_count[0]
-            with when(index < m.settings.max_contacts):
-                d.found_pair[index] = candidate.pair
-                d.found_pos[index] = d.staged_pos[slot]
-                d.found_normal[index] = d.staged_normal[slot]
-                d.found_distance[index] = d.staged_distance[slot]
+            pos, normal = d.staged_pos[slot], d.staged_normal[slot]
+            anchor = candidate.b.frame.to_local(pos)
+            for index in each_value(d.found_count[0], wanted & (d.found_count[0] < room)):
+                d.found_pair[index], d.found_distance[index] = pair, d.staged_distance[slot]
+                d.found_tree[index] = m.pair_owner.tree[pair]
+                d.found_bodies[index] = m.pair_owner.bodies[pair]
+                d.found_pos[index], d.found_normal[index] = pos, normal
                 d.found_tangent[index] = Vec3.zero() if tangent is None else tangent
-                d.found_count[0] = index + 1
+                d.found_anchor[index], d.found_count[0] = anchor, index + 1
 
 
 def _make_room(d: Data, distance: Value) -> None:
@@ -44,8 +57,8 @@ def _make_room(d: Data, distance: Value) -> None:
         greatest.set(select(shallower, d.found_distance[index], greatest))
     with when(shallowest >= 0):
         for index in loop(shallowest, count - 1):
-            for values in (d.found_pair, d.found_distance):
+            for values in (d.found_pair, d.found_distance, d.found_tree, d.found_bodies):
                 values[index] = values[index + 1]
-            for vectors in (d.found_pos, d.found_normal, d.found_tangent):
+            for vectors in (d.found_pos, d.found_normal, d.found_tangent, d.found_anchor):
                 vectors[index] = vectors[index + 1]
         d.found_count[0] = count - 1

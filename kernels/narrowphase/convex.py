@@ -77,6 +77,8 @@ def _collide_pair(m: ModelView, d: Data, candidate: Candidate, slot: Value, curv
             stage(d, count, frame.apply(on_b), frame.rotation @ square, depth)
             count.set(count + 1)
             deepest.set(minimum(depth, deepest))
+        with when(count == 1):
+            d.staged_normal[0] = normal
         with when(~patch_suffices(count, deepest, distance, margin, rounding)):
             stage(d, 0, frame.apply(found.on_a + axis * (found.gap - b.radius)), normal, distance)
             count.set(1)

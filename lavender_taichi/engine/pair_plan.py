@@ -6,7 +6,7 @@ import numpy as np
 
 from lavender_taichi.engine.constraint_plan import laws, runs_of
 from lavender_taichi.enums import Cone, GeomType, Integrator
-from lavender_taichi.kernels.plan import Family, Frictions, Runs
+from lavender_taichi.kernels.plan import Family, Frictions, Owners, Runs, Topology
 from lavender_taichi.model import Model, Pairs
 
 _MOST_POINTS = {
@@ -43,6 +43,18 @@ def contact_band(model: Model) -> float:
     Without it a firm contact that opens by a micron lets its body fall for a whole step.
     """
     return 1e-4 if model.physics.integrator == Integrator.DISCRETE else 0.0
+
+
+def plan_owners(model: Model, pair: Pairs, topology: Topology) -> Owners:
+    bodies = model.geom.body[np.array([pair.geom_a, pair.geom_b])]
+    dofs = model.body.last_dof[bodies]
+    keys = dofs.max(axis=0).astype(np.int64) * (len(model.dof) + 1) + dofs.min(axis=0)
+    return Owners(
+        last_dof_a=dofs[0],
+        last_dof_b=dofs[1],
+        bodies=np.unique(keys, return_inverse=True)[1].astype(np.int32),
+        tree=topology.tree_root[bodies[1]],
+    )
 
 
 def plan_frictions(model: Model, pair: Pairs) -> Frictions:

@@ -47,6 +47,7 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
         pair_law=laws(
             model, pair.solref, pair.solimp, invweight[pair.geom_a] + invweight[pair.geom_b]
         ),
+        pair_owner=pair_plan.plan_owners(model, pair, topology),
         pair_friction=pair_plan.plan_frictions(model, pair),
         family=family,
     )

@@ -24,7 +24,9 @@ from lavender_taichi.kernels.actuation import sum_control_forces
 from lavender_taichi.kernels.bias_forces import sum_bias_forces
 from lavender_taichi.kernels.broadphase import find_candidates
 from lavender_taichi.kernels.cones import ContactModel
-from lavender_taichi.kernels.contact_rows import build_contact_rows, look_up_contacts
+from lavender_taichi.kernels.contact_blocks import deal_contacts
+from lavender_taichi.kernels.contact_cache import inherit_forces
+from lavender_taichi.kernels.contact_rows import build_contact_rows
 from lavender_taichi.kernels.elliptic_cone import EllipticCone
 from lavender_taichi.kernels.fields import Data, Field
 from lavender_taichi.kernels.inverse_kinematics import solve_inverse_kinematics
@@ -81,7 +83,8 @@ KERNELS: dict[str, list[Stage]] = {
     "attachment_rows": [spatial_rows.build_attachment_rows],
     **{
         f"{name}_rows": [
-            partial(stage, model=model) for stage in (look_up_contacts, build_contact_rows)
+            partial(stage, model=model)
+            for stage in (inherit_forces, deal_contacts, build_contact_rows)
         ]
         for name, model in _CONTACT_MODELS.items()
     },

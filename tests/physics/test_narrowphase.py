@@ -79,7 +79,7 @@ def test_contacts_agree_with_the_signed_distance(kinds, model_file):
         distance = max(distance, gap_along(a, b, normal))  # a search can miss the best direction
         if len(found["valid"]) == 1 and not boxes:
             assert found["distance"][0] == pytest.approx(distance, abs=slack)
-        # A patch takes a face's normal, so leans by up to 5 degrees, and may miss the deepest point.
+        # A patch takes a face's normal, up to 5 degrees off, and may miss the deepest point.
         assert found["distance"][deepest] >= distance - slack - 0.015 * (len(found["valid"]) > 1)
         assert MARGIN - found["distance"][deepest] >= 0.49 * (MARGIN - distance) - slack
         for point, depth in zip(found["position"][:2], found["distance"], strict=False):
