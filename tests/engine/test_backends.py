@@ -96,3 +96,13 @@ def test_every_backend_gives_the_answers_of_the_cpu(other, precision, model_file
     assert qpos.dtype == solution.dtype == f"float{precision}"
     assert np.percentile(abs(qpos - wanted_qpos).max(axis=1), 90) < 1e-4
     np.testing.assert_allclose(solution, wanted_solution, atol=1e-4)
+
+
+def test_a_batch_that_cannot_fit_is_refused_and_the_scene_stays_usable():
+    scene = lt.Scene()
+    for k in range(200):
+        scene.add_entity(lt.morphs.Sphere(radius=0.1, pos=(k, 0, 0)))
+    with pytest.raises(lt.BackendError, match=r"16,777,216.*use fewer"):
+        scene.build(n_envs=2**24)
+    scene.build(n_envs=2)
+    assert scene.get_qpos().shape == (2, 1400)

@@ -124,3 +124,14 @@ def test_info_shows_versions_and_backends(lavender):
     assert ["taichi", "1.7.4"] in starts
     assert ["cpu", "yes"] in starts
     assert {"vulkan", "cuda", "metal"} <= {words[0] for words in starts if words}
+
+
+def test_a_profile_is_added_and_changes_no_result(lavender):
+    plain, profiled = (
+        json.loads(lavender("run", SAMPLE, "--json", *flag).stdout) for flag in ([], ["--profile"])
+    )
+    profile = profiled.pop("profile")
+    assert profiled == plain
+    assert {"kinematics", "integration"} <= profile["microseconds"].keys()
+    assert 0 < profile["solver_lane_occupancy"] <= 1
+    assert "of the lanes busy" in lavender("run", SAMPLE, "--profile").stdout
