@@ -65,7 +65,8 @@ class EllipticCone(FrictionCone):
         outside = shear > maximum(mu * trial[0], 0.0)
         if self.axes == 3:
             weight = steps[0] * mu
-            on_cone = (steps[1] * trial[0] + weight * shear) / maximum(steps[1] + weight * mu, TINY)
+            scale = 1.0 / maximum(steps[1] + weight * mu, TINY)
+            on_cone = trial[0] * (steps[1] * scale) + shear * (weight * scale)
             return self._within_cone(maximum(select(outside, on_cone, trial[0]), 0.0), trial)
         nearest = var(trial)
         with when(any_lane(outside)):
@@ -121,7 +122,7 @@ class EllipticCone(FrictionCone):
         )
 
     def _within_cone(self, normal: Value, force: Vector) -> Vector:
-        scale = minimum(self.friction * normal / maximum(self.slip(force), TINY), 1.0)
+        scale = minimum(normal * (self.friction / maximum(self.slip(force), TINY)), 1.0)
         return Vector(normal, *(part * scale for part in force.parts[1:]))
 
 

@@ -172,7 +172,8 @@ def _update_block(
     for k, value in enumerate(updated):
         d.unknown[first + k] = value
     for entry in loop(start, stop):
-        d.whitened[d.block_dof[entry]] += rows[entry].dot(change)
+        dof = d.block_dof[entry]
+        d.whitened[dof] = sum(rows[entry].times(change), d.whitened[dof])
 
 
 def _judge_progress(m: ModelView, d: Data, working: Value) -> None:
