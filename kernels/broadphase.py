@@ -37,7 +37,7 @@ class Candidate:
 def find_candidates(m: ModelView, d: Data) -> None:
     for geom in m.geom.rows():
         pose = body_pose(d, m.geom.body[geom]) @ Pose(m.geom.pos[geom], m.geom.quat[geom])
-        d.geom_frame[geom] = Frame.of(pose.pos, pose.quat.matrix())
+        d.geom_frame[geom], d.geom_centre[geom] = Frame.of(pose.pos, pose.quat.matrix()), pose.pos
     count, in_use = shared_var(0), d.in_use[0] != 0
 
     def keep(pair: Value, near: Value) -> None:
@@ -88,9 +88,8 @@ def _box_reaches_plane(m: ModelView, d: Data, pair: Value) -> Value:
 
 def _spheres_overlap(m: ModelView, d: Data, pair: Value) -> Value:
     a, b = m.pair.geom_a[pair], m.pair.geom_b[pair]
-    gap = d.geom_frame[b].pos - d.geom_frame[a].pos
-    reach = m.geom.bounding_radius[a] + m.geom.bounding_radius[b] + m.pair.margin[pair]
-    return gap.dot(gap) <= reach * reach
+    gap = d.geom_centre[b] - d.geom_centre[a]
+    return gap.dot(gap) <= m.pair_reach.squared[pair]
 
 
 def _boxes_may_overlap(m: ModelView, d: Data, pair: Value) -> Value:

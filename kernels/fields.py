@@ -192,6 +192,7 @@ class Data:
 
     # Collision.
     geom_frame = Field(Frame, "geom", SCRATCH)
+    geom_centre = Field(Vec3, "geom", SCRATCH)  # again, packed for the test that all pairs take
     candidate_start = integer("family_bound", TILE_SCRATCH)
     candidate_pair = integer("pair", TILE_SCRATCH)
     candidate_near = integer("pair", SCRATCH)

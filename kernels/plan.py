@@ -123,6 +123,13 @@ class Laws(Table):
 
 
 @dataclass(frozen=True, eq=False)
+class Reaches(Table):
+    """One row per pair: how near its centres must be for the bounding spheres to meet."""
+
+    squared: Floats = floats()
+
+
+@dataclass(frozen=True, eq=False)
 class Owners(Table):
     """One row per pair: what moves its geoms."""
 
@@ -176,6 +183,7 @@ class Plan:
     row_support: Indices
     pair: Pairs  # the model's, ordered by family
     pair_law: Laws
+    pair_reach: Reaches
     pair_owner: Owners
     pair_friction: Frictions
     family: Runs

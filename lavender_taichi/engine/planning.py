@@ -6,7 +6,7 @@ from lavender_taichi.engine import pair_plan, transmission_plan
 from lavender_taichi.engine.constraint_plan import laws, plan_scalar_rows
 from lavender_taichi.enums import Integrator, JointType
 from lavender_taichi.kernels.narrowphase.features import CAP_CORNERS
-from lavender_taichi.kernels.plan import Chains, Indices, Plan, Settings, Topology
+from lavender_taichi.kernels.plan import Chains, Indices, Plan, Reaches, Settings, Topology
 from lavender_taichi.model import Ints, Model, Pairs
 
 
@@ -18,7 +18,7 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
     couplings, coupling = transmission_plan.plan_couplings(model, transmission, chain, lineages)
     rows, row_kind, row_law, row_support = plan_scalar_rows(model, transmission, term, lineages)
     pair, family = pair_plan.plan_pairs(model)
-    invweight = model.body.invweight[model.geom.body, 0]
+    invweight, radius = model.body.invweight[model.geom.body, 0], model.geom.bounding_radius
     max_contacts = pair_plan.max_contacts(model, family)
     widest_block = min(len(model.dof), 2 * (int(chain.depth.max(initial=0)) + 1))
     turns_per_iteration = 4 * (len(row_support) + max_contacts * (widest_block + 8) + len(chain))
@@ -47,6 +47,7 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
         pair_law=laws(
             model, pair.solref, pair.solimp, invweight[pair.geom_a] + invweight[pair.geom_b]
         ),
+        pair_reach=Reaches(squared=(radius[pair.geom_a] + radius[pair.geom_b] + pair.margin) ** 2),
         pair_owner=pair_plan.plan_owners(model, pair, topology),
         pair_friction=pair_plan.plan_frictions(model, pair),
         family=family,
