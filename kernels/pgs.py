@@ -32,10 +32,11 @@ from lavender_taichi.kernels.plan import RowKind
 from lavender_taichi.kernels.scalar_rows import support
 from lavender_taichi.kernels.tables import ModelView
 
-_NEGLIGIBLE_ACCELERATION = 1.0  # the residual is relative above this, and absolute below it
+_NEGLIGIBLE_ACCELERATION = 1.0  # stands in for the unconstrained one where that is less
+_SHARE_AT_REST = 0.1  # of the unconstrained acceleration: the scale where constraints cancel it
 # A warm start that is already within the tolerance must still be improved on. Left alone it lags
 # behind the motion, and a stack trembles just enough to exceed the tolerance.
-_REDUCTION, _STRICTEST = 0.001, 0.01
+_REDUCTION, _STRICTEST = 0.001, 0.1
 
 
 def solve_constraints(m: ModelView, d: Data, model: ContactModel | None) -> None:
@@ -63,9 +64,8 @@ def _start(m: ModelView, d: Data) -> None:
         loaded.set(loaded | (d.unknown_response[i] > 0.0))
     for dof in m.dof.rows():
         d.whitened_before[dof] = d.whitened[dof]
-    d.solver_scale[0] += motion_size(m, d, d.whitened.__getitem__) + Interval(
-        TINY, _NEGLIGIBLE_ACCELERATION**2
-    )
+    unconstrained = d.solver_scale[0] + Interval(TINY, _NEGLIGIBLE_ACCELERATION**2)
+    d.solver_scale[0] = unconstrained * _SHARE_AT_REST**2
     d.momentum_age[0], d.solver_iterations[0], d.solver_goal[0] = 0.0, 0, 0.0
     d.solver_residual[0] = select(loaded, HUGE, 0.0)
 
@@ -187,7 +187,8 @@ def _judge_progress(m: ModelView, d: Data, working: Value) -> None:
         correction = (value - d.unknown_extrapolated[i]) * d.unknown_response[i]
         agreement.set(agreement + correction * (value - d.unknown_before[i]))
     change = motion_size(m, d, lambda dof: d.whitened[dof] - d.whitened_before[dof])
-    energy, acceleration = change.map(Value.__truediv__, d.solver_scale[0])
+    scale = d.solver_scale[0] + motion_size(m, d, d.whitened.__getitem__)
+    energy, acceleration = change.map(Value.__truediv__, scale)
     with when(working):
         residual = d.solver_residual[0] = sqrt(maximum(energy, acceleration))
         tolerance = m.settings.tolerance
