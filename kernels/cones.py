@@ -97,4 +97,4 @@ def restraint(alike: Value) -> Value:
 
     At full steps the first of them takes the whole load, and hands it on to the rest very slowly.
     """
-    return maximum(alike * 0.25, 1.0)
+    return maximum(alike * (1 / 3), 1.0)

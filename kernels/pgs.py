@@ -114,7 +114,7 @@ def _keep_forces(m: ModelView, d: Data, model: ContactModel | None) -> None:
 
 def _extrapolate(m: ModelView, d: Data, working: Value) -> None:
     age = d.momentum_age[0]
-    weight = age / (age + 2.0)
+    weight = age / (age + 1.0)
 
     def carry_on(values: Array[Value], before: Array[Value], i: Value) -> Value:
         now = values[i]

@@ -25,6 +25,7 @@ from lavender_taichi.kernels.narrowphase.support import Difference
 MOST_VERTICES = 64
 MOST_FACES = 2 * MOST_VERTICES
 _CONVERGED = 4.0  # roundings
+_FAR_OUTSIDE = 8.0  # of a triangle, in barycentric coordinates
 
 
 def find_penetration(d: Data, shapes: Difference, found: Separation) -> None:
@@ -46,7 +47,7 @@ def find_penetration(d: Data, shapes: Difference, found: Separation) -> None:
             found.gap.set(-height)
             found.axis.set(normal)
         with when(converged | (-height >= found.gap) | (faces == 2)):
-            found.on_a.set(_witness(d, nearest.get(), normal))
+            found.on_a.set(_witness(d, nearest.get(), normal, found.on_a))
         break_if(converged)
         edges = _remove_visible_faces(d, faces, point, shapes.rounding)
         break_if((edges < 3) | (faces + edges > MOST_FACES))
@@ -109,12 +110,13 @@ def _toggle_edge(d: Data, edges: Value, tail: Value, head: Value) -> None:
         edges.set(edges + 1)
 
 
-def _witness(d: Data, face: Value, normal: Vec3) -> Vec3:
-    """The point of a that gives the origin's projection on a face."""
+def _witness(d: Data, face: Value, normal: Vec3, otherwise: Vec3) -> Vec3:
+    """The point of a that gives the origin's projection on a face, unless that is a sliver."""
     corners = [d.polytope_corner[3 * face + k] for k in range(3)]
     a, b, c = (d.polytope_point[corner] for corner in corners)
     on_a, on_b, on_c = (d.polytope_witness[corner] for corner in corners)
     u, v = b - a, c - a
     scale = 1.0 / maximum(u.cross(v).dot(normal), TINY)
     s, t = v.cross(a).dot(normal) * scale, a.cross(u).dot(normal) * scale
-    return on_a + (on_b - on_a) * s + (on_c - on_a) * t
+    witness = on_a + (on_b - on_a) * s + (on_c - on_a) * t
+    return select(abs(s) + abs(t) < _FAR_OUTSIDE, witness, otherwise)

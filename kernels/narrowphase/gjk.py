@@ -15,6 +15,7 @@ from lavender_taichi.kernels.language import (
     clamp,
     loop,
     maximum,
+    select,
     var,
     when,
 )
@@ -50,10 +51,10 @@ def find_separation(d: Data, shapes: Difference, guess: Vec3, reach: Value) -> S
         break_if((gap > reach) & (gap - reach > _WIDE_ENOUGH * (distance - reach)))
         nearest, witness, enclosed = _add_to_simplex(d, found.simplex_size, point, on_a)
         found.overlapping.set(enclosed | (norm(nearest) < _TOUCHING * shapes.rounding))
+        found.on_a.set(select(norm(nearest) < distance, witness, found.on_a))
         break_if(found.overlapping | (norm(nearest) >= distance))
         distance.set(norm(nearest))
         axis.set(nearest / -distance)
-        found.on_a.set(witness)
     with when(found.gap <= reach):
         # Rounding can stall the search at a sliver. Its direction is then not to be trusted.
         found.overlapping.set(found.overlapping | (found.gap <= 0.0))

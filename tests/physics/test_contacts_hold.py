@@ -242,6 +242,21 @@ def test_bodies_slide_across_cells_as_on_a_plane(body, bodies):
     assert_allclose(ends[1], ends[0], atol=0.01)
 
 
+def test_contacts_stay_under_a_cylinder_that_slides_along_the_grid(bodies):
+    """Along its lines and diagonals, the prisms give degenerate simplices."""
+    cylinder = bodies["cylinder"].model_copy(update={"friction": 0.1})
+    scene, _, body = scene_of(terrain(np.zeros((81, 81)), friction=0.1), cylinder, n_envs=64)
+    headings, speeds = np.arange(64) * np.pi / 4, np.linspace(0.8, 1.7, 64)[:, None]
+    body.set_pos([0, 0, 0.04])
+    body.set_dofs_velocity(speeds * np.c_[np.cos(headings), np.sin(headings)], [0, 1])
+
+    def furthest():
+        found = body.get_contacts()
+        return abs(found["position"] - body.get_pos()[:, None])[found["valid"]].max()
+
+    assert history(scene, furthest, 1).max() < 0.08
+
+
 def test_a_box_slides_down_a_sloping_terrain_as_theory_says():
     angle, x = 0.4, np.linspace(-2, 2, 81)
     ground = terrain(np.tile(-np.tan(angle) * x[:, None], 41), friction=0.2)
