@@ -2,7 +2,16 @@
 
 from lavender_taichi.enums import JointType
 from lavender_taichi.kernels.algebra import Quat, Vec3
-from lavender_taichi.kernels.language import Array, Number, Value, Vector, select, when
+from lavender_taichi.kernels.language import (
+    HUGE,
+    Array,
+    Number,
+    Value,
+    Vector,
+    maximum,
+    select,
+    when,
+)
 from lavender_taichi.kernels.tables import ModelView, span
 
 
@@ -53,7 +62,7 @@ def advance_joint(
         move = move if carry is None else move + carry[q]
         after = qpos[q] = before + move
         if carry is not None:
-            carry[q] = move - (after - before)
+            carry[q] = move - (maximum(-HUGE, after) - before)  # the bound stops drivers cancelling
     with when(joint.has_quat):
         turn = Quat.exp(vec3_at(rate, joint.quat_dof) * duration)
         store_at(qpos, joint.quat_qpos, (quat_at(qpos, joint.quat_qpos) @ turn).unit())
