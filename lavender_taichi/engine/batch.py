@@ -1,6 +1,8 @@
 """What a backend provides: the arenas of a batch of environments, and kernels over them."""
 
+import time
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any, Protocol
 
 from numpy.typing import NDArray
@@ -38,6 +40,18 @@ class Batch(Protocol):
 
 def quietly(done: int, total: int, name: str) -> None:
     """The `Progress` that shows nothing."""
+
+
+def time_launches(batch: Batch, kernels: tuple[str, ...], wait: Callable[[], None]) -> list[float]:
+    """`Batch.time` for a GPU, where `wait` returns once the device is idle."""
+    batch.prepare(kernels, quietly)
+    wait()
+    stamps = [time.perf_counter()]
+    for name in kernels:
+        batch.run((name,))
+        wait()
+        stamps.append(time.perf_counter())
+    return [end - start for start, end in pairwise(stamps)]
 
 
 def too_large(runtime: Runtime, n_envs: int, bytes_per_env: int) -> BackendError:

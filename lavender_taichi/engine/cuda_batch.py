@@ -1,6 +1,5 @@
 """A batch on a CUDA device: an environment in each thread, and a launch for each kernel."""
 
-import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from ctypes import c_void_p
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lavender_taichi.engine.backends import Runtime
-from lavender_taichi.engine.batch import Progress, Slots, quietly, too_large
+from lavender_taichi.engine.batch import Progress, Slots, quietly, time_launches, too_large
 from lavender_taichi.engine.code_cache import fetch_code
 from lavender_taichi.engine.cuda_driver import Arguments, DeviceMemory, driver
 from lavender_taichi.engine.layout import ARRAYS, TAPE, WARP, ArrayKey, Layout
@@ -80,15 +79,8 @@ class CudaBatch:
                 self._driver.launch(function, self._n_envs, block, self._arguments)
 
     def time(self, kernels: tuple[str, ...]) -> list[float]:
-        self.prepare(kernels, quietly)
         self._driver.enter()
-        self._driver.wait()
-        stamps = [time.perf_counter()]
-        for name in kernels:
-            self.run((name,))
-            self._driver.wait()
-            stamps.append(time.perf_counter())
-        return list(np.diff(stamps))
+        return time_launches(self, kernels, self._driver.wait)
 
     def read(self, array: ArrayKey, slots: Slots, envs: Ints | None) -> NDArray[Any]:
         self._driver.enter()

@@ -1,6 +1,5 @@
 """A batch on Vulkan or Metal: an environment in each thread, and a launch for each kernel."""
 
-import time
 from collections.abc import Sequence
 from itertools import product
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lavender_taichi.engine.backends import Runtime
-from lavender_taichi.engine.batch import Progress, Slots, quietly, too_large
+from lavender_taichi.engine.batch import Progress, Slots, quietly, time_launches, too_large
 from lavender_taichi.engine.layout import ARRAYS, TAPE, WARP, ArrayKey, Layout
 from lavender_taichi.engine.probes import BackendReport, physical_memory
 from lavender_taichi.engine.taichi_kernels import (
@@ -85,14 +84,7 @@ class GraphicsBatch:
                 _launchers[name].launch(self._arrays, first, self._n_envs)
 
     def time(self, kernels: tuple[str, ...]) -> list[float]:
-        self.prepare(kernels, quietly)
-        ti.sync()
-        stamps = [time.perf_counter()]
-        for name in kernels:
-            self.run((name,))
-            ti.sync()
-            stamps.append(time.perf_counter())
-        return list(np.diff(stamps))
+        return time_launches(self, kernels, ti.sync)
 
     def read(self, array: ArrayKey, slots: Slots, envs: Ints | None) -> NDArray[Any]:
         shape = self._n_envs if envs is None else len(envs), len(slots)
