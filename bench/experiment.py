@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 import lavender_taichi as lt
-from lavender_taichi.experiments.config import load_experiment
-from lavender_taichi.experiments.run_folder import run_into_folder
-from lavender_taichi.experiments.runner import Run, quietly, run_experiment
-from lavender_taichi.paths import CONFIGS_DIR
+from lavender_taichi.core.paths import CONFIGS_DIR
+from lavender_taichi.experiments.running.run_folder import run_into_folder
+from lavender_taichi.experiments.running.runner import Run, quietly, run_experiment
+from lavender_taichi.experiments.schema.config import load_experiment
 
 LEAST_SHARE = 0.8
 REPEATS = 3

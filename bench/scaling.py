@@ -13,8 +13,8 @@ import numpy as np
 from engines import FRANKA, Lavender, random_controls, start_of
 
 import lavender_taichi as lt
-from lavender_taichi.kernels.field import Arena
-from lavender_taichi.paths import find_model_file
+from lavender_taichi.core.paths import find_model_file
+from lavender_taichi.kernels.data.field import Arena
 
 
 def seconds_each(*jobs: Callable[[], object]) -> list[float]:

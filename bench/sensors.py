@@ -18,10 +18,10 @@ import numpy as np
 
 import lavender_taichi as lt
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.enums import JointType
+from lavender_taichi.core.enums import JointType
 from lavender_taichi.loaders import load_mjcf
-from lavender_taichi.model import Model
-from lavender_taichi.scene.parts import Sensor
+from lavender_taichi.model.tables import Model
+from lavender_taichi.scene.handles.parts import Sensor
 
 ACTIONS_PER_TURN, TURNS = 25, 15
 JITTER = 0.1  # of the controls, about those of the first keyframe

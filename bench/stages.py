@@ -11,8 +11,8 @@ from engines import FRANKA, Lavender, random_controls
 
 import lavender_taichi as lt
 from lavender_taichi.cli.profile import print_profile
+from lavender_taichi.core.paths import find_model_file
 from lavender_taichi.engine.profiling import Profile
-from lavender_taichi.paths import find_model_file
 
 
 def main() -> None:

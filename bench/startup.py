@@ -13,7 +13,7 @@ from pathlib import Path
 
 from engines import FRANKA
 
-from lavender_taichi.paths import find_model_file
+from lavender_taichi.core.paths import find_model_file
 
 _OURS = """
 import lavender_taichi as lt

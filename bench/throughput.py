@@ -22,8 +22,8 @@ from rich.table import Table
 from rich.text import Text
 
 import lavender_taichi as lt
-from lavender_taichi.engine import backends
-from lavender_taichi.paths import find_model_file
+from lavender_taichi.core.paths import find_model_file
+from lavender_taichi.engine.backends import start as backends
 
 STEPS_PER_ACTION, ACTIONS_PER_TURN, TURNS = 4, 25, 5
 OURS = "Lavender"

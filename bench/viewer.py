@@ -17,7 +17,7 @@ import numpy as np
 from engines import FRANKA
 
 import lavender_taichi as lt
-from lavender_taichi.columns import Floats
+from lavender_taichi.core.columns import Floats
 from lavender_taichi.viewer import Viewer
 
 TAB = """

@@ -3,8 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from lavender_taichi.enums import Backend, Status
-from lavender_taichi.errors import (
+from lavender_taichi.core.enums import Backend, Status
+from lavender_taichi.core.errors import (
     BackendError,
     ConfigError,
     LavenderError,
@@ -13,12 +13,13 @@ from lavender_taichi.errors import (
     ShapeError,
     SnapshotError,
 )
-from lavender_taichi.task_ids import register_with_gymnasium
+from lavender_taichi.env.task_ids import register_with_gymnasium
 
 if TYPE_CHECKING:
     from lavender_taichi import morphs, options
     from lavender_taichi.builder import PD, SensorConfig
-    from lavender_taichi.engine.backends import init
+    from lavender_taichi.engine.backends.start import init
+    from lavender_taichi.engine.state.snapshot import Snapshot
     from lavender_taichi.env.base import LavenderEnv
     from lavender_taichi.env.process_vector import ProcessVectorEnv
     from lavender_taichi.env.randomness import seeded_rng
@@ -35,7 +36,6 @@ if TYPE_CHECKING:
         Tendon,
         look_rotation,
     )
-    from lavender_taichi.snapshot import Snapshot
 
 __version__ = "0.1.0"
 __all__ = [
@@ -83,8 +83,8 @@ cpu, vulkan, cuda, metal, gpu = Backend
 
 # These load NumPy, pydantic or more, so they are imported on first use.
 _HOMES = {
-    "init": "engine.backends",
-    "Snapshot": "snapshot",
+    "init": "engine.backends.start",
+    "Snapshot": "engine.state.snapshot",
     **dict.fromkeys(["Camera", "look_rotation"], "scene"),
     "LavenderEnv": "env.base",
     "ProcessVectorEnv": "env.process_vector",

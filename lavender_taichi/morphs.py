@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from lavender_taichi.validation import (
+from lavender_taichi.core.validation import (
     THREE_NUMBERS,
     Quat,
     Settings,

@@ -11,9 +11,9 @@ from pydantic import (
     field_validator,
 )
 
-from lavender_taichi.enums import Cone, Integrator
-from lavender_taichi.model import Physics
-from lavender_taichi.validation import Settings, Vec3, any_case, before, invalid
+from lavender_taichi.core.enums import Cone, Integrator
+from lavender_taichi.core.validation import Settings, Vec3, any_case, before, invalid
+from lavender_taichi.model.tables import Physics
 
 RendererName = Literal["auto", "pyrender", "raycast"]
 

@@ -15,8 +15,8 @@ import numpy as np
 from PIL import Image
 
 import lavender_taichi as lt
+from lavender_taichi.env.task_ids import BUNDLED_TASKS
 from lavender_taichi.render.video import VideoWriter, mosaic
-from lavender_taichi.task_ids import BUNDLED_TASKS
 
 Maker = Callable[[Path], None]
 

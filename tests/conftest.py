@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import lavender_taichi as lt
-from lavender_taichi.engine import backends
+from lavender_taichi.engine.backends import start as backends
 
 _RUNTIME = pytest.StashKey()
 
@@ -52,3 +52,16 @@ def shared_dir() -> Path:
 @pytest.fixture(scope="session")
 def models_dir(shared_dir: Path) -> Path:
     return shared_dir / "models"
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Saves the sections of a model as `model.xml`, the first of them on line 2."""
+
+    def save(sections, name="model.xml"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"<mujoco>\n{sections}\n</mujoco>", encoding="utf-8")
+        return path
+
+    return save

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 import pytest
 
-from lavender_taichi.paths import find_model_file
+from lavender_taichi.core.paths import find_model_file
 
 BUNDLED = find_model_file("xml/franka_emika_panda/panda.xml")
 PINCH_DEPTH = 0.1034  # from the hand's origin to the middle of the fingertips

@@ -7,11 +7,11 @@ import pytest
 
 PACKAGE = Path(__file__).resolve().parents[1] / "lavender_taichi"
 LAYERS = [
-    "errors enums transforms columns task_ids",
-    "scenery sensor_model snapshot",
-    "model validation paths files",
-    "scene_spec morphs options csv_tables",
-    "scaling",
+    "core",
+    "model",
+    "morphs options",
+    "spec",
+    "geometry",
     "compiler kernels",
     "builder",
     "loaders",

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from lavender_taichi import morphs
-from lavender_taichi.enums import Integrator
-from lavender_taichi.errors import ConfigError, ModelError
-from lavender_taichi.model import Physics
+from lavender_taichi.core.enums import Integrator
+from lavender_taichi.core.errors import ConfigError, ModelError
+from lavender_taichi.core.paths import ASSETS_DIR, find_model_file
+from lavender_taichi.model.tables import Physics
 from lavender_taichi.options import RigidOptions, SimOptions
-from lavender_taichi.paths import ASSETS_DIR, find_model_file
 
 FRANKA = "xml/franka_emika_panda/panda.xml"
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lavender_taichi.enums import GeomType
-from lavender_taichi.kernels.algebra import Frame, Pose, Vec3, norm
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.kinematics import body_pose
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import Family
+from lavender_taichi.kernels.data.progress import is_running
+from lavender_taichi.kernels.data.tables import ModelView, span
+from lavender_taichi.kernels.dynamics.kinematics import body_pose
 from lavender_taichi.kernels.language import (
     HUGE,
     Value,
@@ -17,10 +19,8 @@ from lavender_taichi.kernels.language import (
     shared_var,
     when,
 )
-from lavender_taichi.kernels.plan import Family
-from lavender_taichi.kernels.progress import is_running
-from lavender_taichi.kernels.spatial import Spatial
-from lavender_taichi.kernels.tables import ModelView, span
+from lavender_taichi.kernels.maths.algebra import Frame, Pose, Vec3, norm
+from lavender_taichi.kernels.maths.spatial import Spatial
 
 _LONGEST_TRAVEL = 0.5  # metres
 

@@ -9,9 +9,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import Array, Value, Vector, maximum
-from lavender_taichi.kernels.tables import ModelView
 
 
 class Response(Vector):

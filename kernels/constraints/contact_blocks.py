@@ -3,11 +3,12 @@
 Each lane keeps its own order. It may leave a block empty, which changes none of its sums.
 """
 
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.cones import ContactModel
-from lavender_taichi.kernels.field import Interval
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.impedance import Law, soften
+from lavender_taichi.kernels.constraints.cones import ContactModel
+from lavender_taichi.kernels.constraints.impedance import Law, soften
+from lavender_taichi.kernels.data.field import Interval
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import Family
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     Value,
     Vector,
@@ -23,8 +24,7 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.plan import Family
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.algebra import Vec3
 
 _CROWD_REACH = 32  # contacts on either side: those of two bodies are close together in the list
 _NO_PAIR = 2**30

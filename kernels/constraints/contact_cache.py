@@ -1,7 +1,8 @@
 """Carries contact forces from one substep to the next, to start the solver near its answer."""
 
-from lavender_taichi.kernels.cones import ContactModel
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.constraints.cones import ContactModel
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
     Value,
@@ -17,7 +18,6 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.tables import ModelView
 
 
 def inherit_forces(m: ModelView, d: Data, model: ContactModel) -> None:

@@ -4,11 +4,11 @@ A block spans the dofs that move any lane's pair. A lane has exact zeros at the 
 do not depend on its neighbours.
 """
 
-from lavender_taichi.kernels.algebra import Mat3, Vec3, norm
-from lavender_taichi.kernels.cones import ContactModel, FrictionCone, Response
-from lavender_taichi.kernels.factorization import whiten_entry
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.impacts import plan_impact
+from lavender_taichi.kernels.constraints.cones import ContactModel, FrictionCone, Response
+from lavender_taichi.kernels.constraints.impacts import plan_impact
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.dynamics.factorization import whiten_entry
 from lavender_taichi.kernels.language import (
     TINY,
     Value,
@@ -24,7 +24,7 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.algebra import Mat3, Vec3, norm
 
 _FRICTION_MEMORY = 0.9  # below 1, so that forces which only oppose each other fade
 _STICKING_SPEED = 0.005  # m/s: friction is static under this slip, and dynamic from twice as much

@@ -5,8 +5,7 @@ The step's metric is diagonal, with one weight for each group of axes.
 
 from itertools import combinations, product
 
-from lavender_taichi.kernels.algebra import norm
-from lavender_taichi.kernels.cones import FrictionCone, Response, restraint
+from lavender_taichi.kernels.constraints.cones import FrictionCone, Response, restraint
 from lavender_taichi.kernels.language import (
     TINY,
     Array,
@@ -23,6 +22,7 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
+from lavender_taichi.kernels.maths.algebra import norm
 
 _GROUPS = {3: [(0,), (1, 2)], 6: [(0,), (1, 2), (3,), (4, 5)]}  # normal, sliding, torsion, rolling
 _NEWTON_STEPS = 3

@@ -4,8 +4,9 @@ Bouncing from wherever a step happens to end would lose or gain up to a step's t
 are those of the middle of a step, hence the halves of the free acceleration.
 """
 
-from lavender_taichi.kernels.cones import ContactModel, FrictionCone, Response
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.constraints.cones import ContactModel, FrictionCone, Response
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     TINY,
     Value,
@@ -17,7 +18,6 @@ from lavender_taichi.kernels.language import (
     sqrt,
     var,
 )
-from lavender_taichi.kernels.tables import ModelView
 
 _TOUCHING = 1e-4  # metres
 _SLOWEST_BOUNCE = 0.05  # m/s, on top of what two steps of falling give

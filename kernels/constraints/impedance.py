@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from lavender_taichi.kernels.data.tables import TableView
 from lavender_taichi.kernels.language import Value, Vector, maximum, minimum, power, select
-from lavender_taichi.kernels.tables import TableView
 
 _LEAST_SOFTNESS = 1e-15
 

@@ -4,19 +4,19 @@ They scale the softness of constraints, so that a heavier body sinks no deeper. 
 `compiler/mobility.py`, which works out the model's own.
 """
 
-from lavender_taichi.kernels.algebra import Pose, Quat
-from lavender_taichi.kernels.attachments import Attachment
-from lavender_taichi.kernels.factorization import factorize, whiten_entry
-from lavender_taichi.kernels.field import Interval
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.joints import Joint
-from lavender_taichi.kernels.kinematics import place_bodies
+from lavender_taichi.kernels.data.field import Interval
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import RowKind
+from lavender_taichi.kernels.data.tables import ModelView, span
+from lavender_taichi.kernels.dynamics.attachments import Attachment
+from lavender_taichi.kernels.dynamics.factorization import factorize, whiten_entry
+from lavender_taichi.kernels.dynamics.joints import Joint
+from lavender_taichi.kernels.dynamics.kinematics import place_bodies
+from lavender_taichi.kernels.dynamics.mass_matrix import build_mass_matrix
+from lavender_taichi.kernels.forces.transmission import Transmission
 from lavender_taichi.kernels.language import Value, loop, loop_down, select, total, var, when
-from lavender_taichi.kernels.mass_matrix import build_mass_matrix
-from lavender_taichi.kernels.plan import RowKind
-from lavender_taichi.kernels.spatial import Spatial
-from lavender_taichi.kernels.tables import ModelView, span
-from lavender_taichi.kernels.transmission import Transmission
+from lavender_taichi.kernels.maths.algebra import Pose, Quat
+from lavender_taichi.kernels.maths.spatial import Spatial
 
 
 def reweigh(m: ModelView, d: Data) -> None:

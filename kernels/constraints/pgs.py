@@ -6,12 +6,15 @@ product with it. An iteration is a sweep forwards and one backwards; momentum ov
 direction alone can diverge.
 """
 
-from lavender_taichi.kernels.cones import ContactModel
-from lavender_taichi.kernels.contact_cache import remember_contacts, remember_force
-from lavender_taichi.kernels.contact_rows import contact_frame, rotated
-from lavender_taichi.kernels.factorization import motion_size
-from lavender_taichi.kernels.field import Interval
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.constraints.cones import ContactModel
+from lavender_taichi.kernels.constraints.contact_cache import remember_contacts, remember_force
+from lavender_taichi.kernels.constraints.contact_rows import contact_frame, rotated
+from lavender_taichi.kernels.constraints.scalar_rows import support
+from lavender_taichi.kernels.data.field import Interval
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import RowKind
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.dynamics.factorization import motion_size
 from lavender_taichi.kernels.language import (
     HUGE,
     TINY,
@@ -29,9 +32,6 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.plan import RowKind
-from lavender_taichi.kernels.scalar_rows import support
-from lavender_taichi.kernels.tables import ModelView
 
 _NEGLIGIBLE_ACCELERATION = 1.0  # stands in for the unconstrained one where that is less
 _SHARE_AT_REST = 0.1  # of the unconstrained acceleration: the scale where constraints cancel it

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import reduce
 
-from lavender_taichi.kernels.cones import FrictionCone, Response, restraint
+from lavender_taichi.kernels.constraints.cones import FrictionCone, Response, restraint
 from lavender_taichi.kernels.language import (
     TINY,
     Array,

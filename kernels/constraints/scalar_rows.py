@@ -5,9 +5,13 @@ A row that is active in some lane gets an unknown, which starts at its last forc
 
 from collections.abc import Iterator
 
-from lavender_taichi.kernels.factorization import whiten_entry
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.impedance import Law, soften
+from lavender_taichi.kernels.constraints.impedance import Law, soften
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import RowKind
+from lavender_taichi.kernels.data.progress import is_running
+from lavender_taichi.kernels.data.tables import ModelView, span
+from lavender_taichi.kernels.dynamics.factorization import whiten_entry
+from lavender_taichi.kernels.forces.transmission import Transmission
 from lavender_taichi.kernels.language import (
     Number,
     Value,
@@ -19,10 +23,6 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.plan import RowKind
-from lavender_taichi.kernels.progress import is_running
-from lavender_taichi.kernels.tables import ModelView, span
-from lavender_taichi.kernels.transmission import Transmission
 
 
 def build_scalar_rows(m: ModelView, d: Data) -> None:

@@ -1,15 +1,21 @@
 """Constraint rows on orientations and on pairs of bodies: ball limits, connects and welds."""
 
-from lavender_taichi.enums import EqualityType
-from lavender_taichi.kernels.algebra import Pose, Quat, Vec3, norm
-from lavender_taichi.kernels.attachments import Attachment
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.joints import Joint, quat_at, store_at
+from lavender_taichi.core.enums import EqualityType
+from lavender_taichi.kernels.constraints.scalar_rows import (
+    add_row,
+    admit,
+    clear_jacobian,
+    rows_of,
+    support,
+)
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import RowKind
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.dynamics.attachments import Attachment
+from lavender_taichi.kernels.dynamics.joints import Joint, quat_at, store_at
 from lavender_taichi.kernels.language import Value, any_lane, loop, select, when
-from lavender_taichi.kernels.plan import RowKind
-from lavender_taichi.kernels.scalar_rows import add_row, admit, clear_jacobian, rows_of, support
-from lavender_taichi.kernels.spatial import Spatial
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.algebra import Pose, Quat, Vec3, norm
+from lavender_taichi.kernels.maths.spatial import Spatial
 
 
 def build_ball_limit_rows(m: ModelView, d: Data) -> None:

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import Any, Generic, overload
 
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import Array, Value, Vector
 from lavender_taichi.kernels.language.memory import Buffer, T
 from lavender_taichi.kernels.language.trace import Kind
-from lavender_taichi.kernels.tables import ModelView
 
 
 class Role(Enum):

@@ -6,8 +6,7 @@ name of a table, or of one of the capacities in `engine.layout`.
 
 from enum import IntEnum
 
-from lavender_taichi.kernels.algebra import Frame, Quat, Symmetric3, Vec3
-from lavender_taichi.kernels.field import (
+from lavender_taichi.kernels.data.field import (
     CACHE,
     FIXED,
     OUTPUT,
@@ -25,10 +24,11 @@ from lavender_taichi.kernels.field import (
     numbered,
     real,
 )
+from lavender_taichi.kernels.data.ray_fields import RayFields
+from lavender_taichi.kernels.data.sensor_fields import SensorFields
 from lavender_taichi.kernels.language import Vector
-from lavender_taichi.kernels.rays.fields import RayFields
-from lavender_taichi.kernels.sensors.fields import SensorFields
-from lavender_taichi.kernels.spatial import Inertia, Spatial
+from lavender_taichi.kernels.maths.algebra import Frame, Quat, Symmetric3, Vec3
+from lavender_taichi.kernels.maths.spatial import Inertia, Spatial
 
 TICKS_PER_WORD = 2**30
 

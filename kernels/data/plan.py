@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from lavender_taichi.columns import Floats, Ints, Table, floats, ints
-from lavender_taichi.model import Pairs, Terms
+from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
+from lavender_taichi.model.tables import Pairs, Terms
 
 
 class Family(IntEnum):

@@ -1,9 +1,9 @@
 """Which environments and bodies take part in a step, and the count of steps taken."""
 
-from lavender_taichi.enums import Status
-from lavender_taichi.kernels.fields import TICKS_PER_WORD, Data
+from lavender_taichi.core.enums import Status
+from lavender_taichi.kernels.data.fields import TICKS_PER_WORD, Data
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import Value, select, when
-from lavender_taichi.kernels.tables import ModelView
 
 
 def is_running(d: Data) -> Value:

@@ -1,7 +1,6 @@
 """The fields of rays."""
 
-from lavender_taichi.kernels.algebra import Frame
-from lavender_taichi.kernels.field import (
+from lavender_taichi.kernels.data.field import (
     OUTPUT,
     SCRATCH,
     TILE_SCRATCH,
@@ -10,6 +9,7 @@ from lavender_taichi.kernels.field import (
     integer,
     real,
 )
+from lavender_taichi.kernels.maths.algebra import Frame
 
 
 class RayFields(Fields):

@@ -1,16 +1,8 @@
 """The fields of sensors."""
 
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.field import (
-    OUTPUT,
-    SCRATCH,
-    STATE,
-    Field,
-    Fields,
-    integer,
-    real,
-)
-from lavender_taichi.kernels.spatial import Spatial
+from lavender_taichi.kernels.data.field import OUTPUT, SCRATCH, STATE, Field, Fields, integer, real
+from lavender_taichi.kernels.maths.algebra import Vec3
+from lavender_taichi.kernels.maths.spatial import Spatial
 
 
 class SensorFields(Fields):

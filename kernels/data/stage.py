@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
 
 Stage = Callable[[ModelView, Data], None]

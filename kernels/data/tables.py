@@ -11,14 +11,14 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.columns import Table
-from lavender_taichi.kernels.algebra import Quat, Symmetric3, Vec3
+from lavender_taichi.core.columns import Table
+from lavender_taichi.kernels.data.plan import Plan
 from lavender_taichi.kernels.language import HUGE, Array, Number, Value, Vector, as_value, loop
 from lavender_taichi.kernels.language.memory import Buffer
-from lavender_taichi.kernels.plan import Plan
-from lavender_taichi.model import Model
-from lavender_taichi.scenery import Scenery
-from lavender_taichi.sensor_model import Sensing
+from lavender_taichi.kernels.maths.algebra import Quat, Symmetric3, Vec3
+from lavender_taichi.model.scenery import Scenery
+from lavender_taichi.model.sensors import Sensing
+from lavender_taichi.model.tables import Model
 
 TABLES: dict[str, type[Table]] = {
     part.name: part.type

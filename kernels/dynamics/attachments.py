@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-from lavender_taichi.kernels.algebra import Pose, Vec3
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.kinematics import body_pose
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.dynamics.kinematics import body_pose
 from lavender_taichi.kernels.language import Value, select
-from lavender_taichi.kernels.spatial import Spatial
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.algebra import Pose, Vec3
+from lavender_taichi.kernels.maths.spatial import Spatial
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,10 @@
 """Gravity, Coriolis and centrifugal forces by recursive Newton-Euler (Featherstone, 5.3)."""
 
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.language import loop_down, var, when
-from lavender_taichi.kernels.spatial import Spatial
-from lavender_taichi.kernels.tables import ModelView, span
+from lavender_taichi.kernels.maths.algebra import Vec3
+from lavender_taichi.kernels.maths.spatial import Spatial
 
 
 def sum_bias_forces(m: ModelView, d: Data) -> None:

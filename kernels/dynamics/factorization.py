@@ -7,8 +7,10 @@ which is all that the constraint solver needs of M.
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from lavender_taichi.kernels.field import Interval
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.field import Interval
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView, span
+from lavender_taichi.kernels.dynamics.mass_matrix import diagonal_entry
 from lavender_taichi.kernels.language import (
     TINY,
     Array,
@@ -19,8 +21,6 @@ from lavender_taichi.kernels.language import (
     sqrt,
     var,
 )
-from lavender_taichi.kernels.mass_matrix import diagonal_entry
-from lavender_taichi.kernels.tables import ModelView, span
 
 
 def whiten_in_effective_mass(m: ModelView, d: Data) -> None:

@@ -1,7 +1,7 @@
 """Reading and advancing the coordinates of the four kinds of joint."""
 
-from lavender_taichi.enums import JointType
-from lavender_taichi.kernels.algebra import Quat, Vec3
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.language import (
     HUGE,
     Array,
@@ -12,7 +12,7 @@ from lavender_taichi.kernels.language import (
     select,
     when,
 )
-from lavender_taichi.kernels.tables import ModelView, span
+from lavender_taichi.kernels.maths.algebra import Quat, Vec3
 
 
 def vec3_at(array: Array[Value], start: Value) -> Vec3:

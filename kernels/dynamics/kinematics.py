@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from lavender_taichi.enums import JointType
-from lavender_taichi.kernels.algebra import Pose, Quat, Vec3
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.joints import Joint, quat_at, vec3_at
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView, span
+from lavender_taichi.kernels.dynamics.joints import Joint, quat_at, vec3_at
 from lavender_taichi.kernels.language import Array, Value, var, when
-from lavender_taichi.kernels.spatial import Spatial
-from lavender_taichi.kernels.tables import ModelView, span
+from lavender_taichi.kernels.maths.algebra import Pose, Quat, Vec3
+from lavender_taichi.kernels.maths.spatial import Spatial
 
 
 def place_bodies(m: ModelView, d: Data, qpos: Array[Value] | None = None) -> None:

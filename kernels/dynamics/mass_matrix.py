@@ -1,9 +1,9 @@
 """The composite rigid body algorithm (Featherstone, section 6.2)."""
 
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.language import Value, loop_down
-from lavender_taichi.kernels.spatial import Inertia
-from lavender_taichi.kernels.tables import ModelView, span
+from lavender_taichi.kernels.maths.spatial import Inertia
 
 
 def build_mass_matrix(m: ModelView, d: Data) -> None:

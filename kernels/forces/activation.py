@@ -1,9 +1,9 @@
 """The inner state of actuators that integrate or filter their control."""
 
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.forces.transmission import Transmission
 from lavender_taichi.kernels.language import Value, clamp, floor, select, var, when
-from lavender_taichi.kernels.tables import ModelView
-from lavender_taichi.kernels.transmission import Transmission
 
 
 def activate(m: ModelView, d: Data, row: Value, ctrl: Value) -> Value:

@@ -6,10 +6,12 @@ With a lookahead it counts as saturated only if a whole step at full force would
 Short of that, its gains are scaled down until it asks for no more than its limit.
 """
 
-from lavender_taichi.kernels.activation import activate, take_short_way
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.fields import Command, Data, Impedance
-from lavender_taichi.kernels.joints import Joint, quat_at, store_at
+from lavender_taichi.kernels.data.fields import Command, Data, Impedance
+from lavender_taichi.kernels.data.tables import ModelView, span
+from lavender_taichi.kernels.dynamics.joints import Joint, quat_at, store_at
+from lavender_taichi.kernels.dynamics.mass_matrix import diagonal_entry
+from lavender_taichi.kernels.forces.activation import activate, take_short_way
+from lavender_taichi.kernels.forces.transmission import Transmission, implicit_mass, spring_drag
 from lavender_taichi.kernels.language import (
     HUGE,
     TINY,
@@ -23,13 +25,7 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.mass_matrix import diagonal_entry
-from lavender_taichi.kernels.tables import ModelView, span
-from lavender_taichi.kernels.transmission import (
-    Transmission,
-    implicit_mass,
-    spring_drag,
-)
+from lavender_taichi.kernels.maths.algebra import Vec3
 
 
 def sum_control_forces(m: ModelView, d: Data) -> None:

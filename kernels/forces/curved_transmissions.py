@@ -1,14 +1,14 @@
 """Transmissions whose moments depend on the pose: spatial tendons, ball joints and sites."""
 
-from lavender_taichi.enums import JointType, TransmissionType
-from lavender_taichi.kernels.algebra import Vec3, norm
-from lavender_taichi.kernels.attachments import Attachment
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.joints import Joint, quat_at
+from lavender_taichi.core.enums import JointType, TransmissionType
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView, span
+from lavender_taichi.kernels.dynamics.attachments import Attachment
+from lavender_taichi.kernels.dynamics.joints import Joint, quat_at
+from lavender_taichi.kernels.forces.transmission import Transmission
 from lavender_taichi.kernels.language import Value, maximum, select, var, when
-from lavender_taichi.kernels.spatial import Spatial
-from lavender_taichi.kernels.tables import ModelView, span
-from lavender_taichi.kernels.transmission import Transmission
+from lavender_taichi.kernels.maths.algebra import Vec3, norm
+from lavender_taichi.kernels.maths.spatial import Spatial
 
 
 def measure_spatial_tendons(m: ModelView, d: Data) -> None:

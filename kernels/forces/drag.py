@@ -4,11 +4,11 @@ The derivative is not symmetric. Its symmetric part joins the effective mass, an
 in `skew_mass`, for the dofs whose integrator solves with it.
 """
 
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.kinematics import dofs_moving
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.dynamics.kinematics import dofs_moving
 from lavender_taichi.kernels.language import Value, maximum, minimum, select, when
-from lavender_taichi.kernels.spatial import Spatial
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.spatial import Spatial
 
 
 def clear_skew_mass(m: ModelView, d: Data) -> None:

@@ -2,11 +2,11 @@
 
 from math import pi
 
-from lavender_taichi.kernels.algebra import Pose, Vec3, norm
-from lavender_taichi.kernels.attachments import Attachment
-from lavender_taichi.kernels.drag import add_drag
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.kinematics import dofs_moving
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.dynamics.attachments import Attachment
+from lavender_taichi.kernels.dynamics.kinematics import dofs_moving
+from lavender_taichi.kernels.forces.drag import add_drag
 from lavender_taichi.kernels.language import (
     TINY,
     Value,
@@ -18,8 +18,8 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.spatial import Spatial
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.algebra import Pose, Vec3, norm
+from lavender_taichi.kernels.maths.spatial import Spatial
 
 _NUDGE = 3e-3  # of the speed, for central differences: truncation and rounding are then alike
 

@@ -1,9 +1,11 @@
 """Springs, dampers, gravity compensation and users' pushes, and the effective mass."""
 
-from lavender_taichi.kernels.algebra import norm
-from lavender_taichi.kernels.fields import Command, Data
-from lavender_taichi.kernels.joints import Joint, quat_at, store_at
-from lavender_taichi.kernels.kinematics import body_pose, dofs_moving
+from lavender_taichi.kernels.data.fields import Command, Data
+from lavender_taichi.kernels.data.tables import ModelView, span
+from lavender_taichi.kernels.dynamics.joints import Joint, quat_at, store_at
+from lavender_taichi.kernels.dynamics.kinematics import body_pose, dofs_moving
+from lavender_taichi.kernels.dynamics.mass_matrix import diagonal_entry
+from lavender_taichi.kernels.forces.transmission import Transmission, implicit_mass, spring_drag
 from lavender_taichi.kernels.language import (
     TINY,
     Value,
@@ -14,14 +16,8 @@ from lavender_taichi.kernels.language import (
     total,
     when,
 )
-from lavender_taichi.kernels.mass_matrix import diagonal_entry
-from lavender_taichi.kernels.spatial import Spatial
-from lavender_taichi.kernels.tables import ModelView, span
-from lavender_taichi.kernels.transmission import (
-    Transmission,
-    implicit_mass,
-    spring_drag,
-)
+from lavender_taichi.kernels.maths.algebra import norm
+from lavender_taichi.kernels.maths.spatial import Spatial
 
 
 def sum_passive_forces(m: ModelView, d: Data) -> None:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.language import Array, Value, select, var, when
-from lavender_taichi.kernels.tables import ModelView, span
 
 
 @dataclass(frozen=True)

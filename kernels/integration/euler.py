@@ -1,13 +1,13 @@
 """Semi-implicit Euler: velocities first, then positions with the new velocities."""
 
-from lavender_taichi.enums import Status
-from lavender_taichi.kernels.activation import next_activation
-from lavender_taichi.kernels.algebra import Mat3, Vec3
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.joints import Joint, advance_joint, store_at, vec3_at
+from lavender_taichi.core.enums import Status
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.progress import advance_clock, is_running
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.dynamics.joints import Joint, advance_joint, store_at, vec3_at
+from lavender_taichi.kernels.forces.activation import next_activation
 from lavender_taichi.kernels.language import HUGE, Value, select, var, when
-from lavender_taichi.kernels.progress import advance_clock, is_running
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.algebra import Mat3, Vec3
 
 DIVERGENCE_SPEED = 1e10
 

@@ -1,12 +1,12 @@
 """The classical fourth-order Runge-Kutta method. Each stage follows an evaluation of forces."""
 
-from lavender_taichi.kernels.activation import next_activation
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.integration import flag_divergence, is_sound
-from lavender_taichi.kernels.joints import Joint, advance_joint
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.progress import advance_clock, is_running
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.dynamics.joints import Joint, advance_joint
+from lavender_taichi.kernels.forces.activation import next_activation
+from lavender_taichi.kernels.integration.euler import flag_divergence, is_sound
 from lavender_taichi.kernels.language import Array, Value, select, when
-from lavender_taichi.kernels.progress import advance_clock, is_running
-from lavender_taichi.kernels.tables import ModelView
 
 
 def advance_stage(m: ModelView, d: Data) -> None:

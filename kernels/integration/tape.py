@@ -1,8 +1,8 @@
 """Rollouts. For each step the tape holds the controls, and then qpos, qvel and act after it."""
 
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import Value, largest_lane, select, shared_var
-from lavender_taichi.kernels.tables import ModelView
 
 
 def play_controls(m: ModelView, d: Data) -> None:

@@ -6,8 +6,8 @@ that travels with the robot keeps float32 as accurate far from the world's origi
 
 from __future__ import annotations
 
-from lavender_taichi.kernels.algebra import Symmetric3, Vec3
 from lavender_taichi.kernels.language import Value, Vector
+from lavender_taichi.kernels.maths.algebra import Symmetric3, Vec3
 
 
 class Spatial(Vector):

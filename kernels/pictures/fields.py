@@ -1,7 +1,6 @@
 """The arrays of one lane of a batch of pixels."""
 
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.field import (
+from lavender_taichi.kernels.data.field import (
     FIXED,
     OUTPUT,
     Field,
@@ -11,6 +10,7 @@ from lavender_taichi.kernels.field import (
     numbered,
     real,
 )
+from lavender_taichi.kernels.maths.algebra import Vec3
 
 
 class Pixels(Fields):

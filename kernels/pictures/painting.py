@@ -1,7 +1,7 @@
 """The stage that makes pictures. The lanes of a tile are neighbouring pixels of one image."""
 
-from lavender_taichi.kernels.algebra import Mat3, Vec3, norm
 from lavender_taichi.kernels.language import Value, largest_lane, loop, select, to_real, var, when
+from lavender_taichi.kernels.maths.algebra import Mat3, Vec3, norm
 from lavender_taichi.kernels.pictures.fields import Pixels
 from lavender_taichi.kernels.pictures.shading import Spot, coat_of, packed, shade
 from lavender_taichi.kernels.pictures.sighting import Sighting, sight

@@ -5,7 +5,6 @@ Light adds up in linear units, and its square root stands for sRGB's curve.
 
 from dataclasses import dataclass
 
-from lavender_taichi.kernels.algebra import Vec3
 from lavender_taichi.kernels.language import (
     Value,
     clamp,
@@ -17,6 +16,7 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
+from lavender_taichi.kernels.maths.algebra import Vec3
 from lavender_taichi.kernels.pictures.tables import PictureView
 
 _FROM_GROUND, _FROM_SKY = (0.15, 0.14, 0.15), (0.4, 0.41, 0.46)

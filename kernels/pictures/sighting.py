@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lavender_taichi.enums import GeomType
-from lavender_taichi.kernels.algebra import Mat3, Vec3
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.kernels.data.tables import span
 from lavender_taichi.kernels.language import Value, maximum, minimum, var, when
+from lavender_taichi.kernels.maths.algebra import Mat3, Vec3
 from lavender_taichi.kernels.pictures.tables import PictureView
 from lavender_taichi.kernels.rays.geometry import Hit, Ray
 from lavender_taichi.kernels.rays.heightfields import Relief, hit_heightfield
 from lavender_taichi.kernels.rays.meshes import nearer_facets
 from lavender_taichi.kernels.rays.primitives import PRIMITIVES
-from lavender_taichi.kernels.tables import span
 
 
 @dataclass(frozen=True)

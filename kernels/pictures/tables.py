@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
-from lavender_taichi.columns import Floats, Ints, Table, floats, ints
-from lavender_taichi.kernels.tables import ModelView
-from lavender_taichi.scenery import Exits, Facets, Nodes, ReliefHeights, Reliefs
+from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.model.scenery import Exits, Facets, Nodes, ReliefHeights, Reliefs
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,10 @@
 """Energy and momentum, and the counts of a traced substep."""
 
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.field import Interval
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.field import Interval
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.forces.passive_forces import stretch_joint_springs
+from lavender_taichi.kernels.forces.transmission import Transmission
 from lavender_taichi.kernels.language import (
     HUGE,
     TINY,
@@ -15,10 +17,8 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.passive_forces import stretch_joint_springs
-from lavender_taichi.kernels.spatial import Spatial
-from lavender_taichi.kernels.tables import ModelView
-from lavender_taichi.kernels.transmission import Transmission
+from lavender_taichi.kernels.maths.algebra import Vec3
+from lavender_taichi.kernels.maths.spatial import Spatial
 
 
 def measure_energy(m: ModelView, d: Data) -> None:

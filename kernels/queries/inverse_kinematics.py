@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from lavender_taichi.kernels.algebra import Vec3, norm
-from lavender_taichi.kernels.field import Vec6
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.joints import Joint, advance_joint
-from lavender_taichi.kernels.kinematics import axis_about, dofs_moving, place_body
+from lavender_taichi.kernels.data.field import Vec6
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView, span
+from lavender_taichi.kernels.dynamics.joints import Joint, advance_joint
+from lavender_taichi.kernels.dynamics.kinematics import axis_about, dofs_moving, place_body
 from lavender_taichi.kernels.language import (
     HUGE,
     Value,
@@ -23,7 +23,7 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.tables import ModelView, span
+from lavender_taichi.kernels.maths.algebra import Vec3, norm
 
 _DAMPING_PER_SQUARED_ERROR = 0.05
 _LEAST_DAMPING = 1e-5

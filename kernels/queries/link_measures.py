@@ -1,11 +1,11 @@
 """What getters ask about links. Motions are those of a link's origin, in world axes."""
 
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.field import Vec6
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.kinematics import dofs_moving
+from lavender_taichi.kernels.data.field import Vec6
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.dynamics.kinematics import dofs_moving
 from lavender_taichi.kernels.language import Value, each_lane, largest_lane, loop
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.algebra import Vec3
 
 
 def measure_velocities(m: ModelView, d: Data) -> None:

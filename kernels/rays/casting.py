@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lavender_taichi.kernels.algebra import Frame, Mat3, Pose, Vec3
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.kinematics import body_pose
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView, span
+from lavender_taichi.kernels.dynamics.kinematics import body_pose
 from lavender_taichi.kernels.language import Value, loop, maximum, minimum, select, var, when
+from lavender_taichi.kernels.maths.algebra import Frame, Mat3, Pose, Vec3
 from lavender_taichi.kernels.rays.geometry import SEAM, Hit, Ray
 from lavender_taichi.kernels.rays.heightfields import Relief, hit_heightfield
 from lavender_taichi.kernels.rays.meshes import hit_mesh
 from lavender_taichi.kernels.rays.primitives import PRIMITIVES
-from lavender_taichi.kernels.tables import ModelView, span
-from lavender_taichi.scenery import FARTHEST, SurfaceKind
+from lavender_taichi.model.scenery import FARTHEST, SurfaceKind
 
 WINDOW = 16  # the rays of one launch, on a device that limits its loop turns
 _NO_HEADING = 1e-8  # the squared sine of the angle between a site's x axis and the vertical

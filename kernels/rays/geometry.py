@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from lavender_taichi.kernels.algebra import Frame, Vec3
 from lavender_taichi.kernels.language import HUGE, TINY, Value, maximum, minimum, select, sqrt
+from lavender_taichi.kernels.maths.algebra import Frame, Vec3
 
 SEAM = 1e-5  # metres: a ray that runs along a face this near to it is inside, and finds no crack
 ROUNDINGS = 16  # by which a ray may lean, and still count as level or vertical

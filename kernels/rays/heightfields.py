@@ -3,7 +3,7 @@
 Cells are split along the diagonal x = y, as for collision. Only the heights are read lane by lane.
 """
 
-from lavender_taichi.kernels.algebra import Vec3
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
     Value,
@@ -22,6 +22,7 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
+from lavender_taichi.kernels.maths.algebra import Vec3
 from lavender_taichi.kernels.rays.geometry import (
     ROUNDINGS,
     SEAM,
@@ -30,7 +31,6 @@ from lavender_taichi.kernels.rays.geometry import (
     box_chord,
     inverse_slope,
 )
-from lavender_taichi.kernels.tables import ModelView
 
 _HEADROOM = 1e-3  # metres over the highest point, so that a ray from above starts in the open
 

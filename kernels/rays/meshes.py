@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lavender_taichi.kernels.algebra import Mat3, Vec3
+from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.language import (
     HUGE,
     Value,
@@ -20,9 +20,9 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
+from lavender_taichi.kernels.maths.algebra import Mat3, Vec3
 from lavender_taichi.kernels.rays.geometry import Hit, Ray, box_chord, inverse_slope
-from lavender_taichi.kernels.tables import ModelView, span
-from lavender_taichi.scenery import OCTANTS
+from lavender_taichi.model.scenery import OCTANTS
 
 
 def hit_mesh(m: ModelView, ray: Ray, size: Vec3, root: Value) -> Hit:

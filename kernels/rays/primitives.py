@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from lavender_taichi.enums import GeomType
-from lavender_taichi.kernels.algebra import Vec3, norm
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.kernels.language import HUGE, TINY, as_value, clamp, epsilon, maximum, select
+from lavender_taichi.kernels.maths.algebra import Vec3, norm
 from lavender_taichi.kernels.rays.geometry import (
     ROUNDINGS,
     Chord,

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from lavender_taichi.kernels.algebra import Mat3, Vec3, norm
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
     TINY,
@@ -17,12 +17,12 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
+from lavender_taichi.kernels.maths.algebra import Mat3, Vec3, norm
+from lavender_taichi.kernels.maths.spatial import Spatial
 from lavender_taichi.kernels.sensors.contacts import Contact
 from lavender_taichi.kernels.sensors.probes import Probe, in_frame, probes, shifted, tree_origin
 from lavender_taichi.kernels.sensors.zones import Zone
-from lavender_taichi.kernels.spatial import Spatial
-from lavender_taichi.kernels.tables import ModelView
-from lavender_taichi.sensor_model import Measure, Reduction
+from lavender_taichi.model.sensors import Measure, Reduction
 
 
 def answer_contact_queries(m: ModelView, d: Data) -> None:

@@ -1,12 +1,12 @@
 """The poses and velocities of frames, as seen from other frames or from their own."""
 
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import Vector, maximum, select, sign, when
+from lavender_taichi.kernels.maths.algebra import Vec3
 from lavender_taichi.kernels.sensors.probes import in_axes, in_frame, motion_of, probes
 from lavender_taichi.kernels.sensors.zones import Zone
-from lavender_taichi.kernels.tables import ModelView
-from lavender_taichi.sensor_model import Measure
+from lavender_taichi.model.sensors import Measure
 
 _NEAREST = 1e-15  # to a camera's plane
 

@@ -1,15 +1,17 @@
 """Accelerations, and the forces between bodies and their parents, by recursive Newton-Euler."""
 
-from lavender_taichi.enums import EqualityType
-from lavender_taichi.kernels.algebra import Pose, Vec3
-from lavender_taichi.kernels.attachments import Attachment
-from lavender_taichi.kernels.factorization import solve_acceleration
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.joints import vec3_at
+from lavender_taichi.core.enums import EqualityType
+from lavender_taichi.kernels.constraints.scalar_rows import rows_of
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import RowKind
+from lavender_taichi.kernels.data.tables import ModelView, span
+from lavender_taichi.kernels.dynamics.attachments import Attachment
+from lavender_taichi.kernels.dynamics.factorization import solve_acceleration
+from lavender_taichi.kernels.dynamics.joints import vec3_at
+from lavender_taichi.kernels.forces.passive_forces import external_force
 from lavender_taichi.kernels.language import Value, select, var, when
-from lavender_taichi.kernels.passive_forces import external_force
-from lavender_taichi.kernels.plan import RowKind
-from lavender_taichi.kernels.scalar_rows import rows_of
+from lavender_taichi.kernels.maths.algebra import Pose, Vec3
+from lavender_taichi.kernels.maths.spatial import Spatial
 from lavender_taichi.kernels.sensors.contacts import each_contact
 from lavender_taichi.kernels.sensors.masses import present_bodies
 from lavender_taichi.kernels.sensors.probes import (
@@ -20,9 +22,7 @@ from lavender_taichi.kernels.sensors.probes import (
     tree_origin,
 )
 from lavender_taichi.kernels.sensors.tendon_forces import tendon_force
-from lavender_taichi.kernels.spatial import Spatial
-from lavender_taichi.kernels.tables import ModelView, span
-from lavender_taichi.sensor_model import Measure
+from lavender_taichi.model.sensors import Measure
 
 
 def feel_accelerations(m: ModelView, d: Data) -> None:

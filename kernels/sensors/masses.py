@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.kinematics import body_pose
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.dynamics.kinematics import body_pose
 from lavender_taichi.kernels.language import TINY, Value, as_value, loop, maximum, select, var, when
+from lavender_taichi.kernels.maths.algebra import Vec3
+from lavender_taichi.kernels.maths.spatial import Spatial
 from lavender_taichi.kernels.sensors.probes import probes, shifted, tree_origin
-from lavender_taichi.kernels.spatial import Spatial
-from lavender_taichi.kernels.tables import ModelView
-from lavender_taichi.sensor_model import Measure
+from lavender_taichi.model.sensors import Measure
 
 
 def measure_subtrees(m: ModelView, d: Data) -> None:

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from lavender_taichi.kernels.algebra import norm
-from lavender_taichi.kernels.fields import TICKS_PER_WORD, Data
-from lavender_taichi.kernels.joints import Joint, quat_at, vec3_at
+from lavender_taichi.kernels.constraints.scalar_rows import rows_of
+from lavender_taichi.kernels.data.fields import TICKS_PER_WORD, Data
+from lavender_taichi.kernels.data.plan import RowKind
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.dynamics.joints import Joint, quat_at, vec3_at
 from lavender_taichi.kernels.language import Value, loop, minimum, select, to_real, var, when
-from lavender_taichi.kernels.plan import RowKind
-from lavender_taichi.kernels.scalar_rows import rows_of
+from lavender_taichi.kernels.maths.algebra import norm
 from lavender_taichi.kernels.sensors.probes import Probe, probes
-from lavender_taichi.kernels.tables import ModelView
-from lavender_taichi.sensor_model import Measure
+from lavender_taichi.model.sensors import Measure
 
 
 def measure_joints(m: ModelView, d: Data) -> None:

@@ -2,9 +2,9 @@
 
 import math
 
-from lavender_taichi.kernels.algebra import Quat, Vec3
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.joints import quat_at, store_at
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.dynamics.joints import quat_at, store_at
 from lavender_taichi.kernels.language import (
     Value,
     log_of_share,
@@ -15,8 +15,8 @@ from lavender_taichi.kernels.language import (
     to_real,
     when,
 )
+from lavender_taichi.kernels.maths.algebra import Quat, Vec3
 from lavender_taichi.kernels.sensors.signals import Audience, signals_for
-from lavender_taichi.kernels.tables import ModelView
 
 _BITS = 23  # of a uniform number. The normal ones then reach 5.8 deviations
 

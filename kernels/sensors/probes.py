@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from lavender_taichi.kernels.algebra import Pose, Vec3
-from lavender_taichi.kernels.attachments import Attachment
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.kinematics import dofs_moving
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.dynamics.attachments import Attachment
+from lavender_taichi.kernels.dynamics.kinematics import dofs_moving
 from lavender_taichi.kernels.language import HUGE, Array, Number, Value, Vector, loop, select, var
-from lavender_taichi.kernels.spatial import Spatial
-from lavender_taichi.kernels.tables import ModelView
-from lavender_taichi.sensor_model import Measure
+from lavender_taichi.kernels.maths.algebra import Pose, Vec3
+from lavender_taichi.kernels.maths.spatial import Spatial
+from lavender_taichi.model.sensors import Measure
 
 
 @dataclass(frozen=True)

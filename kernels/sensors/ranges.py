@@ -1,11 +1,11 @@
 """What rangefinders and height scans make of their rays, once those are cast."""
 
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import loop, select
+from lavender_taichi.kernels.maths.algebra import Vec3
 from lavender_taichi.kernels.sensors.probes import probes
-from lavender_taichi.kernels.tables import ModelView
-from lavender_taichi.sensor_model import Measure
+from lavender_taichi.model.sensors import Measure
 
 
 def read_rays(m: ModelView, d: Data) -> None:

@@ -1,13 +1,13 @@
 """Brings what was felt in the last substep into the channels."""
 
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.progress import is_running
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import loop, select, var, when
-from lavender_taichi.kernels.progress import is_running
+from lavender_taichi.kernels.maths.algebra import Vec3
 from lavender_taichi.kernels.sensors.masses import centre_of, present_bodies
 from lavender_taichi.kernels.sensors.probes import in_axes, probes
-from lavender_taichi.kernels.tables import ModelView
-from lavender_taichi.sensor_model import Measure
+from lavender_taichi.model.sensors import Measure
 
 
 def recall_forces(m: ModelView, d: Data) -> None:

@@ -7,8 +7,10 @@ of it.
 from collections.abc import Iterator
 from enum import Enum
 
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.joints import quat_at, store_at
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.progress import is_running
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.dynamics.joints import quat_at, store_at
 from lavender_taichi.kernels.language import (
     Value,
     clamp,
@@ -19,9 +21,7 @@ from lavender_taichi.kernels.language import (
     sign,
     when,
 )
-from lavender_taichi.kernels.progress import is_running
 from lavender_taichi.kernels.sensors.probes import finite
-from lavender_taichi.kernels.tables import ModelView
 
 _EARLY = 1e-3  # of a substep: a sample that is due so soon is due now
 

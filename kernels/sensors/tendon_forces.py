@@ -1,13 +1,13 @@
 """The whole force along a spatial tendon, which a force sensor must count as it does a contact."""
 
-from lavender_taichi.enums import TransmissionType
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.core.enums import TransmissionType
+from lavender_taichi.kernels.constraints.scalar_rows import measure_equality, rows_of
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import RowKind
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.forces.passive_forces import cable_fade
+from lavender_taichi.kernels.forces.transmission import Transmission
 from lavender_taichi.kernels.language import Value, clamp, select, var, when
-from lavender_taichi.kernels.passive_forces import cable_fade
-from lavender_taichi.kernels.plan import RowKind
-from lavender_taichi.kernels.scalar_rows import measure_equality, rows_of
-from lavender_taichi.kernels.tables import ModelView
-from lavender_taichi.kernels.transmission import Transmission
 
 
 def tendon_force(m: ModelView, d: Data, index: Value) -> Value:

@@ -1,7 +1,8 @@
 """Contacts as a body feels them: in a zone, on the cells of a patch, and as footfalls."""
 
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.progress import is_running
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     Value,
     Vector,
@@ -15,12 +16,11 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.progress import is_running
+from lavender_taichi.kernels.maths.algebra import Vec3
 from lavender_taichi.kernels.sensors.contacts import each_contact
 from lavender_taichi.kernels.sensors.probes import Probe, in_axes, in_frame, probes
 from lavender_taichi.kernels.sensors.zones import Zone
-from lavender_taichi.kernels.tables import ModelView
-from lavender_taichi.sensor_model import Measure
+from lavender_taichi.model.sensors import Measure
 
 _RIM_SHARE, _RIM_WIDTH = 0.01, 1e-4  # of a patch's extent, and in metres: what counts beyond it
 _LEAST_FACING = 0.1  # a cosine: what presses on the side of a pad is no load on its face

@@ -1,6 +1,6 @@
 """The shape of a site. Points and directions are in its frame."""
 
-from lavender_taichi.kernels.algebra import Vec3
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
     TINY,
@@ -11,7 +11,7 @@ from lavender_taichi.kernels.language import (
     minimum,
     sign,
 )
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.algebra import Vec3
 
 _LEAST_SLOPE = 1e-12
 

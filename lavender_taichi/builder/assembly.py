@@ -22,8 +22,8 @@ from lavender_taichi.builder.draft import Draft
 from lavender_taichi.builder.drives import actuator_spec, tendon_spec
 from lavender_taichi.builder.instruments import instrument_spec
 from lavender_taichi.builder.sensor_declarations import Sensor
-from lavender_taichi.model import Physics
-from lavender_taichi.scene_spec import (
+from lavender_taichi.model.tables import Physics
+from lavender_taichi.spec.parts import (
     PRIVATE,
     BodySpec,
     EntitySpec,

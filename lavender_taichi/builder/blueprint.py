@@ -13,9 +13,9 @@ from lavender_taichi.builder.directory import Directory
 from lavender_taichi.builder.partition import Partition
 from lavender_taichi.builder.sensor_declarations import Mounted, Rangefinder
 from lavender_taichi.builder.values import UP_AXES, Up
-from lavender_taichi.errors import ModelError
-from lavender_taichi.scene_spec import MAX_BODIES, EntitySpec
-from lavender_taichi.transforms import normalized
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.transforms import normalized
+from lavender_taichi.spec.parts import MAX_BODIES, EntitySpec
 
 # An actuator's target is sought among joints and tendons at once.
 _ONE_NAMESPACE: tuple[Kind, ...] = ("joint", "weld", "tendon")

@@ -6,8 +6,8 @@ import numpy as np
 
 from lavender_taichi.builder import body_declarations as declared
 from lavender_taichi.builder.values import UP_AXES, UP_TURNS, Up
-from lavender_taichi.compiler.solids import weigh_solid
-from lavender_taichi.scene_spec import (
+from lavender_taichi.geometry.solids import weigh_solid
+from lavender_taichi.spec.parts import (
     FIRM_SOLIMP,
     FIRM_SOLREF,
     GREY,

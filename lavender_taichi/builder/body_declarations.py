@@ -7,9 +7,9 @@ from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, mo
 
 from lavender_taichi.builder.declarations import Posed
 from lavender_taichi.builder.values import Area, Name, Share, counted
+from lavender_taichi.core.validation import ONE_OR_MANY, Vec3, invalid
 from lavender_taichi.morphs import Extents, height_grid
-from lavender_taichi.scene_spec import DEFAULT_GROUP
-from lavender_taichi.validation import ONE_OR_MANY, Vec3, invalid
+from lavender_taichi.spec.parts import DEFAULT_GROUP
 
 _Names = Annotated[tuple[Name, ...], ONE_OR_MANY]
 

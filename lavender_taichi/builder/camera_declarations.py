@@ -6,9 +6,9 @@ from pydantic import Field, model_validator
 
 from lavender_taichi.builder.declarations import Posed
 from lavender_taichi.builder.values import Reference, SensorConfig
+from lavender_taichi.core.validation import any_case, invalid, suggest
 from lavender_taichi.options import RendererName
-from lavender_taichi.scene_spec import RecordSpec
-from lavender_taichi.validation import any_case, invalid, suggest
+from lavender_taichi.spec.parts import RecordSpec
 
 MOST_PIXELS_ACROSS = 4096
 NEAR, FAR = 0.01, 100.0

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from lavender_taichi.builder.declarations import Kind
-from lavender_taichi.scene_spec import DOF_COUNTS, PRIVATE, EntitySpec, JointSpec, Part
+from lavender_taichi.spec.parts import DOF_COUNTS, PRIVATE, EntitySpec, JointSpec, Part
 
 KINDS: tuple[Kind, ...] = ("link", "joint", "site", "tendon", "actuator", "sensor", "camera")
 

@@ -10,10 +10,10 @@ from typing import Annotated, ClassVar, Literal, get_args
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from lavender_taichi.builder.values import PD, Direction, Name, Range, Reference, Rotation
-from lavender_taichi.errors import ModelError
-from lavender_taichi.scene_spec import IDENTITY, UNLIMITED, Vector, vector
-from lavender_taichi.transforms import euler_to_quat, normalized
-from lavender_taichi.validation import Settings, Vec3, any_case, invalid
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.transforms import euler_to_quat, normalized
+from lavender_taichi.core.validation import Settings, Vec3, any_case, invalid
+from lavender_taichi.spec.parts import IDENTITY, UNLIMITED, Vector, vector
 
 Kind = Literal["link", "joint", "weld", "site", "tendon", "actuator", "sensor", "camera"]
 Mode = Literal["position", "velocity", "effort"]

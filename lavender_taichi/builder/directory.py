@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from lavender_taichi.builder.catalog import Catalog, Entry
 from lavender_taichi.builder.declarations import Kind
-from lavender_taichi.errors import ModelError
-from lavender_taichi.scene_spec import EntitySpec, suggestion
-from lavender_taichi.validation import describe
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.validation import describe
+from lavender_taichi.spec.parts import EntitySpec, suggestion
 
 
 class Directory:

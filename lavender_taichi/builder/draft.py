@@ -3,8 +3,9 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.scene_spec import (
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.transforms import compose, invert
+from lavender_taichi.spec.parts import (
     IDENTITY,
     ORIGIN,
     BodySpec,
@@ -13,7 +14,6 @@ from lavender_taichi.scene_spec import (
     SiteSpec,
     moved,
 )
-from lavender_taichi.transforms import compose, invert
 
 
 class Draft:

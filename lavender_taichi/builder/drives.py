@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from lavender_taichi.builder.catalog import Entry
 from lavender_taichi.builder.declarations import Actuator, FixedTendon
-from lavender_taichi.scene_spec import FIRM_SOLIMP, FIRM_SOLREF, UNLIMITED, ActuatorSpec, TendonSpec
+from lavender_taichi.spec.parts import FIRM_SOLIMP, FIRM_SOLREF, UNLIMITED, ActuatorSpec, TendonSpec
 
 FULL_FORCE_ERROR = 0.05  # of its span of targets, at which a servo without gains gives its all
 SERVO_FREQUENCY = 100.0  # rad/s, of one that has no ranges either

@@ -5,11 +5,12 @@ from dataclasses import replace
 from itertools import count
 
 from lavender_taichi.builder.catalog import key_of
-from lavender_taichi.compiler.fitting import align_free_bodies, fit_primitives
-from lavender_taichi.compiler.inertia import weigh_bodies
-from lavender_taichi.compiler.meshes import MeshCache
-from lavender_taichi.enums import JointType
-from lavender_taichi.scene_spec import (
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.transforms import matrix_to_quat
+from lavender_taichi.geometry.fitting import align_free_bodies, fit_primitives
+from lavender_taichi.geometry.inertia import weigh_bodies
+from lavender_taichi.geometry.meshes import MeshCache
+from lavender_taichi.spec.parts import (
     DOF_COUNTS,
     IDENTITY,
     BodySpec,
@@ -20,7 +21,6 @@ from lavender_taichi.scene_spec import (
     Vector,
     vector,
 )
-from lavender_taichi.transforms import matrix_to_quat
 
 
 def opened(entity: EntitySpec) -> EntitySpec:

@@ -9,7 +9,14 @@ from lavender_taichi.builder import sensor_declarations as declared
 from lavender_taichi.builder.catalog import Entry
 from lavender_taichi.builder.draft import Draft
 from lavender_taichi.builder.values import UP_AXES, SensorConfig, Up
-from lavender_taichi.scene_spec import (
+from lavender_taichi.core.transforms import (
+    axis_angle_to_quat,
+    normalized,
+    quat_multiply,
+    quat_to_matrix,
+    z_axis_to_quat,
+)
+from lavender_taichi.spec.parts import (
     IDENTITY,
     PRIVATE,
     InstrumentSpec,
@@ -17,13 +24,6 @@ from lavender_taichi.scene_spec import (
     SiteSpec,
     Vector,
     vector,
-)
-from lavender_taichi.transforms import (
-    axis_angle_to_quat,
-    normalized,
-    quat_multiply,
-    quat_to_matrix,
-    z_axis_to_quat,
 )
 
 

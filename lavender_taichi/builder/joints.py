@@ -12,8 +12,9 @@ from lavender_taichi.builder.catalog import free_joint_key
 from lavender_taichi.builder.declarations import Connection, Joint, Revolute
 from lavender_taichi.builder.draft import Draft
 from lavender_taichi.builder.partition import Partition
-from lavender_taichi.enums import JointType
-from lavender_taichi.scene_spec import (
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.transforms import normalized, quat_to_matrix
+from lavender_taichi.spec.parts import (
     FIRM_SOLIMP,
     FIRM_SOLREF,
     UNLIMITED,
@@ -21,7 +22,6 @@ from lavender_taichi.scene_spec import (
     JointSpec,
     vector,
 )
-from lavender_taichi.transforms import normalized, quat_to_matrix
 
 
 class Edge(NamedTuple):

@@ -8,11 +8,12 @@ from lavender_taichi.builder.catalog import carrier_key
 from lavender_taichi.builder.declarations import Joint, Revolute
 from lavender_taichi.builder.draft import Draft
 from lavender_taichi.builder.joints import Edge, jointed
-from lavender_taichi.columns import Floats
-from lavender_taichi.compiler.fitting import fit_primitives
-from lavender_taichi.compiler.inertia import weigh_bodies
-from lavender_taichi.compiler.meshes import MeshCache
-from lavender_taichi.scene_spec import (
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.transforms import normalized, z_axis_to_quat
+from lavender_taichi.geometry.fitting import fit_primitives
+from lavender_taichi.geometry.inertia import weigh_bodies
+from lavender_taichi.geometry.meshes import MeshCache
+from lavender_taichi.spec.parts import (
     FIRM_SOLIMP,
     FIRM_SOLREF,
     ORIGIN,
@@ -24,7 +25,6 @@ from lavender_taichi.scene_spec import (
     Vector,
     vector,
 )
-from lavender_taichi.transforms import normalized, z_axis_to_quat
 
 # A joint that closes a loop moves a carrier, which is welded to its child. The solver needs that
 # dof to have inertia, so its armature is at least this share of the lighter body's inertia.

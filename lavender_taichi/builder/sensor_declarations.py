@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from lavender_taichi.builder.declarations import Declaration
 from lavender_taichi.builder.values import Area, Direction, Reference, SensorConfig, counted
-from lavender_taichi.validation import ONE_OR_MANY, invalid, suggest
+from lavender_taichi.core.validation import ONE_OR_MANY, invalid, suggest
 
 MOST_RAYS = 4096
 MOST_CELLS = 256  # along each side

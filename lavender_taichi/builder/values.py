@@ -14,9 +14,8 @@ from pydantic import (
     ValidationError,
 )
 
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.scene_spec import IDENTITY, PRIVATE, Vector
-from lavender_taichi.validation import (
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.validation import (
     JsonSchema,
     Settings,
     Vec3,
@@ -25,6 +24,7 @@ from lavender_taichi.validation import (
     invalid,
     or_one_item,
 )
+from lavender_taichi.spec.parts import IDENTITY, PRIVATE, Vector
 
 Up = Literal["y", "z"]
 

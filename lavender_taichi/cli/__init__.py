@@ -15,8 +15,8 @@ from lavender_taichi.cli.sweep import sweep
 from lavender_taichi.cli.task_check import check_named_task, names_a_task
 from lavender_taichi.cli.train import train
 from lavender_taichi.cli.view import LOOPBACK, Host, Port, view, watching
-from lavender_taichi.enums import Backend
-from lavender_taichi.errors import ConfigError, LavenderError
+from lavender_taichi.core.enums import Backend
+from lavender_taichi.core.errors import ConfigError, LavenderError
 
 EXIT_FAILED, EXIT_BAD_INPUT = 1, 2
 
@@ -73,9 +73,9 @@ def run(
     """
     from lavender_taichi.cli.progress import progress_on_stderr
     from lavender_taichi.cli.report import print_json, print_tables
-    from lavender_taichi.experiments.config import load_experiment
-    from lavender_taichi.experiments.run_folder import new_folder, run_into_folder
-    from lavender_taichi.experiments.runner import run_experiment
+    from lavender_taichi.experiments.running.run_folder import new_folder, run_into_folder
+    from lavender_taichi.experiments.running.runner import run_experiment
+    from lavender_taichi.experiments.schema.config import load_experiment
 
     if overwrite and not out:
         raise ConfigError("--overwrite replaces the run in a folder; name that with --out DIR")

@@ -7,19 +7,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.errors import ConfigError, LavenderError, ModelError, ModelWarning
-from lavender_taichi.experiments.batch import check_names
-from lavender_taichi.experiments.config import load_experiment
+from lavender_taichi.core.errors import ConfigError, LavenderError, ModelError, ModelWarning
+from lavender_taichi.core.paths import find_model_file, is_yaml
+from lavender_taichi.experiments.running.batch import check_names
+from lavender_taichi.experiments.schema.config import load_experiment
 from lavender_taichi.loaders import load_mjcf
 from lavender_taichi.loaders.mjcf import mjcf_problems
 from lavender_taichi.loaders.urdf import UrdfError, is_urdf, load_urdf
 from lavender_taichi.loaders.yaml.document import Document
 from lavender_taichi.loaders.yaml.format import bundled_configs, find_config
 from lavender_taichi.loaders.yaml.scene_config import SCENE_FILE_KEYS, scene_config_of
-from lavender_taichi.model import Model
-from lavender_taichi.paths import find_model_file, is_yaml
+from lavender_taichi.model.tables import Model
 from lavender_taichi.scene.from_yaml import scene_from_config
-from lavender_taichi.scene_spec import SceneSpec
+from lavender_taichi.spec.parts import SceneSpec
 from lavender_taichi.sweeps.config import load_sweep
 
 

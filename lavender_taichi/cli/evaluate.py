@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from lavender_taichi.cli.train import Threads, Where
-from lavender_taichi.enums import Backend
+from lavender_taichi.core.enums import Backend
 
 
 def evaluate(
@@ -43,7 +43,7 @@ def evaluate(
     # NumPy reads this as it loads. Its idle threads would spin on the cores that the physics needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from lavender_taichi.cli.terminal import plain_console, printable
-    from lavender_taichi.engine import backends
+    from lavender_taichi.engine.backends import start as backends
     from lavender_taichi.rl import evaluation, load_policy
     from lavender_taichi.rl.config import load_options
 

@@ -20,8 +20,8 @@ def export(
     Exits with 0, or with 2 for bad input.
     """
     from lavender_taichi.cli.terminal import plain_console, printable
-    from lavender_taichi.experiments.episodes import RECORDING
-    from lavender_taichi.files import is_file
+    from lavender_taichi.core.files import is_file
+    from lavender_taichi.experiments.running.episodes import RECORDING
     from lavender_taichi.recording import Recording
     from lavender_taichi.recording.header import HEADER_NAME
 

@@ -10,8 +10,8 @@ from rich.table import Table
 
 import lavender_taichi as lt
 from lavender_taichi.cli.terminal import plain_console, printable
-from lavender_taichi.engine.backends import survey
-from lavender_taichi.paths import cache_dir
+from lavender_taichi.core.paths import cache_dir
+from lavender_taichi.engine.backends.start import survey
 
 
 def print_info() -> None:

@@ -11,8 +11,8 @@ from rich.text import Text
 
 from lavender_taichi.cli.profile import print_profile
 from lavender_taichi.cli.terminal import plain_console, printable
-from lavender_taichi.experiments.digest import Cell, Table, notes_of, tables_of, verdict_of
-from lavender_taichi.experiments.results import Result
+from lavender_taichi.experiments.report.digest import Cell, Table, notes_of, tables_of, verdict_of
+from lavender_taichi.experiments.report.results import Result
 
 _WIDTH_OF_A_NUMBER, _WIDTH_OF_THE_REST = 11, 13
 _WIDEST_HEADER, _WIDEST_NAME = 12, 28

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from lavender_taichi.errors import ConfigError
+from lavender_taichi.core.errors import ConfigError
 
 
 def schema(
@@ -15,7 +15,7 @@ def schema(
     ] = None,
 ) -> None:
     """Print the JSON Schema of scene files and experiments, for an editor."""
-    from lavender_taichi.files import write_whole
+    from lavender_taichi.core.files import write_whole
     from lavender_taichi.loaders.yaml.json_schema import json_schema
     from lavender_taichi.sweeps.config import SweepFile
 

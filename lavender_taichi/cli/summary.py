@@ -7,9 +7,9 @@ from enum import Enum
 
 from lavender_taichi.cli.checking import Outcome
 from lavender_taichi.cli.terminal import plain_console, printable
-from lavender_taichi.enums import EqualityType, JointType
-from lavender_taichi.model import Model, Physics
-from lavender_taichi.scene_spec import SceneSpec
+from lavender_taichi.core.enums import EqualityType, JointType
+from lavender_taichi.model.tables import Model, Physics
+from lavender_taichi.spec.parts import SceneSpec
 
 _ALWAYS_SHOWN = ("timestep", "gravity", "integrator", "cone", "impratio")
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from pathlib import Path
 
-from lavender_taichi.task_ids import BUNDLED_TASKS
+from lavender_taichi.env.task_ids import BUNDLED_TASKS
 
 
 def names_a_task(given: str) -> bool:

@@ -4,7 +4,7 @@ import io
 
 from rich.console import Console
 
-from lavender_taichi.experiments.printing import printable
+from lavender_taichi.experiments.report.printing import printable
 
 __all__ = ["plain_console", "printable"]
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from lavender_taichi.enums import Backend
-from lavender_taichi.errors import ConfigError
+from lavender_taichi.core.enums import Backend
+from lavender_taichi.core.errors import ConfigError
 
 Threads = Annotated[int | None, typer.Option(metavar="N", help="Use only N of the CPU's cores.")]
 Where = Annotated[Backend, typer.Option(case_sensitive=False, help="Where the physics runs.")]
@@ -32,8 +32,8 @@ def train(
     backend: Where = Backend.cpu,
 ) -> None:
     """Train a policy with PPO."""
-    from lavender_taichi.engine import backends
-    from lavender_taichi.engine.probes import usable_cores
+    from lavender_taichi.engine.backends import start as backends
+    from lavender_taichi.engine.devices.probes import usable_cores
     from lavender_taichi.rl.config import load_config
     from lavender_taichi.rl.extras import require
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from lavender_taichi.enums import Backend
-from lavender_taichi.errors import ConfigError
+from lavender_taichi.core.enums import Backend
+from lavender_taichi.core.errors import ConfigError
 
 if TYPE_CHECKING:
     from lavender_taichi.scene import Scene

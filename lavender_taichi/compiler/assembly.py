@@ -2,30 +2,30 @@
 
 import numpy as np
 
-from lavender_taichi.compiler.actuators import compile_actuators
-from lavender_taichi.compiler.drive_trains import add_drive_trains
-from lavender_taichi.compiler.equalities import compile_equalities
-from lavender_taichi.compiler.fitting import align_free_bodies, fit_primitives
-from lavender_taichi.compiler.fluids import compile_fluid_shapes
-from lavender_taichi.compiler.gains import Gains, control_gains
-from lavender_taichi.compiler.geoms import compile_geoms
-from lavender_taichi.compiler.holding_gains import with_holding_gains
-from lavender_taichi.compiler.inertia import weigh_bodies
-from lavender_taichi.compiler.keyframes import compile_keyframes
-from lavender_taichi.compiler.meshes import MeshCache
-from lavender_taichi.compiler.mobility import Mobility
-from lavender_taichi.compiler.pairs import Collider, compile_pairs
-from lavender_taichi.compiler.posture import Posture
+from lavender_taichi.compiler.bodies.fluids import compile_fluid_shapes
+from lavender_taichi.compiler.bodies.keyframes import compile_keyframes
+from lavender_taichi.compiler.bodies.mobility import Mobility
+from lavender_taichi.compiler.bodies.posture import Posture
+from lavender_taichi.compiler.bodies.tree import Joint, Tree
+from lavender_taichi.compiler.contacts.geoms import compile_geoms
+from lavender_taichi.compiler.contacts.pairs import Collider, compile_pairs
+from lavender_taichi.compiler.mechanisms.actuators import compile_actuators
+from lavender_taichi.compiler.mechanisms.drive_trains import add_drive_trains
+from lavender_taichi.compiler.mechanisms.equalities import compile_equalities
+from lavender_taichi.compiler.mechanisms.gains import Gains, control_gains
+from lavender_taichi.compiler.mechanisms.holding_gains import with_holding_gains
+from lavender_taichi.compiler.mechanisms.tendons import compile_tendons
+from lavender_taichi.compiler.rays.scenery import compile_scenery
 from lavender_taichi.compiler.rows import TermList, clamped_solimp, table
-from lavender_taichi.compiler.scenery import compile_scenery
 from lavender_taichi.compiler.sensors import compile_sensors
-from lavender_taichi.compiler.solids import MassProperties
-from lavender_taichi.compiler.tendons import compile_tendons
-from lavender_taichi.compiler.tree import Joint, Tree
 from lavender_taichi.compiler.validation import validate
-from lavender_taichi.enums import JointType
-from lavender_taichi.model import Bodies, Coordinates, Dofs, EntityRows, Joints, Model, Sites
-from lavender_taichi.scene_spec import EntitySpec, SceneSpec
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.geometry.fitting import align_free_bodies, fit_primitives
+from lavender_taichi.geometry.inertia import weigh_bodies
+from lavender_taichi.geometry.meshes import MeshCache
+from lavender_taichi.geometry.solids import MassProperties
+from lavender_taichi.model.tables import Bodies, Coordinates, Dofs, EntityRows, Joints, Model, Sites
+from lavender_taichi.spec.parts import EntitySpec, SceneSpec
 
 
 def compile_model(spec: SceneSpec) -> Model:

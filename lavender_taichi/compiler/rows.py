@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.columns import Floats, Table
-from lavender_taichi.model import Terms
-from lavender_taichi.scene_spec import SOLIMP
+from lavender_taichi.core.columns import Floats, Table
+from lavender_taichi.model.tables import Terms
+from lavender_taichi.spec.parts import SOLIMP
 
 T = TypeVar("T", bound=Table)
 

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 
-from lavender_taichi.enums import JointType
-from lavender_taichi.errors import ModelError
-from lavender_taichi.model import Physics
-from lavender_taichi.scene_spec import (
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.model.tables import Physics
+from lavender_taichi.spec.parts import (
     DEFAULT_GROUP,
     MAX_BODIES,
     MAX_GEOMS,

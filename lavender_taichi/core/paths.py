@@ -5,12 +5,12 @@ from pathlib import Path
 
 from platformdirs import user_cache_dir
 
-from lavender_taichi.errors import ModelError
+from lavender_taichi.core.errors import ModelError
 
 
 def _bundled(name: str) -> Path:
     """A folder that is inside the package once installed, and beside it in a checkout."""
-    package = Path(__file__).resolve().parent
+    package = Path(__file__).resolve().parents[1]
     inside = package / name
     # Git on Windows may check the package's links out as text files.
     return inside.resolve() if inside.is_dir() else package.parent / name

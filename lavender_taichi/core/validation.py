@@ -12,7 +12,7 @@ from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
 
-from lavender_taichi.errors import ConfigError
+from lavender_taichi.core.errors import ConfigError
 
 T = TypeVar("T")
 KeyPath = tuple[str | int, ...]

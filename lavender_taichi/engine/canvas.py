@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.columns import Table
-from lavender_taichi.engine.backends import Runtime
-from lavender_taichi.engine.batch import make_batch
-from lavender_taichi.engine.layout import CPU_LANES, WARP, Arenas
-from lavender_taichi.enums import Backend
-from lavender_taichi.errors import BackendError
-from lavender_taichi.kernels.field import Field
+from lavender_taichi.core.columns import Table
+from lavender_taichi.core.enums import Backend
+from lavender_taichi.core.errors import BackendError
+from lavender_taichi.engine.backends.batch import make_batch
+from lavender_taichi.engine.backends.start import Runtime
+from lavender_taichi.engine.pipeline.layout import CPU_LANES, WARP, Arenas
+from lavender_taichi.kernels.data.field import Field
+from lavender_taichi.kernels.data.tables import pack_tables
 from lavender_taichi.kernels.pictures.fields import PIXEL_FIELDS, Pixels
-from lavender_taichi.kernels.tables import pack_tables
 
 _PATCH_ROWS = 4
 _CPU_RUN = 8  # patches in a tile, so that threads seldom meet at the counter of tiles

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.columns import Floats, Ints
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.enums import JointType
 from lavender_taichi.engine.simulation import Simulation
-from lavender_taichi.enums import JointType
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.language import HUGE
-from lavender_taichi.model import Model
+from lavender_taichi.model.tables import Model
 
 _ROTATION_WEIGHT = 0.3  # metres: a radian of error counts as this much
 _FIRST_RADIUS, _RADIUS_GROWTH = 0.1, 1.3  # of restarts, as a share of each joint's range

@@ -9,26 +9,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.engine import backends
-from lavender_taichi.engine.batch import Progress, Slots, make_batch
-from lavender_taichi.engine.fingerprint import fingerprint
-from lavender_taichi.engine.freshness import Freshness
-from lavender_taichi.engine.layout import CPU_LANES, TAPE, ArrayKey, Layout
-from lavender_taichi.engine.moments import Moment, Timeline
-from lavender_taichi.engine.parameters import initial_parameters, random_keys
-from lavender_taichi.engine.planning import make_plan
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.enums import Backend, Status
+from lavender_taichi.engine.backends import start as backends
+from lavender_taichi.engine.backends.batch import Progress, Slots, make_batch
+from lavender_taichi.engine.pipeline.layout import CPU_LANES, TAPE, ArrayKey, Layout
+from lavender_taichi.engine.pipeline.schedule import OUTPUTS, scratch_outputs, substep_kernels
+from lavender_taichi.engine.plan.planning import make_plan
 from lavender_taichi.engine.profiling import Profile
-from lavender_taichi.engine.schedule import OUTPUTS, scratch_outputs, substep_kernels
-from lavender_taichi.engine.starts import Run, cold_start_of, start_of
-from lavender_taichi.enums import Backend, Status
-from lavender_taichi.kernels.field import Arena, Field, Role
-from lavender_taichi.kernels.fields import TICKS_PER_WORD, Data
+from lavender_taichi.engine.state.fingerprint import fingerprint
+from lavender_taichi.engine.state.freshness import Freshness
+from lavender_taichi.engine.state.moments import Moment, Timeline
+from lavender_taichi.engine.state.parameters import initial_parameters, random_keys
+from lavender_taichi.engine.state.snapshot import Fingerprint
+from lavender_taichi.engine.state.starts import Run, cold_start_of, start_of
+from lavender_taichi.kernels.data.field import Arena, Field, Role
+from lavender_taichi.kernels.data.fields import TICKS_PER_WORD, Data
+from lavender_taichi.kernels.data.tables import pack
 from lavender_taichi.kernels.language import HUGE
 from lavender_taichi.kernels.language.trace import Kind
-from lavender_taichi.kernels.tables import pack
-from lavender_taichi.model import Keyframe, Model
-from lavender_taichi.snapshot import Fingerprint
+from lavender_taichi.model.tables import Keyframe, Model
 
 Rows = range | Ints | None
 

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.columns import Ints
-from lavender_taichi.engine.fingerprint import require_same_scene
-from lavender_taichi.engine.layout import LASTING, OF_CONTACTS
+from lavender_taichi.core.columns import Ints
+from lavender_taichi.core.errors import SnapshotError
+from lavender_taichi.engine.pipeline.layout import LASTING, OF_CONTACTS
 from lavender_taichi.engine.simulation import Simulation
-from lavender_taichi.errors import SnapshotError
-from lavender_taichi.kernels.field import Field, Role
-from lavender_taichi.kernels.fields import Command, Data
+from lavender_taichi.engine.state.fingerprint import require_same_scene
+from lavender_taichi.engine.state.snapshot import Snapshot
+from lavender_taichi.kernels.data.field import Field, Role
+from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.kernels.language.trace import Kind
-from lavender_taichi.snapshot import Snapshot
 
 Arrays = dict[Field[Any], NDArray[Any]]
 

@@ -10,19 +10,19 @@ import numpy as np
 from gymnasium.spaces import Box, Dict
 from numpy.typing import ArrayLike, DTypeLike
 
-from lavender_taichi.engine import backends
-from lavender_taichi.enums import Status
+from lavender_taichi.core.enums import Status
+from lavender_taichi.core.errors import ConfigError, ShapeError
+from lavender_taichi.core.validation import describe, require_count
+from lavender_taichi.engine.backends import start as backends
+from lavender_taichi.engine.state.snapshot import Snapshot
 from lavender_taichi.env.copies import recipe_for
 from lavender_taichi.env.memory import Memory
 from lavender_taichi.env.pictures import FRAME_SIZE, Eye
 from lavender_taichi.env.randomness import Envs, Seed, seeds_of, start_streams
 from lavender_taichi.env.task import Array, Task
-from lavender_taichi.errors import ConfigError, ShapeError
 from lavender_taichi.runtime import CodeSceneEnv
 from lavender_taichi.scene import Scene
 from lavender_taichi.scene.selection import Indices, as_array
-from lavender_taichi.snapshot import Snapshot
-from lavender_taichi.validation import describe, require_count
 
 Info = dict[str, Any]
 _LARGEST = 1e6  # of an observed value: only an environment that is blowing up reaches it

@@ -12,12 +12,12 @@ from gymnasium.spaces import Box
 from gymnasium.utils.env_checker import check_env
 from gymnasium.vector import VectorEnv
 
-from lavender_taichi.enums import Status
+from lavender_taichi.core.enums import Status
+from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.env import registry
 from lavender_taichi.env.base import _LARGEST, LavenderEnv
 from lavender_taichi.env.task import Array
 from lavender_taichi.env.vector import BatchedEnv
-from lavender_taichi.errors import ConfigError
 
 INSTANCES = 32
 _SHORT, _MOST_STEPS, _SEED = 20, 2000, 12345

@@ -5,8 +5,8 @@ from typing import Any
 import gymnasium
 from gymnasium.envs.registration import EnvSpec
 
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.snapshot import Snapshot
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.engine.state.snapshot import Snapshot
 
 
 def recipe_for(env: Any, task: Any) -> tuple[Any, ...]:

@@ -6,8 +6,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from lavender_taichi.core.errors import ConfigError, SnapshotError
 from lavender_taichi.env.randomness import Envs
-from lavender_taichi.errors import ConfigError, SnapshotError
 
 _PREFIX = "task."
 

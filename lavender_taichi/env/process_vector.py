@@ -12,17 +12,17 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from lavender_taichi.engine import backends
-from lavender_taichi.engine.probes import usable_cores
+from lavender_taichi.core.errors import ConfigError, LavenderError, SnapshotError
+from lavender_taichi.core.validation import describe, require_count
+from lavender_taichi.engine.backends import start as backends
+from lavender_taichi.engine.devices.probes import usable_cores
+from lavender_taichi.engine.state.snapshot import Snapshot
 from lavender_taichi.env import registry
 from lavender_taichi.env.base import Info, checked_action
 from lavender_taichi.env.randomness import Seed, seeds_of
 from lavender_taichi.env.task import Array
 from lavender_taichi.env.vector import BatchedEnv, reset_mask
 from lavender_taichi.env.worker import Worker
-from lavender_taichi.errors import ConfigError, LavenderError, SnapshotError
-from lavender_taichi.snapshot import Snapshot
-from lavender_taichi.validation import describe, require_count
 
 _MOST_WORKERS = 1024
 _FINAL = ("final_obs", "final_info")

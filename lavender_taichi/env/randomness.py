@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.engine.parameters import GOLDEN_GAMMA, scramble
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.validation import describe
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.validation import describe
+from lavender_taichi.engine.state.parameters import GOLDEN_GAMMA, scramble
 
 Seed = int | Sequence[int] | NDArray[Any] | None
 Shape = int | tuple[int, ...]

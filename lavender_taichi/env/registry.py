@@ -7,8 +7,8 @@ import gymnasium
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.task_ids import BUNDLED_TASKS
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.env.task_ids import BUNDLED_TASKS
 
 if TYPE_CHECKING:
     from lavender_taichi.env.base import LavenderEnv
@@ -47,7 +47,7 @@ def spec(id: str) -> EnvSpec:  # noqa: A002
     known = sorted(map(gymnasium.spec, list_envs()), key=lambda each: each.version or 0)
     if matching := [each for each in known if id in (each.id, each.id.rpartition("-v")[0])]:
         return matching[-1]
-    from lavender_taichi.validation import describe, suggest
+    from lavender_taichi.core.validation import describe, suggest
 
     raise ConfigError(f"there is no task {describe(id)}; {suggest(id, list_envs())}")
 

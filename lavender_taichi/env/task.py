@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.env.memory import Memory
 from lavender_taichi.env.randomness import Envs, Random
-from lavender_taichi.errors import ConfigError
 from lavender_taichi.runtime import CodeSceneEnv
 from lavender_taichi.scene import Scene
 

@@ -6,14 +6,14 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from lavender_taichi.core.errors import ConfigError, ShapeError
+from lavender_taichi.core.validation import describe
+from lavender_taichi.engine.state.snapshot import Snapshot
 from lavender_taichi.env.base import Info, LavenderEnv, checked_action
 from lavender_taichi.env.copies import recipe_for
 from lavender_taichi.env.randomness import Seed, seeds_of
 from lavender_taichi.env.task import Array
-from lavender_taichi.errors import ConfigError, ShapeError
 from lavender_taichi.scene.selection import Indices
-from lavender_taichi.snapshot import Snapshot
-from lavender_taichi.validation import describe
 
 
 class BatchedEnv(VectorEnv[Any, Any, Any]):

@@ -15,7 +15,7 @@ from typing import Any
 
 import cloudpickle
 
-from lavender_taichi.errors import BackendError, LavenderError
+from lavender_taichi.core.errors import BackendError, LavenderError
 
 _PROGRAM = (
     "import sys; sys.path[:] = sys.argv[1:]; from lavender_taichi.env.worker import serve; serve()"

@@ -8,7 +8,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from lavender_taichi.paths import cache_dir
+from lavender_taichi.core.paths import cache_dir
 
 
 def cached_arrays(kind: str, key: str, compute: Callable[[], list[Any]]) -> list[Any]:

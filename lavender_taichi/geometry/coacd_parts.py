@@ -3,8 +3,8 @@
 import hashlib
 from importlib.metadata import version
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.compiler.array_cache import cached_arrays
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.geometry.array_cache import cached_arrays
 
 CONCAVITY = 0.05  # that is left, in a mesh that is scaled to a length of 2
 MAX_PARTS = 64

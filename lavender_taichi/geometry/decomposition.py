@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.compiler.coacd_parts import MAX_PARTS, coacd_parts
-from lavender_taichi.compiler.hulls import HullError, hull_triangles
-from lavender_taichi.compiler.meshes import Mesh, MeshCache
-from lavender_taichi.scene_spec import EntitySpec, GeomSpec, MeshSpec, Shape, vector
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.geometry.coacd_parts import MAX_PARTS, coacd_parts
+from lavender_taichi.geometry.hulls import HullError, hull_triangles
+from lavender_taichi.geometry.meshes import Mesh, MeshCache
+from lavender_taichi.spec.parts import EntitySpec, GeomSpec, MeshSpec, Shape, vector
 
 PART_GROUP = 3  # the group that MJCF models use for shapes that are not drawn
 CONVEX_SHARE = 0.99  # of its hull, that a closed surface fills if it counts as convex

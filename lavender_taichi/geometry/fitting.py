@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from lavender_taichi.compiler.meshes import MeshCache
-from lavender_taichi.compiler.solids import MassProperties, weigh_mesh
-from lavender_taichi.enums import JointType
-from lavender_taichi.scene_spec import EntitySpec, GeomSpec, Shape, moved, vector
-from lavender_taichi.transforms import compose, invert, matrix_to_quat
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.transforms import compose, invert, matrix_to_quat
+from lavender_taichi.geometry.meshes import MeshCache
+from lavender_taichi.geometry.solids import MassProperties, weigh_mesh
+from lavender_taichi.spec.parts import EntitySpec, GeomSpec, Shape, moved, vector
 
 
 def fit_primitives(entity: EntitySpec, meshes: MeshCache) -> EntitySpec:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.compiler import hulls
-from lavender_taichi.compiler.array_cache import cached_arrays
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.geometry import hulls
+from lavender_taichi.geometry.array_cache import cached_arrays
 
 _FEW_POINTS = 100
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
+from lavender_taichi.core.columns import Floats, Ints
 
 # As shares of the mesh's size: how rough a face may be, which allows for the digits that mesh
 # files keep; and how far short of the top a climb along the edges of such faces may stop.

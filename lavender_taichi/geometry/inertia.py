@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from lavender_taichi.compiler.meshes import MeshCache
-from lavender_taichi.compiler.solids import MassProperties, weigh_mesh, weigh_shell, weigh_solid
-from lavender_taichi.scene_spec import (
+from lavender_taichi.geometry.meshes import MeshCache
+from lavender_taichi.geometry.solids import MassProperties, weigh_mesh, weigh_shell, weigh_solid
+from lavender_taichi.spec.parts import (
     BodySpec,
     EntitySpec,
     GeomSpec,

@@ -10,9 +10,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.files import decode, is_file
-from lavender_taichi.scene_spec import MeshSpec
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.files import decode, is_file
+from lavender_taichi.spec.parts import MeshSpec
 
 MAX_MESH_BYTES = 256 * 2**20
 MAX_MESH_VERTICES = 20_000_000  # counting each use of a part that a file's nodes repeat

@@ -5,17 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.compiler.hull_cache import cached_polytope
-from lavender_taichi.compiler.hulls import (
-    HullError,
-    Polytope,
-    Triangles,
-    hull_triangles,
-)
-from lavender_taichi.compiler.mesh_files import read_mesh_file
-from lavender_taichi.scene_spec import GeomSpec, MeshSpec, Shape
-from lavender_taichi.transforms import quat_to_matrix
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.transforms import quat_to_matrix
+from lavender_taichi.geometry.hull_cache import cached_polytope
+from lavender_taichi.geometry.hulls import HullError, Polytope, Triangles, hull_triangles
+from lavender_taichi.geometry.mesh_files import read_mesh_file
+from lavender_taichi.spec.parts import GeomSpec, MeshSpec, Shape
 
 
 @dataclass(eq=False)

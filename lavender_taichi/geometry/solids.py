@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.compiler.meshes import Mesh
-from lavender_taichi.scene_spec import Shape, Vector, vector
-from lavender_taichi.transforms import quat_to_matrix
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.transforms import quat_to_matrix
+from lavender_taichi.geometry.meshes import Mesh
+from lavender_taichi.spec.parts import Shape, Vector, vector
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.files import decode
-from lavender_taichi.validation import describe
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.files import decode
+from lavender_taichi.core.validation import describe
 
 MAX_BYTES = 64_000_000
 MAX_CELLS = 5_000_000

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.enums import JointType
-from lavender_taichi.errors import ModelError
-from lavender_taichi.files import is_file
-from lavender_taichi.scene_spec import (
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.files import is_file
+from lavender_taichi.spec.parts import (
     FIRM_SOLIMP,
     FIRM_SOLREF,
     FRICTION,

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from xml.parsers import expat
 
-from lavender_taichi.errors import ModelError
-from lavender_taichi.files import decode, is_file
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.files import decode, is_file
 
 MAX_BYTES = 64 * 2**20
 MAX_ELEMENTS = 200_000

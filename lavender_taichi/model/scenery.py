@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from lavender_taichi.columns import Floats, Ints, Table, floats, ints
+from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
 
 FARTHEST = 1e9  # metres: where a ray of infinite reach ends
 OCTANTS = 8  # of directions: bits 0, 1 and 2 are set where x, y and z are negative

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import IntEnum, auto
 from math import prod
 
-from lavender_taichi.columns import Floats, Ints, Table, floats, ints
+from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
 
 
 class Measure(IntEnum):

@@ -7,10 +7,10 @@ A range without limits is (-inf, inf). Kernels read the columns under these same
 
 from dataclasses import dataclass
 
-from lavender_taichi.columns import Floats, Ints, Table, floats, ints
-from lavender_taichi.enums import Cone, Integrator
-from lavender_taichi.scenery import Scenery
-from lavender_taichi.sensor_model import Sensing
+from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
+from lavender_taichi.core.enums import Cone, Integrator
+from lavender_taichi.model.scenery import Scenery
+from lavender_taichi.model.sensors import Sensing
 
 
 @dataclass(frozen=True, eq=False)

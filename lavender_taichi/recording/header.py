@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.errors import LavenderError
+from lavender_taichi.core.errors import LavenderError
 from lavender_taichi.recording.streams import KINDS, Stream
 
 VERSION = 1

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.errors import ConfigError, ModelError
+from lavender_taichi.core.errors import ConfigError, ModelError
+from lavender_taichi.core.validation import describe, suggest
+from lavender_taichi.engine.state.snapshot import Snapshot
 from lavender_taichi.kernels.language.trace import Kind
 from lavender_taichi.recording.streams import Keys, label, leaves, nest, require_paths
 from lavender_taichi.recording.writer import CHUNK_BYTES, RecordingWriter
 from lavender_taichi.runtime import CodeSceneEnv, Observation
 from lavender_taichi.scene import Joint
 from lavender_taichi.scene.selection import Array, Indices, as_array
-from lavender_taichi.snapshot import Snapshot
-from lavender_taichi.validation import describe, suggest
 
 
 class RecordedEnv:

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.errors import ConfigError, ShapeError
+from lavender_taichi.core.errors import ConfigError, ShapeError
+from lavender_taichi.core.validation import describe, require_count
 from lavender_taichi.recording.chunk import Chunk, Step
 from lavender_taichi.recording.disk import DiskThread, claim
 from lavender_taichi.recording.header import (
@@ -22,7 +23,6 @@ from lavender_taichi.recording.header import (
 )
 from lavender_taichi.recording.streams import Keys, streams_of, take
 from lavender_taichi.scene.selection import Array, Indices, as_array, resolve_indices
-from lavender_taichi.validation import describe, require_count
 
 CHUNK_BYTES = 16 * 2**20
 _MOST_STEPS_IN_A_CHUNK = 1000  # so that a kill costs a small batch little too

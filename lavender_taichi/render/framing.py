@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.model import Model
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.transforms import normalized, quat_to_matrix, quats_rotate, z_axis_to_quat
+from lavender_taichi.model.tables import Model
 from lavender_taichi.render.gl.figures import figures
 from lavender_taichi.render.view import Lens, Shown
-from lavender_taichi.render.visuals import Visuals
-from lavender_taichi.scene_spec import Vector
-from lavender_taichi.transforms import normalized, quat_to_matrix, quats_rotate, z_axis_to_quat
+from lavender_taichi.render.visuals.visuals import Visuals
+from lavender_taichi.spec.parts import Vector
 
 _TO_CAMERA = normalized((0.7, -1.0, 0.55))  # where z is up
 _MARGIN = 1.05

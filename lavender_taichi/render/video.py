@@ -13,8 +13,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.errors import ConfigError, ShapeError
-from lavender_taichi.paths import expanded
+from lavender_taichi.core.errors import ConfigError, ShapeError
+from lavender_taichi.core.paths import expanded
 from lavender_taichi.render.video_encoders import Encoder, Frame, Gif, Mp4, ffmpeg
 
 MAX_SIDE = 8192

@@ -10,7 +10,7 @@ from typing import IO, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.errors import ConfigError
+from lavender_taichi.core.errors import ConfigError
 
 Frame = NDArray[np.uint8]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.columns import Floats
+from lavender_taichi.core.columns import Floats
 
 BACKGROUND = 0  # in a segmentation. Any other pixel holds its body's row in the model, plus 1
 

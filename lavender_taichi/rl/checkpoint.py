@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.files import is_file
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.files import is_file
 from lavender_taichi.recording.disk import Fill, write_whole
 from lavender_taichi.rl.config import TrainingConfig
 

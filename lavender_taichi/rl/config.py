@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.files import is_file
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.files import is_file
+from lavender_taichi.core.paths import CONFIGS_DIR, expanded
+from lavender_taichi.core.validation import KeyPath, Settings, invalid
 from lavender_taichi.loaders.yaml.document import Document
 from lavender_taichi.loaders.yaml.format import FORMAT_VERSION, check_version
-from lavender_taichi.paths import CONFIGS_DIR, expanded
 from lavender_taichi.rl.tasks import MOST_SEED, task_name
-from lavender_taichi.validation import KeyPath, Settings, invalid
 
 _Fraction = Annotated[float, Field(ge=0, le=1)]
 _Positive = Annotated[float, Field(gt=0)]

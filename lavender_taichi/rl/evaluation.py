@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.validation import require_count
 from lavender_taichi.env.task import Array
 from lavender_taichi.env.vector import BatchedEnv
 from lavender_taichi.rl.policy import Policy
 from lavender_taichi.rl.tasks import MOST_SEED, first_row_seed
-from lavender_taichi.validation import require_count
 
 _MOST_AT_ONCE = 1024
 _MOST_EPISODES = 10**6

@@ -2,7 +2,7 @@
 
 from importlib.util import find_spec
 
-from lavender_taichi.errors import ConfigError
+from lavender_taichi.core.errors import ConfigError
 
 
 def require(purpose: str, *packages: str) -> None:

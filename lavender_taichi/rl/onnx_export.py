@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from lavender_taichi.errors import ConfigError
+from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.rl.checkpoint import replace_file
 from lavender_taichi.rl.extras import require
 from lavender_taichi.rl.policy import NORMALISED_LIMIT, Policy

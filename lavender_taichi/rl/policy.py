@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lavender_taichi.core.errors import ConfigError, ShapeError
+from lavender_taichi.env.task_ids import BUNDLED_TASKS
 from lavender_taichi.env.vector import BatchedEnv
-from lavender_taichi.errors import ConfigError, ShapeError
 from lavender_taichi.rl.checkpoint import Checkpoint, damage_reported, read_checkpoint
 from lavender_taichi.rl.tasks import build_task, task_name
 from lavender_taichi.scene.selection import as_array
-from lavender_taichi.task_ids import BUNDLED_TASKS
 
 NORMALISED_LIMIT = 10.0  # in standard deviations
 VARIANCE_FLOOR = 1e-6

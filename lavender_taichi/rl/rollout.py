@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.env.base import Info
 from lavender_taichi.env.task import Array
 from lavender_taichi.env.vector import BatchedEnv
-from lavender_taichi.errors import ConfigError
 from lavender_taichi.rl.checkpoint import Arrays
 from lavender_taichi.rl.episodes import Episodes
 from lavender_taichi.rl.networks import Agent

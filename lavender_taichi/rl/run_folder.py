@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 from torch.utils.tensorboard import SummaryWriter
 
-from lavender_taichi.errors import ConfigError
+from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.loaders.yaml.writing import typed_text
 from lavender_taichi.rl.checkpoint import FILE_NAME, Checkpoint, replace_file, write_checkpoint
 from lavender_taichi.rl.trainer import Row

@@ -10,13 +10,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.files import is_file
+from lavender_taichi.core.paths import expanded
+from lavender_taichi.core.validation import describe, suggest
 from lavender_taichi.env.base import LavenderEnv
+from lavender_taichi.env.task_ids import BUNDLED_TASKS
 from lavender_taichi.env.vector import BatchedEnv
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.files import is_file
-from lavender_taichi.paths import expanded
-from lavender_taichi.task_ids import BUNDLED_TASKS
-from lavender_taichi.validation import describe, suggest
 
 MOST_SEED = 2**31 - 1
 MOST_ROWS = 2**32

@@ -5,8 +5,8 @@ import time
 import numpy as np
 import torch
 
+from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.env.task import Array
-from lavender_taichi.errors import ConfigError
 from lavender_taichi.rl.checkpoint import Arrays, Checkpoint, in_sections
 from lavender_taichi.rl.config import TrainingConfig
 from lavender_taichi.rl.episodes import FIGURES

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from lavender_taichi.errors import ConfigError
+from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.rl.checkpoint import damage_reported, read_checkpoint
 from lavender_taichi.rl.config import TrainingConfig
 from lavender_taichi.rl.run_folder import RunFolder, check_is_free, locked

@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.engine.batch import Progress
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.validation import describe
+from lavender_taichi.engine.backends.batch import Progress
+from lavender_taichi.engine.state.snapshot import Snapshot
+from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.runtime.commands import Commands
 from lavender_taichi.runtime.observation import Observation, readers_of
 from lavender_taichi.scene import Scene
 from lavender_taichi.scene.selection import Array, Indices
-from lavender_taichi.snapshot import Snapshot
-from lavender_taichi.validation import describe
 
 _MOST_SUBSTEPS = 100_000
 

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.enums import JointType
-from lavender_taichi.errors import ConfigError, ModelError
-from lavender_taichi.kernels.fields import Command, Data
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.errors import ConfigError, ModelError
+from lavender_taichi.core.validation import describe, suggest
+from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.kernels.language import HUGE
 from lavender_taichi.scene import Actuator, Joint, Scene
 from lavender_taichi.scene.selection import Selection, at_least
-from lavender_taichi.validation import describe, suggest
 
 Write = Callable[[], None]
 

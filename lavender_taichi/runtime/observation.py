@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from lavender_taichi.errors import ModelError
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.validation import suggest
 from lavender_taichi.render.view import Outputs
 from lavender_taichi.scene import Camera, Joint, Link, Scene, Site
-from lavender_taichi.scene.sensor_reading import read_quantity
-from lavender_taichi.validation import suggest
+from lavender_taichi.scene.handles.sensor_reading import read_quantity
 
 Readers: TypeAlias = Mapping[str, "Readers | Callable[[], Any]"]
 

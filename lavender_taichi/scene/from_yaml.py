@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from lavender_taichi.builder.declarations import Declaration
-from lavender_taichi.errors import ConfigError, ModelError
+from lavender_taichi.core.errors import ConfigError, ModelError
+from lavender_taichi.core.validation import invalid
 from lavender_taichi.loaders.yaml.document import Document
 from lavender_taichi.loaders.yaml.format import SECTIONS, find_config
 from lavender_taichi.loaders.yaml.scene_config import SceneConfig, scene_config_of
 from lavender_taichi.options import RigidOptions, SimOptions, VisOptions
 from lavender_taichi.scene.scene import Scene
-from lavender_taichi.validation import invalid
 
 
 def scene_from_config(config: SceneConfig, document: Document, kind: type[Scene] = Scene) -> Scene:

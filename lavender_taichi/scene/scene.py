@@ -10,30 +10,36 @@ from typing import Any
 from lavender_taichi.builder import Blueprint
 from lavender_taichi.builder.values import UP_AXES, UP_TURNS, Up
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.engine import backends
-from lavender_taichi.engine.batch import Progress, quietly
+from lavender_taichi.core.enums import Backend
+from lavender_taichi.core.errors import ConfigError, ModelWarning
+from lavender_taichi.core.paths import find_model_file, is_yaml
+from lavender_taichi.core.transforms import quat_multiply
+from lavender_taichi.core.validation import describe, require_count
+from lavender_taichi.engine.backends import start as backends
+from lavender_taichi.engine.backends.batch import Progress, quietly
 from lavender_taichi.engine.simulation import Simulation
-from lavender_taichi.enums import Backend
-from lavender_taichi.errors import ConfigError, ModelWarning
-from lavender_taichi.model import Physics
+from lavender_taichi.model.tables import Physics
 from lavender_taichi.morphs import Morph
 from lavender_taichi.options import RigidOptions, SimOptions, VisOptions
-from lavender_taichi.paths import find_model_file, is_yaml
-from lavender_taichi.scene.body_builder import BodyBuilder
-from lavender_taichi.scene.camera_studio import Grid, Studio, check_rendered_envs
-from lavender_taichi.scene.description import Description
-from lavender_taichi.scene.entity import Entity
-from lavender_taichi.scene.lookup import Lookup
-from lavender_taichi.scene.mechanism_builder import MechanismBuilder
-from lavender_taichi.scene.parts import Handles
-from lavender_taichi.scene.scene_cameras import SceneCameras
-from lavender_taichi.scene.scene_state import SceneState
-from lavender_taichi.scene.sensor_builder import SensorBuilder
-from lavender_taichi.scene.sources import WholeFile, apply_options, load_file, located, spec_of
-from lavender_taichi.scene.world import World
-from lavender_taichi.scene_spec import EntitySpec, SceneSpec, finite_vector
-from lavender_taichi.transforms import quat_multiply
-from lavender_taichi.validation import describe, require_count
+from lavender_taichi.scene.built.world import World
+from lavender_taichi.scene.calls.body_builder import BodyBuilder
+from lavender_taichi.scene.calls.lookup import Lookup
+from lavender_taichi.scene.calls.mechanism_builder import MechanismBuilder
+from lavender_taichi.scene.calls.scene_cameras import SceneCameras
+from lavender_taichi.scene.calls.scene_state import SceneState
+from lavender_taichi.scene.calls.sensor_builder import SensorBuilder
+from lavender_taichi.scene.cameras.studio import Grid, Studio, check_rendered_envs
+from lavender_taichi.scene.description.description import Description
+from lavender_taichi.scene.description.sources import (
+    WholeFile,
+    apply_options,
+    load_file,
+    located,
+    spec_of,
+)
+from lavender_taichi.scene.handles.entity import Entity
+from lavender_taichi.scene.handles.parts import Handles
+from lavender_taichi.spec.parts import EntitySpec, SceneSpec, finite_vector
 
 MOST_ENVS = 2**24
 

@@ -10,10 +10,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.engine.backends import Runtime
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.errors import ShapeError
+from lavender_taichi.engine.backends.start import Runtime
 from lavender_taichi.engine.simulation import is_on_gpu
-from lavender_taichi.errors import ShapeError
 from lavender_taichi.kernels.language import HUGE
 from lavender_taichi.kernels.language.trace import Kind
 

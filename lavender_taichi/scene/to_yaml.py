@@ -9,17 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.files import is_file, write_whole
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.files import is_file, write_whole
+from lavender_taichi.core.paths import ASSETS_DIR, expanded, is_yaml
+from lavender_taichi.core.validation import Settings
 from lavender_taichi.loaders.yaml.format import FORMAT_VERSION, SECTIONS
 from lavender_taichi.loaders.yaml.heights import GRID_KEYS
 from lavender_taichi.loaders.yaml.tree import MAX_VALUES
 from lavender_taichi.loaders.yaml.writing import typed_text
 from lavender_taichi.loaders.yaml.yaml_text import MAX_BYTES
-from lavender_taichi.paths import ASSETS_DIR, expanded, is_yaml
+from lavender_taichi.scene.description.sources import WholeFile
 from lavender_taichi.scene.scene import Scene
-from lavender_taichi.scene.sources import WholeFile
-from lavender_taichi.validation import Settings
 
 _MOST_HEIGHTS_IN_TEXT = 1024
 

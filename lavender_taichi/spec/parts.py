@@ -15,10 +15,10 @@ from typing import Any, Literal, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.enums import JointType
-from lavender_taichi.errors import ModelError
-from lavender_taichi.model import Physics
-from lavender_taichi.transforms import compose
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.transforms import compose
+from lavender_taichi.model.tables import Physics
 
 Vector = tuple[float, ...]
 

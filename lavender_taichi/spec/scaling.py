@@ -15,9 +15,9 @@ from itertools import chain, repeat
 from operator import mul
 from typing import Any, TypeVar, cast
 
-from lavender_taichi.enums import JointType
-from lavender_taichi.errors import ModelError
-from lavender_taichi.scene_spec import (
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.spec.parts import (
     DOF_COUNTS,
     ActuatorSpec,
     BodyEqualitySpec,

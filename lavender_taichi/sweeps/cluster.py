@@ -10,7 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from lavender_taichi import __version__
-from lavender_taichi.errors import BackendError, ConfigError
+from lavender_taichi.core.errors import BackendError, ConfigError
 from lavender_taichi.sweeps.jobs import Job
 from lavender_taichi.sweeps.outcomes import OUTCOME_NAME, Outcome
 from lavender_taichi.sweeps.processes import POLL_SECONDS, run_in_process

@@ -11,15 +11,15 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from lavender_taichi.errors import ConfigError, LavenderError
-from lavender_taichi.experiments.config import ExperimentConfig
-from lavender_taichi.files import is_file
+from lavender_taichi.core.errors import ConfigError, LavenderError
+from lavender_taichi.core.files import is_file
+from lavender_taichi.core.paths import expanded
+from lavender_taichi.core.validation import KeyPath, Problem, Settings, describe
+from lavender_taichi.experiments.schema.config import ExperimentConfig
 from lavender_taichi.loaders.yaml.document import Document
 from lavender_taichi.loaders.yaml.format import find_config
 from lavender_taichi.loaders.yaml.tree import Reader
-from lavender_taichi.paths import expanded
 from lavender_taichi.sweeps.jobs import Job, prepare
-from lavender_taichi.validation import KeyPath, Problem, Settings, describe
 
 MAX_POINTS = 10_000
 

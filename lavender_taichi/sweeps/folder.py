@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.files import is_file
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.files import is_file
 from lavender_taichi.sweeps.jobs import Job
 from lavender_taichi.sweeps.outcomes import VERSION
 

@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.experiments.criteria import Measured
-from lavender_taichi.experiments.results import Result, listed
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.experiments.report.results import Result, listed
+from lavender_taichi.experiments.schema.criteria import Measured
 
 VERSION = 1
 OUTCOME_NAME = "point.json"

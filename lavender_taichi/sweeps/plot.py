@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.experiments.printing import printable
+from lavender_taichi.experiments.report.printing import printable
 from lavender_taichi.recording.disk import write_whole
 from lavender_taichi.sweeps.table import Row, SweepResult, as_number
 

@@ -8,7 +8,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from lavender_taichi.engine.probes import usable_cores
+from lavender_taichi.engine.devices.probes import usable_cores
 from lavender_taichi.sweeps.jobs import Job
 from lavender_taichi.sweeps.outcomes import Outcome
 

@@ -5,9 +5,10 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from pathlib import Path
 
-from lavender_taichi.experiments.batch import Progress
-from lavender_taichi.experiments.interrupts import uninterrupted
-from lavender_taichi.experiments.runner import quietly
+from lavender_taichi.core.validation import require_count
+from lavender_taichi.experiments.running.batch import Progress
+from lavender_taichi.experiments.running.interrupts import uninterrupted
+from lavender_taichi.experiments.running.runner import quietly
 from lavender_taichi.sweeps.cluster import RayCluster
 from lavender_taichi.sweeps.config import Point, Sweep
 from lavender_taichi.sweeps.folder import emptied, held, place_of
@@ -15,7 +16,6 @@ from lavender_taichi.sweeps.outcomes import Outcome
 from lavender_taichi.sweeps.plot import save_plot
 from lavender_taichi.sweeps.processes import LocalProcesses
 from lavender_taichi.sweeps.table import Row, SweepResult
-from lavender_taichi.validation import require_count
 
 MAX_JOBS = 1024
 

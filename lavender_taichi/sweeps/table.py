@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from lavender_taichi.experiments.printing import printable
+from lavender_taichi.experiments.report.printing import printable
 from lavender_taichi.recording.disk import write_whole
 from lavender_taichi.sweeps.config import Point
 from lavender_taichi.sweeps.folder import place_of

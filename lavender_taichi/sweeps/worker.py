@@ -5,10 +5,10 @@ import sys
 import threading
 from pathlib import Path
 
-from lavender_taichi.engine import backends
-from lavender_taichi.errors import LavenderError
-from lavender_taichi.experiments.config import load_experiment
-from lavender_taichi.experiments.run_folder import run_into_folder
+from lavender_taichi.core.errors import LavenderError
+from lavender_taichi.engine.backends import start as backends
+from lavender_taichi.experiments.running.run_folder import run_into_folder
+from lavender_taichi.experiments.schema.config import load_experiment
 from lavender_taichi.sweeps.outcomes import Outcome
 from lavender_taichi.sweeps.processes import INPUT_NAME, RUN_NAME, end_group
 

@@ -8,8 +8,8 @@ import warnings
 from ipaddress import ip_address
 from typing import TYPE_CHECKING
 
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.validation import describe, require_count
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.validation import describe, require_count
 
 if TYPE_CHECKING:
     from websockets.http11 import Request

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
+from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.scene import Scene
 from lavender_taichi.scene.selection import Array
 from lavender_taichi.viewer.server import Server

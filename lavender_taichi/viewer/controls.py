@@ -9,9 +9,9 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.validation import describe
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.validation import describe
 from lavender_taichi.viewer.canvas import ROOT
 from lavender_taichi.viewer.inbox import Inbox, label, number, unit_vector, vector
 from lavender_taichi.viewer.server import Server

@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.compiler.solids import half_extents
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.render.visuals_shapes import Piece
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.geometry.solids import half_extents
+from lavender_taichi.render.visuals.shapes import Piece
 from lavender_taichi.scene import Scene
 from lavender_taichi.scene.selection import Indices
-from lavender_taichi.scene_spec import Shape
+from lavender_taichi.spec.parts import Shape
 from lavender_taichi.viewer.canvas import FIELD_OF_VIEW, Picture
 from lavender_taichi.viewer.frame import Frame
 from lavender_taichi.viewer.ground import Ground

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.render.visuals import VisualGeom, Visuals
-from lavender_taichi.scene_spec import Shape
-from lavender_taichi.transforms import quats_rotate, z_axis_to_quat
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.transforms import quats_rotate, z_axis_to_quat
+from lavender_taichi.render.visuals.visuals import VisualGeom, Visuals
+from lavender_taichi.spec.parts import Shape
 from lavender_taichi.viewer.canvas import Node, Picture
 from lavender_taichi.viewer.frame import Frame
 

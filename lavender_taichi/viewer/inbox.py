@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.validation import describe
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.validation import describe
 
 FARTHEST = 1e6  # metres, of a point
 

@@ -6,11 +6,11 @@ from contextlib import ExitStack, nullcontext
 from itertools import count
 from time import monotonic
 
-from lavender_taichi.columns import Ints
-from lavender_taichi.errors import ConfigError
+from lavender_taichi.core.columns import Ints
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.validation import describe, require_count
 from lavender_taichi.scene import Scene
 from lavender_taichi.scene.selection import Indices
-from lavender_taichi.validation import describe, require_count
 from lavender_taichi.viewer import access
 from lavender_taichi.viewer.additions import Additions
 from lavender_taichi.viewer.controls import Widgets

@@ -7,15 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.compiler.hulls import hull_triangles
-from lavender_taichi.engine.ray_schedule import ray_kernels
-from lavender_taichi.enums import GeomType
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.model import Model
-from lavender_taichi.render.visuals_shapes import Piece
-from lavender_taichi.scene_spec import Shape, Vector
-from lavender_taichi.transforms import quats_rotate
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.transforms import quats_rotate
+from lavender_taichi.engine.pipeline.rays import ray_kernels
+from lavender_taichi.geometry.hulls import hull_triangles
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.model.tables import Model
+from lavender_taichi.render.visuals.shapes import Piece
+from lavender_taichi.spec.parts import Shape, Vector
 from lavender_taichi.viewer.canvas import Node, Picture, as_bytes, instances, linear
 from lavender_taichi.viewer.frame import Frame
 from lavender_taichi.viewer.shapes import Shapes, Solid, moved, unit_node

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
+from lavender_taichi.core.columns import Floats
 from lavender_taichi.scene import Scene
 from lavender_taichi.viewer.canvas import Canvas, Picture
 from lavender_taichi.viewer.controls import Control, Widgets

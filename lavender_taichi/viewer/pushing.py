@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.transforms import quats_rotate
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.transforms import quats_rotate
+from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.viewer.canvas import Canvas, Node
 from lavender_taichi.viewer.controls import Widgets
 from lavender_taichi.viewer.frame import Frame

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.enums import Status
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.core.enums import Status
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.model.sensors import Quantity
 from lavender_taichi.scene import Scene
+from lavender_taichi.scene.handles.sensor_reading import rows_of
 from lavender_taichi.scene.selection import Array
-from lavender_taichi.scene.sensor_reading import rows_of
-from lavender_taichi.sensor_model import Quantity
 from lavender_taichi.viewer.controls import Widgets
 from lavender_taichi.viewer.frame import Frame
 

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.paths import expanded
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.paths import expanded
+from lavender_taichi.core.validation import describe, suggest
 from lavender_taichi.scene import Scene
 from lavender_taichi.scene.selection import Indices
-from lavender_taichi.validation import describe, suggest
 from lavender_taichi.viewer.access import OFFLINE_POLICY
 from lavender_taichi.viewer.canvas import Canvas, Picture
 from lavender_taichi.viewer.drawing import Drawing

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
 
-from lavender_taichi.errors import ConfigError
+from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.viewer import access
 
 # It is given a tab's number and the fields of its message, in the server's thread. It may correct

@@ -9,10 +9,10 @@ from itertools import product
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.render.visuals_shapes import Piece, joined, primitive_piece
-from lavender_taichi.scene_spec import GREY, Shape, Vector
-from lavender_taichi.transforms import quats_rotate
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.transforms import quats_rotate
+from lavender_taichi.render.visuals.shapes import Piece, joined, primitive_piece
+from lavender_taichi.spec.parts import GREY, Shape, Vector
 from lavender_taichi.viewer.canvas import Node, Picture, Props, as_bytes, instances, linear
 from lavender_taichi.viewer.frame import Frame
 

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from lavender_taichi.builder.declarations import Kind
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.enums import JointType
-from lavender_taichi.kernels.fields import Command, Data
-from lavender_taichi.model import Model
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.kernels.data.fields import Command, Data
+from lavender_taichi.model.tables import Model
 from lavender_taichi.scene import Scene
 from lavender_taichi.scene.selection import Indices
 from lavender_taichi.viewer.controls import Control, Target, Widgets

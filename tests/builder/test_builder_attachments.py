@@ -8,7 +8,7 @@ from scenes import FRANKA, FRANKA_HOME
 import lavender_taichi as lt
 from lavender_taichi.compiler import compile_model
 from lavender_taichi.loaders import load_mjcf
-from lavender_taichi.scene_spec import SceneSpec
+from lavender_taichi.spec.parts import SceneSpec
 
 FORK = """
 <compiler settotalmass="6"/>

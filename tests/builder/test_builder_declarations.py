@@ -9,9 +9,9 @@ import pytest
 from scenes import FRANKA
 
 import lavender_taichi as lt
-from lavender_taichi.scene import description
-from lavender_taichi.scene_spec import SignalSpec, SurfaceSpec
-from lavender_taichi.transforms import quat_to_matrix
+from lavender_taichi.core.transforms import quat_to_matrix
+from lavender_taichi.scene.description import description
+from lavender_taichi.spec.parts import SignalSpec, SurfaceSpec
 
 
 @pytest.fixture

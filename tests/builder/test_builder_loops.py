@@ -5,7 +5,7 @@ import pytest
 from linkages import CRANK, GROUND, WEIGHTLESS, coordinate, four_bar, gap, rocker_tip, rod
 
 import lavender_taichi as lt
-from lavender_taichi.transforms import quat_to_matrix
+from lavender_taichi.core.transforms import quat_to_matrix
 
 TURNS = [(1, 0, 0, 0), (0.9, 0.2, -0.3, 0.25)]
 

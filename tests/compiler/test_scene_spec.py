@@ -8,11 +8,11 @@ import trimesh
 from numpy.testing import assert_allclose
 
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.enums import GeomType
-from lavender_taichi.errors import ModelError
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.errors import ModelError
 from lavender_taichi.loaders import load_mjcf, primitive_spec
-from lavender_taichi.model import Physics
-from lavender_taichi.scene_spec import SceneSpec
+from lavender_taichi.model.tables import Physics
+from lavender_taichi.spec.parts import SceneSpec
 
 HALF = np.sqrt(0.5)
 QUARTER_TURN = (HALF, 0, 0, HALF)

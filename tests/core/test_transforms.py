@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from lavender_taichi import transforms
+from lavender_taichi.core import transforms
 
 
 @pytest.mark.parametrize("sequence", ["xyz", "ZYX", "zxz"])

@@ -8,8 +8,8 @@ from scenes import DOWN, FRANKA_HOME, scene_of
 from test_independence import JUMBLE, starts
 
 import lavender_taichi as lt
-from lavender_taichi.engine import backends
-from lavender_taichi.engine.probes import BackendReport, probe
+from lavender_taichi.engine.backends import start as backends
+from lavender_taichi.engine.devices.probes import BackendReport, probe
 
 
 @pytest.fixture

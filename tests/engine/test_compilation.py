@@ -8,8 +8,9 @@ import pytest
 from scenes import FRANKA
 
 import lavender_taichi as lt
-from lavender_taichi.engine import code_cache, cpu_batch
-from lavender_taichi.engine.schedule import KERNELS
+from lavender_taichi.engine.backends import cpu_batch
+from lavender_taichi.engine.codegen import code_cache
+from lavender_taichi.engine.pipeline.schedule import KERNELS
 
 # A statement here is one operation. Written as Taichi source, a line holds about seven.
 MOST_STATEMENTS = 6000

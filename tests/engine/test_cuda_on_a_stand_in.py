@@ -14,9 +14,10 @@ import pytest
 from numpy.testing import assert_allclose
 
 import lavender_taichi as lt
-from lavender_taichi.engine import backends, cuda_batch, cuda_driver
-from lavender_taichi.engine.machine_code import Library, compile_ir
-from lavender_taichi.engine.probes import BackendReport
+from lavender_taichi.engine.backends import cuda_batch, cuda_driver
+from lavender_taichi.engine.backends import start as backends
+from lavender_taichi.engine.codegen.machine_code import Library, compile_ir
+from lavender_taichi.engine.devices.probes import BackendReport
 
 PLACE = ("ctaid.x", "ntid.x", "tid.x")
 ROVER = """

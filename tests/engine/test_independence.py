@@ -64,7 +64,9 @@ def test_a_path_is_the_same_at_any_index_and_batch_size(path):
 
 
 def test_a_path_is_the_same_on_any_number_of_threads(path, monkeypatch):
-    monkeypatch.setattr("lavender_taichi.engine.cpu_program._SECONDS_WORTH_A_THREAD", 1e-12)
+    monkeypatch.setattr(
+        "lavender_taichi.engine.backends.cpu_program._SECONDS_WORTH_A_THREAD", 1e-12
+    )
     qpos, results = starts(70, seed=3), []
     for threads in (1, 2, 5):
         lt.init(backend=lt.cpu, threads=threads)

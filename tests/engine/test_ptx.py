@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from lavender_taichi.engine.batch import quietly
-from lavender_taichi.engine.code_cache import fetch_code
-from lavender_taichi.engine.ptx import assemble, compile_ptx, find_ptxas, transfer_ir
-from lavender_taichi.engine.schedule import KERNELS
+from lavender_taichi.engine.backends.batch import quietly
+from lavender_taichi.engine.codegen.code_cache import fetch_code
+from lavender_taichi.engine.codegen.ptx import assemble, compile_ptx, find_ptxas, transfer_ir
+from lavender_taichi.engine.pipeline.schedule import KERNELS
 
 pytestmark = pytest.mark.skipif(not find_ptxas(), reason="needs ptxas")
 

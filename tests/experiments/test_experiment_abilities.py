@@ -5,11 +5,11 @@ from itertools import product
 import pytest
 from experiment_files import with_stages
 
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.experiments.batch import check_names
-from lavender_taichi.experiments.config import load_experiment
-from lavender_taichi.experiments.plan import Plan
-from lavender_taichi.experiments.runner import Run, quietly
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.experiments.planning.plan import Plan
+from lavender_taichi.experiments.running.batch import check_names
+from lavender_taichi.experiments.running.runner import Run, quietly
+from lavender_taichi.experiments.schema.config import load_experiment
 from lavender_taichi.scene.from_yaml import scene_from_config
 
 MODEL = """<mujoco><worldbody>

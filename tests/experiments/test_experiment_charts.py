@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from lavender_taichi.experiments.charts import Axis, Mark, Panel, chart
+from lavender_taichi.experiments.report.charts import Axis, Mark, Panel, chart
 
 
 def places(*marks):

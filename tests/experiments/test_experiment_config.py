@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 from experiment_files import SAMPLE, edited, line_of, save
 
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.experiments import parameters, signals
-from lavender_taichi.experiments.batch import check_names
-from lavender_taichi.experiments.config import ExperimentConfig, Record, load_experiment
-from lavender_taichi.experiments.criteria import Criterion
-from lavender_taichi.experiments.formulas import FUNCTIONS
-from lavender_taichi.experiments.metrics import METRICS
-from lavender_taichi.experiments.runner import run_experiment
-from lavender_taichi.experiments.stages import STAGE_TYPES
-from lavender_taichi.paths import ASSETS_DIR
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.paths import ASSETS_DIR
+from lavender_taichi.experiments.running.batch import check_names
+from lavender_taichi.experiments.running.runner import run_experiment
+from lavender_taichi.experiments.schema import parameters, signals
+from lavender_taichi.experiments.schema.config import ExperimentConfig, Record, load_experiment
+from lavender_taichi.experiments.schema.criteria import Criterion
+from lavender_taichi.experiments.schema.formulas import FUNCTIONS
+from lavender_taichi.experiments.schema.metrics import METRICS
+from lavender_taichi.experiments.schema.stages import STAGE_TYPES
 
 REFERENCE = (Path(__file__).parents[2] / "docs" / "experiments.md").read_text(encoding="utf-8")
 

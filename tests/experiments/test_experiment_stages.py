@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from experiment_files import SAMPLE, with_stages
 
-from lavender_taichi.errors import ConfigError, ModelWarning
-from lavender_taichi.experiments.config import load_experiment
-from lavender_taichi.experiments.runner import run_experiment
-from lavender_taichi.paths import CONFIGS_DIR
+from lavender_taichi.core.errors import ConfigError, ModelWarning
+from lavender_taichi.core.paths import CONFIGS_DIR
+from lavender_taichi.experiments.running.runner import run_experiment
+from lavender_taichi.experiments.schema.config import load_experiment
 
 
 @pytest.fixture

@@ -10,9 +10,9 @@ from experiment_files import with_stages
 from scipy import stats
 
 from lavender_taichi.cli.checking import check_file
-from lavender_taichi.experiments.config import ExperimentConfig, load_experiment
+from lavender_taichi.core.paths import CONFIGS_DIR
+from lavender_taichi.experiments.schema.config import ExperimentConfig, load_experiment
 from lavender_taichi.loaders.yaml.json_schema import json_schema
-from lavender_taichi.paths import CONFIGS_DIR
 from lavender_taichi.scene import Scene
 
 WAIT = "type: wait, steps: 1"

@@ -9,12 +9,12 @@ import pytest
 from experiment_files import SAMPLE
 
 from lavender_taichi.cli.report import print_json, print_tables
-from lavender_taichi.enums import Backend, Status
-from lavender_taichi.experiments.config import load_experiment
-from lavender_taichi.experiments.criteria import Criterion, Measured
-from lavender_taichi.experiments.metrics import METRICS, Reading
-from lavender_taichi.experiments.results import Result, StageResult
-from lavender_taichi.experiments.targets import standing_targets
+from lavender_taichi.core.enums import Backend, Status
+from lavender_taichi.experiments.report.results import Result, StageResult
+from lavender_taichi.experiments.schema.config import load_experiment
+from lavender_taichi.experiments.schema.criteria import Criterion, Measured
+from lavender_taichi.experiments.schema.metrics import METRICS, Reading
+from lavender_taichi.experiments.schema.targets import standing_targets
 
 LIMITS = {name: 0.01 for name in METRICS if name != "joint_error"}
 

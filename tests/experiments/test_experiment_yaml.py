@@ -5,8 +5,8 @@ from experiment_files import SAMPLE, TEXT, edited, line_of, save
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.experiments.config import load_experiment
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.experiments.schema.config import load_experiment
 from lavender_taichi.loaders.yaml.yaml_text import MAX_BYTES
 
 

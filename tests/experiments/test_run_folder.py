@@ -16,11 +16,11 @@ import pytest
 from experiment_files import with_stages
 
 import lavender_taichi as lt
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.experiments.batch import check_names
-from lavender_taichi.experiments.config import load_experiment
-from lavender_taichi.experiments.run_folder import read_manifest, run_into_folder
-from lavender_taichi.experiments.runner import run_experiment
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.experiments.running.batch import check_names
+from lavender_taichi.experiments.running.run_folder import read_manifest, run_into_folder
+from lavender_taichi.experiments.running.runner import run_experiment
+from lavender_taichi.experiments.schema.config import load_experiment
 from lavender_taichi.recording import Recording
 from lavender_taichi.runtime import CodeSceneEnv
 

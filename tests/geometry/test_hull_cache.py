@@ -5,8 +5,8 @@ from dataclasses import asdict
 import numpy as np
 from numpy.testing import assert_equal
 
-from lavender_taichi.compiler import hulls
-from lavender_taichi.compiler.hull_cache import cached_polytope
+from lavender_taichi.geometry import hulls
+from lavender_taichi.geometry.hull_cache import cached_polytope
 
 
 def test_a_kept_hull_is_reused_and_a_damaged_one_replaced(tmp_path, monkeypatch):

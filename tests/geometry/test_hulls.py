@@ -6,10 +6,10 @@ import trimesh
 from mujoco_oracle import compiled
 
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.compiler.geoms import hull_tables
-from lavender_taichi.compiler.hulls import CLIMB_ERROR, FLATNESS, convex_polytope, unit_cube
-from lavender_taichi.scene_spec import SceneSpec
-from lavender_taichi.transforms import quat_to_matrix
+from lavender_taichi.compiler.contacts.geoms import hull_tables
+from lavender_taichi.core.transforms import quat_to_matrix
+from lavender_taichi.geometry.hulls import CLIMB_ERROR, FLATNESS, convex_polytope, unit_cube
+from lavender_taichi.spec.parts import SceneSpec
 
 TURN = quat_to_matrix((1, 2, 3, 4))
 GRID = np.stack(np.meshgrid(*[np.linspace(-1, 1, 6)] * 3), axis=-1).reshape(-1, 3) * (1, 2, 3)

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from oracle import TIGHT, converged_model, dense_mass, scene_at, visited_states
 
 import lavender_taichi as lt
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
 
 # Every kind of joint and scalar row, on a floor.
 CREATURE = """

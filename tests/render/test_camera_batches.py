@@ -9,8 +9,8 @@ from camera_scenes import FROM_ABOVE, ball_scene, centroid, options, world_point
 from PIL import Image
 
 import lavender_taichi as lt
-from lavender_taichi.engine import backends
-from lavender_taichi.errors import ConfigError, ModelError, ShapeError
+from lavender_taichi.core.errors import ConfigError, ModelError, ShapeError
+from lavender_taichi.engine.backends import start as backends
 
 
 def middle(camera, **selection):
@@ -209,7 +209,7 @@ scene.add_entity(lt.morphs.Plane())
 camera = scene.add_camera((64, 64))
 scene.build(n_envs=2)
 scene.step()
-assert "lavender_taichi.render.visuals" not in sys.modules
+assert "lavender_taichi.render.visuals.visuals" not in sys.modules
 camera.render()
 assert not {"OpenGL", "pyrender"} & set(sys.modules)
 """

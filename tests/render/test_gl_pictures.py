@@ -9,10 +9,10 @@ import trimesh
 from gl_scenes import Still, lens, require_gl
 from PIL import Image
 
-from lavender_taichi.errors import ConfigError
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.loaders import load_mjcf, primitive_spec
 from lavender_taichi.render.view import Outputs
-from lavender_taichi.transforms import quat_to_matrix
 
 EYE = 2.0, -1.5, 1.2
 FLOOR = '<geom type="plane" size="0 0 1"/>'

@@ -8,8 +8,8 @@ from ctypes.util import find_library
 import pytest
 from gl_scenes import require_gl
 
-from lavender_taichi.engine.probes import probe
-from lavender_taichi.enums import Backend
+from lavender_taichi.core.enums import Backend
+from lavender_taichi.engine.devices.probes import probe
 from lavender_taichi.render.gl import context
 
 BESIDE_PHYSICS = """

@@ -9,7 +9,7 @@ from scenes import FRANKA
 
 import lavender_taichi as lt
 from lavender_taichi.render import gl
-from lavender_taichi.scene import camera_studio
+from lavender_taichi.scene.cameras import studio as camera_studio
 
 
 @pytest.fixture

@@ -11,10 +11,10 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from lavender_taichi.cli import app
-from lavender_taichi.errors import BackendError
-from lavender_taichi.experiments import film
-from lavender_taichi.experiments.config import load_experiment
-from lavender_taichi.experiments.run_folder import run_into_folder
+from lavender_taichi.core.errors import BackendError
+from lavender_taichi.experiments.running import film
+from lavender_taichi.experiments.running.run_folder import run_into_folder
+from lavender_taichi.experiments.schema.config import load_experiment
 
 THROW = """version: 1
 scene:

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
-from lavender_taichi.errors import ConfigError, ShapeError
+from lavender_taichi.core.errors import ConfigError, ShapeError
 from lavender_taichi.render.video import Spool, VideoWriter, mosaic
 
 both_formats = pytest.mark.parametrize("suffix", [".mp4", ".gif"])

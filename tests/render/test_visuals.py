@@ -8,13 +8,13 @@ import trimesh
 from PIL import Image
 
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.compiler.solids import weigh_solid
-from lavender_taichi.errors import ModelWarning
+from lavender_taichi.core.errors import ModelWarning
+from lavender_taichi.core.transforms import quat_to_matrix
+from lavender_taichi.geometry.solids import weigh_solid
 from lavender_taichi.loaders import load_mjcf, primitive_spec, terrain_spec
-from lavender_taichi.render.visuals import describe
-from lavender_taichi.render.visuals_shapes import primitive_piece
-from lavender_taichi.scene_spec import SceneSpec, Shape
-from lavender_taichi.transforms import quat_to_matrix
+from lavender_taichi.render.visuals.shapes import primitive_piece
+from lavender_taichi.render.visuals.visuals import describe
+from lavender_taichi.spec.parts import SceneSpec, Shape
 
 WEDGE = "0 0 0  .4 0 0  0 .2 0  0 0 .1  .4 0 .1  0 .2 .1"
 RED, BLUE = (255, 0, 0), (0, 0, 255)
@@ -172,7 +172,7 @@ def write_dae(folder):
     return folder / "two.dae"
 
 
-@pytest.mark.filterwarnings("error::lavender_taichi.errors.ModelWarning")
+@pytest.mark.filterwarnings("error::lavender_taichi.core.errors.ModelWarning")
 @pytest.mark.parametrize("write", [write_obj, write_glb, write_dae])
 def test_mesh_files_bring_their_materials(tmp_path, write):
     Image.new("RGB", (3, 3), BLUE).save(tmp_path / "blue.png")

@@ -11,7 +11,7 @@ import pytest
 from rl_helpers import TASKS, VERSION_1, lavender, need
 
 import lavender_taichi as lt
-from lavender_taichi.paths import CONFIGS_DIR
+from lavender_taichi.core.paths import CONFIGS_DIR
 from lavender_taichi.rl import checkpoint, evaluation, load_policy
 from lavender_taichi.rl.config import TrainingConfig, load_config
 from lavender_taichi.rl.tasks import MOST_ROWS, MOST_SEED, first_row_seed

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from busy_scene import busy_scene, stir
 
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
 
 CHANGES = [
     lambda scene, envs, rng: scene.reset(envs),

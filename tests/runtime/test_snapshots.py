@@ -12,10 +12,10 @@ import pytest
 from busy_scene import busy_scene, stir, trace
 
 import lavender_taichi as lt
-from lavender_taichi.engine.layout import LASTING
-from lavender_taichi.engine.probes import probe
-from lavender_taichi.kernels.field import Arena, Role
-from lavender_taichi.kernels.fields import FIELDS, Data
+from lavender_taichi.engine.devices.probes import probe
+from lavender_taichi.engine.pipeline.layout import LASTING
+from lavender_taichi.kernels.data.field import Arena, Role
+from lavender_taichi.kernels.data.fields import FIELDS, Data
 
 HERE = Path(__file__).parent
 
@@ -47,7 +47,9 @@ def test_a_snapshot_restores_in_another_process(tmp_path, backend):
         "scene, folder = busy_scene(2), pathlib.Path(sys.argv[1]); "
         "scene.restore((folder / 'state').read_bytes()); numpy.save(folder / 'trace', trace(scene))"
     )
-    subprocess.run([sys.executable, "-c", program, tmp_path], check=True, cwd=HERE)
+    subprocess.run(
+        [sys.executable, "-c", program, tmp_path], check=True, cwd=HERE.parent / "support"
+    )
     assert np.array_equal(np.load(tmp_path / "trace.npy"), trace(scene))
 
 

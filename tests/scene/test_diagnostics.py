@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import lavender_taichi as lt
-from lavender_taichi.engine.schedule import KERNELS
+from lavender_taichi.engine.pipeline.schedule import KERNELS
 
 SPRINGY = """
 <option><flag energy="enable"/></option>

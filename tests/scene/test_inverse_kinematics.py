@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scenes import DOWN, FRANKA, FRANKA_HOME, franka_scene, scene_of
 
 import lavender_taichi as lt
-from lavender_taichi.paths import find_model_file
+from lavender_taichi.core.paths import find_model_file
 
 MODEL = mujoco.MjModel.from_xml_path(str(find_model_file(FRANKA)))
 LOW, HIGH = MODEL.jnt_range.T

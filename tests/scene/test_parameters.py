@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import lavender_taichi as lt
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
 
 LINKAGE = """
 <option gravity="{gravity}"/>

@@ -60,7 +60,7 @@ def test_a_value_that_is_not_finite_never_gets_in(backend, device):
 def test_a_control_loop_never_reads_from_the_device(backend, device, monkeypatch):
     if device == "cpu":
         pytest.skip("needs --backend cuda")
-    from lavender_taichi.engine.cuda_driver import DeviceMemory, Driver
+    from lavender_taichi.engine.backends.cuda_driver import DeviceMemory, Driver
 
     lt.init(backend=backend, arrays="torch")
     scene, franka = franka_scene(64)

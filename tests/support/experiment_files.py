@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-SAMPLE = Path(__file__).parent / "files" / "version_1.yaml"
+SAMPLE = Path(__file__).parents[1] / "experiments" / "files" / "version_1.yaml"
 TEXT = SAMPLE.read_text(encoding="utf-8")
 
 

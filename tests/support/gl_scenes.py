@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.compiler.posture import Posture
-from lavender_taichi.compiler.tree import Tree
+from lavender_taichi.compiler.bodies.posture import Posture
+from lavender_taichi.compiler.bodies.tree import Tree
+from lavender_taichi.core.transforms import matrix_to_quat, normalized
 from lavender_taichi.render.gl import GlRenderer, unavailable
 from lavender_taichi.render.view import Lens, Outputs, Shown, View
-from lavender_taichi.render.visuals import describe
-from lavender_taichi.transforms import matrix_to_quat, normalized
+from lavender_taichi.render.visuals.visuals import describe
 
 EVERYTHING = Outputs(rgb=True, depth=True, segmentation=True, normal=True)
 

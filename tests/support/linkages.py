@@ -3,7 +3,7 @@
 import numpy as np
 
 import lavender_taichi as lt
-from lavender_taichi.transforms import quat_multiply, quat_to_matrix, z_axis_to_quat
+from lavender_taichi.core.transforms import quat_multiply, quat_to_matrix, z_axis_to_quat
 
 GROUND, CRANK, COUPLER, ROCKER = 0.4, 0.1, 0.35, 0.3
 WEIGHTLESS = lt.options.SimOptions(gravity=(0, 0, 0))

@@ -6,9 +6,9 @@ import mujoco
 import numpy as np
 
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.enums import EqualityType, GeomType, JointType, TransmissionType
+from lavender_taichi.core.enums import EqualityType, GeomType, JointType, TransmissionType
+from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.loaders import load_mjcf
-from lavender_taichi.transforms import quat_to_matrix
 
 SPAN = 200.0  # metres, which is more than any scene here
 

@@ -8,12 +8,12 @@ from scenes import random_quats
 
 import lavender_taichi as lt
 from lavender_taichi.compiler import assembly
-from lavender_taichi.engine.batch import quietly
-from lavender_taichi.engine.ray_schedule import ray_kernels
+from lavender_taichi.engine.backends.batch import quietly
+from lavender_taichi.engine.pipeline.rays import ray_kernels
 from lavender_taichi.engine.simulation import Simulation
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.loaders.mjcf import load_mjcf
-from lavender_taichi.scenery import Rays
+from lavender_taichi.model.scenery import Rays
 
 PRIMITIVES = ["sphere", "capsule", "ellipsoid", "cylinder", "box"]
 PROBE = '<body name="probe"><freejoint/><geom size=".05"/><site/></body>'

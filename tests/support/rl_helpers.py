@@ -13,7 +13,7 @@ from lavender_taichi import cli
 
 HERE = Path(__file__).resolve().parent
 TASKS = HERE / "toy_tasks.py"
-VERSION_1 = HERE / "files" / "version_1"
+VERSION_1 = HERE.parent / "rl" / "files" / "version_1"
 TINY = {"num_envs": 8, "rollout_steps": 8, "minibatches": 2, "actor": [8], "critic": [8]}
 
 

@@ -3,7 +3,7 @@
 import mujoco
 import numpy as np
 
-from lavender_taichi.enums import GeomType
+from lavender_taichi.core.enums import GeomType
 
 
 def imported(path, package_root=""):

@@ -22,9 +22,9 @@ from sweep_files import (
     wait_for,
 )
 
-from lavender_taichi.engine.probes import usable_cores
-from lavender_taichi.experiments.config import load_experiment
-from lavender_taichi.experiments.runner import run_experiment
+from lavender_taichi.engine.devices.probes import usable_cores
+from lavender_taichi.experiments.running.runner import run_experiment
+from lavender_taichi.experiments.schema.config import load_experiment
 from lavender_taichi.sweeps.config import load_sweep
 from lavender_taichi.sweeps.outcomes import Outcome
 

@@ -44,7 +44,7 @@ def cluster():
             "RAY_TMPDIR": folder,
         }
         with subprocess.Popen(
-            [sys.executable, Path(__file__).with_name("ray_head.py"), folder],
+            [sys.executable, Path(__file__).parents[1] / "support" / "ray_head.py", folder],
             env=environment | {"TMPDIR": folder},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

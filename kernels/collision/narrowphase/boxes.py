@@ -1,8 +1,10 @@
 """Box against box: the best of 15 separating axes, then one crossing of edges or a clipped face."""
 
-from lavender_taichi.kernels.algebra import Frame, Mat3, Vec3
-from lavender_taichi.kernels.broadphase import Candidate, candidates, face_separations
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.collision.broadphase import Candidate, candidates, face_separations
+from lavender_taichi.kernels.collision.narrowphase.contacts import keep_staged, stage
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import Family
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
     TINY,
@@ -20,9 +22,7 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.narrowphase.contacts import keep_staged, stage
-from lavender_taichi.kernels.plan import Family
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.algebra import Frame, Mat3, Vec3
 
 STAGED_POINTS = 12  # two on each edge of one face, and the corners of the other; 8 at most remain
 _PARALLEL = 1e-6  # the squared sine under which two edges give no axis

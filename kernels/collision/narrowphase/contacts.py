@@ -1,9 +1,9 @@
 """How a pair's points join their environment's list of contacts."""
 
-from lavender_taichi.enums import Status
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.broadphase import Candidate
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.core.enums import Status
+from lavender_taichi.kernels.collision.broadphase import Candidate
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     Number,
     Value,
@@ -15,7 +15,7 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.algebra import Vec3
 
 STAGING_SLOTS = 13
 

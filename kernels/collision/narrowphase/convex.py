@@ -4,8 +4,20 @@ Most such pairs are near for a long time without touching. So each keeps the las
 separated it, and a lane-wide test of that axis spares nearly all runs of GJK.
 """
 
-from lavender_taichi.kernels.broadphase import Candidate, candidates
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.collision.broadphase import Candidate, candidates
+from lavender_taichi.kernels.collision.narrowphase.contacts import keep_staged, stage
+from lavender_taichi.kernels.collision.narrowphase.epa import find_penetration
+from lavender_taichi.kernels.collision.narrowphase.features import find_feature
+from lavender_taichi.kernels.collision.narrowphase.gjk import find_separation
+from lavender_taichi.kernels.collision.narrowphase.manifold import (
+    face_normal,
+    patch_points,
+    patch_suffices,
+)
+from lavender_taichi.kernels.collision.narrowphase.support import Convex, Difference
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import Family
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
     Value,
@@ -15,14 +27,6 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.narrowphase.contacts import keep_staged, stage
-from lavender_taichi.kernels.narrowphase.epa import find_penetration
-from lavender_taichi.kernels.narrowphase.features import find_feature
-from lavender_taichi.kernels.narrowphase.gjk import find_separation
-from lavender_taichi.kernels.narrowphase.manifold import face_normal, patch_points, patch_suffices
-from lavender_taichi.kernels.narrowphase.support import Convex, Difference
-from lavender_taichi.kernels.plan import Family
-from lavender_taichi.kernels.tables import ModelView
 
 AXIS_SLOTS = 256  # a power of two; further pairs share slots
 

@@ -4,8 +4,9 @@ It starts from a triangle with two faces. Their offsets from the origin are sign
 need not be inside: the face that it is furthest beyond is the first to be pushed out.
 """
 
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.collision.narrowphase.gjk import Separation, push_vertex
+from lavender_taichi.kernels.collision.narrowphase.support import Difference
+from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.language import (
     HUGE,
     TINY,
@@ -19,8 +20,7 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.narrowphase.gjk import Separation, push_vertex
-from lavender_taichi.kernels.narrowphase.support import Difference
+from lavender_taichi.kernels.maths.algebra import Vec3
 
 MOST_VERTICES = 64
 MOST_FACES = 2 * MOST_VERTICES

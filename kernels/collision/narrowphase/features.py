@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from math import cos, pi, sin
 
-from lavender_taichi.enums import GeomType
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.kernels.collision.narrowphase.support import Convex, rim_direction
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import Number, Value, loop, select, sign, var, when
-from lavender_taichi.kernels.narrowphase.support import Convex, rim_direction
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.algebra import Vec3
 
 # A face or an edge lies flat if it is within about 5 degrees of the plane.
 FACE_COSINE = 0.996

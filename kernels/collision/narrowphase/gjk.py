@@ -5,8 +5,8 @@ The simplex is the first points of `polytope_point`, where EPA takes it over.
 
 from dataclasses import dataclass
 
-from lavender_taichi.kernels.algebra import Vec3, norm
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.collision.narrowphase.support import Difference
+from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.language import (
     HUGE,
     TINY,
@@ -19,7 +19,7 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.narrowphase.support import Difference
+from lavender_taichi.kernels.maths.algebra import Vec3, norm
 
 _MOST_ITERATIONS = 40
 _TOUCHING = 16.0  # roundings: nearer than this, the direction of the gap is noise

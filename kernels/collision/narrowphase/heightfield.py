@@ -4,9 +4,17 @@ Each prism under the shape is tested alone. Its best axis is often a side or an 
 neighbours hide, on which a sliding body would catch. Then its top face takes that axis's place.
 """
 
-from lavender_taichi.kernels.algebra import Frame, Vec3
-from lavender_taichi.kernels.broadphase import Candidate, candidates
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.collision.broadphase import Candidate, candidates
+from lavender_taichi.kernels.collision.narrowphase.contacts import keep_staged, stage
+from lavender_taichi.kernels.collision.narrowphase.epa import find_penetration
+from lavender_taichi.kernels.collision.narrowphase.features import find_feature
+from lavender_taichi.kernels.collision.narrowphase.gjk import find_separation
+from lavender_taichi.kernels.collision.narrowphase.manifold import patch_points, patch_suffices
+from lavender_taichi.kernels.collision.narrowphase.support import Convex, Difference
+from lavender_taichi.kernels.collision.narrowphase.terrain import Prism, Terrain
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import Family
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
     Value,
@@ -19,15 +27,7 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.narrowphase.contacts import keep_staged, stage
-from lavender_taichi.kernels.narrowphase.epa import find_penetration
-from lavender_taichi.kernels.narrowphase.features import find_feature
-from lavender_taichi.kernels.narrowphase.gjk import find_separation
-from lavender_taichi.kernels.narrowphase.manifold import patch_points, patch_suffices
-from lavender_taichi.kernels.narrowphase.support import Convex, Difference
-from lavender_taichi.kernels.narrowphase.terrain import Prism, Terrain
-from lavender_taichi.kernels.plan import Family
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.algebra import Frame, Vec3
 
 _MOST_POINTS = 8
 _INCOMING = _MOST_POINTS + 1  # the first staging slot of one prism's points

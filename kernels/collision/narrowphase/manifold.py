@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.collision.narrowphase.features import Feature, Polygon
+from lavender_taichi.kernels.collision.narrowphase.spread import spread_points
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import Number, Value, loop, select, when
-from lavender_taichi.kernels.narrowphase.features import Feature, Polygon
-from lavender_taichi.kernels.narrowphase.spread import spread_points
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.algebra import Vec3
 
 _OVERHANG = 64.0  # roundings by which the clipping face is widened, so equal faces keep corners
 _PARALLEL = 1e-4  # the squared sine under which two edges lie along each other

@@ -1,15 +1,15 @@
 """A plane against any convex shape."""
 
-from lavender_taichi.enums import GeomType
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.broadphase import Candidate, candidates
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.kernels.collision.broadphase import Candidate, candidates
+from lavender_taichi.kernels.collision.narrowphase.contacts import keep_staged, stage
+from lavender_taichi.kernels.collision.narrowphase.spread import spread_points
+from lavender_taichi.kernels.collision.narrowphase.support import Convex, rim_direction
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import Family
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import Number, Value, each_lane, loop, select, sign, var, when
-from lavender_taichi.kernels.narrowphase.contacts import keep_staged, stage
-from lavender_taichi.kernels.narrowphase.spread import spread_points
-from lavender_taichi.kernels.narrowphase.support import Convex, rim_direction
-from lavender_taichi.kernels.plan import Family
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.algebra import Vec3
 
 
 def collide_planes_with_primitives(m: ModelView, d: Data) -> None:

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 
-from lavender_taichi.enums import GeomType
-from lavender_taichi.kernels.algebra import Vec3, norm
-from lavender_taichi.kernels.broadphase import Candidate, candidates
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.kernels.collision.broadphase import Candidate, candidates
+from lavender_taichi.kernels.collision.narrowphase.contacts import keep_staged, stage
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import Family
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
     TINY,
@@ -22,9 +24,7 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.narrowphase.contacts import keep_staged, stage
-from lavender_taichi.kernels.plan import Family
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.algebra import Vec3, norm
 
 _LEAST_SPACING = 0.01  # between a capsule's two contacts, as a share of its half length
 _STEEP = 0.3

@@ -1,8 +1,10 @@
 """Spheres and capsules against each other. A sphere is a capsule of no length."""
 
-from lavender_taichi.kernels.algebra import Vec3, norm
-from lavender_taichi.kernels.broadphase import candidates
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.collision.broadphase import candidates
+from lavender_taichi.kernels.collision.narrowphase.contacts import keep_staged, stage
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import Family
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
     TINY,
@@ -13,9 +15,7 @@ from lavender_taichi.kernels.language import (
     maximum,
     select,
 )
-from lavender_taichi.kernels.narrowphase.contacts import keep_staged, stage
-from lavender_taichi.kernels.plan import Family
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.algebra import Vec3, norm
 
 
 def collide_rounds(m: ModelView, d: Data) -> None:

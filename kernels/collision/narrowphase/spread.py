@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 
-from lavender_taichi.kernels.algebra import Vec3
 from lavender_taichi.kernels.language import HUGE, Value, break_if, loop, select, var, when
+from lavender_taichi.kernels.maths.algebra import Vec3
 
 # Scores are tilted along no special direction, so that rounding does not decide between the equal
 # corners of a level face, differently at every step.

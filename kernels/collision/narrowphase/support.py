@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from lavender_taichi.enums import GeomType
-from lavender_taichi.kernels.algebra import Frame, Vec3
-from lavender_taichi.kernels.broadphase import Geom
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.kernels.collision.broadphase import Geom
+from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.language import Value, break_if, repeat, select, sign, var, when
-from lavender_taichi.kernels.tables import ModelView, span
+from lavender_taichi.kernels.maths.algebra import Frame, Vec3
 
 
 class Shape(Protocol):

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from lavender_taichi.kernels.algebra import Vec3
-from lavender_taichi.kernels.broadphase import Geom
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.collision.broadphase import Geom
+from lavender_taichi.kernels.collision.narrowphase.features import EDGE_SINE, FACE_COSINE, Feature
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
     Value,
@@ -20,8 +21,7 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.narrowphase.features import EDGE_SINE, FACE_COSINE, Feature
-from lavender_taichi.kernels.tables import ModelView
+from lavender_taichi.kernels.maths.algebra import Vec3
 
 _PROBE = 0.02  # of a cell: how far from a contact the surface is compared with its normal
 _LEANING = 5e-3  # radians by which a normal may lean into the surface

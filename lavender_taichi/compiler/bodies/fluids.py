@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.compiler.meshes import MeshCache
+from lavender_taichi.compiler.bodies.tree import Tree
 from lavender_taichi.compiler.rows import table
-from lavender_taichi.compiler.solids import MassProperties, half_extents, weigh_mesh
-from lavender_taichi.compiler.tree import Tree
-from lavender_taichi.model import FluidShapes, Physics
-from lavender_taichi.scene_spec import ORIGIN, GeomSpec
-from lavender_taichi.transforms import compose, matrix_to_quat, normalized
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.transforms import compose, matrix_to_quat, normalized
+from lavender_taichi.geometry.meshes import MeshCache
+from lavender_taichi.geometry.solids import MassProperties, half_extents, weigh_mesh
+from lavender_taichi.model.tables import FluidShapes, Physics
+from lavender_taichi.spec.parts import ORIGIN, GeomSpec
 
 
 def compile_fluid_shapes(

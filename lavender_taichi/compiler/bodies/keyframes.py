@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from lavender_taichi.compiler.tree import Entity, Tree
-from lavender_taichi.enums import JointType
-from lavender_taichi.model import Keyframe
-from lavender_taichi.scene_spec import IDENTITY, KeyframeSpec, Vector
-from lavender_taichi.transforms import normalized, quat_to_matrix
+from lavender_taichi.compiler.bodies.tree import Entity, Tree
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.transforms import normalized, quat_to_matrix
+from lavender_taichi.model.tables import Keyframe
+from lavender_taichi.spec.parts import IDENTITY, KeyframeSpec, Vector
 
 
 def compile_keyframes(tree: Tree) -> tuple[Keyframe, ...]:

@@ -11,13 +11,13 @@ from itertools import groupby
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.compiler.posture import Posture
+from lavender_taichi.compiler.bodies.posture import Posture
+from lavender_taichi.compiler.bodies.tree import Tree
 from lavender_taichi.compiler.rows import Term
-from lavender_taichi.compiler.solids import MassProperties
-from lavender_taichi.compiler.tree import Tree
-from lavender_taichi.enums import JointType
-from lavender_taichi.scene_spec import JointSpec
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.geometry.solids import MassProperties
+from lavender_taichi.spec.parts import JointSpec
 
 MAX_TREE_DOFS = 3000
 

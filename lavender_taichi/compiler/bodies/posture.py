@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.compiler.tree import Tree
-from lavender_taichi.enums import JointType
-from lavender_taichi.transforms import axis_angle_to_quat, quat_to_matrix
+from lavender_taichi.compiler.bodies.tree import Tree
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.transforms import axis_angle_to_quat, quat_to_matrix
 
 
 class Posture:

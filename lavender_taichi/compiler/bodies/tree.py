@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.enums import JointType
-from lavender_taichi.scene_spec import (
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.transforms import compose, normalized
+from lavender_taichi.spec.parts import (
     DOF_COUNTS,
     IDENTITY,
     ORIGIN,
@@ -19,7 +20,6 @@ from lavender_taichi.scene_spec import (
     SiteSpec,
     suggestion,
 )
-from lavender_taichi.transforms import compose, normalized
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.compiler.materials import NO_MATERIAL, mix_materials
-from lavender_taichi.scene_spec import ContactRules, ContactSpec, GeomSpec
+from lavender_taichi.compiler.contacts.materials import NO_MATERIAL, mix_materials
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.spec.parts import ContactRules, ContactSpec, GeomSpec
 
 Columns = dict[str, Any]
 

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.compiler.hulls import Polytope, unit_cube
-from lavender_taichi.compiler.meshes import MeshCache
-from lavender_taichi.compiler.pairs import Collider
+from lavender_taichi.compiler.contacts.pairs import Collider
 from lavender_taichi.compiler.rows import table
-from lavender_taichi.compiler.solids import half_extents
-from lavender_taichi.enums import GeomType
-from lavender_taichi.model import Edges, Faces, Geoms, Heightfields, Heights, Hulls, Vertices
-from lavender_taichi.scene_spec import ORIGIN, GeomSpec, HeightfieldSpec, Shape, Vector, vector
-from lavender_taichi.transforms import compose, matrix_to_quat
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.transforms import compose, matrix_to_quat
+from lavender_taichi.geometry.hulls import Polytope, unit_cube
+from lavender_taichi.geometry.meshes import MeshCache
+from lavender_taichi.geometry.solids import half_extents
+from lavender_taichi.model.tables import Edges, Faces, Geoms, Heightfields, Heights, Hulls, Vertices
+from lavender_taichi.spec.parts import ORIGIN, GeomSpec, HeightfieldSpec, Shape, Vector, vector
 
 HullTables = tuple[Hulls, Vertices, Edges, Faces]
 

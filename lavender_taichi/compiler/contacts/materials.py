@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.scene_spec import GeomSpec, Shape, SurfaceSpec
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.spec.parts import GeomSpec, Shape, SurfaceSpec
 
 NO_MATERIAL = {"sliding_share": 1.0, "restitution": -1.0, "compliance": 0.0}
 _FRICTION, _CONTACT_RADIUS = 1.0, 0.01  # where neither side states one

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.columns import Ints
-from lavender_taichi.compiler.contact_parameters import mixed_parameters, stated_parameters
+from lavender_taichi.compiler.bodies.tree import Entity, Tree, find, rows_by_name
+from lavender_taichi.compiler.contacts.contact_parameters import mixed_parameters, stated_parameters
 from lavender_taichi.compiler.rows import clamped_solimp, table
-from lavender_taichi.compiler.tree import Entity, Tree, find, rows_by_name
-from lavender_taichi.enums import GeomType
-from lavender_taichi.model import Pairs, Physics
-from lavender_taichi.scene_spec import ContactRules, GeomSpec, PairSpec
+from lavender_taichi.core.columns import Ints
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.model.tables import Pairs, Physics
+from lavender_taichi.spec.parts import ContactRules, GeomSpec, PairSpec
 
 MAX_PAIRS = 2_000_000
 LEAST_FRICTION = 1e-5

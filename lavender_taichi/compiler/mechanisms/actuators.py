@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lavender_taichi.compiler.mobility import Mobility
-from lavender_taichi.compiler.posture import Posture
+from lavender_taichi.compiler.bodies.mobility import Mobility
+from lavender_taichi.compiler.bodies.posture import Posture
+from lavender_taichi.compiler.bodies.tree import Entity, Tree, find
 from lavender_taichi.compiler.rows import Term, TermList, table
-from lavender_taichi.compiler.tree import Entity, Tree, find
-from lavender_taichi.enums import JointType, TransmissionType
-from lavender_taichi.model import Activations, Actuators, Tendons
-from lavender_taichi.scene_spec import ORIGIN, UNLIMITED, ActuatorSpec, Vector, vector
-from lavender_taichi.transforms import quat_to_matrix
+from lavender_taichi.core.enums import JointType, TransmissionType
+from lavender_taichi.core.transforms import quat_to_matrix
+from lavender_taichi.model.tables import Activations, Actuators, Tendons
+from lavender_taichi.spec.parts import ORIGIN, UNLIMITED, ActuatorSpec, Vector, vector
 
 LEAST_TIME_CONSTANT = 1e-15
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 
-from lavender_taichi.scene_spec import DOF_COUNTS, EntitySpec, JointSpec
+from lavender_taichi.spec.parts import DOF_COUNTS, EntitySpec, JointSpec
 
 
 def add_drive_trains(entity: EntitySpec) -> EntitySpec:

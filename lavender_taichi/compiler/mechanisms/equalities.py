@@ -4,13 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.compiler.posture import Posture
+from lavender_taichi.compiler.bodies.posture import Posture
+from lavender_taichi.compiler.bodies.tree import Entity, Tree, find
 from lavender_taichi.compiler.rows import clamped_solimp, table
-from lavender_taichi.compiler.tree import Entity, Tree, find
-from lavender_taichi.enums import EqualityType
-from lavender_taichi.model import Equalities
-from lavender_taichi.scene_spec import (
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.enums import EqualityType
+from lavender_taichi.core.transforms import compose, invert, matrix_to_quat
+from lavender_taichi.model.tables import Equalities
+from lavender_taichi.spec.parts import (
     IDENTITY,
     ORIGIN,
     BodyEqualitySpec,
@@ -19,7 +20,6 @@ from lavender_taichi.scene_spec import (
     SiteEqualitySpec,
     TendonEqualitySpec,
 )
-from lavender_taichi.transforms import compose, invert, matrix_to_quat
 
 Row = dict[str, Any]
 _UNUSED: Row = {

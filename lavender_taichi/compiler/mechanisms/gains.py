@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.compiler.mobility import Mobility
-from lavender_taichi.compiler.tree import Tree
-from lavender_taichi.enums import JointType, TransmissionType
-from lavender_taichi.model import Activations, Actuators, Physics, Terms
+from lavender_taichi.compiler.bodies.mobility import Mobility
+from lavender_taichi.compiler.bodies.tree import Tree
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.enums import JointType, TransmissionType
+from lavender_taichi.model.tables import Activations, Actuators, Physics, Terms
 
 # Frequency times timestep. Explicit integration of a critically damped dof is stable up to 0.83;
 # the rest is room for poses in which the dof is lighter than at qpos0.

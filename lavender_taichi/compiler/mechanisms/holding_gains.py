@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.compiler.solids import MassProperties
-from lavender_taichi.compiler.tree import Tree
-from lavender_taichi.enums import JointType
-from lavender_taichi.model import Dofs
-from lavender_taichi.scene_spec import JointEqualitySpec
+from lavender_taichi.compiler.bodies.tree import Tree
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.geometry.solids import MassProperties
+from lavender_taichi.model.tables import Dofs
+from lavender_taichi.spec.parts import JointEqualitySpec
 
 STANDARD_GRAVITY = 9.81
 LEAST_WEIGHT = 20.0  # newtons; a lone gripper holds far more than itself

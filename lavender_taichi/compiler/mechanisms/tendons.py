@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.compiler.mobility import Mobility
-from lavender_taichi.compiler.posture import Posture
+from lavender_taichi.compiler.bodies.mobility import Mobility
+from lavender_taichi.compiler.bodies.posture import Posture
+from lavender_taichi.compiler.bodies.tree import Entity, Tree, find
 from lavender_taichi.compiler.rows import Term, TermList, clamped_solimp, table
-from lavender_taichi.compiler.tree import Entity, Tree, find
-from lavender_taichi.model import Segments, Tendons
-from lavender_taichi.scene_spec import TendonSpec
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.model.tables import Segments, Tendons
+from lavender_taichi.spec.parts import TendonSpec
 
 
 class Segment(NamedTuple):

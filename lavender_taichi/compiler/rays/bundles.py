@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from lavender_taichi.compiler.bodies.tree import Tree
 from lavender_taichi.compiler.rows import table
-from lavender_taichi.compiler.tree import Tree
-from lavender_taichi.scenery import FARTHEST, Bundles, Rays
+from lavender_taichi.model.scenery import FARTHEST, Bundles, Rays
 
 
 def bundle_rays(tree: Tree, rays: Rays) -> Bundles:

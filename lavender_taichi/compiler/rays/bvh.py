@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.compiler.array_cache import cached_arrays
 from lavender_taichi.compiler.rows import T
-from lavender_taichi.scenery import OCTANTS, Exits, Facets, Nodes
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.geometry.array_cache import cached_arrays
+from lavender_taichi.model.scenery import OCTANTS, Exits, Facets, Nodes
 
 _LEAF_TRIANGLES = 4
 _FEW_TRIANGLES = 1000  # these are sorted as quickly as a file is read

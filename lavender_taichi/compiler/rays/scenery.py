@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.compiler.bvh import Hierarchy, build_hierarchy, join_hierarchies
-from lavender_taichi.compiler.meshes import MeshCache
-from lavender_taichi.compiler.pairs import Collider
-from lavender_taichi.compiler.ray_bundles import bundle_rays
+from lavender_taichi.compiler.bodies.tree import Entity, Tree
+from lavender_taichi.compiler.contacts.pairs import Collider
+from lavender_taichi.compiler.rays.bundles import bundle_rays
+from lavender_taichi.compiler.rays.bvh import Hierarchy, build_hierarchy, join_hierarchies
 from lavender_taichi.compiler.rows import table
-from lavender_taichi.compiler.solids import half_extents
-from lavender_taichi.compiler.tree import Entity, Tree
-from lavender_taichi.enums import GeomType
-from lavender_taichi.errors import ModelError, ModelWarning
-from lavender_taichi.scene_spec import IDENTITY, GeomSpec, HeightfieldSpec, MeshSpec, Shape
-from lavender_taichi.scenery import (
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.errors import ModelError, ModelWarning
+from lavender_taichi.core.transforms import compose
+from lavender_taichi.geometry.meshes import MeshCache
+from lavender_taichi.geometry.solids import half_extents
+from lavender_taichi.model.scenery import (
     FARTHEST,
     Bundles,
     Rays,
@@ -28,7 +28,7 @@ from lavender_taichi.scenery import (
     SurfaceRuns,
     Surfaces,
 )
-from lavender_taichi.transforms import compose
+from lavender_taichi.spec.parts import IDENTITY, GeomSpec, HeightfieldSpec, MeshSpec, Shape
 
 _ENDLESS = 1e3 * FARTHEST  # its square is finite in float32
 _KINDS = {Shape.HEIGHTFIELD: SurfaceKind.HEIGHTFIELD, Shape.MESH: SurfaceKind.MESH}

@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 
-from lavender_taichi.compiler.pairs import Collider
+from lavender_taichi.compiler.bodies.tree import Tree
+from lavender_taichi.compiler.contacts.pairs import Collider
 from lavender_taichi.compiler.sensors.file_sensors import add_file_sensor
 from lavender_taichi.compiler.sensors.instruments import add_instrument
 from lavender_taichi.compiler.sensors.objects import Objects
 from lavender_taichi.compiler.sensors.wiring import Wiring
-from lavender_taichi.compiler.solids import MassProperties
-from lavender_taichi.compiler.tree import Tree
-from lavender_taichi.model import Physics
-from lavender_taichi.scenery import Rays
-from lavender_taichi.sensor_model import Sensing
+from lavender_taichi.geometry.solids import MassProperties
+from lavender_taichi.model.scenery import Rays
+from lavender_taichi.model.sensors import Sensing
+from lavender_taichi.model.tables import Physics
 
 
 def compile_sensors(

@@ -15,9 +15,9 @@ from lavender_taichi.compiler.sensors.records import (
     width_of,
 )
 from lavender_taichi.compiler.sensors.wiring import Mount, Probe, Signal, Wiring, ray
-from lavender_taichi.errors import ModelError
-from lavender_taichi.scene_spec import RecordSpec
-from lavender_taichi.sensor_model import CONTACT_DATA, Measure, Quantity, Reduction, SensorRows
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.model.sensors import CONTACT_DATA, Measure, Quantity, Reduction, SensorRows
+from lavender_taichi.spec.parts import RecordSpec
 
 _WIDEST = 2**24
 _ON_SITES = {

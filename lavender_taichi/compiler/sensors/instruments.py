@@ -7,9 +7,9 @@ import numpy as np
 
 from lavender_taichi.compiler.sensors.objects import Objects
 from lavender_taichi.compiler.sensors.wiring import Probe, Signal, Wiring, ray
-from lavender_taichi.scene_spec import InstrumentSpec, suggestion, vector
-from lavender_taichi.sensor_model import Measure, SensorRows
-from lavender_taichi.transforms import normalized
+from lavender_taichi.core.transforms import normalized
+from lavender_taichi.model.sensors import Measure, SensorRows
+from lavender_taichi.spec.parts import InstrumentSpec, suggestion, vector
 
 Parts = tuple[list[Probe], dict[str, Signal]]
 

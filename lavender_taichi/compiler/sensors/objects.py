@@ -8,13 +8,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from lavender_taichi.compiler.meshes import MeshCache
-from lavender_taichi.compiler.pairs import Collider
+from lavender_taichi.compiler.bodies.tree import Joint, Tree, find, rows_by_name
+from lavender_taichi.compiler.contacts.pairs import Collider
 from lavender_taichi.compiler.sensors.wiring import Mount
-from lavender_taichi.compiler.solids import MassProperties, half_extents, weigh_mesh
-from lavender_taichi.compiler.tree import Joint, Tree, find, rows_by_name
-from lavender_taichi.scene_spec import GeomSpec, Part, RecordSpec, Shape, vector
-from lavender_taichi.transforms import compose, matrix_to_quat
+from lavender_taichi.core.transforms import compose, matrix_to_quat
+from lavender_taichi.geometry.meshes import MeshCache
+from lavender_taichi.geometry.solids import MassProperties, half_extents, weigh_mesh
+from lavender_taichi.spec.parts import GeomSpec, Part, RecordSpec, Shape, vector
 
 _ROUND_AXES = {Shape.BOX: 0, Shape.CYLINDER: 2}  # the others are round along all three
 

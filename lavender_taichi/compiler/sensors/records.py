@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
-from lavender_taichi.compiler.mesh_files import read_mesh_file
 from lavender_taichi.compiler.sensors.objects import Objects
-from lavender_taichi.scene_spec import MeshSpec, RecordSpec, Vector
-from lavender_taichi.sensor_model import CONTACT_DATA
+from lavender_taichi.geometry.mesh_files import read_mesh_file
+from lavender_taichi.model.sensors import CONTACT_DATA
+from lavender_taichi.spec.parts import MeshSpec, RecordSpec, Vector
 
 RAY_DATA = {"dist": 1, "dir": 3, "origin": 3, "point": 3, "normal": 3, "depth": 1}
 _WIDTHS = {

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from lavender_taichi.compiler.rows import table
-from lavender_taichi.scene_spec import IDENTITY, ORIGIN, Part, Vector
-from lavender_taichi.scenery import Rays
-from lavender_taichi.sensor_model import (
+from lavender_taichi.model.scenery import Rays
+from lavender_taichi.model.sensors import (
     ContactQueries,
     Measure,
     Mounts,
@@ -22,6 +21,7 @@ from lavender_taichi.sensor_model import (
     SensorRows,
     Signals,
 )
+from lavender_taichi.spec.parts import IDENTITY, ORIGIN, Part, Vector
 
 LONGEST_DELAY = 2000  # substeps
 MOST_VALUES = 2_000_000  # that the sensors of one environment read and remember

@@ -7,11 +7,11 @@ from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.engine.backends import Runtime
-from lavender_taichi.engine.layout import Arenas, ArrayKey
-from lavender_taichi.enums import Backend
-from lavender_taichi.errors import BackendError
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.enums import Backend
+from lavender_taichi.core.errors import BackendError
+from lavender_taichi.engine.backends.start import Runtime
+from lavender_taichi.engine.pipeline.layout import Arenas, ArrayKey
 
 Progress = Callable[[int, int, str], None]  # done, total, what is under way
 Slots = range | Ints
@@ -59,14 +59,14 @@ class Batch(Protocol):
 
 def make_batch(runtime: Runtime, layout: Arenas, tables: tuple[Floats, Ints], count: int) -> Batch:
     if runtime.backend == Backend.cpu:
-        from lavender_taichi.engine.cpu_batch import CpuBatch
+        from lavender_taichi.engine.backends.cpu_batch import CpuBatch
 
         return CpuBatch(runtime, layout, tables, count)
     if runtime.backend == Backend.cuda:
-        from lavender_taichi.engine.cuda_batch import CudaBatch
+        from lavender_taichi.engine.backends.cuda_batch import CudaBatch
 
         return CudaBatch(runtime, layout, tables, count)
-    from lavender_taichi.engine.graphics_batch import GraphicsBatch
+    from lavender_taichi.engine.backends.graphics_batch import GraphicsBatch
 
     return GraphicsBatch(runtime, layout, tables, count)
 

@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
+from lavender_taichi.core.columns import Floats
 
 
 class Clock:

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.engine.backends import Runtime
-from lavender_taichi.engine.batch import Batch, Progress, Slots, quietly, too_large
-from lavender_taichi.engine.clock import Clock
-from lavender_taichi.engine.code_cache import fetch_code
-from lavender_taichi.engine.cpu_program import Program
-from lavender_taichi.engine.layout import ARRAYS, CPU_LANES, TAPE, Arenas, ArrayKey
-from lavender_taichi.engine.machine_code import Library
-from lavender_taichi.engine.probes import physical_memory
-from lavender_taichi.kernels.field import Arena
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.engine.backends.batch import Batch, Progress, Slots, quietly, too_large
+from lavender_taichi.engine.backends.clock import Clock
+from lavender_taichi.engine.backends.cpu_program import Program
+from lavender_taichi.engine.backends.start import Runtime
+from lavender_taichi.engine.codegen.code_cache import fetch_code
+from lavender_taichi.engine.codegen.machine_code import Library
+from lavender_taichi.engine.devices.probes import physical_memory
+from lavender_taichi.engine.pipeline.layout import ARRAYS, CPU_LANES, TAPE, Arenas, ArrayKey
+from lavender_taichi.kernels.data.field import Arena
 from lavender_taichi.kernels.language.trace import Kind
 
 _ALIGNMENT = 128  # bytes: a cell of 16 doubles

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.engine.tile_loop import Job, tile_loop
+from lavender_taichi.engine.backends.tile_loop import Job, tile_loop
 
 _SECONDS_WORTH_A_THREAD = 200e-6  # less work is over about as soon as another thread has woken
 

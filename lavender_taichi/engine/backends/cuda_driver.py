@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.engine.probes import CUDA_LIBRARIES, load_library
-from lavender_taichi.errors import BackendError
+from lavender_taichi.core.errors import BackendError
+from lavender_taichi.engine.devices.probes import CUDA_LIBRARIES, load_library
 
 _OUT_OF_MEMORY = 2
 

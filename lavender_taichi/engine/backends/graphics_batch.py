@@ -7,12 +7,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.engine.backends import Runtime
-from lavender_taichi.engine.batch import Batch, Progress, Slots, quietly, time_launches, too_large
-from lavender_taichi.engine.layout import ARRAYS, TAPE, WARP, Arenas, ArrayKey
-from lavender_taichi.engine.probes import BackendReport, physical_memory
-from lavender_taichi.engine.taichi_kernels import (
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.errors import BackendError
+from lavender_taichi.core.paths import cache_dir
+from lavender_taichi.engine.backends.batch import (
+    Batch,
+    Progress,
+    Slots,
+    quietly,
+    time_launches,
+    too_large,
+)
+from lavender_taichi.engine.backends.start import Runtime
+from lavender_taichi.engine.codegen.taichi_kernels import (
     Launcher,
     start_taichi,
     thread_kernel,
@@ -20,9 +27,9 @@ from lavender_taichi.engine.taichi_kernels import (
     ti,
     transfer_kernels,
 )
-from lavender_taichi.errors import BackendError
+from lavender_taichi.engine.devices.probes import BackendReport, physical_memory
+from lavender_taichi.engine.pipeline.layout import ARRAYS, TAPE, WARP, Arenas, ArrayKey
 from lavender_taichi.kernels.language.trace import Kind
-from lavender_taichi.paths import cache_dir
 
 _MOST_CELLS = 2**31 - 1  # of an array: indices are 32 bits
 

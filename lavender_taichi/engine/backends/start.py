@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.engine.probes import BackendReport, probe, usable_cores
-from lavender_taichi.enums import Backend
-from lavender_taichi.errors import BackendError, ConfigError
+from lavender_taichi.core.enums import Backend
+from lavender_taichi.core.errors import BackendError, ConfigError
+from lavender_taichi.engine.devices.probes import BackendReport, probe, usable_cores
 from lavender_taichi.kernels.language.trace import Kind
 
 _NAMED = (Backend.cpu, Backend.cuda, Backend.vulkan, Backend.metal)
@@ -89,7 +89,7 @@ def init(
         previous.replaced = True
     _runtimes.clear()
     if report.backend in (Backend.vulkan, Backend.metal):
-        from lavender_taichi.engine.graphics_batch import start_device
+        from lavender_taichi.engine.backends.graphics_batch import start_device
 
         start_device(report, float64)
     threads = int(threads or min([usable_cores(), *_share_of_cores]))

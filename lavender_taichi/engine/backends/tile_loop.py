@@ -8,7 +8,7 @@ import ctypes
 from collections.abc import Callable
 from functools import cache
 
-from lavender_taichi.engine.machine_code import KERNEL_ARRAYS, Library, compile_ir, host
+from lavender_taichi.engine.codegen.machine_code import KERNEL_ARRAYS, Library, compile_ir, host
 
 
 class Job(ctypes.Structure):

@@ -14,19 +14,13 @@ from pathlib import Path
 from queue import SimpleQueue
 
 import lavender_taichi.kernels
-from lavender_taichi.engine.batch import Progress
-from lavender_taichi.engine.probes import usable_cores
-from lavender_taichi.errors import BackendError
-from lavender_taichi.paths import cache_dir
+from lavender_taichi.core.errors import BackendError
+from lavender_taichi.core.paths import cache_dir
+from lavender_taichi.engine.backends.batch import Progress
+from lavender_taichi.engine.devices.probes import usable_cores
 
 _MOST_WORKERS = 8
-_SOURCES = [
-    *("enums.py", "model.py", "scenery.py", "sensor_model.py", "engine/*schedule.py"),
-    *(
-        f"engine/{n}.py"
-        for n in ("compile_worker", "layout", "machine_code", "ptx", "taichi_kernels")
-    ),
-]
+_SOURCES = ["core/enums.py", "model/*.py", "engine/pipeline/*.py", "engine/codegen/*.py"]
 _DIGEST_BYTES = 32
 
 
@@ -47,9 +41,9 @@ def fetch_code(
 
 @cache
 def _source_key() -> str:
-    from lavender_taichi.engine.machine_code import toolchain
+    from lavender_taichi.engine.codegen.machine_code import toolchain
 
-    package, kernels = Path(__file__).parents[1], Path(lavender_taichi.kernels.__file__).parent
+    package, kernels = Path(__file__).parents[2], Path(lavender_taichi.kernels.__file__).parent
     digest = hashlib.sha256(toolchain().encode())
     sources = [path for pattern in _SOURCES for path in sorted(package.glob(pattern))]
     for path in [*sources, *sorted(kernels.rglob("*.py"))]:
@@ -87,7 +81,7 @@ class _Worker:
     def __init__(self, target: str, float64: bool, stack: ExitStack) -> None:
         program = (
             "import sys; sys.path[:] = sys.argv[1:]; "
-            f"from lavender_taichi.engine.compile_worker import serve; "
+            f"from lavender_taichi.engine.codegen.compile_worker import serve; "
             f"serve({target!r}, {float64})"
         )
         self._log = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115

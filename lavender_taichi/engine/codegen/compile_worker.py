@@ -7,8 +7,8 @@ from pathlib import Path
 
 
 def kernel_ir(name: str, target: str, float64: bool) -> str:
-    from lavender_taichi.engine.machine_code import as_function
-    from lavender_taichi.engine.taichi_kernels import serial_kernel, start_taichi, ti
+    from lavender_taichi.engine.codegen.machine_code import as_function
+    from lavender_taichi.engine.codegen.taichi_kernels import serial_kernel, start_taichi, ti
 
     # A Taichi runtime can save only one module, so each kernel gets its own.
     start_taichi(
@@ -23,8 +23,8 @@ def kernel_ir(name: str, target: str, float64: bool) -> str:
 
 
 def kernel_code(name: str, target: str, float64: bool) -> bytes:
-    from lavender_taichi.engine.machine_code import compile_ir
-    from lavender_taichi.engine.ptx import as_entry, compile_ptx
+    from lavender_taichi.engine.codegen.machine_code import compile_ir
+    from lavender_taichi.engine.codegen.ptx import as_entry, compile_ptx
 
     ir = kernel_ir(name, target, float64)
     return (

@@ -15,7 +15,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from lavender_taichi.engine.machine_code import KERNEL_ARRAYS, optimized
+from lavender_taichi.engine.codegen.machine_code import KERNEL_ARRAYS, optimized
 
 _TRIPLE, _OLDEST_CARD = "nvptx64-nvidia-cuda", "sm_60"
 _REGISTERS = "ctaid.x", "ntid.x", "tid.x"

@@ -12,12 +12,13 @@ os.environ["ENABLE_TAICHI_HEADER_PRINT"] = "0"
 
 import taichi as ti
 
-from lavender_taichi.engine.layout import ARRAYS, CPU_LANES, WARP
-from lavender_taichi.engine.ray_schedule import PICTURE_KERNELS
-from lavender_taichi.engine.schedule import KERNELS
-from lavender_taichi.enums import Status
-from lavender_taichi.kernels.field import Arena
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.core.enums import Status
+from lavender_taichi.engine.pipeline.layout import ARRAYS, CPU_LANES, WARP
+from lavender_taichi.engine.pipeline.rays import PICTURE_KERNELS
+from lavender_taichi.engine.pipeline.schedule import KERNELS
+from lavender_taichi.kernels.data.field import Arena
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import Value, loop, minimum, select, var, when
 from lavender_taichi.kernels.language.emitter import Emitter
 from lavender_taichi.kernels.language.memory import Buffer
@@ -25,7 +26,6 @@ from lavender_taichi.kernels.language.trace import Kind, tracing
 from lavender_taichi.kernels.language.values import as_value
 from lavender_taichi.kernels.pictures.fields import Pixels
 from lavender_taichi.kernels.pictures.tables import PictureView
-from lavender_taichi.kernels.tables import ModelView
 
 __all__ = ["ti"]  # for modules that need Taichi, which must be imported as above
 

@@ -6,19 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Ints
-from lavender_taichi.engine import ray_schedule, sensor_schedule
-from lavender_taichi.engine.pair_plan import contact_axes, is_bouncy
-from lavender_taichi.enums import Integrator
-from lavender_taichi.kernels.field import Arena, Field, Role
-from lavender_taichi.kernels.fields import FIELDS, Data
+from lavender_taichi.core.columns import Ints
+from lavender_taichi.core.enums import Integrator
+from lavender_taichi.engine.pipeline import rays as ray_schedule
+from lavender_taichi.engine.pipeline import sensors as sensor_schedule
+from lavender_taichi.engine.plan.pairs import contact_axes, is_bouncy
+from lavender_taichi.kernels.collision.narrowphase.contacts import STAGING_SLOTS
+from lavender_taichi.kernels.collision.narrowphase.convex import AXIS_SLOTS
+from lavender_taichi.kernels.collision.narrowphase.epa import MOST_FACES, MOST_VERTICES
+from lavender_taichi.kernels.data.field import Arena, Field, Role
+from lavender_taichi.kernels.data.fields import FIELDS, Data
+from lavender_taichi.kernels.data.plan import Family, Plan
+from lavender_taichi.kernels.data.tables import TABLES, table_of
 from lavender_taichi.kernels.language.trace import Kind
-from lavender_taichi.kernels.narrowphase.contacts import STAGING_SLOTS
-from lavender_taichi.kernels.narrowphase.convex import AXIS_SLOTS
-from lavender_taichi.kernels.narrowphase.epa import MOST_FACES, MOST_VERTICES
-from lavender_taichi.kernels.plan import Family, Plan
-from lavender_taichi.kernels.tables import TABLES, table_of
-from lavender_taichi.model import Model
+from lavender_taichi.model.tables import Model
 
 CPU_LANES = 16  # environments in a tile
 WARP = 32  # the same on a GPU

@@ -3,12 +3,12 @@
 from functools import partial
 from typing import Any
 
-from lavender_taichi.engine import backends
+from lavender_taichi.engine.backends import start as backends
+from lavender_taichi.kernels.data.stage import Stage
 from lavender_taichi.kernels.pictures.painting import paint_pixels
 from lavender_taichi.kernels.rays import casting
-from lavender_taichi.kernels.stage import Stage
-from lavender_taichi.model import Model
-from lavender_taichi.scenery import SurfaceKind
+from lavender_taichi.model.scenery import SurfaceKind
+from lavender_taichi.model.tables import Model
 
 KERNELS: dict[str, list[Stage]] = {
     "aim_rays": [casting.aim_rays],

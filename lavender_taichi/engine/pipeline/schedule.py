@@ -7,37 +7,12 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from lavender_taichi.engine import ray_schedule, sensor_schedule
-from lavender_taichi.engine.pair_plan import contact_axes, is_bouncy
-from lavender_taichi.enums import Cone, Integrator, TransmissionType
-from lavender_taichi.kernels import (
-    curved_transmissions,
-    diagnostics,
-    drag,
-    factorization,
-    fluid,
-    integration,
-    link_measures,
-    pgs,
-    spatial_rows,
-    tape,
-)
-from lavender_taichi.kernels.actuation import delay_controls, sum_control_forces
-from lavender_taichi.kernels.bias_forces import sum_bias_forces
-from lavender_taichi.kernels.broadphase import find_candidates
-from lavender_taichi.kernels.cones import ContactModel
-from lavender_taichi.kernels.contact_blocks import deal_contacts
-from lavender_taichi.kernels.contact_cache import inherit_forces
-from lavender_taichi.kernels.contact_rows import build_contact_rows
-from lavender_taichi.kernels.elliptic_cone import EllipticCone
-from lavender_taichi.kernels.field import Field
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.impacts import keep_free_motion
-from lavender_taichi.kernels.inverse_kinematics import solve_inverse_kinematics
-from lavender_taichi.kernels.inverse_weights import reweigh
-from lavender_taichi.kernels.kinematics import place_bodies
-from lavender_taichi.kernels.mass_matrix import build_mass_matrix
-from lavender_taichi.kernels.narrowphase import (
+from lavender_taichi.core.enums import Cone, Integrator, TransmissionType
+from lavender_taichi.engine.pipeline import rays as ray_schedule
+from lavender_taichi.engine.pipeline import sensors as sensor_schedule
+from lavender_taichi.engine.plan.pairs import contact_axes, is_bouncy
+from lavender_taichi.kernels.collision.broadphase import find_candidates
+from lavender_taichi.kernels.collision.narrowphase import (
     boxes,
     convex,
     heightfield,
@@ -45,15 +20,35 @@ from lavender_taichi.kernels.narrowphase import (
     round_box,
     rounds,
 )
-from lavender_taichi.kernels.passive_forces import sum_passive_forces
-from lavender_taichi.kernels.plan import Family, Plan, RowKind
-from lavender_taichi.kernels.progress import hold_absent_bodies
-from lavender_taichi.kernels.pyramidal_cone import PyramidalCone
-from lavender_taichi.kernels.runge_kutta import advance_stage
-from lavender_taichi.kernels.scalar_rows import build_scalar_rows
-from lavender_taichi.kernels.stage import Stage
-from lavender_taichi.kernels.transmission import measure_linear_transmissions
-from lavender_taichi.model import Model
+from lavender_taichi.kernels.constraints import pgs, spatial_rows
+from lavender_taichi.kernels.constraints.cones import ContactModel
+from lavender_taichi.kernels.constraints.contact_blocks import deal_contacts
+from lavender_taichi.kernels.constraints.contact_cache import inherit_forces
+from lavender_taichi.kernels.constraints.contact_rows import build_contact_rows
+from lavender_taichi.kernels.constraints.elliptic_cone import EllipticCone
+from lavender_taichi.kernels.constraints.impacts import keep_free_motion
+from lavender_taichi.kernels.constraints.inverse_weights import reweigh
+from lavender_taichi.kernels.constraints.pyramidal_cone import PyramidalCone
+from lavender_taichi.kernels.constraints.scalar_rows import build_scalar_rows
+from lavender_taichi.kernels.data.field import Field
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import Family, Plan, RowKind
+from lavender_taichi.kernels.data.progress import hold_absent_bodies
+from lavender_taichi.kernels.data.stage import Stage
+from lavender_taichi.kernels.dynamics import factorization
+from lavender_taichi.kernels.dynamics.bias_forces import sum_bias_forces
+from lavender_taichi.kernels.dynamics.kinematics import place_bodies
+from lavender_taichi.kernels.dynamics.mass_matrix import build_mass_matrix
+from lavender_taichi.kernels.forces import curved_transmissions, drag, fluid
+from lavender_taichi.kernels.forces.actuation import delay_controls, sum_control_forces
+from lavender_taichi.kernels.forces.passive_forces import sum_passive_forces
+from lavender_taichi.kernels.forces.transmission import measure_linear_transmissions
+from lavender_taichi.kernels.integration import euler as integration
+from lavender_taichi.kernels.integration import tape
+from lavender_taichi.kernels.integration.runge_kutta import advance_stage
+from lavender_taichi.kernels.queries import diagnostics, link_measures
+from lavender_taichi.kernels.queries.inverse_kinematics import solve_inverse_kinematics
+from lavender_taichi.model.tables import Model
 
 _CONTACT_MODELS = {
     f"{cone.value}_{axes}": ContactModel(cone_type, axes)

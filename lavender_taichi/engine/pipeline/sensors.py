@@ -10,20 +10,20 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.engine import ray_schedule
-from lavender_taichi.enums import TransmissionType
-from lavender_taichi.kernels.field import Field
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.kernels.plan import Plan
+from lavender_taichi.core.enums import TransmissionType
+from lavender_taichi.engine.pipeline import rays as ray_schedule
+from lavender_taichi.kernels.data.field import Field
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import Plan
+from lavender_taichi.kernels.data.stage import Stage
 from lavender_taichi.kernels.sensors import frames, inertial, masses, mechanisms, touch
 from lavender_taichi.kernels.sensors.contact_queries import answer_contact_queries
 from lavender_taichi.kernels.sensors.noise import add_noise
 from lavender_taichi.kernels.sensors.ranges import read_rays
 from lavender_taichi.kernels.sensors.recall import recall_forces
 from lavender_taichi.kernels.sensors.signals import Audience, shape_signals
-from lavender_taichi.kernels.stage import Stage
-from lavender_taichi.model import Model
-from lavender_taichi.sensor_model import Measure
+from lavender_taichi.model.sensors import Measure
+from lavender_taichi.model.tables import Model
 
 
 class _Family(NamedTuple):

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.enums import EqualityType, JointType
-from lavender_taichi.kernels.plan import Indices, Laws, RowKind, Runs, ScalarRows
-from lavender_taichi.model import Model, Terms
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.enums import EqualityType, JointType
+from lavender_taichi.kernels.data.plan import Indices, Laws, RowKind, Runs, ScalarRows
+from lavender_taichi.model.tables import Model, Terms
 
 _UNLIMITED = (-np.inf, np.inf)
 

@@ -4,11 +4,11 @@ from dataclasses import fields
 
 import numpy as np
 
-from lavender_taichi.engine.constraint_plan import laws, runs_of
-from lavender_taichi.enums import Cone, GeomType, Integrator
-from lavender_taichi.kernels.plan import Family, Frictions, Laws, Owners, Runs, Topology
-from lavender_taichi.model import Model, Pairs
-from lavender_taichi.scene_spec import SOLIMP
+from lavender_taichi.core.enums import Cone, GeomType, Integrator
+from lavender_taichi.engine.plan.constraints import laws, runs_of
+from lavender_taichi.kernels.data.plan import Family, Frictions, Laws, Owners, Runs, Topology
+from lavender_taichi.model.tables import Model, Pairs
+from lavender_taichi.spec.parts import SOLIMP
 
 _MOST_POINTS = {
     Family.ROUND_ROUND: 2,

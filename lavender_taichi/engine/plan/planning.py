@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from lavender_taichi.columns import Ints
-from lavender_taichi.engine import pair_plan, transmission_plan
-from lavender_taichi.engine.constraint_plan import plan_scalar_rows
-from lavender_taichi.enums import Integrator, JointType
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.kernels.narrowphase.features import CAP_CORNERS
-from lavender_taichi.kernels.plan import Chains, Indices, Plan, Reaches, Settings, Topology
-from lavender_taichi.model import Model, Pairs
+from lavender_taichi.core.columns import Ints
+from lavender_taichi.core.enums import Integrator, JointType
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.engine.plan import pairs as pair_plan
+from lavender_taichi.engine.plan import transmissions as transmission_plan
+from lavender_taichi.engine.plan.constraints import plan_scalar_rows
+from lavender_taichi.kernels.collision.narrowphase.features import CAP_CORNERS
+from lavender_taichi.kernels.data.plan import Chains, Indices, Plan, Reaches, Settings, Topology
+from lavender_taichi.model.tables import Model, Pairs
 
 
 def make_plan(model: Model, loop_budget: int | None = None) -> Plan:

@@ -4,11 +4,11 @@ from itertools import product
 
 import numpy as np
 
-from lavender_taichi.engine.constraint_plan import runs_of
-from lavender_taichi.enums import Integrator, JointType, TransmissionType
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.kernels.plan import Chains, Couplings, Runs, Servos, Weights
-from lavender_taichi.model import Model, Terms
+from lavender_taichi.core.enums import Integrator, JointType, TransmissionType
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.engine.plan.constraints import runs_of
+from lavender_taichi.kernels.data.plan import Chains, Couplings, Runs, Servos, Weights
+from lavender_taichi.model.tables import Model, Terms
 
 _LONGEST_DELAY = 2000
 

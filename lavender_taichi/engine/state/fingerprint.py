@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.enums import GeomType
-from lavender_taichi.errors import SnapshotError
-from lavender_taichi.kernels.plan import Plan
-from lavender_taichi.model import Model
-from lavender_taichi.snapshot import Fingerprint
-from lavender_taichi.transforms import quat_to_matrix
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.errors import SnapshotError
+from lavender_taichi.core.transforms import quat_to_matrix
+from lavender_taichi.engine.state.snapshot import Fingerprint
+from lavender_taichi.kernels.data.plan import Plan
+from lavender_taichi.model.tables import Model
 
 _ROUNDING = 1e-10
 _MESH_ROUNDING = 1e-3  # metres: another machine may keep other vertices of a hull

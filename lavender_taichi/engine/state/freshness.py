@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from lavender_taichi.columns import Ints
+from lavender_taichi.core.columns import Ints
 
 
 class Freshness:

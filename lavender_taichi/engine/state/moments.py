@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from lavender_taichi.engine.batch import Batch
-from lavender_taichi.engine.layout import LASTING, OF_CONTACTS, ArrayKey, Layout
-from lavender_taichi.kernels.field import Arena, Role
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.engine.backends.batch import Batch
+from lavender_taichi.engine.pipeline.layout import LASTING, OF_CONTACTS, ArrayKey, Layout
+from lavender_taichi.kernels.data.field import Arena, Role
+from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.language.trace import Kind
 
 Copy = list[tuple[ArrayKey, range, Any]]

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from lavender_taichi.columns import Ints
-from lavender_taichi.kernels.field import Field
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.core.columns import Ints
+from lavender_taichi.kernels.data.field import Field
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import Plan
 from lavender_taichi.kernels.language import HUGE
-from lavender_taichi.kernels.plan import Plan
-from lavender_taichi.model import Model
+from lavender_taichi.model.tables import Model
 
 _word = partial(np.array, dtype=np.uint64)  # NumPy converts a scalar anew at each use
 GOLDEN_GAMMA, _LAST_SHIFT = _word(0x9E3779B97F4A7C15), _word(31)

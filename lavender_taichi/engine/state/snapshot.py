@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.errors import SnapshotError
+from lavender_taichi.core.errors import SnapshotError
 
 VERSION = 1
 _MAGIC = b"LAVSNAP\0"

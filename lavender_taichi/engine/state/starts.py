@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.columns import Ints
-from lavender_taichi.engine.layout import ArrayKey, Layout
-from lavender_taichi.kernels.field import Arena, Field, Role
-from lavender_taichi.kernels.fields import FIELDS, Command, Data
+from lavender_taichi.core.columns import Ints
+from lavender_taichi.engine.pipeline.layout import ArrayKey, Layout
+from lavender_taichi.kernels.data.field import Arena, Field, Role
+from lavender_taichi.kernels.data.fields import FIELDS, Command, Data
+from lavender_taichi.kernels.data.plan import Plan
 from lavender_taichi.kernels.language.trace import Kind
-from lavender_taichi.kernels.plan import Plan
-from lavender_taichi.model import Keyframe, Model
+from lavender_taichi.model.tables import Keyframe, Model
 
 Run = tuple[ArrayKey, range, NDArray[Any]]  # slots that follow each other, and their values
 

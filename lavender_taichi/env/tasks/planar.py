@@ -7,7 +7,7 @@ import numpy as np
 from lavender_taichi.env.randomness import Envs, Random
 from lavender_taichi.env.task import Array
 from lavender_taichi.env.tasks.commanded import CommandTask, squares, total
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.scene import Link, Scene
 
 _LAVENDER, _PLUM, _SLATE = (0.62, 0.54, 0.88), (0.36, 0.29, 0.58), (0.17, 0.17, 0.22)

@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.env.randomness import Envs, Random
 from lavender_taichi.env.task import Array
 from lavender_taichi.env.tasks.commanded import CommandTask, squares, total
 from lavender_taichi.env.tasks.domain_randomizer import DomainRandomizer
 from lavender_taichi.env.tasks.quadruped_body import USUAL_HEIGHT, add_own_quadruped
 from lavender_taichi.env.tasks.quadruped_options import QuadrupedOptions
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.options import RigidOptions
 from lavender_taichi.scene import Scene
 

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
+from lavender_taichi.core.columns import Floats
 from lavender_taichi.scene import Link, Scene
 
 ACTION_SCALE = 0.6  # radians from the standing pose, at an action of 1

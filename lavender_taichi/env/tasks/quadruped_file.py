@@ -6,23 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.compiler.posture import Posture
-from lavender_taichi.compiler.tree import Tree
-from lavender_taichi.enums import JointType
+from lavender_taichi.compiler.bodies.posture import Posture
+from lavender_taichi.compiler.bodies.tree import Tree
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.paths import find_model_file
+from lavender_taichi.core.validation import suggest
 from lavender_taichi.env.tasks.quadruped_body import QuadrupedBody
 from lavender_taichi.env.tasks.quadruped_legs import BASE_DOFS, Leg, crouched, find_legs
 from lavender_taichi.env.tasks.quadruped_options import QuadrupedOptions
 from lavender_taichi.env.tasks.quadruped_servos import motorised, with_servos
-from lavender_taichi.errors import ModelError
 from lavender_taichi.loaders import primitive_spec
 from lavender_taichi.loaders.urdf import is_urdf
-from lavender_taichi.model import Model
-from lavender_taichi.paths import find_model_file
+from lavender_taichi.model.tables import Model
 from lavender_taichi.scene import Scene
-from lavender_taichi.scene.sources import WholeFile, load_file
-from lavender_taichi.scene_spec import (
+from lavender_taichi.scene.description.sources import WholeFile, load_file
+from lavender_taichi.spec.parts import (
     IDENTITY,
     ORIGIN,
     BodySpec,
@@ -32,7 +33,6 @@ from lavender_taichi.scene_spec import (
     Shape,
     vector,
 )
-from lavender_taichi.validation import suggest
 
 _STANDING_NAMES = ("home", "stand", "standing")
 _HEIGHTS = 0.03, 3.0  # metres, of the robots for which the tasks are scaled

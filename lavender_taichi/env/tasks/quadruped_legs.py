@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.compiler.posture import Posture
-from lavender_taichi.compiler.tree import Tree
-from lavender_taichi.errors import ModelError
-from lavender_taichi.model import Model
-from lavender_taichi.transforms import quat_to_matrix
-from lavender_taichi.validation import suggest
+from lavender_taichi.compiler.bodies.posture import Posture
+from lavender_taichi.compiler.bodies.tree import Tree
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.transforms import quat_to_matrix
+from lavender_taichi.core.validation import suggest
+from lavender_taichi.model.tables import Model
 
 BASE_DOFS = 6
 _CROUCH = 0.72  # the height at which it stands, over that of its straight legs

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
-from lavender_taichi.validation import Settings, invalid
+from lavender_taichi.core.validation import Settings, invalid
 
 Share = Annotated[float, Field(ge=0, le=0.9)]
 Friction = Annotated[float, Field(ge=0.05, le=10)]

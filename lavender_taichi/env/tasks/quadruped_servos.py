@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.enums import JointType
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.validation import suggest
 from lavender_taichi.env.tasks.quadruped_body import ACTION_SCALE
 from lavender_taichi.env.tasks.quadruped_options import QuadrupedOptions
-from lavender_taichi.errors import ModelError
-from lavender_taichi.model import Model
-from lavender_taichi.scene_spec import ActuatorSpec, EntitySpec, JointSpec
-from lavender_taichi.validation import suggest
+from lavender_taichi.model.tables import Model
+from lavender_taichi.spec.parts import ActuatorSpec, EntitySpec, JointSpec
 
 # As for the bundled robot: kp and the most torque over weight times height, and kd over kp.
 _STIFFNESS, _TORQUE, _LAG = 1.3, 0.7, 0.024

@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from lavender_taichi.columns import Floats
+from lavender_taichi.core.columns import Floats
 from lavender_taichi.env.randomness import Envs, Random
 from lavender_taichi.env.task import Array
 from lavender_taichi.env.tasks.quadruped import QuadrupedCommand

@@ -7,7 +7,7 @@ from lavender_taichi.env.randomness import Envs
 from lavender_taichi.env.task import Array, Task
 from lavender_taichi.env.tasks.arm_parts import GRAPHITE, LAVENDER, STEEL, UNFELT, WHITE, direction
 from lavender_taichi.scene import Scene
-from lavender_taichi.scene.parts import Link
+from lavender_taichi.scene.handles.parts import Link
 
 _UPPER, _FORE = 0.34, 0.32
 REACH = _UPPER + _FORE  # the arm is authored stretched along x, with its hand on the ground

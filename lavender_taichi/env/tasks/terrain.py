@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
+from lavender_taichi.core.columns import Floats
 from lavender_taichi.env.task import Array
 
 LEVELS = 5

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.enums import GeomType, JointType
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.experiments.quantities import Outline
-from lavender_taichi.model import Model
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.enums import GeomType, JointType
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.experiments.planning.quantities import Outline
+from lavender_taichi.model.tables import Model
 from lavender_taichi.scene import Actuator, Link
-from lavender_taichi.scene.resizing import ARGUMENTS
+from lavender_taichi.scene.built.resizing import ARGUMENTS
 
 Known = Mapping[str, Floats]  # by key, those of a part's values that do not depend on the run
 

@@ -4,13 +4,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.experiments.abilities import require_of_actuator, require_of_body
-from lavender_taichi.experiments.config import Experiment, check_metrics, is_built_in
-from lavender_taichi.experiments.formulas import Formula
-from lavender_taichi.experiments.playback import Knots, read_knots
-from lavender_taichi.experiments.quantities import Outline, Path, Sight, find_body
-from lavender_taichi.experiments.stages import (
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.validation import invalid, suggest
+from lavender_taichi.experiments.planning.abilities import require_of_actuator, require_of_body
+from lavender_taichi.experiments.planning.playback import Knots, read_knots
+from lavender_taichi.experiments.planning.quantities import Outline, Path, Sight, find_body
+from lavender_taichi.experiments.schema.config import Experiment, check_metrics, is_built_in
+from lavender_taichi.experiments.schema.formulas import Formula
+from lavender_taichi.experiments.schema.stages import (
     MAX_STEPS,
     Command,
     JointStage,
@@ -21,11 +22,10 @@ from lavender_taichi.experiments.stages import (
     Set,
     Stage,
 )
-from lavender_taichi.experiments.targets import standing_targets
-from lavender_taichi.model import Model
+from lavender_taichi.experiments.schema.targets import standing_targets
+from lavender_taichi.model.tables import Model
 from lavender_taichi.recording.recorded_env import find_path
 from lavender_taichi.scene import Actuator, Entity, Joint, Link, Scene, Site
-from lavender_taichi.validation import invalid, suggest
 
 
 @dataclass(eq=False)

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.csv_tables import read_table
-from lavender_taichi.errors import ConfigError, ModelWarning
-from lavender_taichi.experiments.signals import Signal
-from lavender_taichi.paths import expanded
-from lavender_taichi.validation import suggest
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.errors import ConfigError, ModelWarning
+from lavender_taichi.core.paths import expanded
+from lavender_taichi.core.validation import suggest
+from lavender_taichi.experiments.schema.signals import Signal
+from lavender_taichi.loaders.csv_tables import read_table
 
 Course = Iterator[tuple[Floats, int]]  # a command, and the steps for which it holds
 _IN_SECONDS = re.compile(r"seconds|(time|t)([ _/(\[]+(s|sec|secs|seconds)[)\]]?)?", re.IGNORECASE)

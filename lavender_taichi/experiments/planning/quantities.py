@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.experiments.formulas import BRACKETS, Keys, Scope, component
-from lavender_taichi.experiments.variation import OBSERVED, Variation
-from lavender_taichi.model import Model
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.validation import suggest
+from lavender_taichi.experiments.schema.formulas import BRACKETS, Keys, Scope, component
+from lavender_taichi.experiments.schema.variation import OBSERVED, Variation
+from lavender_taichi.model.tables import Model
 from lavender_taichi.runtime.observation import readers_of
 from lavender_taichi.scene import Link, Scene
-from lavender_taichi.validation import suggest
 
 Path = tuple[str, ...]
 
@@ -101,7 +101,7 @@ class Outline:
     @cached_property
     def plan(self) -> Any:
         """The engine's."""
-        from lavender_taichi.engine.planning import make_plan
+        from lavender_taichi.engine.plan.planning import make_plan
 
         return make_plan(self.model, None)
 

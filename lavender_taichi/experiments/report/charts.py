@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
+from lavender_taichi.core.columns import Floats
 
 _HEIGHT, _LEGEND_WIDTH = 275, 140  # in pixels, as are all lengths here
 _LEFT, _RIGHT, _TOP, _BOTTOM = 90, 20, 40, 55  # a panel's margins

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lavender_taichi.enums import Status
-from lavender_taichi.experiments.criteria import Measured
-from lavender_taichi.experiments.printing import printable
-from lavender_taichi.experiments.results import Result, StageResult
-from lavender_taichi.experiments.variation import Column
+from lavender_taichi.core.enums import Status
+from lavender_taichi.experiments.report.printing import printable
+from lavender_taichi.experiments.report.results import Result, StageResult
+from lavender_taichi.experiments.schema.criteria import Measured
+from lavender_taichi.experiments.schema.variation import Column
 
 MOST_ROWS = 32  # a larger batch shows counts, and its worst rows
 WORST_ROWS = 8

@@ -4,10 +4,10 @@ import base64
 import html
 from collections.abc import Iterator, Mapping, Sequence
 
-from lavender_taichi.experiments.digest import Table, notes_of, tables_of, verdict_of
-from lavender_taichi.experiments.plots import Plot
-from lavender_taichi.experiments.printing import printable
-from lavender_taichi.experiments.results import Result, StageResult
+from lavender_taichi.experiments.report.digest import Table, notes_of, tables_of, verdict_of
+from lavender_taichi.experiments.report.plots import Plot
+from lavender_taichi.experiments.report.printing import printable
+from lavender_taichi.experiments.report.results import Result, StageResult
 
 _COLUMNS = 12
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"

@@ -7,9 +7,9 @@ from typing import Any, TextIO
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.experiments.printing import printable
-from lavender_taichi.experiments.results import Result
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.experiments.report.printing import printable
+from lavender_taichi.experiments.report.results import Result
 
 # Every header starts with a word of ours, but a spreadsheet may also split cells at semicolons.
 _BEFORE_A_FORMULA = re.compile(r';(?=[\s"]*[=+\-@])')

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.experiments.charts import Mark, Panel, chart
-from lavender_taichi.experiments.criteria import Measured
-from lavender_taichi.experiments.digest import label_of
-from lavender_taichi.experiments.printing import printable
-from lavender_taichi.experiments.results import Result
-from lavender_taichi.experiments.series import MOST_LINES, Series
-from lavender_taichi.experiments.variation import Column
+from lavender_taichi.experiments.report.charts import Mark, Panel, chart
+from lavender_taichi.experiments.report.digest import label_of
+from lavender_taichi.experiments.report.printing import printable
+from lavender_taichi.experiments.report.results import Result
+from lavender_taichi.experiments.report.series import MOST_LINES, Series
+from lavender_taichi.experiments.schema.criteria import Measured
+from lavender_taichi.experiments.schema.variation import Column
 
 MOST_PLOTS = 40
 _MOST_PANELS = 8  # rows of a picture

@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.enums import Backend, Status
-from lavender_taichi.experiments.criteria import Mask, Measured
-from lavender_taichi.experiments.series import Series
-from lavender_taichi.experiments.variation import Column
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.enums import Backend, Status
+from lavender_taichi.experiments.report.series import Series
+from lavender_taichi.experiments.schema.criteria import Mask, Measured
+from lavender_taichi.experiments.schema.variation import Column
 
 RunStatus = Literal["running", "finished", "interrupted", "error"]
 

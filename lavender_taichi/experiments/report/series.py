@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.experiments.criteria import Mask
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.experiments.schema.criteria import Mask
 
 MOST_LINES = 8
 _SAMPLES_PER_STAGE = 100

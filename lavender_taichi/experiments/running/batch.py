@@ -5,15 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from lavender_taichi import snapshot
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.experiments.config import Experiment
-from lavender_taichi.experiments.metrics import Reading
-from lavender_taichi.experiments.plan import Plan, Planned
-from lavender_taichi.experiments.playback import Course, play
-from lavender_taichi.experiments.quantities import Quantities, Sight
-from lavender_taichi.experiments.reaching import Arm
-from lavender_taichi.experiments.stages import (
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.engine.state import snapshot
+from lavender_taichi.experiments.planning.plan import Plan, Planned
+from lavender_taichi.experiments.planning.playback import Course, play
+from lavender_taichi.experiments.planning.quantities import Quantities, Sight
+from lavender_taichi.experiments.running.reaching import Arm
+from lavender_taichi.experiments.schema.config import Experiment
+from lavender_taichi.experiments.schema.metrics import Reading
+from lavender_taichi.experiments.schema.stages import (
     Command,
     Grip,
     Push,
@@ -23,7 +23,7 @@ from lavender_taichi.experiments.stages import (
     Set,
     Snapshot,
 )
-from lavender_taichi.experiments.values import at_key
+from lavender_taichi.experiments.schema.values import at_key
 from lavender_taichi.scene.from_yaml import scene_from_config
 
 Progress = Callable[[int, int, str], None]  # done, total, what is under way

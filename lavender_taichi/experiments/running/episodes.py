@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Ints
-from lavender_taichi.experiments.batch import Batch
-from lavender_taichi.experiments.interrupts import uninterrupted
-from lavender_taichi.experiments.results import StageResult
-from lavender_taichi.experiments.stages import Grip, Push, Reset, Restore, Set, Stage
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.core.columns import Ints
+from lavender_taichi.experiments.report.results import StageResult
+from lavender_taichi.experiments.running.batch import Batch
+from lavender_taichi.experiments.running.interrupts import uninterrupted
+from lavender_taichi.experiments.schema.stages import Grip, Push, Reset, Restore, Set, Stage
+from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.recording import RecordingWriter
 from lavender_taichi.recording.streams import nest
 

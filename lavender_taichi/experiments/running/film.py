@@ -9,17 +9,17 @@ from typing import Literal
 
 import numpy as np
 
-from lavender_taichi.errors import ConfigError, LavenderError
-from lavender_taichi.experiments.interrupts import uninterrupted
-from lavender_taichi.experiments.plan import Plan, Planned
-from lavender_taichi.experiments.plots import Plot
+from lavender_taichi.core.errors import ConfigError, LavenderError
+from lavender_taichi.core.transforms import looking_along
+from lavender_taichi.experiments.planning.plan import Plan, Planned
+from lavender_taichi.experiments.report.plots import Plot
+from lavender_taichi.experiments.running.interrupts import uninterrupted
 from lavender_taichi.render.framing import Framing
 from lavender_taichi.render.video import FPS_RANGE, VideoWriter, mosaic
 from lavender_taichi.render.video_encoders import Frame, ffmpeg
 from lavender_taichi.render.view import Lens, Outputs
-from lavender_taichi.scene.camera_aim import Aim
-from lavender_taichi.scene.camera_images import take
-from lavender_taichi.transforms import looking_along
+from lavender_taichi.scene.cameras.aim import Aim
+from lavender_taichi.scene.cameras.images import take
 
 Pictures = Literal["none", "frames", "video"]  # a video comes with the frames
 

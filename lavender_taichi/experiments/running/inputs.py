@@ -4,12 +4,12 @@ import hashlib
 import re
 from pathlib import Path
 
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.experiments.variation import dotted
-from lavender_taichi.files import is_file, write_whole
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.files import is_file, write_whole
+from lavender_taichi.core.validation import KeyPath
+from lavender_taichi.experiments.schema.variation import dotted
 from lavender_taichi.loaders.yaml.document import Document
 from lavender_taichi.loaders.yaml.heights import GRID_KEYS
-from lavender_taichi.validation import KeyPath
 
 _FOLDER = "inputs"
 _TABLE_KEYS = ("csv", *GRID_KEYS.values())

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.experiments.batch import Batch
-from lavender_taichi.experiments.config import judged_by
-from lavender_taichi.experiments.criteria import Mask, Measured
-from lavender_taichi.experiments.metrics import METRICS
-from lavender_taichi.experiments.plan import Planned
-from lavender_taichi.experiments.quantities import Sight
-from lavender_taichi.experiments.stages import mask_of
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.experiments.planning.plan import Planned
+from lavender_taichi.experiments.planning.quantities import Sight
+from lavender_taichi.experiments.running.batch import Batch
+from lavender_taichi.experiments.schema.config import judged_by
+from lavender_taichi.experiments.schema.criteria import Mask, Measured
+from lavender_taichi.experiments.schema.metrics import METRICS
+from lavender_taichi.experiments.schema.stages import mask_of
 
 _FOLDS = {"min": np.minimum, "max": np.maximum, "mean": np.add}
 

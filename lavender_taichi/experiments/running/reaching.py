@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.experiments.playback import Course, between, ease
-from lavender_taichi.experiments.stages import Reach
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.experiments.planning.playback import Course, between, ease
+from lavender_taichi.experiments.schema.stages import Reach
 from lavender_taichi.scene import Entity, Joint, Link
 
 _SEGMENTS = 16  # joints move evenly within one, which bows a line of 0.4 m by about 0.2 mm

@@ -15,19 +15,19 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import lavender_taichi as lt
-from lavender_taichi.enums import Backend
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.experiments.batch import Progress
-from lavender_taichi.experiments.config import Experiment
-from lavender_taichi.experiments.episodes import RECORDING, STARTS
-from lavender_taichi.experiments.film import FRAMES, VIDEOS, Pictures
-from lavender_taichi.experiments.html_report import report_of
-from lavender_taichi.experiments.inputs import Inputs
-from lavender_taichi.experiments.interrupts import uninterrupted
-from lavender_taichi.experiments.metrics_csv import write_metrics
-from lavender_taichi.experiments.plots import plots_of
-from lavender_taichi.experiments.results import Result, RunStatus
-from lavender_taichi.experiments.runner import Run, Watch, quietly
+from lavender_taichi.core.enums import Backend
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.experiments.report.html_report import report_of
+from lavender_taichi.experiments.report.metrics_csv import write_metrics
+from lavender_taichi.experiments.report.plots import plots_of
+from lavender_taichi.experiments.report.results import Result, RunStatus
+from lavender_taichi.experiments.running.batch import Progress
+from lavender_taichi.experiments.running.episodes import RECORDING, STARTS
+from lavender_taichi.experiments.running.film import FRAMES, VIDEOS, Pictures
+from lavender_taichi.experiments.running.inputs import Inputs
+from lavender_taichi.experiments.running.interrupts import uninterrupted
+from lavender_taichi.experiments.running.runner import Run, Watch, quietly
+from lavender_taichi.experiments.schema.config import Experiment
 
 VERSION = 1
 MANIFEST = "run.json"

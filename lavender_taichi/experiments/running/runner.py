@@ -7,17 +7,17 @@ from pathlib import Path
 import numpy as np
 
 import lavender_taichi as lt
+from lavender_taichi.core.enums import Backend
+from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.engine.profiling import Profile
-from lavender_taichi.enums import Backend
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.experiments.batch import Batch, Progress
-from lavender_taichi.experiments.config import Experiment
-from lavender_taichi.experiments.episodes import EpisodeRecorder
-from lavender_taichi.experiments.film import Film, Pictures
-from lavender_taichi.experiments.judging import Judge
-from lavender_taichi.experiments.plan import Plan, Planned
-from lavender_taichi.experiments.results import Result, RunStatus, StageResult
-from lavender_taichi.experiments.series import Series, sampling_period
+from lavender_taichi.experiments.planning.plan import Plan, Planned
+from lavender_taichi.experiments.report.results import Result, RunStatus, StageResult
+from lavender_taichi.experiments.report.series import Series, sampling_period
+from lavender_taichi.experiments.running.batch import Batch, Progress
+from lavender_taichi.experiments.running.episodes import EpisodeRecorder
+from lavender_taichi.experiments.running.film import Film, Pictures
+from lavender_taichi.experiments.running.judging import Judge
+from lavender_taichi.experiments.schema.config import Experiment
 from lavender_taichi.loaders.yaml.scene_config import MAX_ENVS
 from lavender_taichi.scene.from_yaml import scene_from_config
 
@@ -66,7 +66,7 @@ class Run:
         if not 1 <= self.n_envs <= MAX_ENVS:
             raise ConfigError(f"expected from 1 to {MAX_ENVS:,} environments, got {n_envs}")
         progress(0, 1, "building the scene")
-        from lavender_taichi.engine import backends
+        from lavender_taichi.engine.backends import start as backends
 
         lt.init(backend=backend or config.scene.backend, seed=config.seed)
         self.runtime = backends.current()

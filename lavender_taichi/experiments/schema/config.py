@@ -9,14 +9,15 @@ from typing import Annotated
 
 from pydantic import Field
 
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.experiments.criteria import Criterion
-from lavender_taichi.experiments.formulas import FUNCTIONS
-from lavender_taichi.experiments.metrics import METRICS
-from lavender_taichi.experiments.stages import STAGE_TYPES, Restore, Snapshot, Stage, mask_of
-from lavender_taichi.experiments.targets import Target, standing_targets
-from lavender_taichi.experiments.values import Distinct, Name, Quantity, Slot, Value
-from lavender_taichi.experiments.variation import OBSERVED, Variation, grid_sizes
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.validation import Settings, invalid, suggest
+from lavender_taichi.experiments.schema.criteria import Criterion
+from lavender_taichi.experiments.schema.formulas import FUNCTIONS
+from lavender_taichi.experiments.schema.metrics import METRICS
+from lavender_taichi.experiments.schema.stages import STAGE_TYPES, Restore, Snapshot, Stage, mask_of
+from lavender_taichi.experiments.schema.targets import Target, standing_targets
+from lavender_taichi.experiments.schema.values import Distinct, Name, Quantity, Slot, Value
+from lavender_taichi.experiments.schema.variation import OBSERVED, Variation, grid_sizes
 from lavender_taichi.loaders.yaml.document import Document
 from lavender_taichi.loaders.yaml.scene_config import (
     MAX_ENVS,
@@ -26,7 +27,6 @@ from lavender_taichi.loaders.yaml.scene_config import (
     find_config,
     with_files_found,
 )
-from lavender_taichi.validation import Settings, invalid, suggest
 
 _RESERVED = {*OBSERVED, *FUNCTIONS, "pi", "env", "passed", "faults", "inf", "infinity", "nan"}
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import NonNegativeInt, model_validator
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.experiments.values import Distinct, Name, Quantity, Value
-from lavender_taichi.validation import Settings, any_case, invalid
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.validation import Settings, any_case, invalid
+from lavender_taichi.experiments.schema.values import Distinct, Name, Quantity, Value
 
 Mask = NDArray[np.bool_]
 Over = Literal["final", "min", "max", "mean", "change"]

@@ -11,9 +11,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.validation import describe, invalid, suggest
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.validation import describe, invalid, suggest
 
 MAX_LENGTH = 1000
 MAX_DEPTH = 50

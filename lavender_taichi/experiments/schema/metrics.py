@@ -6,10 +6,10 @@ from enum import Enum, auto
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.experiments.criteria import Mask
-from lavender_taichi.experiments.stages import Command, Grip, JointStage, Reach, Stage
-from lavender_taichi.experiments.targets import Target
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.experiments.schema.criteria import Mask
+from lavender_taichi.experiments.schema.stages import Command, Grip, JointStage, Reach, Stage
+from lavender_taichi.experiments.schema.targets import Target
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from pydantic import model_validator
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.experiments.values import Flag, Slot, Value
-from lavender_taichi.validation import KeyPath, Settings, invalid
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.validation import KeyPath, Settings, invalid
+from lavender_taichi.experiments.schema.values import Flag, Slot, Value
 
 _VECTORS = ("com", "size", "position", "euler", "linear_velocity", "angular_velocity")
 _SIGNED = ("com", "position", "euler", "rotation", "velocity", *_VECTORS[-2:])

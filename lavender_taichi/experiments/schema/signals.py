@@ -15,8 +15,15 @@ from pydantic import (
     model_validator,
 )
 
-from lavender_taichi.experiments.values import DRAWS, Distinct, Name, Slot, Value, parse_value
-from lavender_taichi.validation import Settings, any_case, invalid, suggest
+from lavender_taichi.core.validation import Settings, any_case, invalid, suggest
+from lavender_taichi.experiments.schema.values import (
+    DRAWS,
+    Distinct,
+    Name,
+    Slot,
+    Value,
+    parse_value,
+)
 
 Interpolation = Literal["linear", "smooth", "hold"]
 SIGNAL_KINDS = ("waypoints", "sinusoid", "random", "csv")

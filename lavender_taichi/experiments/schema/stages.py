@@ -7,16 +7,16 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
 
-from lavender_taichi.experiments.criteria import Criterion, Mask
-from lavender_taichi.experiments.parameters import (
+from lavender_taichi.core.validation import Settings, any_case, invalid
+from lavender_taichi.experiments.schema.criteria import Criterion, Mask
+from lavender_taichi.experiments.schema.parameters import (
     ActuatorValues,
     BodyValues,
     JointValues,
     PartValues,
 )
-from lavender_taichi.experiments.signals import Commanded, Signal
-from lavender_taichi.experiments.values import Distinct, Name, Slot, Value
-from lavender_taichi.validation import Settings, any_case, invalid
+from lavender_taichi.experiments.schema.signals import Commanded, Signal
+from lavender_taichi.experiments.schema.values import Distinct, Name, Slot, Value
 
 MAX_STEPS = 10**9
 MODES = ("position", "velocity", "force", "control")

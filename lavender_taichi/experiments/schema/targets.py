@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass
 
-from lavender_taichi.experiments.criteria import Mask
-from lavender_taichi.experiments.stages import JointStage, Reset, Restore, Stage
+from lavender_taichi.experiments.schema.criteria import Mask
+from lavender_taichi.experiments.schema.stages import JointStage, Reset, Restore, Stage
 
 Driven = Callable[[JointStage], Set[object]]  # the joints that a stage takes control of
 

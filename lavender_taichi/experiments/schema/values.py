@@ -10,10 +10,9 @@ from typing import Annotated, Any, TypeAlias, TypeVar
 import numpy as np
 from pydantic import AfterValidator, Field, PlainValidator, WithJsonSchema
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.errors import LavenderError
-from lavender_taichi.experiments.formulas import Formula
-from lavender_taichi.validation import (
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.errors import LavenderError
+from lavender_taichi.core.validation import (
     ONE_OR_MANY,
     InvalidValuesError,
     KeyPath,
@@ -24,6 +23,7 @@ from lavender_taichi.validation import (
     invalid,
     suggest,
 )
+from lavender_taichi.experiments.schema.formulas import Formula
 
 T = TypeVar("T")
 MAX_GRID = 1_000_000

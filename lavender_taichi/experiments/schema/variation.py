@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.experiments.formulas import Formula, Keys, Scope, component
-from lavender_taichi.experiments.values import Slot, Spread, Written, at_key
-from lavender_taichi.validation import KeyPath, Problem, invalid, suggest
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.validation import KeyPath, Problem, invalid, suggest
+from lavender_taichi.experiments.schema.formulas import Formula, Keys, Scope, component
+from lavender_taichi.experiments.schema.values import Slot, Spread, Written, at_key
 
 OBSERVED = ("time", "bodies", "sites", "joints", "actuators", "sensors", "contacts")
 

@@ -8,7 +8,7 @@ from lavender_taichi.loaders.mjcf.expansion import Occurrence
 from lavender_taichi.loaders.mjcf.options import Options
 from lavender_taichi.loaders.mjcf.shortcuts import GENERAL, as_general
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import ORIGIN, UNLIMITED, ActuatorSpec, Vector
+from lavender_taichi.spec.parts import ORIGIN, UNLIMITED, ActuatorSpec, Vector
 
 Transmission = Literal["joint", "jointinparent", "tendon", "site"]
 _TRANSMISSIONS: tuple[Transmission, ...] = ("joint", "jointinparent", "tendon", "site")

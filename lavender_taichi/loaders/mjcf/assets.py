@@ -11,7 +11,7 @@ from lavender_taichi.loaders.mjcf.includes import portable_path
 from lavender_taichi.loaders.mjcf.records import record
 from lavender_taichi.loaders.mjcf.settings import Settings
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import HeightfieldSpec, MeshSpec, RecordSpec, Vector, suggestion
+from lavender_taichi.spec.parts import HeightfieldSpec, MeshSpec, RecordSpec, Vector, suggestion
 
 T = TypeVar("T")
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import Vector, suggestion
+from lavender_taichi.spec.parts import Vector, suggestion
 
 Values = dict[str, Any]
 ORIENTATIONS = ("quat", "axisangle", "euler", "xyaxes", "zaxis")

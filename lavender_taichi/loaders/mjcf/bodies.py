@@ -4,14 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from lavender_taichi.enums import JointType
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.transforms import quat_to_matrix, z_axis_to_quat
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import ORIENTATIONS, Values, read, require
 from lavender_taichi.loaders.mjcf.expansion import BodyContents, Expansion, Occurrence
 from lavender_taichi.loaders.mjcf.options import Options
 from lavender_taichi.loaders.mjcf.records import record
 from lavender_taichi.loaders.mjcf.shapes import read_geom, read_site
-from lavender_taichi.scene_spec import (
+from lavender_taichi.spec.parts import (
     IDENTITY,
     ORIGIN,
     UNLIMITED,
@@ -22,7 +23,6 @@ from lavender_taichi.scene_spec import (
     Vector,
     vector,
 )
-from lavender_taichi.transforms import quat_to_matrix, z_axis_to_quat
 
 
 class BodyReader:

@@ -8,7 +8,7 @@ from lavender_taichi.loaders.mjcf.bodies import passive_fields
 from lavender_taichi.loaders.mjcf.expansion import Occurrence
 from lavender_taichi.loaders.mjcf.options import Options
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import (
+from lavender_taichi.spec.parts import (
     ORIGIN,
     UNLIMITED,
     BodyEqualitySpec,

@@ -6,7 +6,7 @@ from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import Schema, Values, overlay, read, text
 from lavender_taichi.loaders.mjcf.shortcuts import ActuatorDefault, as_general
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import suggestion
+from lavender_taichi.spec.parts import suggestion
 
 MAIN = "main"
 SCHEMAS = {

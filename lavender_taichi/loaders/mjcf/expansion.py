@@ -7,13 +7,14 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from lavender_taichi.core.transforms import compose
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.assets import look_up
 from lavender_taichi.loaders.mjcf.attributes import Values, read, require
 from lavender_taichi.loaders.mjcf.defaults import MAIN
 from lavender_taichi.loaders.mjcf.documents import MAX_NESTING, Document
 from lavender_taichi.loaders.xml_tree import MAX_ELEMENTS, Element
-from lavender_taichi.scene_spec import (
+from lavender_taichi.spec.parts import (
     IDENTITY,
     MAX_BODIES,
     MAX_GEOMS,
@@ -23,7 +24,6 @@ from lavender_taichi.scene_spec import (
     moved,
     vector,
 )
-from lavender_taichi.transforms import compose
 
 Pose = tuple[Vector, Vector]
 _LIMITS = {"bodies": MAX_BODIES, "geoms": MAX_GEOMS, "elements": MAX_ELEMENTS}

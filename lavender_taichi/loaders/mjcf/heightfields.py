@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.files import is_file
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.files import is_file
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import Values, read, require
 from lavender_taichi.loaders.mjcf.settings import Settings
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import HeightfieldSpec, Vector, vector
+from lavender_taichi.spec.parts import HeightfieldSpec, Vector, vector
 
 MAX_HEIGHTS = 5_000_000
 

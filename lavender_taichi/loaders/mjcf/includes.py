@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from lavender_taichi.errors import ModelError
-from lavender_taichi.files import is_file
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.files import is_file
 from lavender_taichi.loaders.mjcf.attributes import read, require, text
 from lavender_taichi.loaders.xml_tree import Element, XmlReader
 

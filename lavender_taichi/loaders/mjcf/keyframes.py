@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from lavender_taichi.enums import JointType
+from lavender_taichi.core.enums import JointType
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import read
 from lavender_taichi.loaders.mjcf.expansion import Expansion, Instance, Occurrence
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import DOF_COUNTS, IDENTITY, EntitySpec, KeyframeSpec, Vector
+from lavender_taichi.spec.parts import DOF_COUNTS, IDENTITY, EntitySpec, KeyframeSpec, Vector
 
 _ATTRIBUTES = {"mocap_pos": "mpos", "mocap_quat": "mquat"}
 _VECTORS = ("qpos", "qvel", "ctrl", "act", "mocap_pos", "mocap_quat")

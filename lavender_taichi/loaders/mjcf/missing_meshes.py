@@ -4,9 +4,9 @@ import warnings
 from dataclasses import replace
 from functools import cache
 
-from lavender_taichi.errors import ModelError, ModelWarning
-from lavender_taichi.files import is_file
-from lavender_taichi.scene_spec import BodySpec, EntitySpec, GeomSpec, InertiaRules, MeshSpec, Shape
+from lavender_taichi.core.errors import ModelError, ModelWarning
+from lavender_taichi.core.files import is_file
+from lavender_taichi.spec.parts import BodySpec, EntitySpec, GeomSpec, InertiaRules, MeshSpec, Shape
 
 
 def check_mesh_files(entity: EntitySpec) -> EntitySpec:

@@ -1,11 +1,11 @@
 """The physical settings of <option> and its flags."""
 
-from lavender_taichi.enums import Cone, Integrator
+from lavender_taichi.core.enums import Cone, Integrator
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.settings import merged
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.model import Physics
-from lavender_taichi.scene_spec import ContactRules, ContactSpec
+from lavender_taichi.model.tables import Physics
+from lavender_taichi.spec.parts import ContactRules, ContactSpec
 
 _CONSTRAINTS = ("contact", "limit", "equality", "frictionloss")
 

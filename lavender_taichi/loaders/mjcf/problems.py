@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.errors import ModelError
+from lavender_taichi.core.errors import ModelError
 from lavender_taichi.loaders.mjcf import defaults, schema
 from lavender_taichi.loaders.mjcf.attributes import (
     Schema,

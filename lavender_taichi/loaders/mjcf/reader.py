@@ -5,7 +5,7 @@ import warnings
 from dataclasses import replace
 from pathlib import Path
 
-from lavender_taichi.errors import ModelWarning
+from lavender_taichi.core.errors import ModelWarning
 from lavender_taichi.loaders.mjcf.actuators import read_actuator
 from lavender_taichi.loaders.mjcf.bodies import BodyReader
 from lavender_taichi.loaders.mjcf.couplings import (
@@ -26,7 +26,7 @@ from lavender_taichi.loaders.mjcf.missing_meshes import check_mesh_files
 from lavender_taichi.loaders.mjcf.records import prefixed
 from lavender_taichi.loaders.mjcf.references import instantiate
 from lavender_taichi.loaders.mjcf.sensors import read_sensor
-from lavender_taichi.scene_spec import EntitySpec, SceneSpec
+from lavender_taichi.spec.parts import EntitySpec, SceneSpec
 
 
 def load_mjcf(path: str | os.PathLike[str]) -> SceneSpec:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import Values
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import IDENTITY, ORIGIN, RecordSpec, Vector
+from lavender_taichi.spec.parts import IDENTITY, ORIGIN, RecordSpec, Vector
 
 _KEPT_APART = {"name", "class", "dir", *schema.POSE}
 

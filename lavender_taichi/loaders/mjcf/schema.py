@@ -19,7 +19,7 @@ from lavender_taichi.loaders.mjcf.attributes import (
     switch,
     text,
 )
-from lavender_taichi.scene_spec import (
+from lavender_taichi.spec.parts import (
     FRICTION,
     GREY,
     IDENTITY,

@@ -3,7 +3,7 @@
 from lavender_taichi.loaders.mjcf.expansion import Occurrence
 from lavender_taichi.loaders.mjcf.options import Options
 from lavender_taichi.loaders.mjcf.records import record
-from lavender_taichi.scene_spec import RecordSpec
+from lavender_taichi.spec.parts import RecordSpec
 
 
 def read_sensor(found: Occurrence, options: Options) -> RecordSpec:

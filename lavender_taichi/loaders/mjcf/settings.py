@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from lavender_taichi import transforms
+from lavender_taichi.core import transforms
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import ORIENTATIONS, Schema, Values, read
 from lavender_taichi.loaders.mjcf.includes import first_existing, portable_path
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import IDENTITY, UNLIMITED, InertiaRules, Vector, vector
+from lavender_taichi.spec.parts import IDENTITY, UNLIMITED, InertiaRules, Vector, vector
 
 
 class Settings:

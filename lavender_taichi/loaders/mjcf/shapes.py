@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from lavender_taichi.core.transforms import z_axis_to_quat
 from lavender_taichi.loaders.mjcf.assets import look_up
 from lavender_taichi.loaders.mjcf.attributes import Values
 from lavender_taichi.loaders.mjcf.expansion import Occurrence
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import GREY, GeomSpec, Shape, SiteSpec, Vector, vector
-from lavender_taichi.transforms import z_axis_to_quat
+from lavender_taichi.spec.parts import GREY, GeomSpec, Shape, SiteSpec, Vector, vector
 
 _COPIED = "density mass contype conaffinity condim priority friction margin solref solimp"
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import Values, overlay, text
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import Vector
+from lavender_taichi.spec.parts import Vector
 
 GENERAL = schema.ACTUATORS["general"]
 _PLAIN = {name: attribute.default for name, attribute in GENERAL.items()}

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from lavender_taichi.errors import ModelError
+from lavender_taichi.core.errors import ModelError
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import overlay
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import suggestion
+from lavender_taichi.spec.parts import suggestion
 
 
 class Children(NamedTuple):

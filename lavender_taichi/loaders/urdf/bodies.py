@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from lavender_taichi.enums import JointType
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.transforms import axis_angle_to_quat, compose
 from lavender_taichi.loaders.urdf.joints import floating_on_a_moving_link
 from lavender_taichi.loaders.urdf.topology import Mount
-from lavender_taichi.scene_spec import BodySpec, JointSpec, vector
-from lavender_taichi.transforms import axis_angle_to_quat, compose
+from lavender_taichi.spec.parts import BodySpec, JointSpec, vector
 
 ROOT_JOINT = "root_joint"
 

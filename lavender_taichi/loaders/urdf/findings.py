@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from lavender_taichi.errors import ModelError, ModelWarning
+from lavender_taichi.core.errors import ModelError, ModelWarning
 
 _MOST_PROBLEMS_SHOWN = 10
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.compiler.meshes import MeshCache
-from lavender_taichi.scene_spec import BodySpec, GeomSpec, Shape
-from lavender_taichi.transforms import quat_to_matrix
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.transforms import quat_to_matrix
+from lavender_taichi.geometry.meshes import MeshCache
+from lavender_taichi.spec.parts import BodySpec, GeomSpec, Shape
 
 _QUICK: Any = {"presolve": False}  # which costs more than it saves with four unknowns
 

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.compiler.inertia import NEGLIGIBLE
-from lavender_taichi.compiler.meshes import MeshCache
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.geometry.inertia import NEGLIGIBLE
+from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.loaders.urdf.bodies import welds_of
 from lavender_taichi.loaders.urdf.findings import Findings
 from lavender_taichi.loaders.urdf.half_spaces import solids_of
-from lavender_taichi.scene_spec import BodySpec, InertialSpec, vector
+from lavender_taichi.spec.parts import BodySpec, InertialSpec, vector
 
 TOKEN_MASS = 1e-4  # kg
 TOKEN_RADIUS = 0.01  # of gyration, in metres

@@ -4,12 +4,13 @@ import math
 from contextlib import suppress
 from dataclasses import replace
 
-from lavender_taichi.enums import JointType
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.transforms import quat_to_matrix, z_axis_to_quat
 from lavender_taichi.loaders.mjcf.attributes import MAX_MAGNITUDE
 from lavender_taichi.loaders.urdf import values
 from lavender_taichi.loaders.urdf.findings import Findings
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import (
+from lavender_taichi.spec.parts import (
     FIRM_SOLIMP,
     FIRM_SOLREF,
     UNLIMITED,
@@ -18,7 +19,6 @@ from lavender_taichi.scene_spec import (
     suggestion,
     vector,
 )
-from lavender_taichi.transforms import quat_to_matrix, z_axis_to_quat
 
 _TYPES = {
     "revolute": JointType.HINGE,

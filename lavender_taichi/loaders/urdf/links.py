@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from lavender_taichi.errors import ModelError
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.transforms import quat_multiply, z_axis_to_quat
 from lavender_taichi.loaders.mjcf.attributes import parse_numbers
 from lavender_taichi.loaders.urdf import values
 from lavender_taichi.loaders.urdf.findings import Findings
 from lavender_taichi.loaders.urdf.packages import MeshFinder
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import (
+from lavender_taichi.spec.parts import (
     FIRM_SOLIMP,
     FIRM_SOLREF,
     FRICTION,
@@ -24,7 +25,6 @@ from lavender_taichi.scene_spec import (
     Vector,
     vector,
 )
-from lavender_taichi.transforms import quat_multiply, z_axis_to_quat
 
 VISUAL_GROUP, COLLISION_GROUP = 2, 3  # as is usual in MJCF
 

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from lavender_taichi.enums import JointType
+from lavender_taichi.core.enums import JointType
 from lavender_taichi.loaders.mjcf.attributes import MAX_MAGNITUDE
 from lavender_taichi.loaders.urdf import values
 from lavender_taichi.loaders.urdf.findings import Findings
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import FIRM_SOLREF, SOLIMP, JointEqualitySpec, JointSpec, suggestion
+from lavender_taichi.spec.parts import FIRM_SOLREF, SOLIMP, JointEqualitySpec, JointSpec, suggestion
 
 # A mimic stands for gears or a linkage. Softness grows as links get lighter, so at the default a
 # gripper's fingers would fold under its own motor.

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
-from lavender_taichi.errors import ModelError
-from lavender_taichi.files import is_file
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.files import is_file
 from lavender_taichi.loaders.xml_tree import Element
 
 # How many folders, from the file's own upwards, are tried for no reason but their nearness.

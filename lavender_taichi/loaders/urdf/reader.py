@@ -4,8 +4,9 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from lavender_taichi.compiler.decomposition import decomposed
-from lavender_taichi.compiler.meshes import MeshCache
+from lavender_taichi.core.paths import expanded
+from lavender_taichi.geometry.decomposition import decomposed
+from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.loaders.urdf import schema, values
 from lavender_taichi.loaders.urdf.bodies import arrange
 from lavender_taichi.loaders.urdf.findings import Findings
@@ -17,8 +18,7 @@ from lavender_taichi.loaders.urdf.packages import MeshFinder
 from lavender_taichi.loaders.urdf.self_collision import built_in_overlaps
 from lavender_taichi.loaders.urdf.topology import by_name, mounts_of
 from lavender_taichi.loaders.xml_tree import Element, XmlReader
-from lavender_taichi.paths import expanded
-from lavender_taichi.scene_spec import (
+from lavender_taichi.spec.parts import (
     MAX_BODIES,
     BodySpec,
     EntitySpec,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from lavender_taichi.loaders.urdf.findings import Findings
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import suggestion
+from lavender_taichi.spec.parts import suggestion
 
 XACRO_ADVICE = (
     "this is a xacro template, not URDF: expand it with `xacro FILE -o robot.urdf` "

@@ -8,11 +8,11 @@ from itertools import product
 
 import numpy as np
 
-from lavender_taichi.compiler.meshes import MeshCache
+from lavender_taichi.core.transforms import compose
+from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.loaders.urdf.bodies import welds_of
 from lavender_taichi.loaders.urdf.half_spaces import Solid, solids_of
-from lavender_taichi.scene_spec import IDENTITY, ORIGIN, BodySpec, ExcludeSpec, vector
-from lavender_taichi.transforms import compose
+from lavender_taichi.spec.parts import IDENTITY, ORIGIN, BodySpec, ExcludeSpec, vector
 
 OVERLAP = 1e-6  # metres; shapes that only touch, such as closed fingers, still collide
 MAX_CANDIDATES = 10_000

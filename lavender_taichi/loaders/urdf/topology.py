@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from lavender_taichi.loaders.urdf import values
 from lavender_taichi.loaders.urdf.findings import Findings
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import suggestion
+from lavender_taichi.spec.parts import suggestion
 
 _MOST_NAMES_LISTED = 5
 _MOST_SUGGESTIONS = 20  # each compares a name with every link's

@@ -2,10 +2,10 @@
 
 import re
 
+from lavender_taichi.core.transforms import euler_to_quat, normalized
 from lavender_taichi.loaders.mjcf.attributes import parse_numbers
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.scene_spec import IDENTITY, ORIGIN, Vector, vector
-from lavender_taichi.transforms import euler_to_quat, normalized
+from lavender_taichi.spec.parts import IDENTITY, ORIGIN, Vector, vector
 
 Pose = tuple[Vector, Vector]
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from lavender_taichi.errors import ConfigError
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.validation import KeyPath, describe
 from lavender_taichi.loaders.yaml.format import SECTIONS, check_version, find_config
 from lavender_taichi.loaders.yaml.tree import MAX_DEPTH, Node, Reader
-from lavender_taichi.validation import KeyPath, describe
 
 MAX_CHAIN = 16
 MAX_FILES = 100

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from lavender_taichi.errors import ConfigError, LavenderError
-from lavender_taichi.files import is_file
+from lavender_taichi.core.errors import ConfigError, LavenderError
+from lavender_taichi.core.files import is_file
+from lavender_taichi.core.paths import ASSETS_DIR, expanded
+from lavender_taichi.core.validation import InvalidValuesError, KeyPath, Problem
 from lavender_taichi.loaders.yaml.composition import Composition, spelled
 from lavender_taichi.loaders.yaml.tree import Node
 from lavender_taichi.loaders.yaml.writing import untyped_text
-from lavender_taichi.paths import ASSETS_DIR, expanded
-from lavender_taichi.validation import InvalidValuesError, KeyPath, Problem
 
 _MOST_PROBLEMS_SHOWN = 10
 

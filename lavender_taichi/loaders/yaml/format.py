@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from lavender_taichi.builder.declarations import Kind
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.paths import CONFIGS_DIR, expanded
-from lavender_taichi.validation import describe, suggest
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.paths import CONFIGS_DIR, expanded
+from lavender_taichi.core.validation import describe, suggest
 
 FORMAT_VERSION = 1
 # The key of `scene` for each kind of part, in the order in which they are declared.

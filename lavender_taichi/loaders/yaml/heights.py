@@ -7,11 +7,11 @@ import numpy as np
 
 from lavender_taichi import morphs
 from lavender_taichi.builder import body_declarations
-from lavender_taichi.csv_tables import read_table
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.files import is_file
-from lavender_taichi.paths import expanded
-from lavender_taichi.validation import Settings, before
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.files import is_file
+from lavender_taichi.core.paths import expanded
+from lavender_taichi.core.validation import Settings, before
+from lavender_taichi.loaders.csv_tables import read_table
 
 _GRID = {"type": "array", "minItems": 2, "items": {"type": "array", "minItems": 2}}
 _GridOrFile = Annotated[

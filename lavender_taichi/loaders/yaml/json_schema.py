@@ -5,9 +5,15 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
+from lavender_taichi.core.validation import (
+    JsonSchema,
+    Reading,
+    Settings,
+    any_case_schema,
+    or_one_item,
+)
 from lavender_taichi.loaders.yaml.format import FORMAT_VERSION
 from lavender_taichi.loaders.yaml.unions import ByType
-from lavender_taichi.validation import JsonSchema, Reading, Settings, any_case_schema, or_one_item
 
 _DEFINITIONS = "#/$defs/"
 _PARTIAL = "Partial"  # opens the names of the definitions for a file that extends another

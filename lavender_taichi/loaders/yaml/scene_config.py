@@ -9,14 +9,14 @@ from lavender_taichi import morphs
 from lavender_taichi.builder.declarations import Declaration
 from lavender_taichi.builder.methods import DECLARATIONS
 from lavender_taichi.builder.values import Reference, Up
-from lavender_taichi.enums import Backend
+from lavender_taichi.core.enums import Backend
+from lavender_taichi.core.paths import expanded, find_model_file, is_yaml
+from lavender_taichi.core.validation import KeyPath, Problem, Settings, any_case, invalid, suggest
 from lavender_taichi.loaders.yaml.document import Document
 from lavender_taichi.loaders.yaml.format import SECTIONS, check_version, find_config
 from lavender_taichi.loaders.yaml.heights import GRID_KEYS, STAND_INS, read_heights
 from lavender_taichi.loaders.yaml.unions import ByType, by_type, named_by_key
 from lavender_taichi.options import RigidOptions, SimOptions, VisOptions
-from lavender_taichi.paths import expanded, find_model_file, is_yaml
-from lavender_taichi.validation import KeyPath, Problem, Settings, any_case, invalid, suggest
 
 __all__ = [
     "MAX_ENVS",

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from lavender_taichi.errors import ConfigError, ModelWarning
+from lavender_taichi.core.errors import ConfigError, ModelWarning
 from lavender_taichi.loaders.yaml.yaml_text import MAX_BYTES, Locate, compose, read_text
 
 MAX_VALUES = 300_000  # once aliases are expanded

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BeforeValidator
 
-from lavender_taichi.validation import (
+from lavender_taichi.core.validation import (
     InvalidValuesError,
     Settings,
     before,

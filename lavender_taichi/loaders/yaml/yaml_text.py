@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from lavender_taichi.errors import ConfigError
+from lavender_taichi.core.errors import ConfigError
 
 MAX_BYTES = 2_000_000
 # UTF-32 comes first because its little-endian mark begins with UTF-16's.

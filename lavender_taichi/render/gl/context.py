@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 
-from lavender_taichi.errors import BackendError
+from lavender_taichi.core.errors import BackendError
 from lavender_taichi.render.gl import shims
 
 PLATFORMS = ("egl", "osmesa")

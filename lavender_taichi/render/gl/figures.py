@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.compiler.solids import half_extents
-from lavender_taichi.render.visuals import VisualGeom, Visuals
-from lavender_taichi.render.visuals_materials import Pixels
-from lavender_taichi.render.visuals_shapes import SEGMENTS, Piece, distinct, joined, unit
-from lavender_taichi.scene_spec import Shape, Vector, vector
-from lavender_taichi.transforms import quat_to_matrix
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.transforms import quat_to_matrix
+from lavender_taichi.geometry.solids import half_extents
+from lavender_taichi.render.visuals.materials import Pixels
+from lavender_taichi.render.visuals.shapes import SEGMENTS, Piece, distinct, joined, unit
+from lavender_taichi.render.visuals.visuals import VisualGeom, Visuals
+from lavender_taichi.spec.parts import Shape, Vector, vector
 
 _ROUND = (Shape.SPHERE, Shape.CAPSULE, Shape.CYLINDER, Shape.ELLIPSOID)
 _SOLID = (*_ROUND, Shape.BOX)

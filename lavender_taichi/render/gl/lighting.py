@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.render.daylight import TO_SUN
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.transforms import quat_to_matrix, z_axis_to_quat
 from lavender_taichi.render.gl.staging import Stage
-from lavender_taichi.render.visuals import Light, Visuals
-from lavender_taichi.render.visuals_shapes import unit
-from lavender_taichi.transforms import quat_to_matrix, z_axis_to_quat
+from lavender_taichi.render.visuals.daylight import TO_SUN
+from lavender_taichi.render.visuals.shapes import unit
+from lavender_taichi.render.visuals.visuals import Light, Visuals
 
 LAMPS = 3  # as in `colour.frag`
 _TO_SUN_AND_FILL = unit(np.array([TO_SUN, (1.0, 0.4, 0.25)]))  # where z is up

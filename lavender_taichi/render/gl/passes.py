@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 from OpenGL import GL
 
-from lavender_taichi.render.daylight import sky
 from lavender_taichi.render.gl import lighting
 from lavender_taichi.render.gl.figures import Part
 from lavender_taichi.render.gl.resources import Buffer, Image, Program, ShadowMap, Target
 from lavender_taichi.render.gl.staging import Placed, Stage
 from lavender_taichi.render.view import BACKGROUND, Images
-from lavender_taichi.render.visuals import Visuals
-from lavender_taichi.render.visuals_materials import CHEQUER
+from lavender_taichi.render.visuals.daylight import sky
+from lavender_taichi.render.visuals.materials import CHEQUER
+from lavender_taichi.render.visuals.visuals import Visuals
 
 _SAMPLES = 4
 _SPARE = 2000  # things on the GL side that are kept although the latest view did not use them

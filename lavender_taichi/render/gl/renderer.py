@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lavender_taichi.errors import ConfigError
+from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.render.gl import context
 from lavender_taichi.render.view import Images, View
 
 if TYPE_CHECKING:
     from lavender_taichi.render.gl.passes import Painter
-    from lavender_taichi.render.visuals import Visuals
+    from lavender_taichi.render.visuals.visuals import Visuals
 
 # A collection may come in the middle of a drawing, so what it leaves is freed before the next.
 _abandoned: list["Painter"] = []

@@ -14,8 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from OpenGL import GL
 from pyrender.shader_program import ShaderProgram
 
-from lavender_taichi.errors import BackendError
-from lavender_taichi.render.visuals_materials import Pixels
+from lavender_taichi.core.errors import BackendError
+from lavender_taichi.render.visuals.materials import Pixels
 
 _SHADERS = Path(__file__).parent / "shaders"
 _SETTERS = {

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from lavender_taichi.columns import Floats
+from lavender_taichi.core.columns import Floats
 from lavender_taichi.render.gl.figures import Detail, Figure
 from lavender_taichi.render.view import View
-from lavender_taichi.render.visuals_shapes import PLANE_REACH
-from lavender_taichi.scene_spec import vector
+from lavender_taichi.render.visuals.shapes import PLANE_REACH
+from lavender_taichi.spec.parts import vector
 
 _FARTHEST_GROUND = 1e4  # beyond this, float32 cannot keep an endless plane flat
 

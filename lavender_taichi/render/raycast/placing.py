@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Table
-from lavender_taichi.enums import GeomType
+from lavender_taichi.core.columns import Floats, Table
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.transforms import quats_multiply, quats_rotate, quats_to_axes
 from lavender_taichi.kernels.pictures.tables import Eyes, Groups, Props
 from lavender_taichi.kernels.rays.geometry import SEAM
 from lavender_taichi.render.raycast.stock import Stock
 from lavender_taichi.render.view import View
-from lavender_taichi.transforms import quats_multiply, quats_rotate, quats_to_axes
 
 _ROUNDING = 1e-5  # of a sphere's distance from the camera, by which it is widened
 

@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.engine.backends import Runtime
+from lavender_taichi.core.transforms import quats_rotate, z_axis_to_quat
+from lavender_taichi.engine.backends.start import Runtime
 from lavender_taichi.engine.canvas import Canvas, patch_and_run
-from lavender_taichi.engine.ray_schedule import picture_kernel
+from lavender_taichi.engine.pipeline.rays import picture_kernel
 from lavender_taichi.kernels.pictures.fields import Pixels
 from lavender_taichi.kernels.pictures.tables import Settings
-from lavender_taichi.render.daylight import TO_SUN, sky
 from lavender_taichi.render.raycast.placing import place
 from lavender_taichi.render.raycast.stock import Stock
 from lavender_taichi.render.view import Images, View
-from lavender_taichi.render.visuals import Visuals
-from lavender_taichi.transforms import quats_rotate, z_axis_to_quat
+from lavender_taichi.render.visuals.daylight import TO_SUN, sky
+from lavender_taichi.render.visuals.visuals import Visuals
 
 _KEPT_CANVASES = 8
 

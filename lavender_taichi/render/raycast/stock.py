@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints, Table, floats, ints
-from lavender_taichi.compiler.bvh import Hierarchy, build_hierarchy, join_hierarchies
+from lavender_taichi.compiler.rays.bvh import Hierarchy, build_hierarchy, join_hierarchies
+from lavender_taichi.compiler.rays.scenery import relief_tables
 from lavender_taichi.compiler.rows import table
-from lavender_taichi.compiler.scenery import relief_tables
-from lavender_taichi.enums import GeomType
+from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.transforms import quats_rotate
 from lavender_taichi.kernels.pictures.tables import CornerNormals, Looks
-from lavender_taichi.render.visuals import VisualGeom, Visuals
-from lavender_taichi.render.visuals_shapes import Piece
-from lavender_taichi.scene_spec import HeightfieldSpec, Shape
-from lavender_taichi.scenery import FARTHEST, Facets
-from lavender_taichi.transforms import quats_rotate
+from lavender_taichi.model.scenery import FARTHEST, Facets
+from lavender_taichi.render.visuals.shapes import Piece
+from lavender_taichi.render.visuals.visuals import VisualGeom, Visuals
+from lavender_taichi.spec.parts import HeightfieldSpec, Shape
 
 _LEAK = 1e-6  # the share of a closed mesh's area that rounding may leave open
 _SAMPLED_FACES = 1000  # for the mean colour of a textured mesh

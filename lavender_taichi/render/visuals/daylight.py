@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.render.visuals import Visuals
-from lavender_taichi.transforms import normalized
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.transforms import normalized
+from lavender_taichi.render.visuals.visuals import Visuals
 
 TO_SUN = normalized((-0.2, -0.7, 1.0))  # where z is up
 _ZENITH, _HORIZON = (0.55, 0.62, 0.86), (0.89, 0.89, 0.95)

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.compiler.meshes import MeshCache
-from lavender_taichi.errors import ModelWarning
-from lavender_taichi.files import decode, is_file
-from lavender_taichi.render.visuals_materials import MAX_TEXTURE_SIDE, Pixels, read_image
-from lavender_taichi.render.visuals_shapes import Piece, distinct, unit
-from lavender_taichi.scene_spec import GeomSpec, MeshSpec, Shape, Vector, vector
-from lavender_taichi.transforms import quat_to_matrix
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.errors import ModelWarning
+from lavender_taichi.core.files import decode, is_file
+from lavender_taichi.core.transforms import quat_to_matrix
+from lavender_taichi.geometry.meshes import MeshCache
+from lavender_taichi.render.visuals.materials import MAX_TEXTURE_SIDE, Pixels, read_image
+from lavender_taichi.render.visuals.shapes import Piece, distinct, unit
+from lavender_taichi.spec.parts import GeomSpec, MeshSpec, Shape, Vector, vector
 
 CREASE = np.radians(35)  # triangles that meet at a greater angle keep a sharp edge
 WHITE: Vector = (1.0, 1.0, 1.0, 1.0)

@@ -10,9 +10,9 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.errors import ModelWarning
-from lavender_taichi.files import is_file
-from lavender_taichi.scene_spec import EntitySpec, GeomSpec, RecordSpec, Shape, Vector
+from lavender_taichi.core.errors import ModelWarning
+from lavender_taichi.core.files import is_file
+from lavender_taichi.spec.parts import EntitySpec, GeomSpec, RecordSpec, Shape, Vector
 
 Pixels = NDArray[np.uint8]  # (rows, columns, 3), sRGB, from the top
 

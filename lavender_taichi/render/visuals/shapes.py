@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.compiler.solids import half_extents
-from lavender_taichi.render.visuals_materials import Pixels
-from lavender_taichi.scene_spec import HeightfieldSpec, Shape, Vector
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.geometry.solids import half_extents
+from lavender_taichi.render.visuals.materials import Pixels
+from lavender_taichi.spec.parts import HeightfieldSpec, Shape, Vector
 
 PLANE_REACH = 100.0  # the half width that stands for an endless plane
 SEGMENTS = 32  # round a circle, whose polygon is then at most 0.5% of the radius inside it

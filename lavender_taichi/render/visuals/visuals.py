@@ -7,24 +7,25 @@ from itertools import cycle
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.compiler.fitting import align_free_bodies, fit_primitives
-from lavender_taichi.compiler.inertia import weigh_bodies
-from lavender_taichi.compiler.meshes import MeshCache
-from lavender_taichi.compiler.pairs import compile_pairs
-from lavender_taichi.compiler.tree import Entity, Tree
-from lavender_taichi.errors import ModelError, ModelWarning
-from lavender_taichi.files import is_file
-from lavender_taichi.render.visuals_files import read_pieces
-from lavender_taichi.render.visuals_materials import Finish, Record, Wardrobe
-from lavender_taichi.render.visuals_shapes import (
+from lavender_taichi.compiler.bodies.tree import Entity, Tree
+from lavender_taichi.compiler.contacts.pairs import compile_pairs
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.errors import ModelError, ModelWarning
+from lavender_taichi.core.files import is_file
+from lavender_taichi.core.transforms import quat_to_matrix
+from lavender_taichi.geometry.fitting import align_free_bodies, fit_primitives
+from lavender_taichi.geometry.inertia import weigh_bodies
+from lavender_taichi.geometry.meshes import MeshCache
+from lavender_taichi.render.visuals.files import read_pieces
+from lavender_taichi.render.visuals.materials import Finish, Record, Wardrobe
+from lavender_taichi.render.visuals.shapes import (
     SEGMENTS,
     Piece,
     heightfield_piece,
     primitive_piece,
 )
-from lavender_taichi.render.visuals_wrapping import wrapped
-from lavender_taichi.scene_spec import (
+from lavender_taichi.render.visuals.wrapping import wrapped
+from lavender_taichi.spec.parts import (
     GREY,
     EntitySpec,
     GeomSpec,
@@ -35,7 +36,6 @@ from lavender_taichi.scene_spec import (
     Vector,
     vector,
 )
-from lavender_taichi.transforms import quat_to_matrix
 
 SHOWN_GROUPS = range(3)  # as in MuJoCo
 PALETTE: tuple[Vector, ...] = (  # for the bodies that state no colour

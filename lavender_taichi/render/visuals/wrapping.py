@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
-from lavender_taichi.render.visuals_materials import Finish
-from lavender_taichi.render.visuals_shapes import Piece
-from lavender_taichi.scene_spec import Shape, Vector
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.render.visuals.materials import Finish
+from lavender_taichi.render.visuals.shapes import Piece
+from lavender_taichi.spec.parts import Shape, Vector
 
 # For each face of a cube map: the directions of its image's right and top.
 _RIGHT = np.array([(0, 0, -1), (0, 0, 1), (1, 0, 0), (1, 0, 0), (1, 0, 0), (-1, 0, 0)])

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.errors import ShapeError
+from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.engine.simulation import Simulation
-from lavender_taichi.enums import GeomType
-from lavender_taichi.errors import ShapeError
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.scene.selection import Array, Selection, at_least, at_most
-from lavender_taichi.transforms import quat_to_matrix
 
 ARGUMENTS = {
     GeomType.BOX: ("size",),

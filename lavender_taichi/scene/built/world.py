@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.engine.simulation import Rows, Simulation, is_on_gpu
-from lavender_taichi.enums import JointType
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.kernels.field import Field
-from lavender_taichi.kernels.fields import Command, Data
-from lavender_taichi.model import Model
-from lavender_taichi.scene.camera_studio import Studio
+from lavender_taichi.kernels.data.field import Field
+from lavender_taichi.kernels.data.fields import Command, Data
+from lavender_taichi.model.tables import Model
+from lavender_taichi.scene.built.watchers import Watcher
+from lavender_taichi.scene.cameras.studio import Studio
 from lavender_taichi.scene.selection import Array, Indices, Selection, at_least, require_rotations
-from lavender_taichi.scene.watchers import Watcher
 
 _NOT_BUILT = "the scene is not built yet: call scene.build(n_envs=...) first"
 

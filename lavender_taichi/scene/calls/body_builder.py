@@ -6,9 +6,9 @@ from typing import cast
 from numpy.typing import ArrayLike
 
 from lavender_taichi.builder import body_declarations as declared
-from lavender_taichi.scene.declaring import Declaring
-from lavender_taichi.scene.parts import Link
-from lavender_taichi.scene_spec import DEFAULT_GROUP
+from lavender_taichi.scene.calls.declaring import Declaring
+from lavender_taichi.scene.handles.parts import Link
+from lavender_taichi.spec.parts import DEFAULT_GROUP
 
 
 class BodyBuilder(Declaring):

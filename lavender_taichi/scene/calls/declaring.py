@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lavender_taichi.builder.declarations import Declaration, Kind
-from lavender_taichi.errors import ConfigError, ModelError, ModelWarning
-from lavender_taichi.scene.parts import Handle, Handles, Link
-from lavender_taichi.scene.world import World
-from lavender_taichi.validation import InvalidValuesError, describe
+from lavender_taichi.core.errors import ConfigError, ModelError, ModelWarning
+from lavender_taichi.core.validation import InvalidValuesError, describe
+from lavender_taichi.scene.built.world import World
+from lavender_taichi.scene.handles.parts import Handle, Handles, Link
 
 
 class Declaring:

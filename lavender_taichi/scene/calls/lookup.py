@@ -3,10 +3,10 @@
 from typing import Any, cast
 
 from lavender_taichi.builder.declarations import Kind
-from lavender_taichi.errors import ModelError
-from lavender_taichi.scene.entity import Entity
-from lavender_taichi.scene.parts import Actuator, Handles, Joint, Link, Sensor, Site
-from lavender_taichi.scene_spec import suggestion
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.scene.handles.entity import Entity
+from lavender_taichi.scene.handles.parts import Actuator, Handles, Joint, Link, Sensor, Site
+from lavender_taichi.spec.parts import suggestion
 
 
 class Lookup:

@@ -7,8 +7,8 @@ from numpy.typing import ArrayLike
 
 from lavender_taichi.builder import PD
 from lavender_taichi.builder import declarations as declared
-from lavender_taichi.scene.declaring import Declaring
-from lavender_taichi.scene.parts import Actuator, Joint, Link, Site, Tendon
+from lavender_taichi.scene.calls.declaring import Declaring
+from lavender_taichi.scene.handles.parts import Actuator, Joint, Link, Site, Tendon
 
 
 class MechanismBuilder(Declaring):

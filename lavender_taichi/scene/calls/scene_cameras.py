@@ -8,18 +8,18 @@ from numpy.typing import ArrayLike
 from lavender_taichi.builder import SensorConfig
 from lavender_taichi.builder.camera_declarations import FAR, NEAR, CameraSensor
 from lavender_taichi.builder.values import UP_AXES, UP_TURNS
-from lavender_taichi.errors import ConfigError, ModelError, ShapeError
+from lavender_taichi.core.errors import ConfigError, ModelError, ShapeError
+from lavender_taichi.core.transforms import quats_rotate
+from lavender_taichi.core.validation import describe, suggest
 from lavender_taichi.options import RendererName
-from lavender_taichi.scene.camera import Camera
-from lavender_taichi.scene.camera_aim import Aim
-from lavender_taichi.scene.camera_lens import DEFAULT_RES, make_lens
-from lavender_taichi.scene.camera_setup import Setup
-from lavender_taichi.scene.declaring import Declaring
-from lavender_taichi.scene.parts import Link
+from lavender_taichi.scene.calls.declaring import Declaring
+from lavender_taichi.scene.cameras.aim import Aim
+from lavender_taichi.scene.cameras.lens import DEFAULT_RES, make_lens
+from lavender_taichi.scene.cameras.setup import Setup
+from lavender_taichi.scene.handles.camera import Camera
+from lavender_taichi.scene.handles.parts import Link
 from lavender_taichi.scene.selection import Selection, as_array
-from lavender_taichi.scene_spec import IDENTITY, ORIGIN
-from lavender_taichi.transforms import quats_rotate
-from lavender_taichi.validation import describe, suggest
+from lavender_taichi.spec.parts import IDENTITY, ORIGIN
 
 _DEFAULT_POS = (2.0, -2.0, 1.5)  # where z is up
 

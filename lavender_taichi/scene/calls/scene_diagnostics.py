@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from lavender_taichi.columns import Ints
+from lavender_taichi.core.columns import Ints
+from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.engine.profiling import Profile
-from lavender_taichi.errors import ConfigError
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.scene import measures
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.scene.built import measures
+from lavender_taichi.scene.built.world import World
 from lavender_taichi.scene.selection import Array, Indices
-from lavender_taichi.scene.world import World
 
 
 class SceneDiagnostics:

@@ -3,10 +3,10 @@
 from functools import cached_property
 
 from lavender_taichi.engine.simulation import Rows
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.scene.built.world import World
+from lavender_taichi.scene.handles.sensor_reading import rows_of, warn_of_shortfall
 from lavender_taichi.scene.selection import Array, Indices
-from lavender_taichi.scene.sensor_reading import rows_of, warn_of_shortfall
-from lavender_taichi.scene.world import World
 
 
 class SceneSensors:

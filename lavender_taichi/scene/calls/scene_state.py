@@ -7,20 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.columns import Ints
+from lavender_taichi.core.columns import Ints
+from lavender_taichi.core.errors import ConfigError, ModelError, SnapshotError
+from lavender_taichi.core.validation import describe, require_count, suggest
 from lavender_taichi.engine.simulation import is_on_gpu
 from lavender_taichi.engine.snapshots import restore_snapshot, take_snapshot
-from lavender_taichi.errors import ConfigError, ModelError, SnapshotError
-from lavender_taichi.kernels.field import Field
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.model import Keyframe
-from lavender_taichi.scene.scene_diagnostics import SceneDiagnostics
-from lavender_taichi.scene.scene_sensors import SceneSensors
+from lavender_taichi.engine.state.snapshot import Snapshot
+from lavender_taichi.kernels.data.field import Field
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.model.tables import Keyframe
+from lavender_taichi.scene.built.watchers import step_watched
+from lavender_taichi.scene.built.world import World
+from lavender_taichi.scene.calls.scene_diagnostics import SceneDiagnostics
+from lavender_taichi.scene.calls.scene_sensors import SceneSensors
 from lavender_taichi.scene.selection import Array, Indices, Selection, as_array, unit_quats
-from lavender_taichi.scene.watchers import step_watched
-from lavender_taichi.scene.world import World
-from lavender_taichi.snapshot import Snapshot
-from lavender_taichi.validation import describe, require_count, suggest
 
 
 class SceneState(SceneDiagnostics, SceneSensors):

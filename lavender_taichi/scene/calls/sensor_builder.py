@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from lavender_taichi.builder import SensorConfig
 from lavender_taichi.builder import sensor_declarations as declared
-from lavender_taichi.scene.declaring import Declaring
-from lavender_taichi.scene.parts import Joint, Link, Sensor, Site
+from lavender_taichi.scene.calls.declaring import Declaring
+from lavender_taichi.scene.handles.parts import Joint, Link, Sensor, Site
 
 
 class SensorBuilder(Declaring):

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lavender_taichi.builder.values import UP_AXES
-from lavender_taichi.columns import Floats, Ints
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.errors import ShapeError
+from lavender_taichi.core.transforms import compose, looking_along, quats_multiply, quats_rotate
+from lavender_taichi.core.validation import describe
 from lavender_taichi.engine.simulation import Simulation
-from lavender_taichi.errors import ShapeError
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.model import Model
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.model.tables import Model
 from lavender_taichi.scene.selection import Selection, unit_quats
-from lavender_taichi.scene_spec import IDENTITY, ORIGIN, Vector, finite_vector, vector
-from lavender_taichi.transforms import compose, looking_along, quats_multiply, quats_rotate
-from lavender_taichi.validation import describe
+from lavender_taichi.spec.parts import IDENTITY, ORIGIN, Vector, finite_vector, vector
 
 MODES = ("fixed", "track", "trackcom", "targetbody", "targetbodycom")  # MJCF's
 _FARTHEST = 1e9  # metres

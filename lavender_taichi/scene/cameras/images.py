@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.errors import ShapeError
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.errors import ShapeError
 from lavender_taichi.render.view import Images, Lens, Outputs, View
-from lavender_taichi.scene.camera_setup import Setup
-from lavender_taichi.scene.camera_signal import Frame, ticks_of
-from lavender_taichi.scene.camera_studio import Studio
+from lavender_taichi.scene.cameras.setup import Setup
+from lavender_taichi.scene.cameras.signal import Frame, ticks_of
+from lavender_taichi.scene.cameras.studio import Studio
 
 MOST_PIXELS = 2**28  # of one call
 

@@ -16,10 +16,10 @@ from lavender_taichi.builder.camera_declarations import (
 )
 from lavender_taichi.builder.values import counted
 from lavender_taichi.compiler.sensors.records import numbers, pinhole, text
-from lavender_taichi.errors import ModelWarning
+from lavender_taichi.core.errors import ModelWarning
+from lavender_taichi.core.validation import InvalidValuesError, Settings
 from lavender_taichi.render.view import Lens
-from lavender_taichi.scene_spec import RecordSpec
-from lavender_taichi.validation import InvalidValuesError, Settings
+from lavender_taichi.spec.parts import RecordSpec
 
 DEFAULT_RES = (640, 480)
 

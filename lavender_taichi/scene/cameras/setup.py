@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from lavender_taichi.builder.camera_declarations import CameraSensor
 from lavender_taichi.builder.catalog import Entry
 from lavender_taichi.builder.values import UP_AXES
-from lavender_taichi.compiler.fitting import align_free_bodies, fit_primitives
-from lavender_taichi.compiler.inertia import weigh_bodies
-from lavender_taichi.compiler.meshes import MeshCache
 from lavender_taichi.compiler.sensors.records import text
+from lavender_taichi.core.transforms import quats_rotate
+from lavender_taichi.core.validation import suggest
+from lavender_taichi.geometry.fitting import align_free_bodies, fit_primitives
+from lavender_taichi.geometry.inertia import weigh_bodies
+from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.options import RendererName
 from lavender_taichi.render.view import Lens
-from lavender_taichi.scene.camera_aim import MODES, Aim
-from lavender_taichi.scene.camera_lens import file_lens, make_lens
-from lavender_taichi.scene.camera_signal import Signal
-from lavender_taichi.scene.description import Description
-from lavender_taichi.scene_spec import RecordSpec, moved
-from lavender_taichi.transforms import quats_rotate
-from lavender_taichi.validation import suggest
+from lavender_taichi.scene.cameras.aim import MODES, Aim
+from lavender_taichi.scene.cameras.lens import file_lens, make_lens
+from lavender_taichi.scene.cameras.signal import Signal
+from lavender_taichi.scene.description.description import Description
+from lavender_taichi.spec.parts import RecordSpec, moved
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from lavender_taichi.builder import SensorConfig
 from lavender_taichi.builder.camera_declarations import NOISY
-from lavender_taichi.columns import Ints
+from lavender_taichi.core.columns import Ints
+from lavender_taichi.core.errors import ModelError
 from lavender_taichi.engine.simulation import Simulation
-from lavender_taichi.errors import ModelError
-from lavender_taichi.kernels.fields import TICKS_PER_WORD, Data
+from lavender_taichi.kernels.data.fields import TICKS_PER_WORD, Data
 from lavender_taichi.render.view import Images, Lens
 
 MOST_DELAY = 2000  # substeps

@@ -9,18 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from lavender_taichi.columns import Floats, Ints
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.errors import BackendError, ConfigError
 from lavender_taichi.engine.simulation import Simulation
-from lavender_taichi.errors import BackendError, ConfigError
-from lavender_taichi.kernels.field import Field
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.field import Field
+from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.options import RendererName, VisOptions
 from lavender_taichi.render.view import Renderer, Shown, View
-from lavender_taichi.scene.camera_signal import Frames
-from lavender_taichi.scene_spec import SceneSpec, Vector
+from lavender_taichi.scene.cameras.signal import Frames
+from lavender_taichi.spec.parts import SceneSpec, Vector
 
 if TYPE_CHECKING:
-    from lavender_taichi.render.visuals import Visuals
+    from lavender_taichi.render.visuals.visuals import Visuals
 
 SMALL_IMAGE = 256 * 256  # pixels: "auto" casts rays for these, however many there are
 LARGE_OVERVIEW = 256  # environments: it does so for more than these too
@@ -70,7 +70,7 @@ class Studio:
 
     @cached_property
     def visuals(self) -> "Visuals":
-        from lavender_taichi.render.visuals import describe
+        from lavender_taichi.render.visuals.visuals import describe
 
         return describe(self._spec)
 

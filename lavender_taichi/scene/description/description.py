@@ -3,9 +3,9 @@
 from lavender_taichi.builder import Blueprint, assemble
 from lavender_taichi.builder.blueprint import Addition
 from lavender_taichi.builder.catalog import Entry
-from lavender_taichi.model import Physics
-from lavender_taichi.scene.numbering import Numbering
-from lavender_taichi.scene_spec import EntitySpec
+from lavender_taichi.model.tables import Physics
+from lavender_taichi.scene.description.numbering import Numbering
+from lavender_taichi.spec.parts import EntitySpec
 
 
 class Description:

@@ -6,8 +6,8 @@ from itertools import accumulate
 from lavender_taichi.builder import Blueprint
 from lavender_taichi.builder.catalog import KINDS, Entry, key_of, parts_of
 from lavender_taichi.builder.declarations import Kind
-from lavender_taichi.errors import ModelError
-from lavender_taichi.scene_spec import DOF_COUNTS, EntitySpec, SceneSpec
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.spec.parts import DOF_COUNTS, EntitySpec, SceneSpec
 
 
 class Outline:

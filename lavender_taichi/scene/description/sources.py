@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from lavender_taichi import morphs
-from lavender_taichi.compiler.decomposition import decomposed, decomposed_solid
-from lavender_taichi.errors import ConfigError, ModelError
+from lavender_taichi.core.errors import ConfigError, ModelError
+from lavender_taichi.core.paths import expanded, find_model_file
+from lavender_taichi.geometry.decomposition import decomposed, decomposed_solid
 from lavender_taichi.loaders import load_mjcf, primitive_spec, terrain_spec
 from lavender_taichi.loaders.urdf import is_urdf, load_urdf
-from lavender_taichi.model import Physics
+from lavender_taichi.model.tables import Physics
 from lavender_taichi.options import RigidOptions, SimOptions
-from lavender_taichi.paths import expanded, find_model_file
-from lavender_taichi.scaling import scaled
-from lavender_taichi.scene_spec import SceneSpec
+from lavender_taichi.spec.parts import SceneSpec
+from lavender_taichi.spec.scaling import scaled
 
 
 class WholeFile(NamedTuple):

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.columns import Ints
-from lavender_taichi.errors import ModelError, ShapeError
-from lavender_taichi.kernels.field import Field
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.core.columns import Ints
+from lavender_taichi.core.errors import ModelError, ShapeError
+from lavender_taichi.kernels.data.field import Field
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.scene.built.world import World
 from lavender_taichi.scene.selection import Array, Indices
-from lavender_taichi.scene.world import World
 
 _ON_INPUT, _ON_LENGTH, _ON_SPEED = range(3)  # the parts of `actuator_gains`
 

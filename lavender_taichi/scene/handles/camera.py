@@ -11,16 +11,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lavender_taichi.builder.catalog import Entry
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.errors import ConfigError, ShapeError
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.errors import ConfigError, ShapeError
+from lavender_taichi.core.transforms import quats_to_axes
 from lavender_taichi.render.view import Outputs
-from lavender_taichi.scene import camera_images
-from lavender_taichi.scene.camera_lens import field_of_view, make_lens
-from lavender_taichi.scene.camera_setup import Setup, named_setup
-from lavender_taichi.scene.description import Description
+from lavender_taichi.scene.built.world import World
+from lavender_taichi.scene.cameras import images as camera_images
+from lavender_taichi.scene.cameras.lens import field_of_view, make_lens
+from lavender_taichi.scene.cameras.setup import Setup, named_setup
+from lavender_taichi.scene.description.description import Description
 from lavender_taichi.scene.selection import Array, Indices, Selection
-from lavender_taichi.scene.world import World
-from lavender_taichi.transforms import quats_to_axes
 
 if TYPE_CHECKING:
     from lavender_taichi.render.video import Spool

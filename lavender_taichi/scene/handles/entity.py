@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lavender_taichi.core.errors import ConfigError, ModelError
 from lavender_taichi.engine import inverse_kinematics
-from lavender_taichi.errors import ConfigError, ModelError
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.scene import measures
-from lavender_taichi.scene.entity_control import EntityControl
-from lavender_taichi.scene.entity_state import EntityState
-from lavender_taichi.scene.parts import Link
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.scene.built import measures
+from lavender_taichi.scene.handles.entity_control import EntityControl
+from lavender_taichi.scene.handles.entity_state import EntityState
+from lavender_taichi.scene.handles.parts import Link
 from lavender_taichi.scene.selection import Array, Indices, unit_quats
 
 _MOST_TRIES = 10_000

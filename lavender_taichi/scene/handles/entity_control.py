@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.errors import ShapeError
-from lavender_taichi.kernels.fields import Command, Data
+from lavender_taichi.core.errors import ShapeError
+from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.kernels.language import HUGE
-from lavender_taichi.scene.entity_parts import EntityParts
+from lavender_taichi.scene.handles.entity_parts import EntityParts
 from lavender_taichi.scene.selection import Array, Indices, at_least
 
 

@@ -5,15 +5,15 @@ from typing import Any, cast
 import numpy as np
 
 from lavender_taichi.builder.declarations import Kind
-from lavender_taichi.columns import Ints
-from lavender_taichi.errors import ModelError
-from lavender_taichi.kernels.field import Field
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.model import EntityRows
-from lavender_taichi.scene.numbering import Outline
-from lavender_taichi.scene.parts import Handles, Joint, Link
+from lavender_taichi.core.columns import Ints
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.validation import suggest
+from lavender_taichi.kernels.data.field import Field
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.model.tables import EntityRows
+from lavender_taichi.scene.description.numbering import Outline
+from lavender_taichi.scene.handles.parts import Handles, Joint, Link
 from lavender_taichi.scene.selection import Array, Indices, resolve_indices
-from lavender_taichi.validation import suggest
 
 
 class EntityParts:

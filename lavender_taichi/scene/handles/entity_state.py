@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.enums import JointType
-from lavender_taichi.errors import ModelError
-from lavender_taichi.kernels.field import Field
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.scene.entity_parts import EntityParts
-from lavender_taichi.scene.parts import Link
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.kernels.data.field import Field
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.scene.handles.entity_parts import EntityParts
+from lavender_taichi.scene.handles.parts import Link
 from lavender_taichi.scene.selection import Array, Indices, Selection, unit_quats
 
 

@@ -5,13 +5,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from lavender_taichi.enums import JointType
-from lavender_taichi.kernels.field import Field
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.kernels.data.field import Field
+from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.language import HUGE
+from lavender_taichi.scene.built.world import World
 from lavender_taichi.scene.selection import Array, Indices, Selection, at_least
-from lavender_taichi.scene.world import World
-from lavender_taichi.scene_spec import DOF_COUNTS
+from lavender_taichi.spec.parts import DOF_COUNTS
 
 
 class JointState(ABC):

@@ -5,13 +5,13 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.columns import Floats, Ints
-from lavender_taichi.compiler.pairs import LEAST_FRICTION
-from lavender_taichi.errors import ModelError, ShapeError
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.scene import resizing
+from lavender_taichi.compiler.contacts.pairs import LEAST_FRICTION
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.errors import ModelError, ShapeError
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.scene.built import resizing
+from lavender_taichi.scene.built.world import World
 from lavender_taichi.scene.selection import Array, Indices, Selection, at_most, unit_quats
-from lavender_taichi.scene.world import World
 
 _LEAST_MASS, _MOST_MASS = 1e-12, 1e15
 _ROWS, _COLUMNS = (0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)  # of the six moments, in their tensor

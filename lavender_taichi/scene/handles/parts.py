@@ -8,19 +8,19 @@ from numpy.typing import ArrayLike
 
 from lavender_taichi.builder.catalog import Entry
 from lavender_taichi.builder.declarations import Kind
-from lavender_taichi.errors import ShapeError
-from lavender_taichi.kernels.field import Field
-from lavender_taichi.kernels.fields import Data
-from lavender_taichi.scene.actuator_control import ActuatorControl
-from lavender_taichi.scene.camera import Camera
-from lavender_taichi.scene.description import Description
-from lavender_taichi.scene.joint_state import JointState
-from lavender_taichi.scene.link_physics import LinkPhysics
-from lavender_taichi.scene.numbering import Outline
+from lavender_taichi.core.errors import ShapeError
+from lavender_taichi.core.transforms import quat_multiply
+from lavender_taichi.kernels.data.field import Field
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.scene.built.world import World
+from lavender_taichi.scene.description.description import Description
+from lavender_taichi.scene.description.numbering import Outline
+from lavender_taichi.scene.handles.actuator_control import ActuatorControl
+from lavender_taichi.scene.handles.camera import Camera
+from lavender_taichi.scene.handles.joint_state import JointState
+from lavender_taichi.scene.handles.link_physics import LinkPhysics
+from lavender_taichi.scene.handles.sensor_reading import SensorReading
 from lavender_taichi.scene.selection import Array, Indices
-from lavender_taichi.scene.sensor_reading import SensorReading
-from lavender_taichi.scene.world import World
-from lavender_taichi.transforms import quat_multiply
 
 
 class Handle:

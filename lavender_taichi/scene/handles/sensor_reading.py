@@ -7,13 +7,13 @@ from weakref import WeakSet
 
 import numpy as np
 
+from lavender_taichi.core.errors import ModelError, ModelWarning
 from lavender_taichi.engine.simulation import Rows
-from lavender_taichi.errors import ModelError, ModelWarning
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.model.sensors import Quantity, SensorRows
+from lavender_taichi.scene.built.world import World
 from lavender_taichi.scene.selection import Array, Indices
-from lavender_taichi.scene.world import World
-from lavender_taichi.scene_spec import suggestion
-from lavender_taichi.sensor_model import Quantity, SensorRows
+from lavender_taichi.spec.parts import suggestion
 
 _warned_of: WeakSet[SensorRows] = WeakSet()
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import lavender_taichi as lt
+from lavender_taichi.core.paths import CONFIGS_DIR
 from lavender_taichi.env.checklist import check_task
-from lavender_taichi.paths import CONFIGS_DIR
-from lavender_taichi.task_ids import BUNDLED_TASKS
+from lavender_taichi.env.task_ids import BUNDLED_TASKS
 
 EPISODES = 64
 

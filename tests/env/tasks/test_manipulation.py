@@ -8,7 +8,7 @@ import pytest
 
 import lavender_taichi as lt
 
-SCRIPTED = runpy.run_path(Path(__file__).parents[2] / "examples" / "scripted" / "manipulation.py")
+SCRIPTED = runpy.run_path(Path(__file__).parents[3] / "examples" / "scripted" / "manipulation.py")
 CONTROLLERS, success_rate = SCRIPTED["CONTROLLERS"], SCRIPTED["success_rate"]
 
 

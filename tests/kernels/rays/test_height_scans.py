@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from ray_scenes import PROBE, cast, random_poses, rays_of, simulation_of, text
 
+from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.loaders.mjcf import load_mjcf
 from lavender_taichi.loaders.primitives import terrain_spec
-from lavender_taichi.transforms import quat_to_matrix
 
 GRID = (np.indices((17, 11)).reshape(2, -1).T - (8, 5)) * 0.1
 SCAN = rays_of(np.c_[GRID, np.full(len(GRID), 2.0)], (0, 0, -1), level=1)

@@ -9,10 +9,12 @@ import ray_scenes
 from ray_scenes import PRIMITIVES, PROBE
 
 import lavender_taichi as lt
-from lavender_taichi.engine import compile_worker, cpu_batch, ray_schedule
-from lavender_taichi.engine.machine_code import Library
-from lavender_taichi.kernels.algebra import Vec3
+from lavender_taichi.engine.backends import cpu_batch
+from lavender_taichi.engine.codegen import compile_worker
+from lavender_taichi.engine.codegen.machine_code import Library
+from lavender_taichi.engine.pipeline import rays as ray_schedule
 from lavender_taichi.kernels.language import select
+from lavender_taichi.kernels.maths.algebra import Vec3
 from lavender_taichi.kernels.rays import casting
 
 WEIGHTS = (1.0, 2.0, 4.0)
@@ -20,7 +22,7 @@ WEIGHTS = (1.0, 2.0, 4.0)
 
 def test_normals(tmp_path):
     program = (
-        f"import sys; sys.path[:0] = {[str(path) for path in Path(__file__).parents[:2]]}; "
+        f"import sys; sys.path[:0] = {sys.path}; "
         f"import {Path(__file__).stem} as test; test.compare_normals(sys.argv[1])"
     )
     subprocess.run([sys.executable, "-c", program, tmp_path / "model.xml"], check=True)

@@ -19,13 +19,13 @@ from ray_scenes import (
     text,
 )
 
-from lavender_taichi.compiler import bvh
-from lavender_taichi.compiler.decomposition import decomposed
-from lavender_taichi.engine.ray_schedule import ray_kernels
-from lavender_taichi.errors import ModelWarning
-from lavender_taichi.kernels.fields import Data
+from lavender_taichi.compiler.rays import bvh
+from lavender_taichi.core.errors import ModelWarning
+from lavender_taichi.core.transforms import quat_to_matrix
+from lavender_taichi.engine.pipeline.rays import ray_kernels
+from lavender_taichi.geometry.decomposition import decomposed
+from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.loaders.mjcf import load_mjcf
-from lavender_taichi.transforms import quat_to_matrix
 
 AHEAD = rays_of((0, 0, 0), (1, 0, 0))
 VISUAL = 'type="mesh" contype="0" conaffinity="0" mass="0"'

@@ -9,7 +9,7 @@ from sensor_files import both_readings, built, disagreements, silent
 
 import lavender_taichi as lt
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.errors import ModelWarning
+from lavender_taichi.core.errors import ModelWarning
 from lavender_taichi.loaders import load_mjcf
 
 MACHINE = """

@@ -5,8 +5,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 import lavender_taichi as lt
-from lavender_taichi.engine.schedule import substep_kernels
-from lavender_taichi.engine.sensor_schedule import KERNELS
+from lavender_taichi.engine.pipeline.schedule import substep_kernels
+from lavender_taichi.engine.pipeline.sensors import KERNELS
 
 G, H = 9.81, 0.005
 

@@ -7,9 +7,9 @@ import pytest
 import trimesh
 from mujoco_oracle import assert_matches_mujoco, compiled
 
-from lavender_taichi.enums import Cone, Integrator
+from lavender_taichi.core.enums import Cone, Integrator
 from lavender_taichi.loaders import load_mjcf
-from lavender_taichi.model import Physics
+from lavender_taichi.model.tables import Physics
 
 BOX = '<geom type="box" size=".1 .2 .3"/>'
 FLOOR = '<geom type="plane" size="0 0 1"/>'

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from mujoco_oracle import assert_matches_mujoco, compiled
 
-from lavender_taichi.errors import ModelError, ModelWarning
+from lavender_taichi.core.errors import ModelError, ModelWarning
+from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.loaders import load_mjcf
-from lavender_taichi.transforms import quat_to_matrix
 
 BOX = '<geom type="box" size=".1 .2 .3"/>'
 CHILD = f"""<compiler angle="radian" boundmass="60"/>

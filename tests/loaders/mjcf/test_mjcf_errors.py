@@ -3,7 +3,7 @@
 import pytest
 from mujoco_oracle import compiled
 
-from lavender_taichi.errors import ModelError
+from lavender_taichi.core.errors import ModelError
 from lavender_taichi.loaders.mjcf import mjcf_problems
 
 BALL = '<geom size="1"/>'

@@ -9,7 +9,7 @@ import trimesh
 from mujoco_oracle import compiled
 
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.errors import ModelError, ModelWarning
+from lavender_taichi.core.errors import ModelError, ModelWarning
 from lavender_taichi.loaders import load_mjcf
 from lavender_taichi.loaders.xml_tree import MAX_BYTES
 

@@ -8,10 +8,10 @@ from mujoco_oracle import assert_matches_mujoco, compiled
 from PIL import Image
 
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.enums import Integrator, TransmissionType
+from lavender_taichi.core.enums import Integrator, TransmissionType
 from lavender_taichi.loaders import load_mjcf
-from lavender_taichi.model import Physics
-from lavender_taichi.scene_spec import SceneSpec
+from lavender_taichi.model.tables import Physics
+from lavender_taichi.spec.parts import SceneSpec
 
 BOX = '<geom type="box" size=".1 .2 .3"/>'
 FLOOR = '<geom name="floor" type="plane" size="0 0 1"/>'

@@ -8,12 +8,12 @@ from mujoco_oracle import compiled
 from numpy.testing import assert_allclose
 
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.errors import ModelError
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.transforms import compose, quat_to_matrix
 from lavender_taichi.loaders import load_mjcf
-from lavender_taichi.model import Table
-from lavender_taichi.scaling import scaled
-from lavender_taichi.scene_spec import SceneSpec
-from lavender_taichi.transforms import compose, quat_to_matrix
+from lavender_taichi.model.tables import Table
+from lavender_taichi.spec.parts import SceneSpec
+from lavender_taichi.spec.scaling import scaled
 
 
 def robot(s=1.0, frame=""):

@@ -10,11 +10,11 @@ from urdf_text import CUBE, inertial, joint, link, save, save_mesh, shape
 
 from lavender_taichi import morphs
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.compiler.mesh_files import read_mesh_file
-from lavender_taichi.errors import ModelError
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.geometry.mesh_files import read_mesh_file
 from lavender_taichi.loaders.urdf import load_urdf
-from lavender_taichi.scene.sources import spec_of
-from lavender_taichi.scene_spec import MeshSpec
+from lavender_taichi.scene.description.sources import spec_of
+from lavender_taichi.spec.parts import MeshSpec
 
 # A pyramid of base 100 and height 300, mirrored and moved by nested nodes, in centimetres.
 COLLADA = """<?xml version="1.0" encoding="utf-8"?>

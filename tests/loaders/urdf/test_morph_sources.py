@@ -11,8 +11,8 @@ import lavender_taichi as lt
 from lavender_taichi import morphs
 from lavender_taichi.compiler import compile_model
 from lavender_taichi.loaders import primitive_spec
-from lavender_taichi.model import Physics
-from lavender_taichi.scene.sources import load_file, spec_of
+from lavender_taichi.model.tables import Physics
+from lavender_taichi.scene.description.sources import load_file, spec_of
 
 FRANKA = "xml/franka_emika_panda/panda.xml"
 

@@ -6,11 +6,11 @@ from urdf_oracle import at, imported, mass_matrix, servo, twin
 from urdf_text import arm, compiled, inertial, joint, link, save, save_mesh, shape
 
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.errors import ModelWarning
+from lavender_taichi.core.errors import ModelWarning
 from lavender_taichi.loaders import primitive_spec
 from lavender_taichi.loaders.urdf import load_urdf
 
-pytestmark = pytest.mark.filterwarnings("ignore::lavender_taichi.errors.ModelWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::lavender_taichi.core.errors.ModelWarning")
 
 SOLO = "solo12_urdf/example-robot-data/robots/solo_description/robots/solo12.urdf"
 ROBOTS = ["so100_urdf/so100.urdf", "xarm6_gripper_urdf/xarm6_with_gripper.urdf", SOLO]

@@ -5,7 +5,7 @@ import pickle
 import pytest
 from urdf_text import arm, inertial, joint, link, save, shape
 
-from lavender_taichi.errors import ModelError
+from lavender_taichi.core.errors import ModelError
 from lavender_taichi.loaders.urdf import UrdfError, load_urdf, self_collision
 
 A, B, C = link("a"), link("b"), link("c")

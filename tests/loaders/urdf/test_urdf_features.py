@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from urdf_text import arm, body_named, compiled, inertial, joint, link, save, shape
 
-from lavender_taichi.enums import JointType
-from lavender_taichi.errors import ModelWarning
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.errors import ModelWarning
 from lavender_taichi.loaders.urdf import load_urdf
-from lavender_taichi.scene_spec import GREY, Shape
+from lavender_taichi.spec.parts import GREY, Shape
 
-pytestmark = pytest.mark.filterwarnings("error::lavender_taichi.errors.ModelWarning")
+pytestmark = pytest.mark.filterwarnings("error::lavender_taichi.core.errors.ModelWarning")
 
 SOLID = inertial() + shape()
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from urdf_text import arm, body_named, inertial, link, save, save_mesh, shape
 
-from lavender_taichi.errors import ModelError, ModelWarning
+from lavender_taichi.core.errors import ModelError, ModelWarning
 from lavender_taichi.loaders.urdf import load_urdf
 
 

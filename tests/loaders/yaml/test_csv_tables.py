@@ -4,9 +4,9 @@ import re
 
 import pytest
 
-from lavender_taichi import csv_tables
-from lavender_taichi.csv_tables import read_table
-from lavender_taichi.errors import ConfigError
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.loaders import csv_tables
+from lavender_taichi.loaders.csv_tables import read_table
 
 TEXT = "time,on\n0,-0.5\n0.25,1e3\n"
 GERMAN = TEXT.replace(",", ";").replace(".", ",")

@@ -17,13 +17,13 @@ import lavender_taichi as lt
 from lavender_taichi.builder.declarations import Declaration
 from lavender_taichi.builder.methods import DECLARATIONS
 from lavender_taichi.cli import app
-from lavender_taichi.experiments.config import ExperimentConfig
+from lavender_taichi.experiments.schema.config import ExperimentConfig
 from lavender_taichi.loaders.yaml.scene_config import EXPERIMENT_KEYS, MORPH_TYPES, SceneConfig
 from lavender_taichi.options import RigidOptions, SimOptions
 
 SAMPLE = Path(__file__).parent / "files" / "scene_version_1.yaml"
 TEXT = SAMPLE.read_text(encoding="utf-8")
-MANUAL = (Path(__file__).parents[2] / "docs" / "yaml.md").read_text(encoding="utf-8")
+MANUAL = (Path(__file__).parents[3] / "docs" / "yaml.md").read_text(encoding="utf-8")
 HILLS = [[0, 0.1, 0.25], [0.5, -0.3, 0]]
 URDF = """<robot name="brick"><link name="brick"><inertial><mass value="1"/>
 <inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial></link></robot>"""

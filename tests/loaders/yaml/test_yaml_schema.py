@@ -10,14 +10,14 @@ from jsonschema import Draft202012Validator
 from typer.testing import CliRunner
 
 from lavender_taichi.cli.schema import schema
-from lavender_taichi.paths import CONFIGS_DIR
+from lavender_taichi.core.paths import CONFIGS_DIR
 
-TESTS = Path(__file__).parents[1]
+TESTS = Path(__file__).parents[2]
 SAMPLES = [
     *sorted(CONFIGS_DIR.glob("*.yaml")),
     *sorted(CONFIGS_DIR.glob("sweeps/*.yaml")),
     TESTS / "experiments" / "files" / "version_1.yaml",
-    TESTS / "yaml_scenes" / "files" / "scene_version_1.yaml",
+    TESTS / "loaders" / "yaml" / "files" / "scene_version_1.yaml",
 ]
 SCENE = "{version: 1, scene: {%s}}"
 STAGE = "{version: 1, scene: {}, stages: [{%s}]}"

@@ -1,0 +1,1 @@
+"""The rows of the constraints, and their solution."""

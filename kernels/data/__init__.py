@@ -1,0 +1,1 @@
+"""What a stage reads and writes: the tables, and the fields of an environment."""

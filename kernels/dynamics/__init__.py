@@ -1,0 +1,1 @@
+"""Kinematics, the mass matrix and bias forces."""

@@ -1,0 +1,1 @@
+"""Actuators, springs and fluids."""

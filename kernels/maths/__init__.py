@@ -1,0 +1,1 @@
+"""Vectors, quaternions and spatial algebra."""

@@ -1,0 +1,1 @@
+"""What is computed only when asked for."""

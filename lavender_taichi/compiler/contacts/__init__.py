@@ -1,0 +1,1 @@
+"""Geoms, and the pairs of them that can touch."""

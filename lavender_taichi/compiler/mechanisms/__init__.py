@@ -1,0 +1,1 @@
+"""Actuators, tendons and equalities."""

@@ -1,0 +1,1 @@
+"""What rays can hit, and the rays themselves."""

@@ -1,0 +1,1 @@
+"""A batch of environments on each kind of device."""

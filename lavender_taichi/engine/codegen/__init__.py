@@ -1,0 +1,1 @@
+"""From stages to machine code, and the cache of that code."""

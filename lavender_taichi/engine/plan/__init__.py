@@ -1,0 +1,1 @@
+"""What the kernels need beside the model, worked out once."""

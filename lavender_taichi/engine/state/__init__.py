@@ -1,0 +1,1 @@
+"""Parameters, starts and snapshots of environments."""

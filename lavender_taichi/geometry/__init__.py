@@ -1,0 +1,1 @@
+"""Meshes, hulls, solids and their inertia."""

@@ -1,0 +1,1 @@
+"""The compiled scene, as tables of NumPy arrays."""

@@ -1,0 +1,1 @@
+"""A scene once it is built."""
