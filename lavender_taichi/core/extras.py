@@ -1,0 +1,13 @@
+"""How to get the packages of an optional feature."""
+
+
+def install_command(extra: str) -> str:
+    """A command for any shell and folder. It names the packages, as no index serves this one."""
+    from importlib.metadata import PackageNotFoundError, requires
+
+    try:
+        required = [line.partition(";") for line in requires("lavender_taichi") or ()]
+    except PackageNotFoundError:  # it runs from a checkout
+        return f'pip install -e ".[{extra}]"'
+    wanted = (package.strip() for package, _, marker in required if f'"{extra}"' in marker)
+    return "pip install " + " ".join(f'"{package}"' for package in wanted)
