@@ -4,8 +4,12 @@ import codecs
 import os
 import re
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
+DRAFTS = ".*.partial"  # what a killed process may leave behind
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -21,15 +25,29 @@ def is_file(path: Path) -> bool:
     return os.path.isfile(path)  # noqa: PTH113
 
 
-def write_whole(path: Path, content: bytes) -> None:
-    """Replace a file in one step, so that a failure leaves the old one as it was."""
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A draft to write, which takes the name `path` once the block has ended and it is on the disk.
+
+    After any error the draft is gone and an earlier file is as it was. A link is written through.
+    """
     target = Path(os.path.realpath(path))
-    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    draft = target.with_name(DRAFTS.replace("*", uuid.uuid4().hex))
     try:
-        draft.write_bytes(content)
+        with draft.open("w+b") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
         draft.replace(target)
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """`replacing`, for content that is already at hand."""
+    with replacing(path) as file:
+        file.write(content)
 
 
 def decode(raw: bytes) -> str:
