@@ -6,6 +6,7 @@ import numpy as np
 
 from lavender_taichi.builder import body_declarations as declared
 from lavender_taichi.builder.values import UP_AXES, UP_TURNS, Up
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.geometry.solids import weigh_solid
 from lavender_taichi.spec.parts import (
     FIRM_SOLIMP,
@@ -19,7 +20,6 @@ from lavender_taichi.spec.parts import (
     HeightfieldSpec,
     InertialSpec,
     InertiaRules,
-    Shape,
     SurfaceSpec,
     vector,
 )
@@ -53,19 +53,19 @@ def _shape(body: declared.Body, up: Up) -> GeomSpec:
     turn = UP_TURNS[up]
     match body:
         case declared.Box():
-            return GeomSpec(shape=Shape.BOX, size=tuple(extent / 2 for extent in body.size))
+            return GeomSpec(shape=GeomType.BOX, size=tuple(extent / 2 for extent in body.size))
         case declared.Sphere():
-            return GeomSpec(shape=Shape.SPHERE, size=(body.radius, 0.0, 0.0))
+            return GeomSpec(shape=GeomType.SPHERE, size=(body.radius, 0.0, 0.0))
         case declared.Capsule():
             size = body.radius, body.length / 2 - body.radius, 0.0
-            return GeomSpec(shape=Shape.CAPSULE, size=size, quat=turn)
+            return GeomSpec(shape=GeomType.CAPSULE, size=size, quat=turn)
         case declared.Cylinder():
             return GeomSpec(
-                shape=Shape.CYLINDER, size=(body.radius, body.length / 2, 0.0), quat=turn
+                shape=GeomType.CYLINDER, size=(body.radius, body.length / 2, 0.0), quat=turn
             )
         case declared.Heightfield():
             return _heightfield(body, up)
-    return GeomSpec(shape=Shape.PLANE, quat=turn)
+    return GeomSpec(shape=GeomType.PLANE, quat=turn)
 
 
 def _heightfield(body: declared.Heightfield, up: Up) -> GeomSpec:
@@ -73,7 +73,7 @@ def _heightfield(body: declared.Heightfield, up: Up) -> GeomSpec:
     # Rows follow each other along the body's +z, which is the turned geom's -y.
     grid, lowest = grid[::-1] if up == "y" else grid, grid.min()
     return GeomSpec(
-        shape=Shape.HEIGHTFIELD,
+        shape=GeomType.HEIGHTFIELD,
         size=(body.size[0] / 2, body.size[1] / 2, TERRAIN_DEPTH),
         heightfield=HeightfieldSpec(
             source=body.source, heights=vector(grid - lowest), column_count=grid.shape[1]

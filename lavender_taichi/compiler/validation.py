@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
 
-from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.enums import GeomType, JointType
 from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.shapes import SHAPES
 from lavender_taichi.model.tables import Physics
 from lavender_taichi.spec.parts import (
     DEFAULT_GROUP,
@@ -18,7 +19,6 @@ from lavender_taichi.spec.parts import (
     PairSpec,
     Part,
     SceneSpec,
-    Shape,
     suggestion,
 )
 
@@ -33,7 +33,6 @@ _NOT_NEGATIVE = {
     "friction_loss",
     "heights",
 }
-_SIZE_COUNTS = {Shape.PLANE: 0, Shape.MESH: 0, Shape.SPHERE: 1, Shape.CAPSULE: 2, Shape.CYLINDER: 2}
 
 
 def validate(spec: SceneSpec) -> None:
@@ -164,23 +163,23 @@ def _check_joints(body: BodySpec) -> None:
 
 
 def _check_geom(geom: GeomSpec, moves: bool) -> None:
-    count = 0 if geom.mesh else _SIZE_COUNTS.get(geom.shape, 3)
+    count = 0 if geom.mesh else SHAPES[geom.shape].count
     if len(geom.size) != 3 or any(extent <= 0 for extent in geom.size[:count]):
         shown = " ".join(f"{extent:g}" for extent in geom.size)
         wanted = f"{count} positive number{'s' * (count != 1)}"
-        raise geom.error(f"the size of a {geom.shape.value} needs {wanted}, but is {shown}")
-    if geom.shape == Shape.MESH and geom.mesh is None:
+        raise geom.error(f"the size of a {SHAPES[geom.shape].word} needs {wanted}, but is {shown}")
+    if geom.shape == GeomType.MESH and geom.mesh is None:
         raise geom.error("a mesh geom needs a mesh")
-    if geom.shape == Shape.PLANE and moves:
+    if geom.shape == GeomType.PLANE and moves:
         raise geom.error("a plane must be on the world, or on a body that cannot move")
-    if (geom.shape == Shape.HEIGHTFIELD) != (geom.heightfield is not None):
+    if (geom.shape == GeomType.HEIGHTFIELD) != (geom.heightfield is not None):
         raise geom.error("a heightfield geom needs heights, and no other shape takes them")
     if field := geom.heightfield:
         columns, count = field.column_count, len(field.heights)
         if columns < 2 or count < 2 * columns or count % columns:
             raise field.error("a heightfield needs a full grid of at least 2 by 2 heights")
-    if geom.mesh and geom.shape in (Shape.PLANE, Shape.HEIGHTFIELD):
-        raise geom.error(f"a {geom.shape.value} cannot be fitted to a mesh")
+    if geom.mesh and geom.shape in (GeomType.PLANE, GeomType.HEIGHTFIELD):
+        raise geom.error(f"a {SHAPES[geom.shape].word} cannot be fitted to a mesh")
     if geom.mesh and geom.fit_scale <= 0:
         raise geom.error("the scale of a fit must be positive")
     _check_condim(geom)

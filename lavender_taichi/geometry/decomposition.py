@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.geometry.coacd_parts import MAX_PARTS, coacd_parts
 from lavender_taichi.geometry.hulls import HullError, hull_triangles
 from lavender_taichi.geometry.meshes import Mesh, MeshCache
-from lavender_taichi.spec.parts import EntitySpec, GeomSpec, MeshSpec, Shape, vector
+from lavender_taichi.spec.parts import EntitySpec, GeomSpec, MeshSpec, vector
 
 PART_GROUP = 3  # the group that MJCF models use for shapes that are not drawn
 CONVEX_SHARE = 0.99  # of its hull, that a closed surface fills if it counts as convex
@@ -22,7 +23,7 @@ def decomposed(entity: EntitySpec) -> EntitySpec:
 
     def with_parts(geom: GeomSpec) -> list[GeomSpec]:
         collides = geom.contype or geom.conaffinity or geom.name in paired
-        if geom.shape != Shape.MESH or not geom.mesh or not collides:
+        if geom.shape != GeomType.MESH or not geom.mesh or not collides:
             return [geom]
         if geom.mesh not in split:
             split[geom.mesh] = [

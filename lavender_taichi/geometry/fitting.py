@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.enums import GeomType, JointType
 from lavender_taichi.core.transforms import compose, invert, matrix_to_quat
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.geometry.solids import MassProperties, weigh_mesh
-from lavender_taichi.spec.parts import EntitySpec, GeomSpec, Shape, moved, vector
+from lavender_taichi.spec.parts import EntitySpec, GeomSpec, moved, vector
 
 
 def fit_primitives(entity: EntitySpec, meshes: MeshCache) -> EntitySpec:
@@ -21,9 +21,9 @@ def fit_primitives(entity: EntitySpec, meshes: MeshCache) -> EntitySpec:
 
 
 def _fitted(geom: GeomSpec, meshes: MeshCache) -> GeomSpec:
-    if geom.mesh is None or geom.shape == Shape.MESH:
+    if geom.mesh is None or geom.shape == GeomType.MESH:
         return geom
-    mesh = meshes.of(replace(geom, shape=Shape.MESH))
+    mesh = meshes.of(replace(geom, shape=GeomType.MESH))
     solid = weigh_mesh(mesh)
     if geom.fit_to_bounds:
         local = mesh.vertices @ solid.axes
@@ -36,9 +36,9 @@ def _fitted(geom: GeomSpec, meshes: MeshCache) -> GeomSpec:
         ball, radius = box.mean(), box[:2].mean()
         cap = radius / 2
     size = {
-        Shape.SPHERE: (ball, 0, 0),
-        Shape.CAPSULE: (radius, max(box[2] - cap, 0), 0),
-        Shape.CYLINDER: (radius, box[2], 0),
+        GeomType.SPHERE: (ball, 0, 0),
+        GeomType.CAPSULE: (radius, max(box[2] - cap, 0), 0),
+        GeomType.CYLINDER: (radius, box[2], 0),
     }.get(geom.shape, box)
     pos, quat = compose(geom.pos, geom.quat, centre, matrix_to_quat(solid.axes))
     size = vector(np.multiply(size, geom.fit_scale))

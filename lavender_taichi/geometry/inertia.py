@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.geometry.solids import MassProperties, weigh_mesh, weigh_shell, weigh_solid
 from lavender_taichi.spec.parts import (
@@ -12,7 +13,6 @@ from lavender_taichi.spec.parts import (
     GeomSpec,
     InertialSpec,
     InertiaRules,
-    Shape,
 )
 
 NEGLIGIBLE = 1e-15
@@ -93,7 +93,7 @@ def _weigh_geom(geom: GeomSpec, meshes: MeshCache) -> MassProperties:
         # MuJoCo weighs a box in its place.
         (x, y, base), field = geom.size, geom.heightfield
         height = field.nominal_height or max(field.heights)
-        unit = weigh_solid(Shape.BOX, (x, y, height / 4 + base / 2))
+        unit = weigh_solid(GeomType.BOX, (x, y, height / 4 + base / 2))
     else:
         unit = (weigh_shell if geom.is_shell else weigh_solid)(geom.shape, geom.size)
     if unit.mass <= 0:

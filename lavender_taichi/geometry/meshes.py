@@ -6,11 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.shapes import SHAPES
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.geometry.hull_cache import cached_polytope
 from lavender_taichi.geometry.hulls import HullError, Polytope, Triangles, hull_triangles
 from lavender_taichi.geometry.mesh_files import read_mesh_file
-from lavender_taichi.spec.parts import GeomSpec, MeshSpec, Shape
+from lavender_taichi.spec.parts import GeomSpec, MeshSpec
 
 
 @dataclass(eq=False)
@@ -52,10 +54,9 @@ class MeshCache:
         self._meshes: dict[MeshSpec, Mesh] = {}
 
     def of(self, geom: GeomSpec) -> Mesh:
-        if geom.shape != Shape.MESH or geom.mesh is None:
-            raise geom.error(
-                f'fitting a {geom.shape.value} to a mesh is not supported yet: set type="mesh"'
-            )
+        if geom.shape != GeomType.MESH or geom.mesh is None:
+            word = SHAPES[geom.shape].word
+            raise geom.error(f'fitting a {word} to a mesh is not supported yet: set type="mesh"')
         if geom.mesh not in self._meshes:
             self._meshes[geom.mesh] = _load(geom.mesh)
         return self._meshes[geom.mesh]

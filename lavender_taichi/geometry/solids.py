@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.geometry.meshes import Mesh
-from lavender_taichi.spec.parts import Shape, Vector, vector
+from lavender_taichi.spec.parts import Vector, vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,27 +75,27 @@ def _principal_axes(inertia: Floats) -> Floats:
     return axes
 
 
-def half_extents(shape: Shape, size: Vector) -> Vector:
+def half_extents(shape: GeomType, size: Vector) -> Vector:
     """Of the box round a primitive."""
     radius, half_length, _ = size
     heights = {
-        Shape.SPHERE: radius,
-        Shape.CAPSULE: radius + half_length,
-        Shape.CYLINDER: half_length,
+        GeomType.SPHERE: radius,
+        GeomType.CAPSULE: radius + half_length,
+        GeomType.CYLINDER: half_length,
     }
     return (radius, radius, heights[shape]) if shape in heights else size
 
 
-def weigh_solid(shape: Shape, size: Vector) -> MassProperties:
+def weigh_solid(shape: GeomType, size: Vector) -> MassProperties:
     """A primitive, from its volume and the mean square of each coordinate."""
     radius, half = size[:2]
-    if shape == Shape.BOX:
+    if shape == GeomType.BOX:
         volume, spread = 8 * float(np.prod(size)), np.square(size) / 3
-    elif shape in (Shape.SPHERE, Shape.ELLIPSOID):
+    elif shape in (GeomType.SPHERE, GeomType.ELLIPSOID):
         radii = half_extents(shape, size)
         volume, spread = 4 / 3 * np.pi * float(np.prod(radii)), np.square(radii) / 5
     else:
-        caps = 2 / 3 * radius if shape == Shape.CAPSULE else 0.0  # as added half length
+        caps = 2 / 3 * radius if shape == GeomType.CAPSULE else 0.0  # as added half length
         share = caps / (half + caps)
         of_tube = np.array([radius**2 / 4, radius**2 / 4, half**2 / 3])
         of_caps = radius**2 / 5 + np.array([0, 0, half**2 + 3 / 4 * half * radius])
@@ -103,13 +104,13 @@ def weigh_solid(shape: Shape, size: Vector) -> MassProperties:
     return MassProperties(volume, np.zeros(3), volume * (spread.sum() - spread), np.eye(3))
 
 
-def weigh_shell(shape: Shape, size: Vector) -> MassProperties:
+def weigh_shell(shape: GeomType, size: Vector) -> MassProperties:
     """A primitive's surface, as the thin layer between two solids."""
     thickness = 1e-5 * min(half_extents(shape, size))
-    growth = np.array([1, 0, 0] if shape == Shape.CAPSULE else [1, 1, 1]) * thickness / 2
+    growth = np.array([1, 0, 0] if shape == GeomType.CAPSULE else [1, 1, 1]) * thickness / 2
     outer, inner = (weigh_solid(shape, vector(size + sign * growth)) for sign in (1, -1))
     layer = replace(outer, mass=outer.mass - inner.mass, moments=outer.moments - inner.moments)
-    if shape != Shape.ELLIPSOID:
+    if shape != GeomType.ELLIPSOID:
         return layer.scaled(1 / thickness)
     power = 1.6075  # of Thomsen's approximation to the area
     products = np.multiply(size, np.roll(size, 1))

@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.enums import GeomType, JointType
 from lavender_taichi.core.errors import ModelError
 from lavender_taichi.core.files import is_file
+from lavender_taichi.core.shapes import TYPES
 from lavender_taichi.spec.parts import (
     FIRM_SOLIMP,
     FIRM_SOLREF,
@@ -24,7 +25,6 @@ from lavender_taichi.spec.parts import (
     JointSpec,
     MeshSpec,
     SceneSpec,
-    Shape,
     finite_vector,
     suggestion,
     vector,
@@ -71,7 +71,7 @@ def primitive_spec(
     geom = GeomSpec(
         name=shape,
         source=source,
-        shape=Shape(shape),
+        shape=TYPES[shape],
         size=extents + ORIGIN[count:],
         mesh=None if file is None else _mesh(Path(file), scale),
         density=finite_vector("density", density, 1)[0],
@@ -89,7 +89,7 @@ def terrain_spec(heights: ArrayLike, spacing: float, *, friction: float = 1.0) -
     geom = GeomSpec(
         name="terrain",
         source=source,
-        shape=Shape.HEIGHTFIELD,
+        shape=GeomType.HEIGHTFIELD,
         size=(half_x, half_y, TERRAIN_DEPTH),
         heightfield=HeightfieldSpec(
             source=source, heights=vector(grid.T - lowest), column_count=len(grid)

@@ -8,14 +8,13 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from enum import Enum
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.enums import GeomType, JointType
 from lavender_taichi.core.errors import ModelError
 from lavender_taichi.core.transforms import compose
 from lavender_taichi.model.tables import Physics
@@ -42,17 +41,6 @@ PRIVATE = "\N{MIDDLE DOT}"  # opens the names of parts that users did not make, 
 
 MAX_BODIES = 10_000
 MAX_GEOMS = 20_000
-
-
-class Shape(str, Enum):
-    PLANE = "plane"
-    HEIGHTFIELD = "hfield"
-    SPHERE = "sphere"
-    CAPSULE = "capsule"
-    ELLIPSOID = "ellipsoid"
-    CYLINDER = "cylinder"
-    BOX = "box"
-    MESH = "mesh"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,7 +100,7 @@ class GeomSpec(Part):
     A primitive that has a mesh is fitted to it, which sets its size and adds to its pose.
     """
 
-    shape: Shape
+    shape: GeomType
     size: Vector = ORIGIN  # radius; radius and half length along z; or half extents
     mesh: MeshSpec | None = None
     fit_scale: float = 1.0
@@ -142,7 +130,7 @@ class GeomSpec(Part):
 
 @dataclass(frozen=True, kw_only=True)
 class SiteSpec(Part):
-    shape: Shape = Shape.SPHERE
+    shape: GeomType = GeomType.SPHERE
     size: Vector = (0.005, 0.005, 0.005)
     pos: Vector = ORIGIN
     quat: Vector = IDENTITY
@@ -211,7 +199,7 @@ class InertiaRules:
     def counts(self, geom: GeomSpec) -> bool:
         """Whether the geom adds to the mass of a body that is weighed by its geoms."""
         has_mass = (geom.density if geom.mass is None else geom.mass) > 0
-        return has_mass and geom.group in self.geom_groups and geom.shape != Shape.PLANE
+        return has_mass and geom.group in self.geom_groups and geom.shape != GeomType.PLANE
 
 
 @dataclass(frozen=True, kw_only=True)

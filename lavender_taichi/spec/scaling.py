@@ -15,7 +15,7 @@ from itertools import chain, repeat
 from operator import mul
 from typing import Any, TypeVar, cast
 
-from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.enums import GeomType, JointType
 from lavender_taichi.core.errors import ModelError
 from lavender_taichi.spec.parts import (
     DOF_COUNTS,
@@ -31,7 +31,6 @@ from lavender_taichi.spec.parts import (
     JointEqualitySpec,
     JointSpec,
     KeyframeSpec,
-    Shape,
     TendonEqualitySpec,
     TendonSpec,
     Vector,
@@ -113,7 +112,9 @@ class _Scaler:
         s, mesh, field = self._length, geom.mesh, geom.heightfield
         if field and id(field) not in self._heightfields:
             self._heightfields[id(field)] = _times(field, heights=s, nominal_height=s)
-        is_shell = mesh.inertia == "shell" if mesh and geom.shape == Shape.MESH else geom.is_shell
+        is_shell = (
+            mesh.inertia == "shell" if mesh and geom.shape == GeomType.MESH else geom.is_shell
+        )
         return replace(
             _times(geom, pos=s, size=s, margin=s, mass=self._mass, friction=(1, s, s)),
             density=geom.density * s if is_shell else geom.density,

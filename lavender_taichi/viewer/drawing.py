@@ -7,12 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.geometry.solids import half_extents
 from lavender_taichi.render.visuals.shapes import Piece
 from lavender_taichi.scene import Scene
 from lavender_taichi.scene.selection import Indices
-from lavender_taichi.spec.parts import Shape
 from lavender_taichi.viewer.canvas import FIELD_OF_VIEW, Picture
 from lavender_taichi.viewer.frame import Frame
 from lavender_taichi.viewer.ground import Ground
@@ -40,13 +40,13 @@ class Drawing:
             spec, pose = geom.spec, (geom.pos, geom.quat)
             if spec.mesh or spec.heightfield:
                 pieces[geom.body] += [moved(piece, *pose) for piece in visuals.pieces(geom)]
-            elif spec.shape != Shape.PLANE:
+            elif spec.shape != GeomType.PLANE:
                 box = half_extents(spec.shape, spec.size)
                 solids.append(Solid(spec.shape, geom.body, *pose, box, geom.collider, geom.rgba))
             elif geom is not self.ground.floor:
                 box = (spec.size[0] or 10.0, spec.size[1] or 10.0, _WALL)
                 rgba = (*geom.rgba[:3], min(geom.rgba[3], 0.3))
-                solids.append(Solid(Shape.BOX, geom.body, *pose, box, -1, rgba))
+                solids.append(Solid(GeomType.BOX, geom.body, *pose, box, -1, rgba))
         self.shapes = Shapes("bodies", solids, pieces)
         everything = self.shapes.corners(stacked, np.arange(len(model.body), dtype=np.int32))
         self._moving = np.flatnonzero(model.body.last_dof >= 0).astype(np.int32)

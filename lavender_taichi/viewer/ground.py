@@ -3,9 +3,9 @@
 import numpy as np
 
 from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.transforms import quats_rotate, z_axis_to_quat
 from lavender_taichi.render.visuals.visuals import VisualGeom, Visuals
-from lavender_taichi.spec.parts import Shape
 from lavender_taichi.viewer.canvas import Node, Picture
 from lavender_taichi.viewer.frame import Frame
 
@@ -19,7 +19,7 @@ class Ground:
     """
 
     def __init__(self, visuals: Visuals, frame: Frame, up: Floats) -> None:
-        planes = (geom for geom in visuals.shown if geom.spec.shape == Shape.PLANE)
+        planes = (geom for geom in visuals.shown if geom.spec.shape == GeomType.PLANE)
         level = (
             geom for geom in planes if quats_rotate(_pose(geom, frame)[1][0], _NORMAL) @ up > 0.5
         )

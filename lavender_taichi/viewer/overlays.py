@@ -15,7 +15,7 @@ from lavender_taichi.geometry.hulls import hull_triangles
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.model.tables import Model
 from lavender_taichi.render.visuals.shapes import Piece
-from lavender_taichi.spec.parts import Shape, Vector
+from lavender_taichi.spec.parts import Vector
 from lavender_taichi.viewer.canvas import Node, Picture, as_bytes, instances, linear
 from lavender_taichi.viewer.frame import Frame
 from lavender_taichi.viewer.shapes import Shapes, Solid, moved, unit_node
@@ -29,7 +29,7 @@ _HIT, _MISS = (235, 60, 70), (150, 175, 215)
 
 class Dots:
     def __init__(self, role: str, radius: float, colour: Vector) -> None:
-        node = unit_node(role, Shape.SPHERE)
+        node = unit_node(role, GeomType.SPHERE)
         fixed = {**node.fixed, "batched_colors": as_bytes(linear(colour)), "cast_shadow": False}
         self._node, self._radius = Node(role, node.kind, fixed), radius
 
@@ -122,7 +122,7 @@ class Overlays:
                 pieces[body].append(moved(_hull(self._model, geom.hull[row]), *pose))
             elif kind > GeomType.HEIGHTFIELD:
                 box = tuple(geom.bounding_box[row])
-                solids.append(Solid(Shape[kind.name], body, *pose, box, row, _COLLIDER))
+                solids.append(Solid(kind, body, *pose, box, row, _COLLIDER))
         return Shapes("colliders", solids, pieces)
 
 

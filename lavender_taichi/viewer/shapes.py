@@ -10,22 +10,23 @@ from itertools import product
 import numpy as np
 
 from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.transforms import quats_rotate
 from lavender_taichi.render.visuals.shapes import Piece, joined, primitive_piece
-from lavender_taichi.spec.parts import GREY, Shape, Vector
+from lavender_taichi.spec.parts import GREY, Vector
 from lavender_taichi.viewer.canvas import Node, Picture, Props, as_bytes, instances, linear
 from lavender_taichi.viewer.frame import Frame
 
 _CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 _SEGMENTS = 24
-_UNIT_SHAPES = {Shape.ELLIPSOID: Shape.SPHERE, Shape.CAPSULE: Shape.CYLINDER}
+_UNIT_SHAPES = {GeomType.ELLIPSOID: GeomType.SPHERE, GeomType.CAPSULE: GeomType.CYLINDER}
 
 
 @dataclass(frozen=True, eq=False)
 class Solid:
     """A primitive, which each environment may resize if it has a collider."""
 
-    shape: Shape
+    shape: GeomType
     body: int
     pos: Floats
     quat: Floats
@@ -37,14 +38,14 @@ class Solid:
 class Primitives:
     """Those of one shape and one opacity. A capsule is a cylinder, and a sphere at each end."""
 
-    def __init__(self, role: str, shape: Shape, parts: Sequence[tuple[Solid, int]]) -> None:
+    def __init__(self, role: str, shape: GeomType, parts: Sequence[tuple[Solid, int]]) -> None:
         solids = [solid for solid, _ in parts]
         self.bodies: Ints = np.array([solid.body for solid in solids])
         self._pos, self._quat, self._box, self._colliders, rgba = (
             np.array([getattr(solid, key) for solid in solids])
             for key in ("pos", "quat", "box", "collider", "rgba")
         )
-        self._is_capsule = np.array([solid.shape == Shape.CAPSULE for solid in solids])
+        self._is_capsule = np.array([solid.shape == GeomType.CAPSULE for solid in solids])
         self._ends, self._colours = np.array([end for _, end in parts]), rgba[:, :3]
         self.node = unit_node(role, shape, rgba[0, 3], self.bodies)
 
@@ -110,8 +111,8 @@ class Shapes:
         for solid in solids:
             opacity = round(solid.rgba[3], 1)
             groups[_UNIT_SHAPES.get(solid.shape, solid.shape), opacity].append((solid, 0))
-            if solid.shape == Shape.CAPSULE:
-                groups[Shape.SPHERE, opacity] += [(solid, -1), (solid, 1)]
+            if solid.shape == GeomType.CAPSULE:
+                groups[GeomType.SPHERE, opacity] += [(solid, -1), (solid, 1)]
         self._groups: list[Primitives | Meshes] = [
             *(Primitives(role, shape, parts) for (shape, _), parts in groups.items()),
             *(Meshes(role, body, own) for body, own in pieces.items() if own),
@@ -133,7 +134,7 @@ class Shapes:
         return np.vstack(found)
 
 
-def unit_node(role: str, shape: Shape, opacity: float = 1.0, bodies: Ints | None = None) -> Node:
+def unit_node(role: str, shape: GeomType, opacity: float = 1.0, bodies: Ints | None = None) -> Node:
     """Instances of a primitive whose half extents are 1."""
     return _plain_node(role, primitive_piece(shape, (1.0, 1.0, 1.0), _SEGMENTS), opacity, bodies)
 

@@ -9,12 +9,13 @@ from PIL import Image
 
 from lavender_taichi.compiler import compile_model
 from lavender_taichi.core.errors import ModelWarning
+from lavender_taichi.core.shapes import TYPES
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.geometry.solids import weigh_solid
 from lavender_taichi.loaders import load_mjcf, primitive_spec, terrain_spec
 from lavender_taichi.render.visuals.shapes import primitive_piece
 from lavender_taichi.render.visuals.visuals import describe
-from lavender_taichi.spec.parts import SceneSpec, Shape
+from lavender_taichi.spec.parts import SceneSpec
 
 WEDGE = "0 0 0  .4 0 0  0 .2 0  0 0 .1  .4 0 .1  0 .2 .1"
 RED, BLUE = (255, 0, 0), (0, 0, 255)
@@ -67,8 +68,8 @@ def test_what_is_on_the_world_follows_its_entity(model_file):
 @pytest.mark.parametrize("shape", ["sphere", "capsule", "cylinder", "ellipsoid", "box"])
 def test_primitives_are_closed_and_face_outwards(shape):
     size = 0.2, 0.3, 0.5
-    piece = primitive_piece(Shape(shape), size, segments=64)
-    assert volume(piece) == pytest.approx(weigh_solid(Shape(shape), size).mass, rel=0.005)
+    piece = primitive_piece(TYPES[shape], size, segments=64)
+    assert volume(piece) == pytest.approx(weigh_solid(TYPES[shape], size).mass, rel=0.005)
     mesh = trimesh.Trimesh(piece.vertices, piece.faces, process=False)
     assert np.einsum("tci,ti->tc", piece.normals[piece.faces], mesh.face_normals).min() > 0.98
 

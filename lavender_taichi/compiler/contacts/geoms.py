@@ -14,7 +14,7 @@ from lavender_taichi.geometry.hulls import Polytope, unit_cube
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.geometry.solids import half_extents
 from lavender_taichi.model.tables import Edges, Faces, Geoms, Heightfields, Heights, Hulls, Vertices
-from lavender_taichi.spec.parts import ORIGIN, GeomSpec, HeightfieldSpec, Shape, Vector, vector
+from lavender_taichi.spec.parts import ORIGIN, GeomSpec, HeightfieldSpec, Vector, vector
 
 HullTables = tuple[Hulls, Vertices, Edges, Faces]
 
@@ -40,12 +40,12 @@ def compile_geoms(
             size, box = geom.size, (*geom.size[:2], max(geom.size[2], *geom.heightfield.heights))
             radius = math.hypot(*box)
         else:
-            hull = 0 if geom.shape == Shape.BOX else -1
+            hull = 0 if geom.shape == GeomType.BOX else -1
             size, box, radius = _primitive_extents(geom)
         rows.append(
             {
                 "name": geom.name,
-                "type": GeomType[geom.shape.name],
+                "type": geom.shape,
                 "body": collider.body,
                 "pos": pos,
                 "quat": quat,
@@ -61,16 +61,16 @@ def compile_geoms(
 
 def _primitive_extents(geom: GeomSpec) -> tuple[Vector, Vector, float]:
     """Its size with 0 for the unused numbers, its bounding box and its bounding radius."""
-    if geom.shape == Shape.PLANE:
+    if geom.shape == GeomType.PLANE:
         return ORIGIN, ORIGIN, 0.0
     box, (radius, half_length, _) = half_extents(geom.shape, geom.size), geom.size
-    if geom.shape == Shape.BOX:
+    if geom.shape == GeomType.BOX:
         return box, box, math.hypot(*box)
-    if geom.shape == Shape.CYLINDER:
+    if geom.shape == GeomType.CYLINDER:
         return (radius, half_length, 0.0), box, math.hypot(radius, half_length)
-    if geom.shape == Shape.ELLIPSOID:
+    if geom.shape == GeomType.ELLIPSOID:
         return box, box, max(box)
-    return (radius, half_length if geom.shape == Shape.CAPSULE else 0.0, 0.0), box, max(box)
+    return (radius, half_length if geom.shape == GeomType.CAPSULE else 0.0, 0.0), box, max(box)
 
 
 def _height_tables(fields: Sequence[HeightfieldSpec]) -> tuple[Heightfields, Heights]:

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from lavender_taichi.core.columns import Floats, Ints
-from lavender_taichi.spec.parts import GeomSpec, Shape, SurfaceSpec
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.spec.parts import GeomSpec, SurfaceSpec
 
 NO_MATERIAL = {"sliding_share": 1.0, "restitution": -1.0, "compliance": 0.0}
 _FRICTION, _CONTACT_RADIUS = 1.0, 0.01  # where neither side states one
-_ROUND = (Shape.SPHERE, Shape.CAPSULE, Shape.CYLINDER)
+_ROUND = (GeomType.SPHERE, GeomType.CAPSULE, GeomType.CYLINDER)
 
 
 def mix_materials(geoms: Sequence[GeomSpec], a: Ints, b: Ints, columns: dict[str, Any]) -> None:

@@ -28,7 +28,7 @@ class Collider:
 
     @property
     def type(self) -> GeomType:
-        return GeomType[self.spec.shape.name]
+        return self.spec.shape
 
 
 class _Groups:

@@ -28,10 +28,10 @@ from lavender_taichi.model.scenery import (
     SurfaceRuns,
     Surfaces,
 )
-from lavender_taichi.spec.parts import IDENTITY, GeomSpec, HeightfieldSpec, MeshSpec, Shape
+from lavender_taichi.spec.parts import IDENTITY, GeomSpec, HeightfieldSpec, MeshSpec
 
 _ENDLESS = 1e3 * FARTHEST  # its square is finite in float32
-_KINDS = {Shape.HEIGHTFIELD: SurfaceKind.HEIGHTFIELD, Shape.MESH: SurfaceKind.MESH}
+_KINDS = {GeomType.HEIGHTFIELD: SurfaceKind.HEIGHTFIELD, GeomType.MESH: SurfaceKind.MESH}
 
 
 def compile_scenery(
@@ -45,7 +45,7 @@ def compile_scenery(
         if columns := shapes.columns(geom, geom_rows.get((entity, body, id(geom)), -1)):
             placed = entity.placed(body, geom.pos, geom.quat)
             pos, quat = compose(*placed, columns.pop("centre", np.zeros(3)), IDENTITY)
-            row = {"name": geom.name, "type": GeomType[geom.shape.name], "body": body}
+            row = {"name": geom.name, "type": geom.shape, "body": body}
             row |= {"geom": -1, "shape": -1, "pos": pos, "quat": quat}
             runs[_KINDS.get(geom.shape, SurfaceKind.PRIMITIVE)].append(row | columns)
     if shapes.unreadable:
@@ -101,11 +101,11 @@ class _Shapes:
             radius = math.hypot(*geom.size[:2], max(geom.size[2], *geom.heightfield.heights))
             relief = self.reliefs.setdefault(geom.heightfield, len(self.reliefs))
             return {"shape": relief, "size": geom.size, "radius": radius}
-        if geom.shape == Shape.PLANE:
+        if geom.shape == GeomType.PLANE:
             x, y = (extent if extent > 0 else _ENDLESS for extent in geom.size[:2])
             return {"size": (x, y, 0.0), "radius": math.hypot(x, y)}
         box = half_extents(geom.shape, geom.size)
-        corners = {Shape.BOX: math.hypot(*box), Shape.CYLINDER: math.hypot(*box[1:])}
+        corners = {GeomType.BOX: math.hypot(*box), GeomType.CYLINDER: math.hypot(*box[1:])}
         return {"geom": collider, "size": geom.size, "radius": corners.get(geom.shape, max(box))}
 
     def _mesh_columns(self, geom: GeomSpec, mesh: MeshSpec) -> dict[str, Any] | None:

@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 from lavender_taichi.compiler.bodies.tree import Joint, Tree, find, rows_by_name
 from lavender_taichi.compiler.contacts.pairs import Collider
 from lavender_taichi.compiler.sensors.wiring import Mount
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.transforms import compose, matrix_to_quat
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.geometry.solids import MassProperties, half_extents, weigh_mesh
-from lavender_taichi.spec.parts import GeomSpec, Part, RecordSpec, Shape, vector
+from lavender_taichi.spec.parts import GeomSpec, Part, RecordSpec, vector
 
-_ROUND_AXES = {Shape.BOX: 0, Shape.CYLINDER: 2}  # the others are round along all three
+_ROUND_AXES = {GeomType.BOX: 0, GeomType.CYLINDER: 2}  # the others are round along all three
 
 
 class Objects:
@@ -72,9 +73,9 @@ class Objects:
         """The mount of a site, with its shape."""
         site = self.tree.sites[self.row(user, "site", name)].spec
         box = half_extents(site.shape, site.size)
-        if site.shape == Shape.MESH or min(box) <= 0:
+        if site.shape == GeomType.MESH or min(box) <= 0:
             raise user.error(f"the site {name!r} must be a primitive shape with a volume")
-        core = site.size[1] if site.shape == Shape.CAPSULE else 0.0
+        core = site.size[1] if site.shape == GeomType.CAPSULE else 0.0
         radii = (*box[:2], box[0] if core else box[2])[: _ROUND_AXES.get(site.shape, 3)]
         curvature = (*(1 / radius for radius in radii), 0, 0, 0)[:3]
         return replace(self.mount(user, "site", name), box=box, curvature=curvature, core=core)

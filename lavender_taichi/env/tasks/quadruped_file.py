@@ -10,7 +10,7 @@ from lavender_taichi.compiler import compile_model
 from lavender_taichi.compiler.bodies.posture import Posture
 from lavender_taichi.compiler.bodies.tree import Tree
 from lavender_taichi.core.columns import Floats
-from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.enums import GeomType, JointType
 from lavender_taichi.core.errors import ModelError
 from lavender_taichi.core.paths import find_model_file
 from lavender_taichi.core.validation import suggest
@@ -30,7 +30,6 @@ from lavender_taichi.spec.parts import (
     EntitySpec,
     GeomSpec,
     SceneSpec,
-    Shape,
     vector,
 )
 
@@ -162,7 +161,7 @@ def _on_balls(entity: EntitySpec, legs: list[Leg]) -> EntitySpec:
         ball = replace(
             list(filter(_collides, foot.geoms))[leg.shape],
             name="",
-            shape=Shape.SPHERE,
+            shape=GeomType.SPHERE,
             mesh=None,
             size=(leg.radius, 0.0, 0.0),
             pos=vector(leg.sole),

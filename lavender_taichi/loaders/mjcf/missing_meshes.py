@@ -4,9 +4,10 @@ import warnings
 from dataclasses import replace
 from functools import cache
 
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ModelError, ModelWarning
 from lavender_taichi.core.files import is_file
-from lavender_taichi.spec.parts import BodySpec, EntitySpec, GeomSpec, InertiaRules, MeshSpec, Shape
+from lavender_taichi.spec.parts import BodySpec, EntitySpec, GeomSpec, InertiaRules, MeshSpec
 
 
 def check_mesh_files(entity: EntitySpec) -> EntitySpec:
@@ -35,7 +36,7 @@ def check_mesh_files(entity: EntitySpec) -> EntitySpec:
                 needed.setdefault(geom.mesh, reason)
             else:
                 unseen[geom.mesh] = None
-                geoms[place] = replace(geom, shape=Shape.MESH, mass=0.0)
+                geoms[place] = replace(geom, shape=GeomType.MESH, mass=0.0)
         bodies.append(replace(body, geoms=tuple(geoms)))
     if needed:
         raise ModelError("\n".join(_absence(mesh) + reason for mesh, reason in needed.items()))

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.shapes import TYPES
 from lavender_taichi.core.transforms import z_axis_to_quat
 from lavender_taichi.loaders.mjcf.assets import look_up
 from lavender_taichi.loaders.mjcf.attributes import Values
 from lavender_taichi.loaders.mjcf.expansion import Occurrence
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.spec.parts import GREY, GeomSpec, Shape, SiteSpec, Vector, vector
+from lavender_taichi.spec.parts import GREY, GeomSpec, SiteSpec, Vector, vector
 
 _COPIED = "density mass contype conaffinity condim priority friction margin solref solimp"
 
@@ -18,9 +20,9 @@ def read_geom(found: Occurrence, colours: Mapping[str, Vector]) -> GeomSpec:
     """`colours` has those of the materials, by their final names."""
     element, values, document = found.element, found.read("geom"), found.document
     fields = _appearance(found, values, colours)
-    if fields["shape"] == Shape.MESH or values["mesh"]:
+    if fields["shape"] == GeomType.MESH or values["mesh"]:
         fields["mesh"] = look_up(element, "mesh", values["mesh"], document.assets.meshes)
-    if fields["shape"] == Shape.HEIGHTFIELD:
+    if fields["shape"] == GeomType.HEIGHTFIELD:
         fields["heightfield"], fields["size"] = document.assets.heightfield(
             element, values["hfield"]
         )
@@ -51,7 +53,7 @@ def _material(found: Occurrence, values: Values) -> str | None:
 
 def _appearance(found: Occurrence, values: Values, colours: Mapping[str, Vector]) -> Values:
     """The fields that geoms and sites have in common."""
-    element, shape = found.element, Shape(values["type"])
+    element, shape = found.element, TYPES[values["type"]]
     pos, quat, size = values["pos"], found.orientation(values), values["size"]
     if values["fromto"]:
         pos, quat, size = _between_points(element, shape, values)
@@ -69,9 +71,9 @@ def _appearance(found: Occurrence, values: Values, colours: Mapping[str, Vector]
     }
 
 
-def _between_points(element: Element, shape: Shape, values: Values) -> tuple[Vector, ...]:
+def _between_points(element: Element, shape: GeomType, values: Values) -> tuple[Vector, ...]:
     """The position, orientation and size that `fromto` stands for."""
-    if shape not in (Shape.CAPSULE, Shape.CYLINDER, Shape.BOX, Shape.ELLIPSOID):
+    if shape not in (GeomType.CAPSULE, GeomType.CYLINDER, GeomType.BOX, GeomType.ELLIPSOID):
         raise element.error("fromto needs a capsule, cylinder, box or ellipsoid")
     if any(values["pos"]):
         raise element.error("give pos or fromto, not both")
@@ -79,6 +81,6 @@ def _between_points(element: Element, shape: Shape, values: Values) -> tuple[Vec
     width, half_length = values["size"][0], float(np.linalg.norm(start - end)) / 2
     if half_length < 1e-12:
         raise element.error("the two points of fromto coincide")
-    is_round = shape in (Shape.CAPSULE, Shape.CYLINDER)
+    is_round = shape in (GeomType.CAPSULE, GeomType.CYLINDER)
     size = (width, half_length, 0.0) if is_round else (width, width, half_length)
     return vector((start + end) / 2), vector(z_axis_to_quat(start - end)), size

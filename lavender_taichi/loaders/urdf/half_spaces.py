@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.geometry.meshes import MeshCache
-from lavender_taichi.spec.parts import BodySpec, GeomSpec, Shape
+from lavender_taichi.spec.parts import BodySpec, GeomSpec
 
 _QUICK: Any = {"presolve": False}  # which costs more than it saves with four unknowns
 
@@ -50,7 +51,7 @@ def solids_of(body: BodySpec, meshes: MeshCache) -> list[Solid]:
     return [
         _solid(geom, meshes).placed(geom.pos, geom.quat)
         for geom in body.geoms
-        if geom.contype and geom.shape != Shape.PLANE
+        if geom.contype and geom.shape != GeomType.PLANE
     ]
 
 
@@ -60,7 +61,7 @@ def _solid(geom: GeomSpec, meshes: MeshCache) -> Solid:
         normals, corners = mesh.hull.normals, mesh.hull.corners
         offsets = (normals * mesh.vertices[corners[:, 0]]).sum(axis=1)
         return Solid(normals, offsets, mesh.vertices[np.unique(corners)])
-    normals = _directions(1 if geom.shape == Shape.BOX else 3)
+    normals = _directions(1 if geom.shape == GeomType.BOX else 3)
     box = np.array(list(product((-1.0, 1.0), repeat=3))) * _support(geom, np.eye(3))
     return Solid(normals, _support(geom, normals), box)
 
@@ -75,10 +76,10 @@ def _directions(steps: int) -> Floats:
 
 def _support(geom: GeomSpec, directions: Floats) -> Floats:
     """How far a primitive reaches along each direction."""
-    if geom.shape == Shape.BOX:
+    if geom.shape == GeomType.BOX:
         return np.asarray(np.abs(directions) @ geom.size)
-    if geom.shape == Shape.ELLIPSOID:
+    if geom.shape == GeomType.ELLIPSOID:
         return np.asarray(np.linalg.norm(directions * geom.size, axis=1))
     radius, half_length, _ = geom.size
-    across = np.hypot(*directions.T[:2]) if geom.shape == Shape.CYLINDER else 1.0
+    across = np.hypot(*directions.T[:2]) if geom.shape == GeomType.CYLINDER else 1.0
     return np.asarray(radius * across + half_length * np.abs(directions[:, 2]))

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.shapes import SHAPES, TYPES
 from lavender_taichi.core.transforms import quat_multiply, z_axis_to_quat
 from lavender_taichi.loaders.mjcf.attributes import parse_numbers
 from lavender_taichi.loaders.urdf import values
@@ -21,15 +23,14 @@ from lavender_taichi.spec.parts import (
     GeomSpec,
     InertialSpec,
     MeshSpec,
-    Shape,
     Vector,
     vector,
 )
 
 VISUAL_GROUP, COLLISION_GROUP = 2, 3  # as is usual in MJCF
 
-_SHAPES = {name: Shape(name) for name in ("box", "sphere", "cylinder", "capsule", "plane", "mesh")}
-_SHAPES |= {"drake:capsule": Shape.CAPSULE, "drake:ellipsoid": Shape.ELLIPSOID}
+_SHAPES = {name: TYPES[name] for name in ("box", "sphere", "cylinder", "capsule", "plane", "mesh")}
+_SHAPES |= {"drake:capsule": GeomType.CAPSULE, "drake:ellipsoid": GeomType.ELLIPSOID}
 
 
 class LinkReader:
@@ -65,7 +66,7 @@ class LinkReader:
 
     def _collision(self, element: Element) -> GeomSpec | None:
         geom = self._geom(element)
-        if geom.shape not in (Shape.MESH, Shape.PLANE) and not any(geom.size):
+        if geom.shape not in (GeomType.MESH, GeomType.PLANE) and not any(geom.size):
             self._findings.warn(geom.source, "a shape of size 0 is left out")
             return None
         _require_volume(geom)
@@ -86,14 +87,14 @@ class LinkReader:
             )
         written, shape = shapes[0], _SHAPES[shapes[0].tag]
         pos, quat = values.pose_in(element)
-        if shape == Shape.PLANE:
+        if shape == GeomType.PLANE:
             normal = values.direction(written, "normal", (0.0, 0.0, 1.0))
             quat = vector(quat_multiply(quat, z_axis_to_quat(normal)))
         return GeomSpec(
             source=written.source,
             shape=shape,
             size=_size(written, shape),
-            mesh=self._mesh(written) if shape == Shape.MESH else None,
+            mesh=self._mesh(written) if shape == GeomType.MESH else None,
             pos=pos,
             quat=quat,
         )
@@ -111,22 +112,21 @@ class LinkReader:
         )
 
 
-def _size(element: Element, shape: Shape) -> Vector:
-    if shape == Shape.BOX:
+def _size(element: Element, shape: GeomType) -> Vector:
+    if shape == GeomType.BOX:
         return vector(np.divide(values.numbers(element, "size", 3), 2))
-    if shape == Shape.ELLIPSOID:
+    if shape == GeomType.ELLIPSOID:
         return tuple(values.number(element, axis) for axis in "abc")
-    if shape == Shape.SPHERE:
+    if shape == GeomType.SPHERE:
         return (values.number(element, "radius"), 0.0, 0.0)
-    if shape in (Shape.CYLINDER, Shape.CAPSULE):
+    if shape in (GeomType.CYLINDER, GeomType.CAPSULE):
         return (values.number(element, "radius"), values.number(element, "length") / 2, 0.0)
     return ORIGIN
 
 
 def _require_volume(geom: GeomSpec) -> None:
-    counts = {Shape.MESH: 0, Shape.PLANE: 0, Shape.SPHERE: 1, Shape.CYLINDER: 2, Shape.CAPSULE: 2}
-    if any(extent <= 0 for extent in geom.size[: counts.get(geom.shape, 3)]):
-        raise geom.error(f"every dimension of a {geom.shape.value} must be above 0")
+    if any(extent <= 0 for extent in geom.size[: SHAPES[geom.shape].count]):
+        raise geom.error(f"every dimension of a {SHAPES[geom.shape].word} must be above 0")
 
 
 def _colour(material: Element) -> Vector | None:

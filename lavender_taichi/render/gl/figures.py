@@ -8,15 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.geometry.solids import half_extents
 from lavender_taichi.render.visuals.materials import Pixels
 from lavender_taichi.render.visuals.shapes import SEGMENTS, Piece, distinct, joined, unit
 from lavender_taichi.render.visuals.visuals import VisualGeom, Visuals
-from lavender_taichi.spec.parts import Shape, Vector, vector
+from lavender_taichi.spec.parts import Vector, vector
 
-_ROUND = (Shape.SPHERE, Shape.CAPSULE, Shape.CYLINDER, Shape.ELLIPSOID)
-_SOLID = (*_ROUND, Shape.BOX)
+_ROUND = (GeomType.SPHERE, GeomType.CAPSULE, GeomType.CYLINDER, GeomType.ELLIPSOID)
+_SOLID = (*_ROUND, GeomType.BOX)
 _SEGMENT_STEPS = np.array([8, 12, 16, 24, SEGMENTS, 48, 64, 96, 128])
 _SAG = 0.25  # pixels, between a curve and the triangles that stand for it
 _CELL = 1.0  # pixels, within which the vertices of a dense mesh may be merged
@@ -53,8 +54,8 @@ class Figure:
 
     def __init__(self, visuals: Visuals, geoms: list[VisualGeom]) -> None:
         self._visuals, self.geoms, self.body = visuals, geoms, geoms[0].body
-        self.is_plane = geoms[0].spec.shape == Shape.PLANE
-        self.is_ground = self.is_plane or geoms[0].spec.shape == Shape.HEIGHTFIELD
+        self.is_plane = geoms[0].spec.shape == GeomType.PLANE
+        self.is_ground = self.is_plane or geoms[0].spec.shape == GeomType.HEIGHTFIELD
         self.frame = np.eye(4)
         if self.is_ground:
             self.frame[:3] = np.column_stack([quat_to_matrix(geoms[0].quat), geoms[0].pos])
@@ -122,14 +123,14 @@ class Figure:
 def figures(visuals: Visuals) -> list[Figure]:
     groups: dict[object, list[VisualGeom]] = defaultdict(list)
     for geom in visuals.shown:
-        is_ground = geom.spec.shape in (Shape.PLANE, Shape.HEIGHTFIELD)
+        is_ground = geom.spec.shape in (GeomType.PLANE, GeomType.HEIGHTFIELD)
         groups[geom if is_ground else geom.body].append(geom)
     made = (Figure(visuals, geoms) for geoms in groups.values())
     return [figure for figure in made if not figure.is_empty]
 
 
-def _radii(shape: Shape, size: Vector) -> Vector:
-    return half_extents(shape, size) if shape == Shape.ELLIPSOID else vector(size[0])
+def _radii(shape: GeomType, size: Vector) -> Vector:
+    return half_extents(shape, size) if shape == GeomType.ELLIPSOID else vector(size[0])
 
 
 def _in_body(geom: VisualGeom, piece: Piece) -> Piece:

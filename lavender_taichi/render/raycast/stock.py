@@ -15,7 +15,7 @@ from lavender_taichi.kernels.pictures.tables import CornerNormals, Looks
 from lavender_taichi.model.scenery import FARTHEST, Facets
 from lavender_taichi.render.visuals.shapes import Piece
 from lavender_taichi.render.visuals.visuals import VisualGeom, Visuals
-from lavender_taichi.spec.parts import HeightfieldSpec, Shape
+from lavender_taichi.spec.parts import HeightfieldSpec
 
 _LEAK = 1e-6  # the share of a closed mesh's area that rounding may leave open
 _SAMPLED_FACES = 1000  # for the mean colour of a textured mesh
@@ -43,7 +43,7 @@ class Stock:
         self._known: dict[Any, tuple[int, Hierarchy, bool]] = {}  # by mesh and piece
         self._node_count = 0
         self._reliefs: dict[HeightfieldSpec, int] = {}
-        geoms = sorted(visuals.shown, key=lambda geom: geom.spec.shape == Shape.PLANE)
+        geoms = sorted(visuals.shown, key=lambda geom: geom.spec.shape == GeomType.PLANE)
         rows = [_common(geom) | own for geom in geoms for own in self._own_columns(visuals, geom)]
         self.mounts, self.looks = table(Mounts, rows), table(Looks, rows)
         self.plane_count = int((self.looks.type == GeomType.PLANE).sum())
@@ -62,7 +62,7 @@ class Stock:
         if spec.heightfield:
             relief = self._reliefs.setdefault(spec.heightfield, len(self._reliefs))
             return [{"shape": relief, "top": max(spec.heightfield.heights), **_ground(geom)}]
-        if spec.shape == Shape.PLANE:
+        if spec.shape == GeomType.PLANE:
             x, y = (extent if extent > 0 else FARTHEST for extent in spec.size[:2])
             return [{"size": (x, y, 0.0), "endless": x == y == FARTHEST, **_ground(geom)}]
         return [{"collider": geom.collider, "color": _plain_color(geom)}]
@@ -91,7 +91,7 @@ def _common(geom: VisualGeom) -> dict[str, Any]:
         "pos": geom.pos,
         "quat": geom.quat,
         "size": geom.spec.size,
-        "type": GeomType[geom.spec.shape.name],
+        "type": geom.spec.shape,
         "shape": -1,
         "collider": -1,
         "top": 0.0,

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ModelWarning
 from lavender_taichi.core.files import decode, is_file
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.render.visuals.materials import MAX_TEXTURE_SIDE, Pixels, read_image
 from lavender_taichi.render.visuals.shapes import Piece, distinct, unit
-from lavender_taichi.spec.parts import GeomSpec, MeshSpec, Shape, Vector, vector
+from lavender_taichi.spec.parts import GeomSpec, MeshSpec, Vector, vector
 
 CREASE = np.radians(35)  # triangles that meet at a greater angle keep a sharp edge
 WHITE: Vector = (1.0, 1.0, 1.0, 1.0)
@@ -25,7 +26,7 @@ _NO_NORMALS = np.empty((0, 3))
 
 def read_pieces(spec: MeshSpec) -> list[Piece]:
     """In the frame of the mesh's geoms. Raises ModelError for a file that cannot be read."""
-    mesh = MeshCache().of(GeomSpec(shape=Shape.MESH, mesh=spec))
+    mesh = MeshCache().of(GeomSpec(shape=GeomType.MESH, mesh=spec))
     faces = mesh.faces if len(mesh.faces) else mesh.hull.corners
     pieces = [Piece(mesh.vertices, faces, _NO_NORMALS)]
     if spec.path and len(mesh.faces) and (reader := _READERS.get(spec.path.suffix.lower())):

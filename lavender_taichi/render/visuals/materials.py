@@ -10,9 +10,10 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ModelWarning
 from lavender_taichi.core.files import is_file
-from lavender_taichi.spec.parts import EntitySpec, GeomSpec, RecordSpec, Shape, Vector
+from lavender_taichi.spec.parts import EntitySpec, GeomSpec, RecordSpec, Vector
 
 Pixels = NDArray[np.uint8]  # (rows, columns, 3), sRGB, from the top
 
@@ -134,7 +135,7 @@ class Wardrobe:
     def finish(self, geom: GeomSpec, has_own_colour: bool) -> Finish:
         if geom.material in self._finishes:
             return self._finishes[geom.material]
-        is_ground = geom.shape in (Shape.PLANE, Shape.HEIGHTFIELD)
+        is_ground = geom.shape in (GeomType.PLANE, GeomType.HEIGHTFIELD)
         if is_ground:
             return Finish(specular=0.0) if has_own_colour else _GROUND
         return Finish()

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.geometry.solids import half_extents
 from lavender_taichi.render.visuals.materials import Pixels
-from lavender_taichi.spec.parts import HeightfieldSpec, Shape, Vector
+from lavender_taichi.spec.parts import HeightfieldSpec, Vector
 
 PLANE_REACH = 100.0  # the half width that stands for an endless plane
 SEGMENTS = 32  # round a circle, whose polygon is then at most 0.5% of the radius inside it
@@ -27,14 +28,14 @@ class Piece:
     rgba: Vector | None = None  # multiplies the image
 
 
-def primitive_piece(shape: Shape, size: Vector, segments: int = SEGMENTS) -> Piece:
-    if shape == Shape.PLANE:
+def primitive_piece(shape: GeomType, size: Vector, segments: int = SEGMENTS) -> Piece:
+    if shape == GeomType.PLANE:
         x, y = (extent if extent > 0 else PLANE_REACH for extent in size[:2])
         return _sheet([[(-x, -y, 0), (x, -y, 0)], [(-x, y, 0), (x, y, 0)]], (0, 0, 1))
-    if shape == Shape.BOX:
+    if shape == GeomType.BOX:
         return _box(np.array(size))
     radius, half = size[:2]
-    if shape == Shape.CYLINDER:
+    if shape == GeomType.CYLINDER:
         rim = [(radius, -half), (radius, half)]
         return joined(
             [
@@ -47,7 +48,7 @@ def primitive_piece(shape: Shape, size: Vector, segments: int = SEGMENTS) -> Pie
     upper = np.column_stack([np.cos(angles), np.sin(angles)])
     upper[-1] = 0, 1
     lower = upper[::-1] * (1, -1)
-    if shape == Shape.CAPSULE:
+    if shape == GeomType.CAPSULE:
         profile = np.vstack([radius * lower - (0, half), radius * upper + (0, half)])
         return _lathe(profile, np.vstack([lower, upper]), segments)
     arc, radii = np.vstack([lower[:-1], upper]), np.array(half_extents(shape, size))

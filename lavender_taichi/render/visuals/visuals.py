@@ -10,6 +10,7 @@ import numpy as np
 from lavender_taichi.compiler.bodies.tree import Entity, Tree
 from lavender_taichi.compiler.contacts.pairs import compile_pairs
 from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ModelError, ModelWarning
 from lavender_taichi.core.files import is_file
 from lavender_taichi.core.transforms import quat_to_matrix
@@ -32,7 +33,6 @@ from lavender_taichi.spec.parts import (
     MeshSpec,
     RecordSpec,
     SceneSpec,
-    Shape,
     Vector,
     vector,
 )
@@ -161,7 +161,7 @@ def describe(spec: SceneSpec) -> Visuals:
     return Visuals(tuple(geoms), tuple(lights), sky)
 
 
-_SCENERY = {Shape.PLANE: GROUND, Shape.HEIGHTFIELD: TERRAIN}
+_SCENERY = {GeomType.PLANE: GROUND, GeomType.HEIGHTFIELD: TERRAIN}
 
 
 def _as_compiled(entity: EntitySpec, meshes: MeshCache) -> EntitySpec:

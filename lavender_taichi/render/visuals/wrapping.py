@@ -5,26 +5,27 @@ from dataclasses import replace
 import numpy as np
 
 from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.render.visuals.materials import Finish
 from lavender_taichi.render.visuals.shapes import Piece
-from lavender_taichi.spec.parts import Shape, Vector
+from lavender_taichi.spec.parts import Vector
 
 # For each face of a cube map: the directions of its image's right and top.
 _RIGHT = np.array([(0, 0, -1), (0, 0, 1), (1, 0, 0), (1, 0, 0), (1, 0, 0), (-1, 0, 0)])
 _TOP = np.array([(0, 1, 0), (0, 1, 0), (0, 0, -1), (0, 0, 1), (0, 1, 0), (0, 1, 0)])
 
 
-def wrapped(piece: Piece, finish: Finish, shape: Shape, size: Vector) -> Piece:
+def wrapped(piece: Piece, finish: Finish, shape: GeomType, size: Vector) -> Piece:
     texture = finish.texture
     if texture is None or texture.pixels is None:
         return piece
     piece = replace(piece, image=texture.pixels)
     half = np.maximum(np.abs(piece.vertices).max(axis=0), 1e-9)
-    if texture.is_cube and shape != Shape.PLANE:
+    if texture.is_cube and shape != GeomType.PLANE:
         return _in_cube(piece, piece.vertices / (1 if finish.uniform else half))
     if piece.uv is not None:
         return piece
-    if shape == Shape.PLANE:
+    if shape == GeomType.PLANE:
         if texture.is_cube:
             piece = replace(piece, image=texture.top)
         half = np.where(np.greater(size, 0), size, 1.0)

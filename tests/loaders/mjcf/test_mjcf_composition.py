@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from mujoco_oracle import assert_matches_mujoco, compiled
 
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ModelError, ModelWarning
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.loaders import load_mjcf
@@ -160,7 +161,12 @@ def test_cameras_lights_sites_and_sensors_are_kept(write):
     np.testing.assert_allclose(-quat_to_matrix(light.quat)[:, 2], reference.light_dir[0])
     assert dict(camera.attributes) == {"fovy": "30", "mode": "targetbody", "target": "b"}
     assert (camera.name, light.kind, light.attributes) == ("eye", "light", (("diffuse", "1 0 0"),))
-    assert (site.shape, site.size, site.rgba, site.group) == ("box", (1, 2, 0.005), (0, 1, 0, 1), 3)
+    assert (site.shape, site.size, site.rgba, site.group) == (
+        GeomType.BOX,
+        (1, 2, 0.005),
+        (0, 1, 0, 1),
+        3,
+    )
     assert (sensor.name, sensor.kind) == ("g", "gyro")
     assert dict(sensor.attributes) == {"site": "s", "noise": ".1"}
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from urdf_text import arm, body_named, compiled, inertial, joint, link, save, shape
 
-from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.enums import GeomType, JointType
 from lavender_taichi.core.errors import ModelWarning
 from lavender_taichi.loaders.urdf import load_urdf
-from lavender_taichi.spec.parts import GREY, Shape
+from lavender_taichi.spec.parts import GREY
 
 pytestmark = pytest.mark.filterwarnings("error::lavender_taichi.core.errors.ModelWarning")
 
@@ -124,7 +124,7 @@ def test_extensions_that_change_no_physics_pass_in_silence():
         )
     )
     (geom,) = body_named(spec, "egg").geoms
-    assert (geom.shape, geom.size) == (Shape.ELLIPSOID, (1, 2, 3))
+    assert (geom.shape, geom.size) == (GeomType.ELLIPSOID, (1, 2, 3))
 
 
 def test_pybullets_friction_is_kept_and_its_other_settings_are_named_once():
