@@ -18,6 +18,7 @@ from lavender_taichi.model.tables import Physics
 RendererName = Literal["auto", "pyrender", "raycast"]
 
 _DEFAULT_SUBSTEPS = 2
+MAX_SUBSTEPS = 1_000_000
 
 
 class SimOptions(Settings):
@@ -27,7 +28,7 @@ class SimOptions(Settings):
     """
 
     dt: PositiveFloat = Physics.timestep * _DEFAULT_SUBSTEPS
-    substeps: PositiveInt = _DEFAULT_SUBSTEPS
+    substeps: Annotated[PositiveInt, Field(le=MAX_SUBSTEPS)] = _DEFAULT_SUBSTEPS
     gravity: Vec3 = Physics.gravity
     density: NonNegativeFloat = Physics.density
     viscosity: NonNegativeFloat = Physics.viscosity

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lavender_taichi.compiler import compile_model
 from lavender_taichi.core.errors import ConfigError, LavenderError, ModelError, ModelWarning
-from lavender_taichi.core.paths import find_model_file, is_yaml
+from lavender_taichi.core.paths import Folders, find_model_file, is_yaml
 from lavender_taichi.experiments.running.batch import check_names
 from lavender_taichi.experiments.schema.config import load_experiment
 from lavender_taichi.loaders import load_mjcf
@@ -44,11 +44,11 @@ class Outcome:
             self.problems.append(str(error))
 
 
-def check_file(file: str, package_root: Path | None = None) -> Outcome:
+def check_file(file: str, package_root: Path | None = None, assets: Folders = ()) -> Outcome:
     outcome = Outcome(file)
     with warnings.catch_warnings(record=True) as caught, outcome.noting_errors():
         warnings.simplefilter("always", ModelWarning)
-        _load(outcome, package_root)
+        _load(outcome, package_root, assets)
         if outcome.spec:
             outcome.model = compile_model(outcome.spec)
     messages = (str(each.message) for each in caught if each.category is ModelWarning)
@@ -56,20 +56,22 @@ def check_file(file: str, package_root: Path | None = None) -> Outcome:
     return outcome
 
 
-def _load(outcome: Outcome, package_root: Path | None) -> None:
+def _load(outcome: Outcome, package_root: Path | None, assets: Folders) -> None:
     is_config = is_yaml(outcome.file) or outcome.file in bundled_configs()
     path = None if is_config else find_model_file(outcome.file)
     if path and is_urdf(path):
         outcome.kind = "URDF"
-        outcome.spec = load_urdf(path, package_root=package_root)
+        outcome.spec = load_urdf(path, package_root=package_root, assets=assets)
     elif package_root:
         raise ConfigError("--package-root is for URDF files only")
     elif path:
         outcome.kind = "MJCF"
         try:
-            outcome.spec = load_mjcf(path)
+            outcome.spec = load_mjcf(path, assets=assets)
         except ModelError:
-            outcome.problems += mjcf_problems(path)
+            outcome.problems += mjcf_problems(path, assets=assets)
+    elif assets:
+        raise ConfigError("--assets is for MJCF and URDF files only")
     else:
         _load_yaml(outcome)
 

@@ -1,11 +1,15 @@
 """Where the bundled files and the cache are, and how a model file is found."""
 
 import os
+from collections.abc import Sequence
+from itertools import chain, filterfalse
 from pathlib import Path
 
 from platformdirs import user_cache_dir
 
 from lavender_taichi.core.errors import ModelError
+
+Folders = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
 def _bundled(name: str) -> Path:
@@ -42,3 +46,25 @@ def find_model_file(file: str | os.PathLike[str], folder: Path | None = None) ->
             return place
     looked_at = " and ".join(f"{place}" for place in places)
     raise ModelError(f"there is no model file {os.fspath(file)!r}; looked for {looked_at}")
+
+
+class SearchPath:
+    """The folders where a model's files are sought when they are not where it says."""
+
+    def __init__(self, folders: Folders = ()) -> None:
+        listed = folders if isinstance(folders, list | tuple) else [folders]
+        if not all(isinstance(folder, str | os.PathLike) for folder in listed):
+            raise ModelError(f"assets must be a folder or a list of them, not {folders!r:.80}")
+        self.folders = tuple(expanded(folder, Path.cwd()) for folder in listed)
+        for folder in filterfalse(os.path.isdir, self.folders):
+            raise ModelError(f"assets must be folders, but there is none at {folder}")
+
+    def find(self, *places: Path) -> Path:
+        """The first place that is a file, or else the longest end of `places[0]` in a folder.
+
+        If there is neither it is `places[0]`, for an error to name.
+        """
+        parts = Path(os.path.normpath(places[0])).parts
+        ends = (Path(*parts[start:]) for start in range(1, len(parts)))
+        elsewhere = (folder / end for end in ends for folder in self.folders)
+        return next(filter(os.path.isfile, chain(places, elsewhere)), places[0])

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
+_BASIS = dict(zip("wxyz", np.eye(4), strict=True))
 
 
 def normalized(vector: ArrayLike) -> Array:
@@ -15,10 +16,23 @@ def normalized(vector: ArrayLike) -> Array:
 
 
 def quat_multiply(first: ArrayLike, second: ArrayLike) -> Array:
-    """The rotation that turns by `second` and then by `first`."""
-    w, x, y, z = np.asarray(first, np.float64)
-    product = np.array([[w, -x, -y, -z], [x, w, -z, y], [y, z, w, -x], [z, -y, x, w]])
-    return np.asarray(product @ np.asarray(second, np.float64))
+    """Turn by `second` and then by `first`. Of arrays, each row is rounded as it is alone."""
+    (w, x, y, z), (s, a, b, c) = _parts(first), _parts(second)
+    parts = (
+        w * s - x * a - y * b - z * c,
+        w * a + x * s + y * c - z * b,
+        w * b - x * c + y * s + z * a,
+        w * c + x * b - y * a + z * s,
+    )
+    return np.stack(parts, axis=-1) if parts[0].ndim else np.array(parts)
+
+
+quats_multiply = quat_multiply
+
+
+def _parts(quats: ArrayLike) -> Array:
+    values = np.asarray(quats, np.float64)
+    return values.transpose(-1, *range(values.ndim - 1))
 
 
 def quat_inverse(quat: ArrayLike) -> Array:
@@ -37,14 +51,16 @@ def quat_to_matrix(quat: ArrayLike) -> Array:
 
 
 def matrix_to_quat(matrix: ArrayLike) -> Array:
+    """Of one rotation matrix or an array of them. No `w` is negative."""
     m = np.asarray(matrix, np.float64)
     # This is 4 q q^T, so every row is a multiple of q; the largest is the most accurate.
-    outer = np.empty((4, 4))
-    outer[0, 0] = 1 + np.trace(m)
-    outer[0, 1:] = outer[1:, 0] = m[2, 1] - m[1, 2], m[0, 2] - m[2, 0], m[1, 0] - m[0, 1]
-    outer[1:, 1:] = m + m.T + (1 - np.trace(m)) * np.eye(3)
-    quat = normalized(outer[np.argmax(np.diag(outer))])
-    return quat if quat[0] >= 0 else -quat
+    outer, trace = np.empty((*m.shape[:-2], 4, 4)), np.trace(m, axis1=-2, axis2=-1)
+    outer[..., 0, 0] = 1 + trace
+    outer[..., 0, 1:] = outer[..., 1:, 0] = (m - m.swapaxes(-1, -2))[..., (2, 0, 1), (1, 2, 0)]
+    outer[..., 1:, 1:] = m + m.swapaxes(-1, -2) + (1 - trace)[..., None, None] * np.eye(3)
+    best = np.diagonal(outer, axis1=-2, axis2=-1).argmax(axis=-1)[..., None, None]
+    quats = _units(np.take_along_axis(outer, best, axis=-2)[..., 0, :])
+    return np.where(quats[..., :1] < 0, -quats, quats)
 
 
 def axis_angle_to_quat(axis: ArrayLike, angle: float) -> Array:
@@ -52,10 +68,10 @@ def axis_angle_to_quat(axis: ArrayLike, angle: float) -> Array:
 
 
 def euler_to_quat(angles: ArrayLike, sequence: str = "xyz") -> Array:
-    """Lower-case axes turn with the frame; upper-case axes stay fixed."""
-    quat = np.array([1.0, 0.0, 0.0, 0.0])
-    for letter, angle in zip(sequence, np.asarray(angles, np.float64), strict=True):
-        turn = axis_angle_to_quat(np.eye(3)["xyz".index(letter.lower())], angle)
+    """Of three angles or rows of them. Lower-case axes turn with the frame; upper-case stay."""
+    quat, halves = np.array([1.0, 0.0, 0.0, 0.0]), _parts(angles)[..., None] / 2
+    for letter, half in zip(sequence, halves, strict=True):
+        turn = np.cos(half) * _BASIS["w"] + np.sin(half) * _BASIS[letter.lower()]
         quat = quat_multiply(quat, turn) if letter.islower() else quat_multiply(turn, quat)
     return quat
 
@@ -87,18 +103,6 @@ def compose(
     return np.asarray(outer_pos, np.float64) + offset, normalized(quat_multiply(outer_quat, quat))
 
 
-def quats_multiply(first: ArrayLike, second: ArrayLike) -> Array:
-    """`quat_multiply` for arrays of them. A row's rounding does not depend on the others."""
-    (w, x, y, z), (s, a, b, c) = (np.moveaxis(np.asarray(q, float), -1, 0) for q in (first, second))
-    parts = (
-        w * s - x * a - y * b - z * c,
-        w * a + x * s + y * c - z * b,
-        w * b - x * c + y * s + z * a,
-        w * c + x * b - y * a + z * s,
-    )
-    return np.stack(parts, axis=-1)
-
-
 def quats_rotate(quats: ArrayLike, points: ArrayLike) -> Array:
     """Turn arrays of points by arrays of unit quaternions."""
     quats = np.asarray(quats, np.float64)
@@ -121,15 +125,7 @@ def looking_along(forward: ArrayLike, up: ArrayLike) -> Array:
     spare = np.where(abs(back[..., :1]) < 0.9, (1.0, 0.0, 0.0), (0.0, 1.0, 0.0))
     spare = spare - back * (spare * back).sum(axis=-1, keepdims=True)
     right = _units(np.where(np.linalg.norm(right, axis=-1, keepdims=True) > 1e-9, right, spare))
-    m = np.stack([right, np.cross(back, right), back], axis=-1)
-    # As in `matrix_to_quat`.
-    outer, trace = np.empty((*m.shape[:-2], 4, 4)), np.trace(m, axis1=-2, axis2=-1)
-    outer[..., 0, 0] = 1 + trace
-    outer[..., 0, 1:] = outer[..., 1:, 0] = (m - m.swapaxes(-1, -2))[..., (2, 0, 1), (1, 2, 0)]
-    outer[..., 1:, 1:] = m + m.swapaxes(-1, -2) + (1 - trace)[..., None, None] * np.eye(3)
-    best = np.diagonal(outer, axis1=-2, axis2=-1).argmax(axis=-1)[..., None, None]
-    quats = _units(np.take_along_axis(outer, best, axis=-2)[..., 0, :])
-    return np.where(quats[..., :1] < 0, -quats, quats)
+    return matrix_to_quat(np.stack([right, np.cross(back, right), back], axis=-1))
 
 
 def _units(vectors: ArrayLike) -> Array:

@@ -69,12 +69,12 @@ def invalid(*path: str | int, message: str) -> InvalidValuesError:
 def suggest(given: object, names: Iterable[str]) -> str:
     """The end of a message about a wrong name: the nearest right one, or else all of them."""
     by_lower_case = {name.lower(): name for name in names}
-    if nearest := difflib.get_close_matches(str(given).lower(), by_lower_case, n=1):
+    if nearest := difflib.get_close_matches(str(given)[:100].lower(), by_lower_case, n=1):
         return f"did you mean {by_lower_case[nearest[0]]!r}?"
     listed = list(by_lower_case.values())
     if len(listed) > _MOST_NAMES_LISTED:
         listed[_MOST_NAMES_LISTED:] = ["..."]
-    return f"expected one of {', '.join(listed)}"
+    return f"expected one of {', '.join(listed)}" if listed else "there are none here"
 
 
 def choose(given: object, choices: Mapping[str, T]) -> T:

@@ -7,6 +7,7 @@ from xml.parsers import expat
 
 from lavender_taichi.core.errors import ModelError
 from lavender_taichi.core.files import decode, is_file
+from lavender_taichi.core.paths import Folders, SearchPath
 
 MAX_BYTES = 64 * 2**20
 MAX_ELEMENTS = 200_000
@@ -40,9 +41,10 @@ class Element:
 
 
 class XmlReader:
-    """Reads the files of one model, which share the limits on size."""
+    """Reads the files of one model, which share a search path and the limits on size."""
 
-    def __init__(self) -> None:
+    def __init__(self, assets: Folders = ()) -> None:
+        self.search = SearchPath(assets)
         self._bytes = 0
         self._elements = 0
 

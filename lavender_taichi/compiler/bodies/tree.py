@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.core.transforms import compose, normalized
+from lavender_taichi.core.validation import suggest
 from lavender_taichi.spec.parts import (
     DOF_COUNTS,
     IDENTITY,
@@ -18,7 +19,6 @@ from lavender_taichi.spec.parts import (
     JointSpec,
     Part,
     SiteSpec,
-    suggestion,
 )
 
 
@@ -198,7 +198,7 @@ class Tree:
 
 def find(user: Part, kind: str, name: str, rows: Mapping[str, int]) -> int:
     if name not in rows:
-        raise user.error(f"unknown {kind} {name!r}; {suggestion(name, rows)}")
+        raise user.error(f"unknown {kind} {name!r}; {suggest(name, rows)}")
     return rows[name]
 
 

@@ -4,18 +4,15 @@ Each is a complete binary tree in which node `n` has the children `2n + 1` and `
 halved along the axis that leaves the least area, and all nodes of one depth are halved at once.
 """
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from lavender_taichi.compiler.rows import T
+from lavender_taichi.core.cache import cached_arrays
 from lavender_taichi.core.columns import Floats, Ints
-from lavender_taichi.geometry.array_cache import cached_arrays
 from lavender_taichi.model.scenery import OCTANTS, Exits, Facets, Nodes
 
 _LEAF_TRIANGLES = 4
@@ -39,8 +36,7 @@ def build_hierarchy(triangles: Floats) -> Hierarchy:
     if len(triangles) < _FEW_TRIANGLES:
         order, axes = _sort(triangles, depth)
     else:
-        key = hashlib.sha256(_source() + triangles.tobytes()).hexdigest()
-        order, axes = cached_arrays("bvh", key, lambda: _sort(triangles, depth))
+        order, axes = cached_arrays("bvh", _sort, triangles, depth)
     corners = triangles[order] - centre
     facets = Facets(*corners.swapaxes(0, 1))
     return Hierarchy(centre, _nodes(corners, axes, depth), _exits(axes, depth), facets, order)
@@ -112,8 +108,3 @@ def _exits(axes: Ints, depth: int) -> Exits:
         exits[lower] = np.where(descends, exits[parents], upper[:, None])
         exits[upper] = np.where(descends, lower[:, None], exits[parents])
     return Exits(exits)
-
-
-@cache
-def _source() -> bytes:
-    return Path(__file__).read_bytes()

@@ -8,8 +8,9 @@ import numpy as np
 from lavender_taichi.compiler.sensors.objects import Objects
 from lavender_taichi.compiler.sensors.wiring import Probe, Signal, Wiring, ray
 from lavender_taichi.core.transforms import normalized
+from lavender_taichi.core.validation import suggest
 from lavender_taichi.model.sensors import Measure, SensorRows
-from lavender_taichi.spec.parts import InstrumentSpec, suggestion, vector
+from lavender_taichi.spec.parts import InstrumentSpec, vector
 
 Parts = tuple[list[Probe], dict[str, Signal]]
 
@@ -36,7 +37,7 @@ def _configured(
     )
     for name in noise:
         if name not in analogue:
-            raise spec.error(f"there is no {name!r} to add noise to; {suggestion(name, analogue)}")
+            raise spec.error(f"there is no {name!r} to add noise to; {suggest(name, analogue)}")
     cutoff = math.inf if wish.cutoff_hz is None else wish.cutoff_hz
     amounts = (wish.interval, wish.delay, *noise.values())
     if not (cutoff > 0 and all(0 <= amount < math.inf for amount in amounts)):

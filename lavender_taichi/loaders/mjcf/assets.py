@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TypeVar
 
+from lavender_taichi.core.validation import suggest
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import Values, read
 from lavender_taichi.loaders.mjcf.defaults import Defaults
@@ -11,7 +12,7 @@ from lavender_taichi.loaders.mjcf.includes import portable_path
 from lavender_taichi.loaders.mjcf.records import record
 from lavender_taichi.loaders.mjcf.settings import Settings
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.spec.parts import HeightfieldSpec, MeshSpec, RecordSpec, Vector, suggestion
+from lavender_taichi.spec.parts import HeightfieldSpec, MeshSpec, RecordSpec, Vector
 
 T = TypeVar("T")
 
@@ -61,7 +62,7 @@ def look_up(element: Element, kind: str, name: str | None, table: Mapping[str, T
     if name is None:
         raise element.error(f"the attribute {kind!r} is required")
     if name not in table:
-        raise element.error(f"unknown {kind} {name!r}; {suggestion(name, table)}")
+        raise element.error(f"unknown {kind} {name!r}; {suggest(name, table)}")
     return table[name]
 
 

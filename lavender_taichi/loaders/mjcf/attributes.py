@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from lavender_taichi.core.validation import suggest
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.spec.parts import Vector, suggestion
+from lavender_taichi.spec.parts import Vector
 
 Values = dict[str, Any]
 ORIENTATIONS = ("quat", "axisangle", "euler", "xyaxes", "zaxis")
@@ -88,7 +89,7 @@ def keyword(supported: str, unsupported: str = "") -> Attribute:
 
     def parse(given: str, _: str) -> str:
         if given.strip() not in known:
-            raise ValueError(f"unknown keyword; {suggestion(given, known)}")
+            raise ValueError(f"unknown keyword; {suggest(given, known)}")
         return given.strip()
 
     return Attribute(parse, words[0], words.__contains__)
@@ -137,7 +138,7 @@ def overlay(element: Element, schema: Schema, inherited: Values | None = None) -
 
 def parse_attribute(element: Element, schema: Schema, name: str, inherited: Any) -> Any:
     if name not in schema:
-        hint = suggestion(name, schema) if schema else "this element takes none"
+        hint = suggest(name, schema) if schema else "this element takes none"
         raise element.error(f"unknown attribute {name!r}; {hint}")
     given = element.attributes[name]
     try:

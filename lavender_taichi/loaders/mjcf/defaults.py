@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 
+from lavender_taichi.core.validation import suggest
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import Schema, Values, overlay, read, text
 from lavender_taichi.loaders.mjcf.shortcuts import ActuatorDefault, as_general
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.spec.parts import suggestion
 
 MAIN = "main"
 SCHEMAS = {
@@ -40,7 +40,7 @@ class Defaults:
 
     def named(self, element: Element, name: str) -> DefaultClass:
         if name not in self._classes:
-            hint = suggestion(name, self._classes)
+            hint = suggest(name, self._classes)
             raise element.error(f"unknown default class {name!r}; {hint}")
         return self._classes[name]
 

@@ -3,6 +3,7 @@
 from functools import cached_property
 from pathlib import Path
 
+from lavender_taichi.core.paths import Folders, SearchPath
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.assets import Assets, add_named
 from lavender_taichi.loaders.mjcf.attributes import read
@@ -17,11 +18,12 @@ MAX_NESTING = 32  # of models in models, and of replicas and attachments in each
 
 
 class Document:
-    def __init__(self, root: Element) -> None:
+    def __init__(self, root: Element, search: SearchPath) -> None:
         check_structure(root)
         self.root = root
         self.name = root.attributes.get("model") or root.path.stem
-        self.settings, self.options, self.defaults = Settings(root), Options(root), Defaults(root)
+        self.settings = Settings(root, search)
+        self.options, self.defaults = Options(root), Defaults(root)
         self.assets = Assets(root, self.settings, self.defaults)
         self.models: dict[str, Document] = {}
         self.world = Element("body", {"name": "world"}, root.path, root.line)
@@ -41,17 +43,20 @@ class Document:
         return found
 
 
-def open_document(path: Path) -> Document:
+def open_document(path: Path, assets: Folders) -> Document:
     """Each file is read once, and all of them share the limits on size."""
-    reader = XmlReader()
+    reader = XmlReader(assets)
     opened: dict[Path, Document] = {}
 
     def open_one(path: Path, outer: tuple[Path, ...]) -> Document:
-        document = opened[path.resolve()] = Document(read_with_includes(path, reader))
+        document = opened[path.resolve()] = Document(
+            read_with_includes(path, reader), reader.search
+        )
         outer = (*outer, path.resolve())
         for section in document.root.find_all("asset"):
             for element in section.find_all("model"):
-                name, file = read(element, schema.MODEL)["name"], named_file(element, path.parent)
+                name = read(element, schema.MODEL)["name"]
+                file = named_file(element, path.parent, reader.search)
                 if file.resolve() in outer:
                     raise element.error(f"{file} contains this model, so it cannot be part of it")
                 if len(outer) >= MAX_NESTING:

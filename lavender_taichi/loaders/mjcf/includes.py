@@ -4,6 +4,7 @@ from pathlib import Path
 
 from lavender_taichi.core.errors import ModelError
 from lavender_taichi.core.files import is_file
+from lavender_taichi.core.paths import SearchPath
 from lavender_taichi.loaders.mjcf.attributes import read, require, text
 from lavender_taichi.loaders.xml_tree import Element, XmlReader
 
@@ -26,7 +27,9 @@ def read_with_includes(
             element = pending.pop()
             if element.tag == "include":
                 try:
-                    included = reader.read(_included_path(element, path.parent, seen))
+                    included = reader.read(
+                        _included_path(element, path.parent, reader.search, seen)
+                    )
                 except ModelError as problem:
                     if problems is None:
                         raise
@@ -43,26 +46,21 @@ def portable_path(written: str) -> Path:
     return Path(written.replace("\\", "/"))
 
 
-def first_existing(*candidates: Path) -> Path:
-    """The first that is a file, or else the very first, for an error to name."""
-    return next(filter(is_file, candidates), candidates[0])
-
-
-def named_file(element: Element, folder: Path) -> Path:
+def named_file(element: Element, folder: Path, search: SearchPath) -> Path:
     """The file of an <include> or a <model>, sought from the main file and then from its own."""
     require(element, "file")
     file = portable_path(element.attributes["file"])
-    path = first_existing(folder / file, element.path.parent / file)
+    path = search.find(folder / file, element.path.parent / file)
     if not is_file(path):
         raise element.error(f"there is no file at {path}")
     return path
 
 
-def _included_path(element: Element, folder: Path, seen: set[Path]) -> Path:
+def _included_path(element: Element, folder: Path, search: SearchPath, seen: set[Path]) -> Path:
     read(element, {"file": text()})
     if element.children:
         raise element.error("an include cannot hold other elements")
-    path = named_file(element, folder)
+    path = named_file(element, folder, search)
     if path.resolve() in seen:
         raise element.error(f"{path} is already part of the model: a file can be included once")
     if len(seen) >= MAX_FILES:

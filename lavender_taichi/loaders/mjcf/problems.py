@@ -7,6 +7,7 @@ from pathlib import Path
 
 from lavender_taichi.compiler import compile_model
 from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.paths import Folders
 from lavender_taichi.loaders.mjcf import defaults, schema
 from lavender_taichi.loaders.mjcf.attributes import (
     Schema,
@@ -49,21 +50,22 @@ _BY_TAG: dict[str, Schema] = {
 }
 
 
-def mjcf_problems(path: str | os.PathLike[str]) -> list[str]:
+def mjcf_problems(path: str | os.PathLike[str], *, assets: Folders = ()) -> list[str]:
     """Each unknown, malformed or unsupported element and attribute, and then any other error.
 
     The list is empty for a model that loads and compiles.
     """
     try:
-        compile_model(load_mjcf(path))
+        compile_model(load_mjcf(path, assets=assets))
     except ModelError as error:
-        found = islice(_written_problems(Path(path).expanduser().absolute()), MAX_PROBLEMS)
+        written = _written_problems(Path(path).expanduser().absolute(), XmlReader(assets))
+        found = islice(written, MAX_PROBLEMS)
         return list(dict.fromkeys([*map(str, found), *str(error).split("\n")]))
     return []
 
 
-def _written_problems(path: Path) -> Iterator[ModelError]:
-    reader, pending, seen = XmlReader(), [path], {path.resolve()}
+def _written_problems(path: Path, reader: XmlReader) -> Iterator[ModelError]:
+    pending, seen = [path], {path.resolve()}
     while pending:
         failed_includes: list[ModelError] = []
         try:
@@ -76,7 +78,7 @@ def _written_problems(path: Path) -> Iterator[ModelError]:
             yield from [fault] if fault else _attribute_problems(parent, element)
             if element.tag == "model" and not fault:
                 try:
-                    model = named_file(element, root.path.parent)
+                    model = named_file(element, root.path.parent, reader.search)
                 except ModelError as problem:
                     yield problem
                     continue

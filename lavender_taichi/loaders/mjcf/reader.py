@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lavender_taichi.core.errors import ModelWarning
+from lavender_taichi.core.paths import Folders
 from lavender_taichi.loaders.mjcf.actuators import read_actuator
 from lavender_taichi.loaders.mjcf.bodies import BodyReader
 from lavender_taichi.loaders.mjcf.couplings import (
@@ -29,9 +30,12 @@ from lavender_taichi.loaders.mjcf.sensors import read_sensor
 from lavender_taichi.spec.parts import EntitySpec, SceneSpec
 
 
-def load_mjcf(path: str | os.PathLike[str]) -> SceneSpec:
-    """Read a model as a spec of one entity, with the file's own options as its physics."""
-    document = open_document(Path(path).expanduser().absolute())
+def load_mjcf(path: str | os.PathLike[str], *, assets: Folders = ()) -> SceneSpec:
+    """Read a model as a spec of one entity, with the file's own options as its physics.
+
+    `assets` is a folder, or several, with any files that are not where the model says.
+    """
+    document = open_document(Path(path).expanduser().absolute(), assets)
     expansion = Expansion(document)
     entity, _ = _read_model(expansion, {})
     for attached in dict.fromkeys(instance.document for instance in expansion.instances):

@@ -7,17 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from lavender_taichi.core import transforms
+from lavender_taichi.core.paths import SearchPath
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import ORIENTATIONS, Schema, Values, read
-from lavender_taichi.loaders.mjcf.includes import first_existing, portable_path
+from lavender_taichi.loaders.mjcf.includes import portable_path
 from lavender_taichi.loaders.xml_tree import Element
 from lavender_taichi.spec.parts import IDENTITY, UNLIMITED, InertiaRules, Vector, vector
 
 
 class Settings:
-    def __init__(self, root: Element) -> None:
+    def __init__(self, root: Element, search: SearchPath) -> None:
         compilers = root.find_all("compiler")
-        self.folder = root.path.parent
+        self.folder, self._search = root.path.parent, search
         self.compiler = merged(compilers, schema.COMPILER)
         self.angle_unit = math.pi / 180 if self.compiler["angle"] == "degree" else 1.0
         self._folders = {"meshdir": Path(), "texturedir": Path()}
@@ -49,7 +50,7 @@ class Settings:
             file = Path(file.name)
         beside = element.path.parent
         inside = self._folders["texturedir" if element.tag == "texture" else "meshdir"] / file
-        return first_existing(self.folder / inside, beside / inside, beside / file)
+        return self._search.find(self.folder / inside, beside / inside, beside / file)
 
     def orientation(self, element: Element, values: Values) -> Vector:
         form = next((name for name in ORIENTATIONS if values.get(name) is not None), None)

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.validation import suggest
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import overlay
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.spec.parts import suggestion
 
 
 class Children(NamedTuple):
@@ -75,7 +75,7 @@ def walk(root: Element) -> Iterator[tuple[Element, Element, ModelError | None]]:
             problem = f"this element of <{parent.tag}> is not supported yet; {fix}"
             yield parent, element, element.error(problem)
         elif element.tag not in passed and parent.tag != "sensor":
-            hint = suggestion(element.tag, read + passed + refused)
+            hint = suggest(element.tag, read + passed + refused)
             yield parent, element, element.error(f"unknown element in <{parent.tag}>; {hint}")
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.core.transforms import quat_to_matrix, z_axis_to_quat
+from lavender_taichi.core.validation import suggest
 from lavender_taichi.loaders.mjcf.attributes import MAX_MAGNITUDE
 from lavender_taichi.loaders.urdf import values
 from lavender_taichi.loaders.urdf.findings import Findings
@@ -16,7 +17,6 @@ from lavender_taichi.spec.parts import (
     UNLIMITED,
     JointSpec,
     Vector,
-    suggestion,
     vector,
 )
 
@@ -36,7 +36,7 @@ def read_joint(element: Element, findings: Findings) -> tuple[JointSpec, ...]:
     if kind == "fixed":
         return ()
     if kind not in _TYPES:
-        raise element.error(f"unknown type {kind!r}; {suggestion(kind, [*_TYPES, 'fixed'])}")
+        raise element.error(f"unknown type {kind!r}; {suggest(kind, [*_TYPES, 'fixed'])}")
     dynamics, limit = values.optional(element, "dynamics"), values.optional(element, "limit")
     effort = abs(_bound(limit, "effort"))
     joint = JointSpec(

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 
 from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.validation import suggest
 from lavender_taichi.loaders.mjcf.attributes import MAX_MAGNITUDE
 from lavender_taichi.loaders.urdf import values
 from lavender_taichi.loaders.urdf.findings import Findings
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.spec.parts import FIRM_SOLREF, SOLIMP, JointEqualitySpec, JointSpec, suggestion
+from lavender_taichi.spec.parts import FIRM_SOLREF, SOLIMP, JointEqualitySpec, JointSpec
 
 # A mimic stands for gears or a linkage. Softness grows as links get lighter, so at the default a
 # gripper's fingers would fold under its own motor.
@@ -46,7 +47,7 @@ def read_mimics(
 def _read(element: Element, follower: str, elements: dict[str, Element], joints: Joints) -> Mimic:
     leader = values.text(element, "joint")
     if leader not in elements:
-        raise element.error(f"unknown joint {leader!r}; {suggestion(leader, elements)}")
+        raise element.error(f"unknown joint {leader!r}; {suggest(leader, elements)}")
     for name in (follower, leader):
         types = [joint.type for joint in joints.get(name, ())]
         if types not in ([], [JointType.HINGE], [JointType.SLIDE]):

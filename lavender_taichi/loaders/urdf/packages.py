@@ -10,6 +10,7 @@ from urllib.parse import unquote
 
 from lavender_taichi.core.errors import ModelError
 from lavender_taichi.core.files import is_file
+from lavender_taichi.core.paths import SearchPath
 from lavender_taichi.loaders.xml_tree import Element
 
 # How many folders, from the file's own upwards, are tried for no reason but their nearness.
@@ -21,17 +22,19 @@ _MANIFEST_BYTES = 2**16
 
 
 class MeshFinder:
-    def __init__(self, urdf: Path, package_root: Path | None, compiler: Element) -> None:
+    def __init__(
+        self, urdf: Path, package_root: Path | None, compiler: Element, search: SearchPath
+    ) -> None:
         if package_root is not None and not os.path.isdir(package_root):  # noqa: PTH112
             raise ModelError(f"package_root must be a folder, but there is none at {package_root}")
-        self._root = package_root
+        self._root, self._search = package_root, search
         # A file that is reached through a link has two surroundings.
         homes = dict.fromkeys([Path(os.path.normpath(urdf)), urdf.resolve()])
         self._above = list(dict.fromkeys(folder for home in homes for folder in home.parents))
         self._near = list(dict.fromkeys(folder for home in homes for folder in home.parents[:NEAR]))
         settings = compiler.attributes
         self._mesh_folder = settings.get("meshdir", settings.get("assetdir", "")).replace("\\", "/")
-        self._strips = bool(self._mesh_folder) or settings.get("strippath") == "true"
+        self._strips = settings.get("strippath") == "true"
 
     def find(self, element: Element, written: str) -> Path:
         address = written.strip().replace("\\", "/")
@@ -50,14 +53,18 @@ class MeshFinder:
         raise element.error(f"there is no mesh file at {next(self._candidates(address))}")
 
     def _candidates(self, address: str) -> Iterator[Path]:
+        stripped = self._near[0] / self._mesh_folder / Path(address).name
+        if self._strips:
+            yield stripped
         if in_package := _IN_PACKAGE.fullmatch(address):
             yield from self._in_package(in_package[1], in_package[2])
         else:
             path = re.sub(r"^file://(/(?=[A-Za-z]:))?", "", address)
             yield self._near[0] / self._mesh_folder / path
             yield from (folder / path for folder in self._near)
-        if self._strips:
-            yield self._near[0] / self._mesh_folder / Path(address).name
+        if self._mesh_folder:
+            yield stripped
+        yield self._search.find(self._near[0] / address)
 
     def _in_package(self, package: str, inside: str) -> Iterator[Path]:
         if self._root:

@@ -4,7 +4,8 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from lavender_taichi.core.paths import expanded
+from lavender_taichi.core.paths import Folders, SearchPath, expanded
+from lavender_taichi.core.validation import suggest
 from lavender_taichi.geometry.decomposition import decomposed
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.loaders.urdf import schema, values
@@ -24,7 +25,6 @@ from lavender_taichi.spec.parts import (
     EntitySpec,
     InertiaRules,
     SceneSpec,
-    suggestion,
 )
 
 
@@ -39,8 +39,12 @@ def load_urdf(
     fixed: bool = True,
     package_root: str | os.PathLike[str] | None = None,
     decompose: bool = False,
+    assets: Folders = (),
 ) -> SceneSpec:
-    """Read a robot as a spec of one entity. A `UrdfError` lists all that is wrong with it."""
+    """Read a robot as a spec of one entity. A `UrdfError` lists all that is wrong with it.
+
+    `assets` is a folder, or several, with any meshes that are not where the file says.
+    """
     robot = XmlReader().read(Path(path).expanduser().absolute())
     if robot.tag != "robot":
         raise robot.error("this is not a URDF robot, whose outermost element is <robot>")
@@ -49,7 +53,8 @@ def load_urdf(
         raise links[MAX_BODIES].error(f"a robot may have at most {MAX_BODIES:,} links")
     compiler = values.optional(values.optional(robot, "mujoco"), "compiler")
     root = None if package_root is None else expanded(package_root, Path.cwd())
-    finder, meshes, findings = MeshFinder(robot.path, root, compiler), MeshCache(), Findings()
+    finder = MeshFinder(robot.path, root, compiler, SearchPath(assets))
+    meshes, findings = MeshCache(), Findings()
     schema.check_structure(robot, findings)
     entity = _read_entity(robot, finder, meshes, findings, fixed)
     with findings.carry_on():
@@ -110,7 +115,7 @@ def _inertia_rules(compiler: Element) -> InertiaRules:
         ["auto", "true", "false"],
     )
     if from_geoms not in choices:
-        raise compiler.error(f'inertiafromgeom="{from_geoms}"; {suggestion(from_geoms, choices)}')
+        raise compiler.error(f'inertiafromgeom="{from_geoms}"; {suggest(from_geoms, choices)}')
     total_mass = values.number(compiler, "settotalmass", 0.0)
     return InertiaRules(
         prefer_geoms=from_geoms == "true",

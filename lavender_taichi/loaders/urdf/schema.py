@@ -4,9 +4,9 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from lavender_taichi.core.validation import suggest
 from lavender_taichi.loaders.urdf.findings import Findings
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.spec.parts import suggestion
 
 XACRO_ADVICE = (
     "this is a xacro template, not URDF: expand it with `xacro FILE -o robot.urdf` "
@@ -129,7 +129,7 @@ def check_structure(element: Element, findings: Findings, rule: Rule = _ROBOT) -
         if f"@{name}" in rule.foreign.split():
             _note_foreign(element, name, value, findings)
         elif name not in attributes and not _is_inert(f"@{name}", rule):
-            advice = suggestion(name, attributes + _listed(rule, attributes=True))
+            advice = suggest(name, attributes + _listed(rule, attributes=True))
             findings.refuse(element.error(f"unknown attribute {name!r}; {advice}"))
     seen: dict[str, Element] = {}
     for child in element.children:
@@ -169,4 +169,4 @@ def _refusal(child: Element, rule: Rule) -> str:
     if child.tag.endswith("deformable"):
         return "soft bodies are not supported"
     known = [*rule.children, *_listed(rule, attributes=False)]
-    return f"unknown element; {suggestion(child.tag, known)}"
+    return f"unknown element; {suggest(child.tag, known)}"

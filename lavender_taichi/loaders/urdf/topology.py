@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from lavender_taichi.core.validation import suggest
 from lavender_taichi.loaders.urdf import values
 from lavender_taichi.loaders.urdf.findings import Findings
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.spec.parts import suggestion
 
 _MOST_NAMES_LISTED = 5
 _MOST_SUGGESTIONS = 20  # each compares a name with every link's
@@ -56,7 +56,7 @@ def _link_of(joint: Element, end: str, links: dict[str, Element], advise: bool) 
     element = values.required(joint, end)
     name = values.text(element, "link")
     if name not in links:
-        advice = f"; {suggestion(name, links)}" if advise else ""
+        advice = f"; {suggest(name, links)}" if advise else ""
         raise element.error(f"unknown link {name!r}{advice}")
     return name
 

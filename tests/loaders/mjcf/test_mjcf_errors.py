@@ -72,18 +72,18 @@ UNSUPPORTED = [
 ]
 
 MALFORMED = [
-    (in_body("<goem/>"), "<goem>: unknown element in <body>; the nearest valid name is 'geom'"),
+    (in_body("<goem/>"), "<goem>: unknown element in <body>; did you mean 'geom'"),
     (
         in_body('<geom frction="1"/>'),
-        "unknown attribute 'frction'; the nearest valid name is 'friction'",
+        "unknown attribute 'frction'; did you mean 'friction'",
     ),
     (
         in_body('<geom type="Box"/>'),
-        "type=\"Box\": unknown keyword; the nearest valid name is 'box'",
+        "type=\"Box\": unknown keyword; did you mean 'box'",
     ),
     (
         in_body('<geom class="mian"/>'),
-        "unknown default class 'mian'; the nearest valid name is 'main'",
+        "unknown default class 'mian'; did you mean 'main'",
     ),
     (in_body('<body childclass="x"/>'), "<body>: unknown default class 'x'"),
     (in_body('<geom size="1" material="red"/>'), "<geom>: unknown material 'red'"),
@@ -101,7 +101,7 @@ MALFORMED = [
     (in_body('<body mocap="true"/>'), "a mocap body must be a child of the world"),
     (in_body('<replicate count="0"/>'), "count must be positive"),
     (in_body('<attach model="m" prefix=""/>'), "unknown model 'm'"),
-    (in_body('<attach body="wrld" prefix=""/>'), "the nearest valid name is 'world'"),
+    (in_body('<attach body="wrld" prefix=""/>'), "did you mean 'world'"),
     (second_joint('type="ball" range="1 9"'), "a ball joint's range must be 0 and then"),
     (second_joint('springdamper="1 0"'), "springdamper must be two positive numbers"),
     (second_joint('frictionloss="-1"'), "friction_loss cannot be negative"),
@@ -153,7 +153,7 @@ MALFORMED = [
     (mesh(f'vertex="{TETRAHEDRON}" inertia="exact" face="0 1 2 0 3 1 0 2 3 1 3 2"'), "inside out"),
     (
         in_section("actuator", '<motor joint="hnge"/>'),
-        "joint 'hnge'; the nearest valid name is 'hinge'",
+        "joint 'hnge'; did you mean 'hinge'",
     ),
     (in_section("actuator", '<motor tendon="t"/>'), "<motor>: unknown tendon 't'"),
     (
@@ -166,7 +166,7 @@ MALFORMED = [
     (in_section("tendon", '<fixed><joint joint="ball" coef="1"/></fixed>'), "a hinge or a slide"),
     (in_section("tendon", f'<fixed springlength="2 1">{FIXED}</fixed>'), "from low to high"),
     (in_section("equality", '<joint joint1="hinge" joint2="hinge"/>'), "two different joints"),
-    (in_section("contact", '<exclude body1="world" body2="ram"/>'), "nearest valid name is 'arm'"),
+    (in_section("contact", '<exclude body1="world" body2="ram"/>'), "did you mean 'arm'"),
     (
         in_section("keyframe", '<key qvel="1 2 3 4 5"/>'),
         "qvel has 5 numbers, but the model takes 4",

@@ -11,19 +11,19 @@ from lavender_taichi.loaders.urdf import UrdfError, load_urdf, self_collision
 A, B, C = link("a"), link("b"), link("c")
 
 FAULTS = [
-    (arm(inside='<dynamics dampng="1"/>'), 4, "'dampng'; the nearest valid name is 'damping'"),
-    (arm(inside="<limits/>"), 4, "unknown element; the nearest valid name is 'limit'"),
-    (arm("revolut"), 4, "unknown type 'revolut'; the nearest valid name is 'revolute'"),
+    (arm(inside='<dynamics dampng="1"/>'), 4, "'dampng'; did you mean 'damping'"),
+    (arm(inside="<limits/>"), 4, "unknown element; did you mean 'limit'"),
+    (arm("revolut"), 4, "unknown type 'revolut'; did you mean 'revolute'"),
     (arm(inside='<axis xyz="0 0 0"/>'), 4, "xyz must have a length above 0"),
     (arm(inside='<axis xyz="0 1"/>'), 4, "expected 3 numbers, found 2"),
     (arm(inside='<limit lower="-1,5" upper="1"/>'), 4, "use a decimal point"),
     (arm(inside='<limit effort="nan"/>'), 4, "'nan' is not a finite number"),
     (arm(inside='<dynamics damping="-1"/>'), 4, "damping cannot be negative"),
-    (arm(inside='<mimic joint="tap"/>'), 4, "unknown joint 'tap'; the nearest valid name is 'tip'"),
+    (arm(inside='<mimic joint="tap"/>'), 4, "unknown joint 'tap'; did you mean 'tip'"),
     (arm(inside='<mimic joint="tip"/>'), 4, "follows itself"),
     (arm("planar", '<mimic joint="tip"/>'), 4, "must be revolute, continuous or prismatic"),
     (arm(tip=inertial(-1)), 3, "value cannot be negative"),
-    (arm(tip=inertial().replace("inertial", "inertia")), 3, "nearest valid name is 'inertial'"),
+    (arm(tip=inertial().replace("inertial", "inertia")), 3, "did you mean 'inertial'"),
     (arm(tip="<collision/>"), 3, "the element <geometry> is required"),
     (arm(tip=shape("")), 3, "expected one box, sphere, cylinder, capsule or mesh, found 0"),
     (arm(tip=shape("<sphere/>")), 3, "the attribute 'radius' is required"),
@@ -40,7 +40,7 @@ FAULTS = [
     ([A, A], 3, "the link of line 2 already has this name"),
     ([A, "<link/>"], 3, "the attribute 'name' is required"),
     ([A, B], 3, "one root, but no joint has 'a', 'b' as its child"),
-    ([A, B, joint("aa", "b")], 4, "unknown link 'aa'; the nearest valid name is 'a'"),
+    ([A, B, joint("aa", "b")], 4, "unknown link 'aa'; did you mean 'a'"),
     ([A, joint("a", "a")], 3, "the links 'a' are their own ancestors"),
     ([A, B, C, joint("b", "c"), joint("c", "b")], 6, "the links 'b', 'c' are their own ancestors"),
     (
