@@ -3,13 +3,12 @@
 import math
 import reprlib
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from lavender_taichi.core.arrays import Array, Indices, as_array, resolve_indices
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ShapeError
 from lavender_taichi.engine.backends.start import Runtime
@@ -17,8 +16,7 @@ from lavender_taichi.engine.simulation import is_on_gpu
 from lavender_taichi.kernels.language import HUGE
 from lavender_taichi.kernels.language.trace import Kind
 
-Array: TypeAlias = NDArray[Any]
-Indices: TypeAlias = Sequence[int] | Array | slice | int | None
+__all__ = ["Array", "Indices", "as_array", "resolve_indices"]  # until all take them from `core`
 
 
 @dataclass(frozen=True)
@@ -111,54 +109,6 @@ class Selection:
             f"envs_idx selects {self.count} of the environments: {expected}. "
             "Row i is for envs_idx[i], so give only their rows, such as values[envs_idx]"
         )
-
-
-def as_array(name: str, given: Any) -> Array:
-    if hasattr(given, "detach"):  # a torch tensor
-        given = given.detach().cpu()
-        if given.is_floating_point() and given.element_size() < 4:  # NumPy has no bfloat16
-            given = given.float()
-    try:
-        values = np.asarray(given)
-    except (TypeError, ValueError, RuntimeError):
-        raise ShapeError(
-            f"{name} must be an array or a list of equally long rows, got {reprlib.repr(given)}"
-        ) from None
-    # In half precision, the bound on values would itself be infinite.
-    return values.astype(np.float32) if values.dtype == np.float16 else values
-
-
-def resolve_indices(name: str, given: Indices, count: int, what: str) -> Ints:
-    """Distinct indices under `count`, from indices, one index, a slice or a mask."""
-    if isinstance(given, slice):
-        try:
-            return np.arange(count, dtype=np.int32)[given]
-        except (TypeError, ValueError) as error:
-            raise ShapeError(f"{name} is {given}: {error}") from None
-    indices = as_array(name, given)
-    if indices.dtype.kind == "b":
-        if indices.shape != (count,):
-            raise ShapeError(
-                f"{name} is a mask of shape {indices.shape}, but there are {count} {what}: "
-                f"expected shape ({count},)"
-            )
-        return np.flatnonzero(indices).astype(np.int32)
-    if indices.ndim > 1 or (indices.size and indices.dtype.kind not in "iu"):
-        raise ShapeError(
-            f"{name} must be a list of whole numbers, a slice or a mask, got {reprlib.repr(given)}"
-        )
-    indices = indices.reshape(-1)
-    is_rising = not np.count_nonzero(indices[1:] <= indices[:-1])
-    if is_rising and len(indices) and indices[0] >= 0 and indices[-1] < count:
-        return indices.astype(np.int32)
-    if len(outside := indices[(indices < 0) | (indices >= count)]):
-        raise ShapeError(
-            f"{name} holds {outside[0]}, but there are {count} {what}, numbered from 0"
-        )
-    ordered = np.sort(indices)
-    if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
-        raise ShapeError(f"{name} holds {repeated[0]} more than once; list each only once")
-    return indices.astype(np.int32)
 
 
 def at_least(least: float, name: str, values: Floats) -> Floats:
