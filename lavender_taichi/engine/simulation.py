@@ -4,13 +4,15 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import Backend, Status
+from lavender_taichi.core.errors import BackendError, ConfigError, ShapeError
+from lavender_taichi.core.locking import FairLock, synchronized
 from lavender_taichi.engine.backends import start as backends
 from lavender_taichi.engine.backends.batch import Progress, Slots, make_batch
 from lavender_taichi.engine.pipeline.layout import CPU_LANES, TAPE, ArrayKey, Layout
@@ -19,10 +21,11 @@ from lavender_taichi.engine.plan.planning import make_plan
 from lavender_taichi.engine.profiling import Profile
 from lavender_taichi.engine.state.fingerprint import fingerprint
 from lavender_taichi.engine.state.freshness import Freshness
-from lavender_taichi.engine.state.moments import Moment, Timeline
+from lavender_taichi.engine.state.idle_parameters import IdleParameters
+from lavender_taichi.engine.state.lazy_copy import CopyOnWrite, LazyCopy
 from lavender_taichi.engine.state.parameters import initial_parameters, random_keys
 from lavender_taichi.engine.state.snapshot import Fingerprint
-from lavender_taichi.engine.state.starts import Run, cold_start_of, start_of
+from lavender_taichi.engine.state.starts import Run, cold_start_of, restart_of, start_of
 from lavender_taichi.kernels.data.field import Arena, Field, Role
 from lavender_taichi.kernels.data.fields import TICKS_PER_WORD, Data
 from lavender_taichi.kernels.data.tables import pack
@@ -33,6 +36,7 @@ from lavender_taichi.model.tables import Keyframe, Model
 Rows = range | Ints | None
 
 _SOFTWARE_LOOP_BUDGET = 40_000  # Mesa's software device ends a thread's loops after 65,535 turns
+_LONGEST_TAPE = 2**27  # numbers in each environment, so that a tile's fit 32-bit indices
 _ADVICE = {
     Status.CONTACT_OVERFLOW: "had more contacts than the {contacts} there is room for, and the "
     "shallowest were dropped; raise RigidOptions(max_contacts=...)",
@@ -48,8 +52,13 @@ def is_on_gpu(values: Any) -> bool:
     return bool(getattr(values, "is_cuda", False))
 
 
+@synchronized
 class Simulation:
-    def __init__(self, model: Model, n_envs: int, progress: Progress) -> None:
+    def __init__(
+        self, model: Model, n_envs: int, progress: Progress, lock: FairLock | None = None
+    ) -> None:
+        """`lock` is that of its scene."""
+        self._lock = lock or FairLock()
         self.model, self.n_envs, self.runtime = model, n_envs, backends.current()
         self.plan = make_plan(
             model, _SOFTWARE_LOOP_BUDGET if self.runtime.report.software else None
@@ -59,7 +68,7 @@ class Simulation:
         self.profile: Profile | None = None  # while there is one, steps are traced and timed
         tables = pack(model, self.plan, self.layout.starts)
         self._batch = make_batch(self.runtime, self.layout, tables, n_envs)
-        self.timeline = Timeline(self._batch, self.layout)
+        self.history = CopyOnWrite(self._batch, self.layout)
         self._substep, self._last_substep, self._traced_substep = (
             substep_kernels(model, self.plan, last, traced)
             for last, traced in ((False, False), (True, False), (True, True))
@@ -68,21 +77,31 @@ class Simulation:
         self._batch.prepare(self._last_substep, progress)
         self._freshness = Freshness(n_envs)
         self._status_checked, self._reported = True, Status(0)
-        self._cold_start = cold_start_of(self.layout)
+        self._cold_start, self._restart = cold_start_of(self.layout), restart_of(self.layout)
         self._starts: dict[Keyframe | None, list[Run]] = {}
         self.mocap_rows: Ints = self.plan.topology.base[model.body.mocap >= 0]  # of `base_pos`
+        self._idle = IdleParameters(model, n_envs)
         self.write(Data.in_use, [1])
         for field, values in initial_parameters(model, self.plan).items():
-            self.write(field, np.ravel(values))
+            self.write_slots(field, self.layout.slots(field), np.ravel(values), None)
         seed = np.array([self.runtime.seed % 2**64], np.uint64)
         self.seed(seed, np.arange(n_envs, dtype=np.int32), None)
         self.reset(None, None)
+
+    def __reduce__(self) -> NoReturn:
+        raise ConfigError(
+            "a built scene cannot be copied or pickled, nor can its handles or its CodeSceneEnv, "
+            "since it holds machine code; copy it before build(), and carry its state over with "
+            "snapshot() and restore()"
+        )
 
     @cached_property
     def fingerprint(self) -> Fingerprint:
         return fingerprint(self.model, self.plan)
 
     def step(self, substeps: int) -> None:
+        if self._idle.is_due and substeps:
+            self._idle.check(self.read)
         if self.profile is None:
             if self._substep == self._last_substep:
                 self.run(self._substep, substeps)
@@ -94,14 +113,32 @@ class Simulation:
                 self._profile_substep(self.profile)
         self._status_checked = False
 
-    def rollout(self, controls: Any, steps: int, substeps: int) -> list[Any]:
-        """qpos, qvel and act after each step. In every row, the steps follow each other."""
+    def reserve_tape(self, steps: int) -> list[int]:
+        """Make room for a rollout. Returns the widths of a step's ctrl, qpos, qvel and act."""
         self.runtime.require_current()
         model = self.model
         widths = [len(t) for t in (model.actuator, model.coordinate, model.dof, model.activation)]
+        size = steps * sum(widths) * self.n_envs * self.runtime.dtype(Kind.REAL).itemsize
+        problem = f"a rollout of {steps:,} steps would record {size / 2**30:,.1f} GiB"
+        if steps > (most := _LONGEST_TAPE // max(sum(widths), 1)):
+            raise ShapeError(f"{problem}; one of this scene may have {most:,} steps, so split it")
+        try:
+            self._batch.resize_tape(steps * sum(widths))
+        except (MemoryError, BackendError):
+            raise BackendError(
+                f"{problem}, for which {self.runtime.report.device} has no room; split it, or use "
+                "fewer environments"
+            ) from None
+        return widths
+
+    def rollout(self, controls: Any, steps: int, substeps: int) -> list[Any]:
+        """qpos, qvel and act after each step. In every row, the steps follow each other."""
+        widths = self.reserve_tape(steps)
+        self._idle.note(Data.ctrl, controls, None, None)
+        if self._idle.is_due and steps:
+            self._idle.check(self.read)
         slots = np.arange(steps * sum(widths), dtype=np.int32).reshape(steps, sum(widths))
         played, *recorded = (part.ravel() for part in np.split(slots, np.cumsum(widths)[:-1], 1))
-        self._batch.resize_tape(slots.size)
         self._write(TAPE, played, None, controls)
         self.write(Data.tape_head, [0])
         self.run(("play_controls", *self._last_substep * substeps, "record_state"), steps)
@@ -136,7 +173,9 @@ class Simulation:
     def write(
         self, field: Field[Any], values: Any, envs: Ints | None = None, rows: Rows = None
     ) -> None:
-        self.write_slots(field, self.layout.slots(field, rows), values, envs)
+        if len(slots := self.layout.slots(field, rows)):
+            self._idle.note(field, values, envs, rows)
+            self.write_slots(field, slots, values, envs)
 
     def write_slots(self, field: Field[Any], slots: Slots, values: Any, envs: Ints | None) -> None:
         if len(slots):
@@ -144,16 +183,16 @@ class Simulation:
             self._write((field.arena, field.kind), slots, envs, values)
 
     @contextmanager
-    def at(self, moment: Moment) -> Iterator[None]:
-        """Reads in this block are of a moment that may have passed."""
-        if moment.copy is None:
+    def at(self, state: LazyCopy) -> Iterator[None]:
+        """Reads in this block are of a state that may have passed."""
+        if state.copy is None:
             yield
             return
         self.runtime.require_current()
         self.report_faults()
         self._freshness.change(None)
         try:
-            with self.timeline.revisit(moment.copy):
+            with self.history.revisit(state.copy):
                 yield
         finally:
             self._freshness.change(None)
@@ -161,6 +200,11 @@ class Simulation:
     def clear_warm_starts(self, envs: Ints | None) -> None:
         self._before_change(envs)
         self._write_runs(self._cold_start, envs)
+
+    def restart(self) -> None:
+        """Forget how the present state came about: faults, warm starts, delays and filters."""
+        self._before_change()
+        self._write_runs(self._restart, None)
 
     def reset(self, envs: Ints | None, keyframe: Keyframe | None) -> None:
         if keyframe not in self._starts:
@@ -208,7 +252,7 @@ class Simulation:
 
     def _before_change(self, envs: Ints | None = None, of_parameters: bool = False) -> None:
         self.runtime.require_current()
-        self.timeline.before_change(of_parameters)
+        self.history.before_change(of_parameters)
         self._freshness.change(envs)
 
     def _write_runs(self, runs: list[Run], envs: Ints | None) -> None:

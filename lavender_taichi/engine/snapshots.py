@@ -1,5 +1,6 @@
 """Takes snapshots of a simulation's fields, and puts them back."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,14 @@ from lavender_taichi.core.errors import SnapshotError
 from lavender_taichi.engine.pipeline.layout import LASTING, OF_CONTACTS
 from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.engine.state.fingerprint import require_same_scene
-from lavender_taichi.engine.state.snapshot import Snapshot
+from lavender_taichi.engine.state.snapshot import Snapshot, contents
+from lavender_taichi.engine.state.starts import initial_values
 from lavender_taichi.kernels.data.field import Field, Role
 from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.kernels.language.trace import Kind
 
 Arrays = dict[Field[Any], NDArray[Any]]
+_ESSENTIAL = {field.name for field in (Data.qpos, Data.qvel, Data.contact_count, Data.contact_pair)}
 
 
 def take_snapshot(simulation: Simulation, envs: Ints | None) -> Snapshot:
@@ -35,8 +38,9 @@ def take_snapshot(simulation: Simulation, envs: Ints | None) -> Snapshot:
 
 def restore_snapshot(simulation: Simulation, snapshot: Snapshot, envs: Ints | None) -> None:
     """One row goes to all of `envs`. Nothing is written until all of it has been checked."""
-    require_same_scene(snapshot._fingerprint, simulation.fingerprint)
-    arrays = _checked_arrays(simulation, snapshot)
+    fingerprint, stored = contents(snapshot)
+    require_same_scene(fingerprint, simulation.fingerprint)
+    arrays = _checked_arrays(simulation, stored)
     _check_indices(simulation, arrays)
     arrays[Data.axis_owner] = _trusted_axes(simulation, arrays)
     for field, values in arrays.items():
@@ -44,20 +48,25 @@ def restore_snapshot(simulation: Simulation, snapshot: Snapshot, envs: Ints | No
         simulation.write_slots(field, slots, values[0] if len(values) == 1 else values, envs)
 
 
-def _checked_arrays(simulation: Simulation, snapshot: Snapshot) -> Arrays:
-    stored, room = snapshot._arrays, int(simulation.plan.settings.max_contacts[0])
-    if odd := set(stored) ^ {field.name for field in LASTING}:
+def _checked_arrays(simulation: Simulation, stored: Mapping[str, NDArray[Any]]) -> Arrays:
+    """A field that is newer than the snapshot is put at its start."""
+    layout, room = simulation.layout, int(simulation.plan.settings.max_contacts[0])
+    if odd := (stored.keys() - {field.name for field in LASTING}) | (_ESSENTIAL - stored.keys()):
         raise SnapshotError(f"the snapshot is malformed: it lacks or adds the array {min(odd)!r}")
-    used = stored[Data.contact_pair.name].shape[1]
+    count, used = stored[Data.contact_pair.name].shape
     if used > room:
         raise SnapshotError(
             f"the snapshot holds {used} contacts, and this scene has room for {room}; raise "
             "RigidOptions(max_contacts=...)"
         )
-    arrays = {field: stored[field.name] for field in LASTING}
-    for field, values in arrays.items():
-        fits = values.shape[1] == len(simulation.layout.lasting_slots(field, used))
-        if not fits or (values.dtype.kind == "i") != (field.kind is Kind.INT):
+    arrays = {}
+    for field in LASTING:
+        width, values = len(layout.lasting_slots(field, used)), stored.get(field.name)
+        if values is None:
+            start = initial_values(simulation.model, simulation.plan, layout, field)[:width]
+            values = np.tile(start.astype(simulation.runtime.dtype(field.kind)), (count, 1))
+        arrays[field] = values
+        if values.shape[1] != width or (values.dtype.kind == "i") != (field.kind is Kind.INT):
             raise SnapshotError(f"the snapshot is of another scene: its {field.name} does not fit")
         if not (np.abs(values) <= np.finfo(simulation.runtime.dtype(Kind.REAL)).max).all():
             raise SnapshotError(f"the snapshot's {field.name} holds a value that is not finite")

@@ -119,7 +119,7 @@ class CodeSceneEnv:
     def observe(self) -> Observation:
         world, simulation, n_envs = self._world, self.scene._world.simulation, self.n_envs
         parts = self._count_parts()
-        moment, studio, staging = simulation.timeline.now(), world.studio, world.studio.staging
+        moment, studio, staging = simulation.history.now(), world.studio, world.studio.staging
 
         def read(reader: Callable[[], Any]) -> Any:
             if self._closed and self._count_parts() != parts:  # its handles have other rows now

@@ -14,6 +14,7 @@ from busy_scene import busy_scene, stir, trace
 import lavender_taichi as lt
 from lavender_taichi.engine.devices.probes import probe
 from lavender_taichi.engine.pipeline.layout import LASTING
+from lavender_taichi.engine.state.snapshot import contents
 from lavender_taichi.kernels.data.field import Arena, Role
 from lavender_taichi.kernels.data.fields import FIELDS, Data
 
@@ -232,7 +233,7 @@ def test_a_snapshot_of_version_1_opens_whole():
     stored, scene = (HERE / "files" / "version_1.snapshot").read_bytes(), busy_scene(2)
     scene.restore(stored)
     (header, payload), offset = split(stored), 0
-    restored = scene.snapshot()._arrays
+    restored = contents(scene.snapshot())[1]
     for name, dtype, width in header["arrays"]:
         values = np.frombuffer(payload, dtype, 2 * width, offset).reshape(2, width)
         assert np.array_equal(restored[name], values), name
@@ -274,3 +275,26 @@ def test_a_scene_that_differs_in_one_number_refuses_the_snapshot(model_file, cha
     built(**USUAL).restore(stored)
     with pytest.raises(lt.SnapshotError, match="another scene"):
         built(**USUAL | {change: -usual if usual >= 30 else usual + 0.1}).restore(stored)
+
+
+def without(stored, *names):
+    (header, payload), kept = split(stored), b""
+    for name, dtype, width in header["arrays"]:
+        size = header["environments"] * width * np.dtype(dtype).itemsize
+        kept, payload = kept + payload[:size] * (name not in names), payload[size:]
+    return joined(header | {"arrays": [a for a in header["arrays"] if a[0] not in names]}, kept)
+
+
+def test_a_field_that_is_newer_than_a_snapshot_is_put_at_its_start():
+    newer = "body_mass", "gravity", "command", "signal_age", "contact_anchor"
+    scene, stored = stir(busy_scene(2)), stir(busy_scene(1), seed=1).snapshot().to_bytes()
+    scene.set_gravity([1, 2, 3])
+    other = scene.snapshot([0]).to_bytes()
+    scene.restore(without(stored, *newer), [1])
+    restored, new = (contents(s)[1] for s in (scene.snapshot([1]), busy_scene(1).snapshot()))
+    for name in newer[:-1]:
+        assert np.array_equal(restored[name], new[name])
+    assert without(scene.snapshot([1]).to_bytes(), *newer) == without(stored, *newer)
+    assert scene.snapshot([0]).to_bytes() == other
+    with pytest.raises(lt.SnapshotError, match="lacks or adds the array 'qpos'"):
+        scene.restore(without(stored, "qpos"))

@@ -38,6 +38,7 @@ class Snapshot:
         return f"<Snapshot of {self._count} environment{'s' * (self._count != 1)}>"
 
     def to_bytes(self) -> bytes:
+        """Bytes with a checksum, which `from_bytes` and `Scene.restore` read on any backend."""
         arrays = {
             name: np.ascontiguousarray(values, values.dtype.newbyteorder("<"))
             for name, values in self._arrays.items()
@@ -60,6 +61,7 @@ class Snapshot:
 
     @staticmethod
     def from_bytes(data: bytes | bytearray | memoryview) -> "Snapshot":
+        """The inverse of `to_bytes`. Damaged or foreign bytes raise `SnapshotError`."""
         if not isinstance(data, bytes | bytearray | memoryview):
             raise SnapshotError(
                 f"expected a Snapshot or its bytes, got {type(data).__name__}; for a file, give "
@@ -83,6 +85,11 @@ class Snapshot:
             return _parse(body[_PREFIX.size :], version, length)
         except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
             raise SnapshotError(f"the snapshot is malformed: {error}") from None
+
+
+def contents(snapshot: Snapshot) -> tuple[Fingerprint, Mapping[str, NDArray[Any]]]:
+    """What it was made from, for the layers that add arrays to it or take rows of it."""
+    return snapshot._fingerprint, snapshot._arrays  # noqa: SLF001, RUF100
 
 
 def _parse(body: memoryview, version: int, offset: int) -> Snapshot:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from lavender_taichi.core.columns import Ints
 from lavender_taichi.engine.pipeline.layout import ArrayKey, Layout
+from lavender_taichi.engine.state.parameters import initial_parameters
 from lavender_taichi.kernels.data.field import Arena, Field, Role
 from lavender_taichi.kernels.data.fields import FIELDS, Command, Data
 from lavender_taichi.kernels.data.plan import Plan
@@ -33,6 +34,9 @@ class _Writes:
     def put(self, field: Field[Any], values: Any, rows: Ints | None = None) -> None:
         self._values[field.kind][self._layout.slots(field, rows)] = values
 
+    def get(self, field: Field[Any]) -> NDArray[Any]:
+        return np.nan_to_num(self._values[field.kind][self._layout.slots(field)])
+
     def runs(self) -> list[Run]:
         runs: list[Run] = []
         for kind, values in self._values.items():
@@ -48,7 +52,31 @@ def cold_start_of(layout: Layout) -> list[Run]:
     return _Writes(layout, Role.WARM_START).runs()
 
 
+def restart_of(layout: Layout) -> list[Run]:
+    """A reset of all but the time, the state proper and what users have commanded."""
+    writes = _Writes(layout, Role.STATE, Role.WARM_START)
+    for field in (
+        *(Data.start_time, Data.ticks, Data.qpos, Data.qvel, Data.act, Data.ctrl),
+        *(Data.command, Data.command_target, Data.command_impedance),
+        *(Data.external_wrench, Data.any_external),
+    ):
+        writes.put(field, np.nan)
+    return writes.runs()
+
+
 def start_of(model: Model, plan: Plan, layout: Layout, keyframe: Keyframe | None) -> list[Run]:
+    return _reset_writes(model, plan, layout, keyframe).runs()
+
+
+def initial_values(model: Model, plan: Plan, layout: Layout, field: Field[Any]) -> NDArray[Any]:
+    """All of a field's slots in a scene that has just been built."""
+    writes = _reset_writes(model, plan, layout, None)
+    if field.role is Role.PARAMETER:
+        writes.put(field, np.ravel(initial_parameters(model, plan).get(field, 0)))
+    return writes.get(field)
+
+
+def _reset_writes(model: Model, plan: Plan, layout: Layout, keyframe: Keyframe | None) -> _Writes:
     writes = _Writes(layout, Role.STATE, Role.WARM_START)
     qpos = keyframe.qpos if keyframe else model.coordinate.qpos0
     held = np.flatnonzero(model.dof.held).astype(np.int32)
@@ -66,4 +94,4 @@ def start_of(model: Model, plan: Plan, layout: Layout, keyframe: Keyframe | None
     quat = keyframe.mocap_quat if keyframe else model.body.quat[mocap]
     writes.put(Data.base_pos, pos.ravel(), plan.topology.base[mocap])
     writes.put(Data.base_quat, quat.ravel(), plan.topology.base[mocap])
-    return writes.runs()
+    return writes

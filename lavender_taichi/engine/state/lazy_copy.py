@@ -1,6 +1,6 @@
 """Lets an observation be read lazily, even after the simulation has moved on.
 
-Just before a change, the present moment copies the raw state, but only if somebody still holds it.
+Just before a change, the raw state is copied, but only if somebody still holds its `LazyCopy`.
 Reading from it later swaps that state in and out again.
 """
 
@@ -18,27 +18,27 @@ from lavender_taichi.kernels.language.trace import Kind
 Copy = list[tuple[ArrayKey, range, Any]]
 
 
-class Moment:
+class LazyCopy:
     copy: Copy | None = None  # None while it is the present
 
 
-class Timeline:
+class CopyOnWrite:
     def __init__(self, batch: Batch, layout: Layout) -> None:
         self._batch, self._layout = batch, layout
-        self._present: weakref.ref[Moment] | None = None
-        self._parameters: Copy | None = None  # shared by all moments until one is changed
+        self._present: weakref.ref[LazyCopy] | None = None
+        self._parameters: Copy | None = None  # shared by all copies until one is changed
         self._runs: dict[tuple[bool, int], list[tuple[ArrayKey, range]]] = {}
 
-    def now(self) -> Moment:
-        moment = (self._present and self._present()) or Moment()
-        self._present = weakref.ref(moment)
-        return moment
+    def now(self) -> LazyCopy:
+        lazy = (self._present and self._present()) or LazyCopy()
+        self._present = weakref.ref(lazy)
+        return lazy
 
     def before_change(self, of_parameters: bool) -> None:
-        if self._present and (moment := self._present()):
+        if self._present and (lazy := self._present()):
             if self._parameters is None:
                 self._parameters = self._copy(parameters=True)
-            moment.copy = self._parameters + self._copy(parameters=False)
+            lazy.copy = self._parameters + self._copy(parameters=False)
         self._present = None
         if of_parameters:
             self._parameters = None
