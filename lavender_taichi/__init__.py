@@ -1,8 +1,8 @@
 """A batched rigid-body simulator: an environment per SIMD lane on a CPU, per thread on a GPU."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from lavender_taichi.core import hooks
 from lavender_taichi.core.enums import Backend, Status
 from lavender_taichi.core.errors import (
     BackendError,
@@ -13,6 +13,7 @@ from lavender_taichi.core.errors import (
     ShapeError,
     SnapshotError,
 )
+from lavender_taichi.core.version import __version__ as __version__
 from lavender_taichi.env.task_ids import register_with_gymnasium
 
 if TYPE_CHECKING:
@@ -36,8 +37,12 @@ if TYPE_CHECKING:
         Tendon,
         look_rotation,
     )
+else:
+    # A package's first import binds its name here, which would hide the function `spec`.
+    import lavender_taichi.spec as spec
 
-__version__ = "0.1.0"
+    del spec
+
 __all__ = [
     "PD",
     "Actuator",
@@ -81,32 +86,47 @@ __all__ = [
 
 cpu, vulkan, cuda, metal, gpu = Backend
 
-# These load NumPy, pydantic or more, so they are imported on first use.
-_HOMES = {
-    "init": "engine.backends.start",
-    "Snapshot": "engine.state.snapshot",
-    **dict.fromkeys(["Camera", "look_rotation"], "scene"),
-    "LavenderEnv": "env.base",
-    "ProcessVectorEnv": "env.process_vector",
-    "seeded_rng": "env.randomness",
-    **dict.fromkeys(["list_envs", "make", "make_vec", "register", "spec"], "env.registry"),
-    **dict.fromkeys(["PD", "SensorConfig"], "builder"),
-    **dict.fromkeys(
-        ["Actuator", "Entity", "Joint", "Link", "Scene", "Sensor", "Site", "Tendon"], "scene"
-    ),
-}
-
 
 def __getattr__(name: str) -> Any:
-    if name in ("morphs", "options"):
-        return import_module(f"{__name__}.{name}")
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    """The other names load NumPy, pydantic or more, so they are imported on first use."""
+    home: Any
+    match name:
+        case "morphs":
+            import lavender_taichi.morphs as home
+        case "options":
+            import lavender_taichi.options as home
+        case "init":
+            import lavender_taichi.engine.backends.start as home
+        case "Snapshot":
+            import lavender_taichi.engine.state.snapshot as home
+        case "PD" | "SensorConfig":
+            import lavender_taichi.builder as home
+        case "LavenderEnv":
+            import lavender_taichi.env.base as home
+        case "ProcessVectorEnv":
+            import lavender_taichi.env.process_vector as home
+        case "seeded_rng":
+            import lavender_taichi.env.randomness as home
+        case "list_envs" | "make" | "make_vec" | "register" | "spec":
+            import lavender_taichi.env.registry as home
+        case _ if name in __all__:
+            import lavender_taichi.scene as home
+        case _:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return home if name in ("morphs", "options") else getattr(home, name)
 
 
 def __dir__() -> list[str]:
     return __all__
 
 
+def _load_viewer() -> Any:
+    from lavender_taichi.viewer import Viewer
+    from lavender_taichi.viewer.server import require_viser
+
+    require_viser()
+    return Viewer
+
+
+hooks.load_viewer = _load_viewer
 register_with_gymnasium()
