@@ -121,6 +121,10 @@ def check(
         list[str] | None,
         typer.Option("--set", metavar="options.KEY=VALUE", help="Give a task an option."),
     ] = None,
+    assets: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="Where to seek files that are not where the model says."),
+    ] = None,
 ) -> None:
     """Show what a file holds and all that is wrong with it, without compiling a kernel.
 
@@ -136,7 +140,7 @@ def check(
     from lavender_taichi.cli.checking import check_file
     from lavender_taichi.cli.summary import print_check
 
-    outcome = check_file(file, package_root)
+    outcome = check_file(file, package_root, assets or ())
     print_check(outcome)
     if outcome.problems:
         raise typer.Exit(EXIT_BAD_INPUT)

@@ -8,16 +8,16 @@ from importlib.metadata import version
 from rich import box
 from rich.table import Table
 
-import lavender_taichi as lt
 from lavender_taichi.cli.terminal import plain_console, printable
 from lavender_taichi.core.paths import cache_dir
+from lavender_taichi.core.version import __version__
 from lavender_taichi.engine.backends.start import survey
 
 
 def print_info() -> None:
     console = plain_console()
     facts = {
-        "lavender_taichi": lt.__version__,
+        "lavender_taichi": __version__,
         "python": platform.python_version(),
         **{package: version(package) for package in ("taichi", "llvmlite", "numpy")},
         "platform": platform.platform(),

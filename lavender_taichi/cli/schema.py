@@ -16,6 +16,7 @@ def schema(
 ) -> None:
     """Print the JSON Schema of scene files and experiments, for an editor."""
     from lavender_taichi.core.files import write_whole
+    from lavender_taichi.core.folders import writing
     from lavender_taichi.loaders.yaml.json_schema import json_schema
     from lavender_taichi.sweeps.config import SweepFile
 
@@ -25,7 +26,5 @@ def schema(
         return
     if out.suffix.lower() != ".json":
         raise ConfigError(f"--out: expected a name that ends in .json, got {str(out)!r}")
-    try:
+    with writing(out):
         write_whole(out, text.encode())
-    except OSError as error:
-        raise ConfigError(f"{out}: cannot be written: {error.strerror}") from None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lavender_taichi.scene.selection import Array
+from lavender_taichi.core.arrays import Array
 
 
 class Step(NamedTuple):

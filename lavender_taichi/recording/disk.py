@@ -1,31 +1,15 @@
 """Writes files in order on a thread of its own, each one whole or not at all."""
 
-import os
 import queue
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
+from lavender_taichi.core.files import replacing, write_whole
 from lavender_taichi.recording.header import HEADER_NAME, RecordingError
 
 Fill: TypeAlias = Callable[[BinaryIO], object]
-MOST_WAITING = 2
-
-
-def write_whole(path: Path, fill: Fill) -> None:
-    """The file gets its name only once all of it is on the disk."""
-    partial = path.with_name(f"{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            fill(file)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        with suppress(OSError):
-            partial.unlink()
 
 
 def claim(folder: Path, header: bytes) -> None:
@@ -37,7 +21,7 @@ def claim(folder: Path, header: bytes) -> None:
             raise RecordingError(taken)
         (folder / HEADER_NAME).touch(exist_ok=False)
         try:
-            write_whole(folder / HEADER_NAME, lambda file: file.write(header))
+            write_whole(folder / HEADER_NAME, header)
         except OSError:
             (folder / HEADER_NAME).unlink()
             raise
@@ -50,14 +34,17 @@ def claim(folder: Path, header: bytes) -> None:
 class DiskThread:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._waiting: queue.Queue[tuple[str, Fill] | None] = queue.Queue(MOST_WAITING)
+        self._waiting: queue.Queue[tuple[str, Fill] | None] = queue.Queue()
         self._failure: tuple[str, Exception] | None = None
         self._thread = threading.Thread(target=self._work, name="recording", daemon=True)
         self._thread.start()
 
     def write(self, name: str, fill: Fill) -> None:
-        """Waits while the queue is full, so that a slow disk slows the caller."""
         self._waiting.put((name, fill))
+
+    def wait(self) -> None:
+        """Until all is written and let go of."""
+        self._waiting.join()
 
     def finish(self) -> None:
         self._waiting.put(None)
@@ -76,10 +63,12 @@ class DiskThread:
             # After a failure the queue is still emptied, so that the caller never waits for ever.
             if not self._failure:
                 try:
-                    write_whole(self._folder / job[0], job[1])
+                    with replacing(self._folder / job[0]) as file:
+                        job[1](file)
                 except Exception as error:  # noqa: BLE001 - it is raised in the caller's thread
                     self._failure = job[0], error
             del job
+            self._waiting.task_done()
 
 
 def _cause(error: Exception) -> str:

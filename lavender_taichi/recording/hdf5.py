@@ -3,27 +3,40 @@
 import json
 import os
 import re
-from contextlib import suppress
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 from urllib.parse import quote
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Array
+from lavender_taichi.core.extras import install_command
+from lavender_taichi.core.files import replacing
 from lavender_taichi.recording.header import RecordingError
-from lavender_taichi.recording.reader import Episodes, Recording
 from lavender_taichi.recording.streams import Keys, leaves
-from lavender_taichi.scene.selection import Array
+from lavender_taichi.recording.tables import Episodes, Transitions
 
 VERSION = 1
 _UNSAFE = re.compile(r"[/%\x00-\x1f\ud800-\udfff]|^\.(?=\.?$)")
 
 
-def export(recording: Recording, path: Path, only_passed: bool) -> int:
+class Source(Protocol):
+    folder: Path
+    n_envs: int
+    complete: bool
+    metadata: dict[str, Any]
+    subsets: dict[Keys, tuple[int, ...]]
+
+    def episodes(self) -> Episodes: ...
+    def chunks(self) -> Iterator[Transitions]: ...
+
+
+def export(recording: Source, path: Path, only_passed: bool) -> int:
     try:
         import h5py  # type: ignore[import-untyped, unused-ignore]
     except ImportError:
-        raise RecordingError("HDF5 needs h5py: pip install 'lavender_taichi[data]'") from None
+        raise RecordingError(f"HDF5 needs h5py: {install_command('data')}") from None
     if os.path.lexists(path):
         raise RecordingError(f"{path} already exists, and is kept; choose a new name")
     episodes = recording.episodes()
@@ -32,17 +45,12 @@ def export(recording: Recording, path: Path, only_passed: bool) -> int:
             f"no episode in {recording.folder} is marked as passed or failed; export all of them"
         )
     kept = episodes.passed if only_passed else np.ones(len(episodes.env), bool)
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
     try:
         # Through a Python file, a full disk is a plain OSError.
-        with partial.open("w+b") as raw, h5py.File(raw, "w") as file:
+        with replacing(path) as raw, h5py.File(raw, "w") as file:
             _fill(file, recording, episodes, kept)
-        partial.rename(path)
     except OSError as error:
         raise RecordingError(f"cannot write {path}: {error.strerror or error}") from None
-    finally:
-        with suppress(OSError):
-            partial.unlink()
     return int(kept.sum())
 
 
@@ -55,7 +63,7 @@ def hdf5_name(key: str) -> str:
     return _UNSAFE.sub(encoded, key) or "%"
 
 
-def _fill(file: Any, recording: Recording, episodes: Episodes, kept: Array) -> None:
+def _fill(file: Any, recording: Source, episodes: Episodes, kept: Array) -> None:
     file.attrs.update(
         format="lavender_taichi transitions",
         version=VERSION,

@@ -5,46 +5,26 @@ import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Array
+from lavender_taichi.recording.hdf5 import export
 from lavender_taichi.recording.header import RecordingError, chunk_name, read_header
 from lavender_taichi.recording.streams import Keys, Stream, leaves, nest
-from lavender_taichi.scene.selection import Array
+from lavender_taichi.recording.tables import Episodes, Transitions
 
 _CHUNK_NAME = re.compile(r"chunk-(\d{8,})\.npz")
 
 
-@dataclass(frozen=True, eq=False)
-class Transitions:
-    """Every array is `(steps, environments, ...)`, nested as it was given to the writer."""
-
-    observation: Any
-    action: Any
-    next_observation: Any
-    env: Array
-    episode: Array
-    step: Array
-    end: Array  # why the episode ended with this step, or "" if it did not
-
-
-@dataclass(frozen=True, eq=False)
-class Episodes:
-    """A row for each episode, in order of environment and then episode."""
-
-    env: Array
-    episode: Array
-    length: Array
-    end: Array  # "" if the recording was cut off first
-    marked: Array
-    passed: Array  # marked as having met its criteria, and not cut off
-
-
 class Recording:
-    """The chunks that were finished when it was opened."""
+    """Reads the chunks in a folder that were finished when it was opened.
+
+    `n_envs` and `metadata` are the writer's, and `complete` says that it was closed. `subsets`
+    gives the environments of those parts of the observation that have only some.
+    """
 
     def __init__(self, folder: str | os.PathLike[str]) -> None:
         self.folder = Path(folder)
@@ -73,7 +53,7 @@ class Recording:
         return Transitions(**{name: _join([part[name] for part in parts]) for name in parts[0]})
 
     def episodes(self) -> Episodes:
-        """This reads no observations or actions."""
+        """Each episode's length, end and verdict. This reads no observations or actions."""
         rows, marks = [np.zeros((0, 3), np.int64)], [np.zeros((0, 3), np.int64)]
         reasons = [np.zeros(0, str)]
         for number in range(self._n_chunks):
@@ -100,9 +80,10 @@ class Recording:
         return Episodes(env, episode, length, end, marked, passed & (end != ""))
 
     def export_hdf5(self, file: str | os.PathLike[str], *, only_passed: bool = False) -> int:
-        """Write a new HDF5 file, a chunk at a time, and return how many episodes it holds."""
-        from lavender_taichi.recording.hdf5 import export
+        """Write a new HDF5 file, a chunk at a time, and return how many episodes it holds.
 
+        `only_passed` keeps those that were marked as passed. An existing file is refused.
+        """
         return export(self, Path(file), only_passed)
 
     @contextmanager

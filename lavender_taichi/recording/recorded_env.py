@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Array, Indices, as_array
 from lavender_taichi.core.errors import ConfigError, ModelError
 from lavender_taichi.core.validation import describe, suggest
 from lavender_taichi.engine.state.snapshot import Snapshot
@@ -14,13 +15,12 @@ from lavender_taichi.recording.streams import Keys, label, leaves, nest, require
 from lavender_taichi.recording.writer import CHUNK_BYTES, RecordingWriter
 from lavender_taichi.runtime import CodeSceneEnv, Observation
 from lavender_taichi.scene import Joint
-from lavender_taichi.scene.selection import Array, Indices, as_array
 
 
 class RecordedEnv:
-    """It records from the environment's present state. Closing it leaves the environment open.
+    """Steps a `CodeSceneEnv`, and records it from its present state into a new or empty folder.
 
-    An environment with no batch dimension is recorded as a batch of one.
+    A `with` block closes it. An environment with no batch dimension is recorded as a batch of one.
     """
 
     def __init__(
@@ -35,7 +35,7 @@ class RecordedEnv:
     ) -> None:
         """Each of `observe` is a path such as `"joints.elbow"`, and takes all that is below it.
 
-        `mode` is that of `CodeSceneEnv.step`, for every step.
+        `mode` is that of `CodeSceneEnv.step`, for every step. The rest is as in `RecordingWriter`.
         """
         if not isinstance(env, CodeSceneEnv):
             raise ConfigError(f"RecordedEnv takes a CodeSceneEnv, got {describe(env)}")
@@ -83,6 +83,7 @@ class RecordedEnv:
         keyframe: str | int | None = None,
         reason: str = "reset",
     ) -> tuple[Observation, dict[str, Any]]:
+        """As `CodeSceneEnv.reset`. The episodes of those environments end for `reason`."""
         self._writer._require_open()
         self._writer._require_reason(reason)
         result = self.env.reset(seed, envs_idx=envs_idx, keyframe=keyframe)
@@ -90,7 +91,7 @@ class RecordedEnv:
         return result
 
     def restore(self, snapshot: Snapshot | bytes, envs_idx: Indices = None) -> Observation:
-        """The state jumps, so new episodes begin."""
+        """As `CodeSceneEnv.restore`. The state jumps, so new episodes begin."""
         self._writer._require_open()
         observation = self.env.restore(snapshot, envs_idx)
         self._writer.reset(self._chosen(observation), envs_idx, "restored")
@@ -101,6 +102,7 @@ class RecordedEnv:
         self._writer.mark(passed, envs_idx, episode)
 
     def close(self) -> None:
+        """Finish the recording. The environment stays open."""
         self._writer.close()
 
     def _chosen(self, observation: Observation) -> Any:

@@ -6,9 +6,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Array, Indices, as_array, resolve_indices
 from lavender_taichi.core.errors import ShapeError
 from lavender_taichi.core.validation import describe, suggest
-from lavender_taichi.scene.selection import Array, Indices, as_array, resolve_indices
 
 Keys: TypeAlias = tuple[str, ...]
 KINDS = "biuf"

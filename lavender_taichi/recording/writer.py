@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Array, Indices, as_array, resolve_indices
 from lavender_taichi.core.errors import ConfigError, ShapeError
 from lavender_taichi.core.validation import describe, require_count
 from lavender_taichi.recording.chunk import Chunk, Step
@@ -22,7 +23,6 @@ from lavender_taichi.recording.header import (
     chunk_name,
 )
 from lavender_taichi.recording.streams import Keys, streams_of, take
-from lavender_taichi.scene.selection import Array, Indices, as_array, resolve_indices
 
 CHUNK_BYTES = 16 * 2**20
 _MOST_STEPS_IN_A_CHUNK = 1000  # so that a kill costs a small batch little too
@@ -30,8 +30,10 @@ _MOST_REASONS, _LONGEST_REASON = 250, 64
 
 
 class RecordingWriter:
-    """An observation or an action is an array with a row for each environment, or a nested
-    mapping of such arrays. A call that is refused changes nothing.
+    """Records any batched arrays into a new or empty folder. A `with` block closes it.
+
+    An observation or an action is an array with a row for each environment, or a nested mapping
+    of such arrays. A call that is refused changes nothing.
     """
 
     def __init__(
@@ -47,7 +49,7 @@ class RecordingWriter:
         """`observation` begins episode 0 of each environment, and `metadata` is kept as JSON.
 
         `subsets` gives the environments of those parts of the observation that have only some:
-        `{("cameras", "wrist"): [0, 5]}`.
+        `{("cameras", "wrist"): [0, 5]}`. A file holds about `chunk_bytes` of steps.
         """
         require_count("n_envs", n_envs, 1, MOST_ENVS)
         require_count("chunk_bytes", chunk_bytes, 1, 2**32)
@@ -179,11 +181,11 @@ class RecordingWriter:
             raise ConfigError(f"a recording may have {_MOST_REASONS} different reasons at most")
 
     def _write_chunk(self) -> None:
-        chunk, reasons = self._chunk, list(self._reasons)
-        self._disk.write(
-            chunk_name(chunk.number),
-            lambda file: np.savez(file, **chunk.arrays(reasons)),  # type: ignore[arg-type]
-        )
+        # Memory peaks here, at two chunks, however fast or slow the disk is.
+        self._disk.wait()
+        chunk = self._chunk
+        arrays: dict[str, Any] = chunk.arrays(self._reasons)
+        self._disk.write(chunk_name(chunk.number), lambda file: np.savez(file, **arrays))
         # One assignment, so that Ctrl-C at worst has the same chunk written twice.
         self._chunk = Chunk(chunk.number + 1, chunk.last)
 

@@ -3,10 +3,10 @@
 import math
 import os
 import tempfile
-import uuid
 import weakref
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from numbers import Real
 from pathlib import Path
 
@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lavender_taichi.core.errors import ConfigError, ShapeError
+from lavender_taichi.core.files import replacing
 from lavender_taichi.core.paths import expanded
 from lavender_taichi.render.video_encoders import Encoder, Frame, Gif, Mp4, ffmpeg
 
@@ -47,38 +48,40 @@ class VideoWriter:
 
     def __init__(self, path: str | os.PathLike[str], fps: float) -> None:
         self.path, self._fps = check_video(path, fps), float(fps)
-        self._partial = self.path.with_name(f".{uuid.uuid4().hex}.partial")
         self._shape: tuple[int, ...] | None = None
         self._encoder: Encoder | None = None
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._partial.touch()
+            self._draft = ExitStack()
+            self._draft_path = Path(self._draft.enter_context(replacing(self.path)).name)
         except OSError as error:
             raise self._failure(error) from None
-        self._remove_partial = weakref.finalize(self, self._partial.unlink, missing_ok=True)
+        # Leaving `replacing` by an error deletes the draft.
+        self._drop_draft = weakref.finalize(self, self._draft.__exit__, OSError, OSError(), None)
 
     def add(self, frame: ArrayLike) -> None:
         """One `(height, width, 3)` image of uint8, of the same size as those before it."""
-        if not self._remove_partial.alive:
+        if not self._drop_draft.alive:
             raise ConfigError(f"the video {self.path} is closed, and takes no more frames")
         image = _checked(frame, self._shape)
         try:
             if self._encoder is None:
                 kind, self._shape = _ENCODERS[self.path.suffix.lower()], image.shape
-                self._encoder = kind(self._partial, image.shape[1], image.shape[0], self._fps)
+                self._encoder = kind(self._draft_path, image.shape[1], image.shape[0], self._fps)
             self._encoder.add(image)
         except OSError as error:
             self.discard()
             raise self._failure(error) from None
 
     def close(self) -> None:
-        if not self._remove_partial.alive:
+        """Finish the file, and give it its name."""
+        if not self._drop_draft.alive:
             return
         try:
             if self._encoder is None:
                 raise ConfigError(f"{self.path} was not written: a video needs at least one frame")
             self._encoder.finish()
-            self._partial.replace(self.path)
+            self._draft.close()
         except OSError as error:
             raise self._failure(error) from None
         finally:
@@ -88,7 +91,7 @@ class VideoWriter:
         """Stop, and leave whatever was at the path as it was."""
         if self._encoder:
             self._encoder.stop()
-        self._remove_partial()
+        self._drop_draft()
 
     def __enter__(self) -> "VideoWriter":
         return self
@@ -110,6 +113,7 @@ class Spool:
         self.close = weakref.finalize(self, self._file.close)
 
     def add(self, frame: ArrayLike) -> None:
+        """As `VideoWriter.add`."""
         image = _checked(frame, self._shape)
         self._file.seek(self._ends[-1])
         self._file.write(zlib.compress(image.data, 1))

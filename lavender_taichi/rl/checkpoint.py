@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lavender_taichi.core.errors import ConfigError
-from lavender_taichi.core.files import is_file
-from lavender_taichi.recording.disk import Fill, write_whole
+from lavender_taichi.core.files import is_file, replacing
+from lavender_taichi.core.folders import writing
 from lavender_taichi.rl.config import TrainingConfig
 
 VERSION = 1
@@ -39,14 +39,6 @@ def in_sections(**sections: Mapping[str, NDArray[Any]]) -> Arrays:
     return {f"{name}/{key}": a for name, arrays in sections.items() for key, a in arrays.items()}
 
 
-def replace_file(path: Path, fill: Fill) -> None:
-    """The file changes only once all of the new one is on the disk."""
-    try:
-        write_whole(path, fill)
-    except OSError as error:
-        raise ConfigError(f"cannot write {path}: {error.strerror or error}") from None
-
-
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     columns = list(dict.fromkeys(name for row in checkpoint.curve for name in row))
     header = {"version": VERSION, "config": checkpoint.config.model_dump(), "columns": columns}
@@ -55,7 +47,8 @@ def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
         "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
         "curve": np.array(curve, np.float64),
     }
-    replace_file(folder / FILE_NAME, lambda file: np.savez(file, **arrays))
+    with writing(folder / FILE_NAME), replacing(folder / FILE_NAME) as file:
+        np.savez(file, **arrays)
 
 
 def read_checkpoint(run: Path) -> Checkpoint:

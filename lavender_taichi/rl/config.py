@@ -83,6 +83,12 @@ def load_config(task: str, overrides: Sequence[str] = ()) -> TrainingConfig:
     return config.model_copy(update={"task": name, "options": options})
 
 
+def is_training(document: Document) -> bool:
+    """Whether it has a setting that only a training has, and no part of an experiment."""
+    keys, own = document.values.keys(), TrainingConfig.model_fields.keys() - {"version", "seed"}
+    return keys.isdisjoint({"scene", "stages", "sweep"}) and not keys.isdisjoint(own)
+
+
 def load_options(overrides: Sequence[str]) -> dict[str, Any]:
     """The task's options that assignments such as `options.horizon=100` give."""
     document = Document(_FOLDER / "default.yaml")

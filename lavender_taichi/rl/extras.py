@@ -3,10 +3,9 @@
 from importlib.util import find_spec
 
 from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.extras import install_command
 
 
 def require(purpose: str, *packages: str) -> None:
     if missing := [name for name in packages if find_spec(name) is None]:
-        raise ConfigError(
-            f"{purpose} needs {' and '.join(missing)}: pip install 'lavender_taichi[rl]'"
-        )
+        raise ConfigError(f"{purpose} needs {' and '.join(missing)}: {install_command('rl')}")

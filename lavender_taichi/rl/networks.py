@@ -7,8 +7,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from lavender_taichi.rl.actor import NORMALISED_LIMIT, VARIANCE_FLOOR
 from lavender_taichi.rl.config import TrainingConfig
-from lavender_taichi.rl.policy import NORMALISED_LIMIT, VARIANCE_FLOOR
 
 _OUTLIER = 100
 _ACTIVATIONS = {"elu": nn.functional.elu_, "relu": torch.relu_, "tanh": torch.tanh_}

@@ -5,14 +5,15 @@ from pathlib import Path
 import numpy as np
 
 from lavender_taichi.core.errors import ConfigError
-from lavender_taichi.rl.checkpoint import replace_file
+from lavender_taichi.core.files import write_whole
+from lavender_taichi.core.folders import writing
+from lavender_taichi.rl.actor import NORMALISED_LIMIT, Actor
 from lavender_taichi.rl.extras import require
-from lavender_taichi.rl.policy import NORMALISED_LIMIT, Policy
 
 _OPSET = 13  # old enough for the runtimes on robots
 
 
-def write_onnx(policy: Policy, path: Path) -> None:
+def write_onnx(actor: Actor, path: Path) -> None:
     if path.suffix.lower() != ".onnx":  # which also keeps it off the checkpoint
         raise ConfigError(f"the file's name must end in .onnx, got {str(path)!r}")
     require("exporting to ONNX", "onnx")
@@ -30,23 +31,24 @@ def write_onnx(policy: Policy, path: Path) -> None:
             constants.append(numpy_helper.from_array(np.asarray(operand, np.float32), inputs[-1]))
         nodes.append(helper.make_node(operator, inputs, [name], name))
 
-    then("Sub", policy._mean)
-    then("Mul", policy._scale)
+    then("Sub", actor.mean)
+    then("Mul", actor.scale)
     then("Clip", -NORMALISED_LIMIT, NORMALISED_LIMIT)
-    for index, (weight, bias) in enumerate(policy._layers):
+    for index, (weight, bias) in enumerate(actor.layers):
         if index:
-            then(policy._config.activation.title())
+            then(actor.activation.title())
         then("Gemm", weight.T, bias)
     then("Clip", -1, 1)
     nodes[-1].output[0] = "action"
 
     observation, action = (
         helper.make_tensor_value_info(name, TensorProto.FLOAT, ["rows", size])
-        for name, size in (("observation", policy.observation_size), ("action", policy.action_size))
+        for name, size in (("observation", len(actor.mean)), ("action", len(bias)))
     )
     model = helper.make_model_gen_version(
         helper.make_graph(nodes, "policy", [observation], [action], constants),
         producer_name="lavender_taichi",
         opset_imports=[helper.make_opsetid("", _OPSET)],
     )
-    replace_file(path, lambda file: file.write(model.SerializeToString()))
+    with writing(path):
+        write_whole(path, model.SerializeToString())

@@ -1,61 +1,46 @@
 """A trained policy, in NumPy alone."""
 
 import os
-from collections.abc import Callable, Mapping
-from itertools import count, takewhile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lavender_taichi.core.arrays import as_array
 from lavender_taichi.core.errors import ConfigError, ShapeError
 from lavender_taichi.env.task_ids import BUNDLED_TASKS
 from lavender_taichi.env.vector import BatchedEnv
+from lavender_taichi.rl.actor import Actor
 from lavender_taichi.rl.checkpoint import Checkpoint, damage_reported, read_checkpoint
+from lavender_taichi.rl.onnx_export import write_onnx
 from lavender_taichi.rl.tasks import build_task, task_name
-from lavender_taichi.scene.selection import as_array
-
-NORMALISED_LIMIT = 10.0  # in standard deviations
-VARIANCE_FLOOR = 1e-6
-_ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
-    "elu": lambda x: np.maximum(x, np.expm1(np.minimum(x, 0))),
-    "relu": lambda x: np.maximum(x, 0),
-    "tanh": np.tanh,
-}
 
 
 class Policy:
-    """Call it with an observation, or with rows of them, for the action without exploration."""
+    """A trained policy, from `load_policy`. It needs neither torch nor a scene.
+
+    `task` names what it was trained on. `observation_size` and `action_size` count the numbers
+    of one row.
+    """
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self._config, stored = checkpoint.config, checkpoint.section("agent")
-        self._mean = stored["actor.normaliser.mean"].astype(np.float32)
-        variance = stored["actor.normaliser.variance"]
-        self._scale = ((variance + VARIANCE_FLOOR) ** -0.5).astype(np.float32)
-        names = (f"actor.layers.{index}" for index in count())
-        self._layers = [
-            (stored[f"{name}.weight"].astype(np.float32), stored[f"{name}.bias"].astype(np.float32))
-            for name in takewhile(lambda name: f"{name}.weight" in stored, names)
-        ]
-        self.task = self._config.task
-        self.observation_size, self.action_size = len(self._mean), len(self._layers[-1][1])
-        if not np.isfinite(self(self._mean)).all():
+        self._config, self._actor = checkpoint.config, Actor.of(checkpoint)
+        self.task, mean = self._config.task, self._actor.mean
+        self.observation_size, self.action_size = len(mean), len(self._actor.layers[-1][1])
+        if not np.isfinite(self(mean)).all():
             raise ValueError("its weights are not finite")
 
     def __call__(self, observation: ArrayLike) -> NDArray[np.float32]:
+        """From `(..., observation_size)` to `(..., action_size)` in [-1, 1], without noise."""
         given = as_array("the observation", observation)
         if given.shape[-1:] != (self.observation_size,) or given.dtype.kind not in "fiu":
             raise ShapeError(
                 f"the policy takes rows of {self.observation_size} numbers, got {given.dtype} of "
                 f"shape {given.shape}"
             )
-        x = (given.astype(np.float32) - self._mean) * self._scale
-        x = x.clip(-NORMALISED_LIMIT, NORMALISED_LIMIT)
-        for weight, bias in self._layers[:-1]:
-            x = _ACTIVATIONS[self._config.activation](x @ weight.T + bias)
-        weight, bias = self._layers[-1]
-        return np.asarray(x @ weight.T + bias).clip(-1, 1)
+        return self._actor(given.astype(np.float32))
 
     def make_vec(
         self,
@@ -64,7 +49,10 @@ class Policy:
         task: str | None = None,
         options: Mapping[str, Any] | None = None,
     ) -> BatchedEnv:
-        """Its task, with the options of its training. One that is not bundled must be named."""
+        """A batch of its task, with `options` laid over those of its training.
+
+        A task that is not bundled must be named in `task`, as `module:Class` or `file.py:Class`.
+        """
         if task is None and self.task not in BUNDLED_TASKS:
             raise ConfigError(
                 f"this policy is for {self.task!r}, which is not a bundled task, and code that a "
@@ -83,14 +71,15 @@ class Policy:
         return envs
 
     def export_onnx(self, file: str | os.PathLike[str]) -> None:
-        """One graph from rows of `observation` to rows of `action`, normaliser included."""
-        from lavender_taichi.rl.onnx_export import write_onnx
+        """Write a `.onnx` graph from rows of `observation` to rows of `action`, in float32.
 
-        write_onnx(self, Path(file))
+        The normaliser is part of it. An earlier file is replaced.
+        """
+        write_onnx(self._actor, Path(file))
 
 
 def load_policy(run: str | os.PathLike[str]) -> Policy:
-    """From the folder of `lavender train`, or its checkpoint. It runs no code from there."""
+    """The policy in a folder of `lavender train`, or in its checkpoint. No code there is run."""
     checkpoint = read_checkpoint(Path(run))
     with damage_reported(Path(run)):
         return Policy(checkpoint)

@@ -3,47 +3,23 @@
 import csv
 import io
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
-from filelock import FileLock, Timeout
 from torch.utils.tensorboard import SummaryWriter
 
-from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.files import is_file, replacing, write_whole
+from lavender_taichi.core.folders import OutputFolder, writing
 from lavender_taichi.loaders.yaml.writing import typed_text
-from lavender_taichi.rl.checkpoint import FILE_NAME, Checkpoint, replace_file, write_checkpoint
+from lavender_taichi.rl.checkpoint import FILE_NAME, Checkpoint, write_checkpoint
 from lavender_taichi.rl.trainer import Row
 
-_LOCK, _EVENTS = ".lock", "tensorboard"
-
-
-def check_is_free(folder: Path, overwrite: bool) -> None:
-    with _writing(folder):
-        names = {each.name for each in folder.iterdir()} - {_LOCK} if folder.exists() else set()
-    if FILE_NAME in names and not overwrite:
-        raise ConfigError(
-            f"{folder} holds a run already; give --resume to go on with it, --overwrite to "
-            "replace it, or another --out"
-        )
-    if FILE_NAME not in names and names - {f"{FILE_NAME}.partial"}:
-        raise ConfigError(f"{folder} holds other files than a run's; give a new or empty --out")
-
-
-@contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """The system lets go of the lock when its process is killed."""
-    lock = FileLock(folder / _LOCK, timeout=0)
-    with _writing(folder):
-        folder.mkdir(parents=True, exist_ok=True)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise ConfigError(f"another process is training in {folder}") from None
-    try:
-        yield
-    finally:
-        lock.release()
+TRAINING_FOLDER = OutputFolder(
+    "run",
+    lambda folder: is_file(folder / FILE_NAME),
+    "give --resume to go on with it, --overwrite to replace it, or another --out",
+)
+_EVENTS = "tensorboard"
 
 
 class RunFolder:
@@ -53,8 +29,8 @@ class RunFolder:
         self._folder, self._columns = folder, list[str]()
         write_checkpoint(folder, start)
         settings = typed_text(start.config.model_dump(mode="json"))
-        replace_file(folder / "config.yaml", lambda file: file.write(settings.encode()))
-        with _writing(folder):
+        with writing(folder, "a run"):
+            write_whole(folder / "config.yaml", settings.encode())
             for name in ("curve.csv", "curve.png", f"{_EVENTS}/events.out.tfevents.*"):
                 for old in folder.glob(name):
                     old.unlink()
@@ -69,7 +45,7 @@ class RunFolder:
         table = csv.DictWriter(text, self._columns, extrasaction="ignore", lineterminator="\n")
         if is_first:
             table.writeheader()
-        with _writing(self._folder):
+        with writing(self._folder, "a run"):
             for row in rows:
                 known = {name: value for name, value in row.items() if not math.isnan(value)}
                 table.writerow({name: _cell(value) for name, value in known.items()})
@@ -87,16 +63,9 @@ class RunFolder:
 
         self._events.close()
         if curve:
-            replace_file(self._folder / "curve.png", lambda file: plot_curve(curve, file))
+            with writing(self._folder, "a run"), replacing(self._folder / "curve.png") as file:
+                plot_curve(curve, file)
 
 
 def _cell(value: float) -> str:
     return f"{value:.0f}" if float(value).is_integer() else f"{value:.6g}"
-
-
-@contextmanager
-def _writing(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise ConfigError(f"cannot write to {folder}: {error.strerror or error}") from None

@@ -14,6 +14,7 @@ from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.files import is_file
 from lavender_taichi.core.paths import expanded
 from lavender_taichi.core.validation import describe, suggest
+from lavender_taichi.env import registry
 from lavender_taichi.env.base import LavenderEnv
 from lavender_taichi.env.task_ids import BUNDLED_TASKS
 from lavender_taichi.env.vector import BatchedEnv
@@ -70,7 +71,7 @@ def misfit_options_reported(kind: type[LavenderEnv]) -> Iterator[None]:
 
 def task_class(name: str) -> type[LavenderEnv]:
     if name in BUNDLED_TASKS:
-        name = f"lavender_taichi.env.tasks.{BUNDLED_TASKS[name]}:{name}"
+        name = str(registry.spec(name).entry_point)
     source, _, wanted = name.rpartition(":")
     module = _run_file(Path(source)) if source.endswith(".py") else _import(source)
     classes = {

@@ -7,7 +7,7 @@ from pathlib import Path
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.rl.checkpoint import damage_reported, read_checkpoint
 from lavender_taichi.rl.config import TrainingConfig
-from lavender_taichi.rl.run_folder import RunFolder, check_is_free, locked
+from lavender_taichi.rl.run_folder import TRAINING_FOLDER, RunFolder
 from lavender_taichi.rl.team import Team
 from lavender_taichi.rl.trainer import Row, Trainer
 
@@ -27,19 +27,16 @@ def train(
     leads = team.rank == 0
     if resume:
         _check_same_run(read_checkpoint(folder).config, config)
-    elif leads:
-        check_is_free(folder, overwrite)
+    if leads:
+        TRAINING_FOLDER.require_free(folder, resume or overwrite)
     with ExitStack() as stack:
         trainer = Trainer(config, team)
         stack.callback(trainer.envs.close)
         if leads:
-            stack.enter_context(locked(folder))
-        # Another run may have written there while the task was built.
+            stack.enter_context(TRAINING_FOLDER.claimed(folder, resume or overwrite))
         if resume:
             with damage_reported(folder):
                 trainer.restore(read_checkpoint(folder))
-        elif leads:
-            check_is_free(folder, overwrite)
         start = trainer.checkpoint()
         files = RunFolder(folder, start) if leads else None
         if files:

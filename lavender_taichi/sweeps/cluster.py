@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from lavender_taichi import __version__
 from lavender_taichi.core.errors import BackendError, ConfigError
+from lavender_taichi.core.extras import install_command
+from lavender_taichi.core.version import __version__
 from lavender_taichi.sweeps.jobs import Job
 from lavender_taichi.sweeps.outcomes import OUTCOME_NAME, Outcome
 from lavender_taichi.sweeps.processes import POLL_SECONDS, run_in_process
@@ -61,7 +62,7 @@ class RayCluster:
         try:
             import ray
         except ImportError:
-            raise BackendError("--ray needs Ray: pip install 'lavender_taichi[cluster]'") from None
+            raise BackendError(f"--ray needs Ray: {install_command('cluster')}") from None
         self._ray: Any = ray
         _require_listener(address)
         try:

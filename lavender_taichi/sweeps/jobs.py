@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi import __version__
 from lavender_taichi.core.enums import Backend
+from lavender_taichi.core.version import __version__
 from lavender_taichi.experiments.planning.plan import Plan
 from lavender_taichi.experiments.schema.config import load_experiment
 from lavender_taichi.scene.from_yaml import scene_from_config

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 
 from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.files import write_whole
 from lavender_taichi.experiments.report.results import Result, listed
 from lavender_taichi.experiments.schema.criteria import Measured
 
@@ -68,7 +69,8 @@ class Outcome:
         return Outcome(status, "", result.backend.value, result.n_envs, n_passed, metrics)
 
     def save(self, folder: Path) -> None:
-        (folder / OUTCOME_NAME).write_text(json.dumps({"version": VERSION, **asdict(self)}) + "\n")
+        text = json.dumps({"version": VERSION, **asdict(self)}) + "\n"
+        write_whole(folder / OUTCOME_NAME, text.encode())
 
     @staticmethod
     def load(folder: Path) -> "Outcome | None":

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.files import replacing
 from lavender_taichi.experiments.report.printing import printable
-from lavender_taichi.recording.disk import write_whole
 from lavender_taichi.sweeps.table import Row, SweepResult, as_number
 
 _MOST_METRICS, _COLUMNS, _MOST_LABELS, _LONGEST_LABEL = 11, 3, 10, 48
@@ -46,7 +46,8 @@ def save_plot(result: SweepResult) -> None:
         if 1 < len(lines) <= _MOST_LABELS:
             labels = [_short(label, 2 * _LONGEST_LABEL) for label in lines]
             figure.legend(drawn, labels, loc="outside lower center", frameon=False)
-        write_whole(result.folder / "plot.png", lambda file: figure.savefig(file, format="png"))
+        with replacing(result.folder / "plot.png") as file:
+            figure.savefig(file, format="png")
 
 
 def _axis(result: SweepResult) -> tuple[str, list[float], list[str]]:

@@ -1,22 +1,20 @@
 """Runs a point in a fresh process, so that its crash or its backend touches no other."""
 
-import os
-import signal
 import subprocess
 import sys
 import threading
-from contextlib import suppress
 from pathlib import Path
 
 from lavender_taichi.engine.devices.probes import usable_cores
 from lavender_taichi.sweeps.jobs import Job
 from lavender_taichi.sweeps.outcomes import Outcome
+from lavender_taichi.sweeps.worker import INPUT_NAME, end_group, main
 
-INPUT_NAME, LOG_NAME, RUN_NAME = "experiment.yaml", "log.txt", "run"
+LOG_NAME = "log.txt"
 POLL_SECONDS = 0.1
 _PROGRAM = (
     "import sys, pathlib; folder, threads, *sys.path = sys.argv[1:]; "
-    "from lavender_taichi.sweeps.worker import main; main(pathlib.Path(folder), int(threads))"
+    f"from {main.__module__} import main; main(pathlib.Path(folder), int(threads))"
 )
 
 
@@ -55,11 +53,3 @@ def run_in_process(text: str, folder: Path, threads: int, stop: threading.Event)
         code = process.returncode
         how = f"was ended by signal {-code}" if code < 0 else f"ended with status {code}"
         Outcome("crashed", f"its process {how}; see {LOG_NAME} in its folder").save(folder)
-
-
-def end_group(leader: int) -> None:
-    with suppress(ProcessLookupError):
-        if sys.platform == "win32":
-            os.kill(leader, signal.SIGTERM)
-        else:
-            os.killpg(leader, signal.SIGKILL)

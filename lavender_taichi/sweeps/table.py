@@ -9,8 +9,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from lavender_taichi.core.files import write_whole
 from lavender_taichi.experiments.report.printing import printable
-from lavender_taichi.recording.disk import write_whole
 from lavender_taichi.sweeps.config import Point
 from lavender_taichi.sweeps.folder import place_of
 from lavender_taichi.sweeps.outcomes import STATISTICS, VERSION, Outcome
@@ -65,8 +65,8 @@ class SweepResult:
 
     def save(self) -> None:
         text = json.dumps(self.to_json(), indent=2, allow_nan=False) + "\n"
-        write_whole(self.folder / "table.json", lambda file: file.write(text.encode()))
-        write_whole(self.folder / "table.csv", lambda file: file.write(self._csv()))
+        write_whole(self.folder / "table.json", text.encode())
+        write_whole(self.folder / "table.csv", self._csv())
 
     def _csv(self) -> bytes:
         keys, plain = self.keys, ("status", "backend", "n_envs", "n_passed", "folder", "message")

@@ -1,8 +1,10 @@
 """The process that runs one point. Its folder holds the experiment, and gets the results."""
 
 import os
+import signal
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 from lavender_taichi.core.errors import LavenderError
@@ -10,7 +12,8 @@ from lavender_taichi.engine.backends import start as backends
 from lavender_taichi.experiments.running.run_folder import run_into_folder
 from lavender_taichi.experiments.schema.config import load_experiment
 from lavender_taichi.sweeps.outcomes import Outcome
-from lavender_taichi.sweeps.processes import INPUT_NAME, RUN_NAME, end_group
+
+INPUT_NAME, RUN_NAME = "experiment.yaml", "run"
 
 
 def main(folder: Path, threads: int) -> None:
@@ -31,3 +34,11 @@ def _end_with_parent() -> None:
     """The pipe closes however the parent ends, even if it is killed."""
     os.read(sys.stdin.fileno(), 1)
     end_group(os.getpid())
+
+
+def end_group(leader: int) -> None:
+    with suppress(ProcessLookupError):
+        if sys.platform == "win32":
+            os.kill(leader, signal.SIGTERM)
+        else:
+            os.killpg(leader, signal.SIGKILL)

@@ -1,8 +1,10 @@
 """The run folder: what it holds, what it never destroys, and the recording in it."""
 
 import csv
+import errno
 import hashlib
 import json
+import os
 import shutil
 import signal
 import subprocess
@@ -14,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from experiment_files import with_stages
+from sweep_files import interruptible
 
 import lavender_taichi as lt
 from lavender_taichi.core.errors import ConfigError
@@ -156,6 +159,39 @@ def test_only_a_run_is_overwritten_and_only_when_asked(tmp_path):
         run_into_folder(experiment, out, overwrite=True)
 
 
+def test_a_run_that_is_still_writing_is_not_overwritten(tmp_path):
+    path = with_stages(tmp_path, "type: wait, steps: 2", top="record: {observe: time}")
+    out, refusals = tmp_path / "out", []
+
+    def intrude(done, total, _):
+        if (done, total) == (1, 2):
+            with pytest.raises(ConfigError, match="another run is running") as refusal:
+                run_into_folder(load_experiment(path), out, overwrite=True)
+            refusals.append(refusal)
+
+    run_into_folder(load_experiment(path), out, progress=intrude)
+    assert len(refusals) == 1
+    assert Recording(out / "recording").read().step.shape == (2, 3)
+
+
+def test_what_a_full_disk_or_a_kill_left_can_be_overwritten(tmp_path, monkeypatch):
+    path = with_stages(tmp_path, WAIT, top="record: {observe: time}")
+    out, draft = tmp_path / "out", f".{'0' * 32}.partial"
+    out.mkdir()
+    (out / "run.json").touch()
+    (out / draft).touch()
+    run_into_folder(load_experiment(path), out, overwrite=True)
+    assert not (out / draft).exists()
+
+    def fsync(_):
+        if (out / "recording").exists():
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", fsync)
+    run_into_folder(load_experiment(with_stages(tmp_path, WAIT)), out, overwrite=True)
+    assert read_manifest(out)["status"] == "finished"
+
+
 def test_a_folder_of_format_1_still_reproduces():
     assert read_manifest(VERSION_1)["version"] == 1
     (stage,) = json.loads((VERSION_1 / "metrics.json").read_text())["stages"]
@@ -179,13 +215,12 @@ def test_ctrl_c_leaves_a_valid_run(tmp_path):
     top = "record: {observe: time}\nplots: {clock: time}"
     path = with_stages(tmp_path, judged, "type: wait, steps: 1000000000", top=top)
     out = tmp_path / "runs" / "trial-001"  # where a recording goes without --out
-    with subprocess.Popen(
+    with interruptible(
         [sys.executable, "-m", "lavender_taichi", "run", path, "--json"],
         cwd=tmp_path,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # noqa: PLW1509
     ) as process:
         try:
             deadline = time.monotonic() + 300

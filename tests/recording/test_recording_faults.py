@@ -12,7 +12,7 @@ import counting
 import numpy as np
 import pytest
 
-from lavender_taichi.recording import Recording, RecordingError, RecordingWriter, disk
+from lavender_taichi.recording import Recording, RecordingError, RecordingWriter
 
 
 def test_a_killed_recording_is_readable(tmp_path):
@@ -65,7 +65,7 @@ def test_a_slow_disk_holds_the_run_back_and_drops_nothing(tmp_path, monkeypatch)
                 writer.step([-count], [count])
                 taken.append(count)
 
-    thread, held = threading.Thread(target=run), disk.MOST_WAITING + 2  # one written, one filled
+    thread, held = threading.Thread(target=run), 2  # one written, one filled
     thread.start()
     try:
         while len(taken) < held and thread.is_alive():

@@ -1,6 +1,7 @@
 """What the writer is given is what the reader returns, and bad input changes nothing."""
 
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 import lavender_taichi as lt
+from lavender_taichi.core.extras import install_command
 from lavender_taichi.recording import Recording, RecordingError, RecordingWriter
 
 VERSION_1 = Path(__file__).parent / "files" / "version_1"
@@ -204,5 +206,5 @@ def test_names_stay_text(tmp_path):
 
 def test_a_missing_h5py_gives_the_install_command(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "h5py", None)
-    with pytest.raises(RecordingError, match=r"pip install 'lavender_taichi\[data\]'"):
+    with pytest.raises(RecordingError, match=re.escape(install_command("data"))):
         Recording(VERSION_1).export_hdf5(tmp_path / "a.h5")

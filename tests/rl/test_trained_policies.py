@@ -11,6 +11,7 @@ import pytest
 from rl_helpers import TASKS, VERSION_1, lavender, need
 
 import lavender_taichi as lt
+from lavender_taichi.core.extras import install_command
 from lavender_taichi.core.paths import CONFIGS_DIR
 from lavender_taichi.rl import checkpoint, evaluation, load_policy
 from lavender_taichi.rl.config import TrainingConfig, load_config
@@ -78,7 +79,7 @@ def test_without_torch_training_says_what_to_install_and_evaluation_works(tmp_pa
         for words in (["train", "CartPoleBalance", "--out", tmp_path], ["eval", VERSION_1])
     )
     assert (trained.returncode, evaluated.returncode) == (2, 0)
-    assert b"pip install 'lavender_taichi[rl]'" in trained.stderr
+    assert install_command("rl").encode() in trained.stderr
     assert b"200 episodes" in evaluated.stdout
 
 

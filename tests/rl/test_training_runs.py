@@ -87,7 +87,7 @@ def test_a_run_of_version_1_can_be_resumed(tmp_path):
 
 
 def test_a_run_is_replaced_only_when_asked(tmp_path, capsys):
-    from lavender_taichi.rl.run_folder import locked
+    from lavender_taichi.rl.run_folder import TRAINING_FOLDER
 
     words = train_words("Slider", tmp_path, total_steps=128)
     assert lavender(*words) == 0
@@ -100,9 +100,9 @@ def test_a_run_is_replaced_only_when_asked(tmp_path, capsys):
     ]:
         assert lavender(*words, *more) == 2
         assert message in capsys.readouterr().err
-    with locked(tmp_path):
+    with TRAINING_FOLDER.claimed(tmp_path, reuse=True):
         assert lavender(*words, "--resume") == 2
-    assert "another process is training" in capsys.readouterr().err
+    assert "another run is running" in capsys.readouterr().err
     assert contents(tmp_path) == before
     (tmp_path / "notes.txt").write_text("mine")
     assert lavender(*words, "--overwrite", "--set", "total_steps=64") == 0

@@ -2,6 +2,8 @@
 
 import json
 import os
+import signal
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -50,6 +52,15 @@ def lavender(capsys, *arguments):
         with pytest.raises(SystemExit) as ended:
             main()
     return ended.value.code, *capsys.readouterr()
+
+
+def interruptible(command, **options):
+    """A process that hears Ctrl-C, even if pytest is a shell's background job and ignores it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        return subprocess.Popen(command, **options)
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def points_in(folder):

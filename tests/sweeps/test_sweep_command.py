@@ -15,6 +15,7 @@ from sweep_files import (
     ENDLESS,
     ENVIRONMENT,
     height_after,
+    interruptible,
     lavender,
     points_in,
     processes_in,
@@ -147,7 +148,7 @@ def test_a_crash_spares_the_others_and_an_ended_sweep_leaves_no_process(tmp_path
     first, last = folders[0], folders[-1]
     arguments = ["sweep", study, "--out", out, *(f"--point={point}" for point in points)]
     command = [sys.executable, "-m", "lavender_taichi", *arguments]
-    with subprocess.Popen(command, env=ENVIRONMENT, stderr=subprocess.PIPE, text=True) as sweep:
+    with interruptible(command, env=ENVIRONMENT, stderr=subprocess.PIPE, text=True) as sweep:
         try:
             if first != last:
                 os.kill(wait_for(lambda: processes_in(first))[0], signal.SIGKILL)

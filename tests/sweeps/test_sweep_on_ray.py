@@ -17,6 +17,7 @@ from sweep_files import (
     ENDLESS,
     ENVIRONMENT,
     height_after,
+    interruptible,
     lavender,
     points_in,
     processes_in,
@@ -24,6 +25,7 @@ from sweep_files import (
     wait_for,
 )
 
+from lavender_taichi.core.extras import install_command
 from lavender_taichi.recording import Recording
 
 SWEEP = [sys.executable, "-m", "lavender_taichi", "sweep"]
@@ -108,7 +110,7 @@ def test_ray_gives_the_same_results_as_local_processes(cluster, tmp_path, capsys
 def test_ctrl_c_leaves_nothing_on_the_cluster(cluster, tmp_path):
     address, environment, _, nodes_disk = cluster
     flags = ["--out", tmp_path / "out", "--ray", address, "--point", ENDLESS % 1]
-    with subprocess.Popen([*SWEEP, save(tmp_path), *flags], env=environment) as sweep:
+    with interruptible([*SWEEP, save(tmp_path), *flags], env=environment) as sweep:
         try:
             (log,) = wait_for(lambda: list(nodes_disk.glob("lavender-point-*/log.txt")))
             (worker,) = wait_for(lambda: processes_in(log.parent))
@@ -140,4 +142,4 @@ def test_a_missing_ray_gives_the_install_command(tmp_path, monkeypatch, capsys):
     study = save(tmp_path, "sweep: {grid: {seed: [1]}}")
     status, _, errors = lavender(capsys, "sweep", study, "--ray", "127.0.0.1:1")
     assert status == 2
-    assert "pip install 'lavender_taichi[cluster]'" in errors
+    assert install_command("cluster") in errors

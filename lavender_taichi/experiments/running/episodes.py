@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from lavender_taichi.core.columns import Ints
+from lavender_taichi.core.files import replacing
 from lavender_taichi.experiments.report.results import StageResult
 from lavender_taichi.experiments.running.batch import Batch
 from lavender_taichi.experiments.running.interrupts import uninterrupted
@@ -84,10 +85,8 @@ class EpisodeRecorder:
 
     def _save_starts(self, envs: Any) -> None:
         snapshot = np.frombuffer(self._scene.snapshot(envs).to_bytes(), np.uint8)
-        partial = self._starts / "partial.npz"
-        with uninterrupted():
-            np.savez_compressed(partial, envs=envs, snapshot=snapshot)
-            partial.replace(self._starts / f"step-{self._steps:010}.npz")
+        with uninterrupted(), replacing(self._starts / f"step-{self._steps:010}.npz") as file:
+            np.savez_compressed(file, envs=envs, snapshot=snapshot)
 
     def _observation(self) -> Any:
         read = self._batch.quantities.reader

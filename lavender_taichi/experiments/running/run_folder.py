@@ -1,22 +1,24 @@
 """Runs an experiment into a folder that holds all its evidence. See docs/runs.md."""
 
 import copy
+import io
 import json
 import os
 import platform
 import re
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import datetime, timezone
 from importlib.metadata import version
 from itertools import count
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
-import lavender_taichi as lt
 from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.files import is_file, write_whole
+from lavender_taichi.core.folders import OutputFolder, writing
+from lavender_taichi.core.version import __version__
 from lavender_taichi.experiments.report.html_report import report_of
 from lavender_taichi.experiments.report.metrics_csv import write_metrics
 from lavender_taichi.experiments.report.plots import plots_of
@@ -60,25 +62,23 @@ def run_into_folder(
 ) -> Result:
     """As `run_experiment`. After Ctrl-C or an error it writes what it has, and raises that."""
     folder = Path(folder)
-    with _explained(folder):
-        _require_room(folder, overwrite)
+    _RUN_FOLDER.require_free(folder, overwrite)
     run, writer = Run(experiment, backend, n_envs, progress), None
     inputs = Inputs(experiment.document)
     run.build()  # first, so that a failure or Ctrl-C while it compiles costs no earlier run
-    try:
-        with uninterrupted(), _explained(folder):
-            writer = _Writer(run, folder, overwrite, inputs)
-        run.execute(profile, folder, pictures, watch)
-        progress(0, 1, "writing the run folder")
-    except BaseException as error:
-        if writer:
-            with suppress(ConfigError):  # the first failure is the one to report
-                is_stop = isinstance(error, KeyboardInterrupt)
-                writer.finish("interrupted" if is_stop else "error", str(error))
-        if isinstance(error, OSError):
-            raise _unwritable(folder, error) from None
-        raise
-    return writer.finish("finished")
+    with _RUN_FOLDER.claimed(folder, overwrite), writing(folder, "a run"):
+        try:
+            with uninterrupted():
+                writer = _Writer(run, folder, inputs)
+            run.execute(profile, folder, pictures, watch)
+            progress(0, 1, "writing the run folder")
+        except BaseException as error:
+            if writer:
+                with suppress(OSError):  # the first failure is the one to report
+                    is_stop = isinstance(error, KeyboardInterrupt)
+                    writer.finish("interrupted" if is_stop else "error", str(error))
+            raise
+        return writer.finish("finished")
 
 
 def new_folder(experiment: Experiment) -> Path:
@@ -105,29 +105,13 @@ def read_manifest(folder: str | os.PathLike[str]) -> dict[str, Any] | None:
     return manifest
 
 
-def _require_room(folder: Path, overwrite: bool) -> bool:
-    """Whether an earlier run is to be replaced."""
-    if not os.path.lexists(folder) or not any(folder.iterdir()):
-        return False
-    if read_manifest(folder) is None:
-        raise ConfigError(
-            f"{folder} holds other files and is not a run; choose an empty or new one"
-        )
-    if not overwrite:
-        raise ConfigError(f"{folder} holds an earlier run; choose another, or add --overwrite")
-    return True
+def _is_a_run(folder: Path) -> bool:
+    """A full disk can leave the manifest empty."""
+    manifest = folder / MANIFEST
+    return is_file(manifest) and (not manifest.stat().st_size or bool(read_manifest(folder)))
 
 
-def _unwritable(folder: Path, error: Exception) -> ConfigError:
-    return ConfigError(f"cannot write a run to {folder}: {getattr(error, 'strerror', error)}")
-
-
-@contextmanager
-def _explained(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise _unwritable(folder, error) from None
+_RUN_FOLDER = OutputFolder("run", _is_a_run, "choose another, or add --overwrite")
 
 
 def _now() -> str:
@@ -135,7 +119,7 @@ def _now() -> str:
 
 
 class _Writer:
-    def __init__(self, run: Run, folder: Path, overwrite: bool, inputs: Inputs) -> None:
+    def __init__(self, run: Run, folder: Path, inputs: Inputs) -> None:
         self._run, self._folder, self._experiment = run, folder, run.plan.experiment
         document, seed = copy.deepcopy(self._experiment.document), self._experiment.config.seed
         backend = run.runtime.backend.value
@@ -154,31 +138,27 @@ class _Writer:
             "device": run.runtime.report.device,
             "platform": platform.platform(),
             "versions": {
-                "lavender_taichi": lt.__version__,
+                "lavender_taichi": __version__,
                 "python": platform.python_version(),
                 **{name: version(name) for name in ("taichi", "llvmlite", "numpy", "scipy")},
             },
             "started": _now(),
         }
-        if not _require_room(folder, overwrite):
-            folder.mkdir(parents=True, exist_ok=True)
-            (folder / MANIFEST).touch(exist_ok=False)  # of two runs that start at once, one wins
-        self._write_manifest()
+        # These go first, since they may be what filled the disk.
         for path in (folder / name for name in _CONTENTS):
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
             path.unlink(missing_ok=True)
+        self._write_manifest()
         inputs.save(folder)
-        with self._open("config.yaml") as file:
-            file.write(self._config)
+        self._write("config.yaml", self._config)
 
     def finish(self, status: RunStatus, error: str = "") -> Result:
-        with uninterrupted(), _explained(self._folder):
+        with uninterrupted():
             result = self._run.result(status, self._folder)
-            with self._open("metrics.csv", "utf-8-sig") as file:
-                write_metrics(result, file)
-            with self._open("metrics.json") as file:
-                file.write(json.dumps(result.to_json(), allow_nan=False) + "\n")
+            write_metrics(result, table := io.StringIO())
+            self._write("metrics.csv", table.getvalue(), "utf-8-sig")
+            self._write("metrics.json", json.dumps(result.to_json(), allow_nan=False) + "\n")
             self._manifest |= {"status": status, "passed": result.passed, "ended": _now()}
             self._manifest |= {"error": error} if error else {}
             self._write_pages(result)
@@ -197,22 +177,11 @@ class _Writer:
         facts |= {"video": result.video.name} if result.video else {}
         facts["versions"] = ", ".join(" ".join(each) for each in manifest["versions"].items())
         title, about = self._experiment.title, self._experiment.config.description or ""
-        with self._open("report.html") as file:
-            file.write(report_of(result, title, about, facts, self._config, stills + plots))
+        page = report_of(result, title, about, facts, self._config, stills + plots)
+        self._write("report.html", page)
 
     def _write_manifest(self) -> None:
-        with self._open(MANIFEST) as file:
-            file.write(json.dumps(self._manifest, indent=2) + "\n")
+        self._write(MANIFEST, json.dumps(self._manifest, indent=2) + "\n")
 
-    @contextmanager
-    def _open(self, name: str, encoding: str = "utf-8") -> Iterator[TextIO]:
-        """A file appears whole, or not at all."""
-        partial = self._folder / f".{name}.partial"
-        try:
-            with partial.open(
-                "w", encoding=encoding, errors="backslashreplace", newline=""
-            ) as file:
-                yield file
-            partial.replace(self._folder / name)
-        finally:
-            partial.unlink(missing_ok=True)
+    def _write(self, name: str, text: str, encoding: str = "utf-8") -> None:
+        write_whole(self._folder / name, text.encode(encoding, "backslashreplace"))

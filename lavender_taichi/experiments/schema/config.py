@@ -91,6 +91,9 @@ def load_experiment(config: str | os.PathLike[str], overrides: Sequence[str] = (
     if "sweep" in document.values:
         with document.blame("sweep"):
             raise ConfigError("this file describes a sweep; run it with `lavender sweep`")
+    if "task" in document.values:
+        with document.blame("task"):
+            raise ConfigError("this file describes a training; run it with `lavender train`")
     with document.blame():
         checked = ExperimentConfig(**document.values)
         _check_varied_names(checked)

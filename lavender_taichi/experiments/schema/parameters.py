@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import model_validator
 
 from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.transforms import euler_to_quat
 from lavender_taichi.core.validation import KeyPath, Settings, invalid
 from lavender_taichi.experiments.schema.values import Flag, Slot, Value
 
@@ -72,10 +73,7 @@ class BodyValues(PartValues):
         elif key == "position":
             part.set_pos(values[key], envs)
         elif key == "euler":
-            from scipy.spatial.transform import Rotation
-
-            turns = Rotation.from_euler("xyz", values[key], degrees=True)
-            part.set_quat(np.roll(turns.as_quat(), 1, axis=1), envs)
+            part.set_quat(euler_to_quat(np.radians(values[key]), "XYZ"), envs)
         elif key != "dynamic_friction":
             getattr(part, _SETTERS.get(key, f"set_{key}"))(values[key], envs)
 
