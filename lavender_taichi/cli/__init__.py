@@ -58,7 +58,7 @@ def run(
         bool, typer.Option("--overwrite", help="Replace an earlier run in that folder.")
     ] = False,
     video: Annotated[
-        bool, typer.Option("--video", help="Film the first environments into the run's folder.")
+        bool, typer.Option("--video", help="Film a few environments into the run's folder.")
     ] = False,
     live: Annotated[bool, typer.Option("--view", help="Watch it in the browser.")] = False,
     host: Host = LOOPBACK,

@@ -12,6 +12,7 @@ from lavender_taichi.core.files import is_file, replacing, write_whole
 from lavender_taichi.core.folders import OutputFolder, writing
 from lavender_taichi.loaders.yaml.writing import typed_text
 from lavender_taichi.rl.checkpoint import FILE_NAME, Checkpoint, write_checkpoint
+from lavender_taichi.rl.plot import plot_curve
 from lavender_taichi.rl.trainer import Row
 
 TRAINING_FOLDER = OutputFolder(
@@ -59,8 +60,6 @@ class RunFolder:
         self._events.flush()
 
     def close(self, curve: Sequence[Row]) -> None:
-        from lavender_taichi.rl.plot import plot_curve
-
         self._events.close()
         if curve:
             with writing(self._folder, "a run"), replacing(self._folder / "curve.png") as file:

@@ -1,22 +1,18 @@
 """The one plot of a sweep: a panel for each criterion, against the first key that is a number."""
 
-import warnings
 from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.figures import drawing, scale_across
 from lavender_taichi.core.files import replacing
 from lavender_taichi.experiments.report.printing import printable
 from lavender_taichi.sweeps.table import Row, SweepResult, as_number
 
 _MOST_METRICS, _COLUMNS, _MOST_LABELS, _LONGEST_LABEL = 11, 3, 10, 48
-_STYLE: Any = {"text.parse_math": False, "axes.formatter.useoffset": False}
 
 
 def save_plot(result: SweepResult) -> None:
-    import matplotlib
-    from matplotlib.figure import Figure
-
     metrics = list(result.units.items())[-_MOST_METRICS:]
     columns = min(_COLUMNS, len(metrics) + 1)
     n_rows = len(metrics) // columns + 1
@@ -25,9 +21,8 @@ def save_plot(result: SweepResult) -> None:
     for row in sorted(result.rows, key=lambda row: places[row.point.number]):
         others = [f"{k}={v}" for k, v in row.point.values.items() if across and k != across]
         lines.setdefault(", ".join(others), []).append(row)
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # such as a letter that the font lacks
-        figure = Figure((max(6.4, 4.2 * columns), 3 * n_rows + 1), layout="constrained")
+    size = max(6.4, 4.2 * columns), 3 * n_rows + 1
+    with replacing(result.folder / "plot.png") as file, drawing(file, *size) as figure:
         for index, (metric, unit) in enumerate([("", ""), *metrics]):
             axes = figure.add_subplot(n_rows, columns, index + 1)
             drawn = []
@@ -36,18 +31,15 @@ def save_plot(result: SweepResult) -> None:
                 y, failed = np.array([_height(row, metric) for row in rows], float).T
                 drawn += axes.plot(x, y, "o" if names or not across else "o-", markersize=4)
                 axes.plot(x[failed > 0], y[failed > 0], "x", color="red", markersize=10)
-            axes.set_title(_short(metric) or "environments that passed", fontsize=10)
+            axes.set_title(_short(metric) or "environments that passed")
             axes.set_ylabel(f"worst{f' ({unit})' if unit else ''}" if metric else "%")
             axes.set_xlabel(_short(across) or "point")
-            axes.grid(alpha=0.3)
             if not metric:
                 axes.set_ylim(-5, 105)
             _scale(axes, places, names)
         if 1 < len(lines) <= _MOST_LABELS:
             labels = [_short(label, 2 * _LONGEST_LABEL) for label in lines]
-            figure.legend(drawn, labels, loc="outside lower center", frameon=False)
-        with replacing(result.folder / "plot.png") as file:
-            figure.savefig(file, format="png")
+            figure.legend(drawn, labels, loc="outside lower center")
 
 
 def _axis(result: SweepResult) -> tuple[str, list[float], list[str]]:
@@ -76,11 +68,10 @@ def _height(row: Row, metric: str) -> tuple[float | None, bool]:
 def _scale(axes: Any, places: list[float], names: list[str]) -> None:
     if 0 < len(names) <= 2 * _MOST_LABELS:
         axes.set_xticks(range(len(names)), [_short(n, 24) for n in names], rotation=20, ha="right")
-    elif not names and len(ticks := sorted(set(places))) <= _MOST_LABELS:
-        if 0 < 10 * ticks[0] <= ticks[-1]:
-            axes.set_xscale("log")
-        axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
-        axes.minorticks_off()
+    elif not names:
+        scale_across(axes, places)
+        if len(ticks := sorted(set(places))) <= _MOST_LABELS:
+            axes.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
 
 
 def _short(text: str, longest: int = _LONGEST_LABEL) -> str:

@@ -1,41 +1,60 @@
-"""Where a chart puts its marks and its ticks."""
+"""What the plots and the report of a run show."""
 
-import io
+import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
-from PIL import Image
+from experiment_files import with_stages
+from matplotlib.figure import Figure
+from sweep_files import ENVIRONMENT
 
-from lavender_taichi.experiments.report.charts import Axis, Mark, Panel, chart
-
-
-def places(*marks):
-    """Of the red pixels, as shares of the 400 by 180 pixels inside the axes."""
-    png = chart([Panel("title", "x", list(marks))], 1, 510)
-    pixels = np.array(Image.open(io.BytesIO(png)), int)[40:220, 90:490]
-    down, right = np.nonzero(pixels[..., 0] - pixels[..., 1] > 100)
-    return (right + 0.5) / 400, 1 - (down + 0.5) / 180
+from lavender_taichi.core.figures import scale_across
+from lavender_taichi.experiments.running.run_folder import run_into_folder
+from lavender_taichi.experiments.schema.config import load_experiment
 
 
-def test_a_point_lies_where_the_ticks_say():
-    corners = Mark("dots", "a", "blue", np.array([0.0, 10]), np.array([-1.0, 1]))
-    point = Mark("dots", "b", "red", np.array([2.0, 3, 4]), np.array([0.5, np.nan, 1e300]))
-    x, y = places(corners, point)
-    assert (x.mean(), y.mean()) == pytest.approx((2.5 / 11, 1.6 / 2.2), abs=0.004)
-    assert Axis([corners.x]).ticks() == pytest.approx({"0": 1 / 22, "5": 0.5, "10": 21 / 22})
-    assert Axis([corners.y]).ticks()["0.5"] == pytest.approx(1.6 / 2.2)
+@pytest.mark.parametrize(
+    ("values", "scale"),
+    [
+        (np.geomspace(0.1, 10, 64), "log"),
+        ([1, 2, 4, 8, np.nan], "log"),
+        (10 ** np.random.default_rng(0).uniform(-3, 0, 50), "log"),
+        (np.linspace(0.1, 10, 64), "linear"),
+        (np.random.default_rng(0).uniform(0, 1, 50), "linear"),
+        ([0, 1, 10, 100], "linear"),
+        ([np.nan], "linear"),
+    ],
+)
+def test_an_axis_is_logarithmic_for_values_that_are(values, scale):
+    scale_across(axes := Figure().subplots(), values)
+    assert axes.get_xscale() == scale
 
 
-def test_a_line_has_a_gap_where_it_is_not_finite():
-    x, y = places(Mark("line", "a", "red", np.arange(5.0), np.array([0, 1, np.inf, 3, 4])))
-    assert y == pytest.approx(x, abs=0.015)
-    assert (x.min(), x.max()) == pytest.approx((1 / 22, 21 / 22), abs=0.01)
-    assert np.abs(x - 0.5).min() == pytest.approx(1 / 4.4, abs=0.01)
+def test_the_report_plots_a_log_grid_as_one_and_has_no_empty_section(tmp_path, monkeypatch):
+    figures, save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda f, *a, **k: figures.append(f) or save(f, *a, **k))
+    path = with_stages(
+        tmp_path,
+        "type: snapshot, name: Remember",
+        "type: wait, steps: 1, name: Judge, criteria: {twice: {of: 2 * k, max: 5}}",
+        top="vary: {k: {grid: {start: 0.1, stop: 10, count: 3, log: true}}}\n"
+        "plots: {huge: (k - 1) * 1e307, none: k / 0, tiny: k * 1e-320}",
+    )
+    run_into_folder(load_experiment(path), tmp_path / "out")
+    (axes,) = figures[-1].axes
+    marks = {line.get_label(): line.get_xydata() for line in axes.lines}
+    assert axes.get_xscale() == "log"
+    assert marks["pass"] == pytest.approx(np.array([[0.1, 0.2], [1, 2]]))
+    assert (marks["fail"].tolist(), marks["limit"][0, 1]) == ([[10, 20]], 5)
+    page = (tmp_path / "out" / "report.html").read_text()
+    assert re.findall(r"<h2>(\w+)", page) == ["Judge", "Resolved"]
+    assert re.findall(r"<li>(\w+)", page) == ["Remember", "Judge"]
 
 
-@pytest.mark.parametrize("values", [[0], [7], [np.nan], [1e-320, 0], [-1e29, 1e29], [1, 1 + 1e-6]])
-def test_any_values_get_an_axis(values):
-    y = np.array(values, float)
-    assert 2 <= len(Axis([y]).ticks()) <= 6
-    band = Mark("band", "a", "red", y, np.column_stack([y, y]))
-    places(band, *(Mark(kind, "b", "red", y, y) for kind in ("line", "level", "dots", "dashes")))
+def test_a_run_without_a_folder_does_not_import_matplotlib(tmp_path):
+    code = "import sys; sys.modules['matplotlib'] = None; "
+    code += "from lavender_taichi.cli import main; main()"
+    command = [sys.executable, "-c", code, "run", with_stages(tmp_path, "type: wait, steps: 1")]
+    assert b"pass: 3 of 3" in subprocess.check_output(command, env=ENVIRONMENT)

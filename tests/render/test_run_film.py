@@ -77,8 +77,26 @@ def test_the_scenes_own_camera_comes_first(throw):
     folder = run_into_folder(throw(FIXED_CAMERA), "out", pictures="frames").folder
     with Image.open(folder / "frames" / "stage-01.png") as image:
         assert image.width / image.height == pytest.approx(1.5, rel=0.01)
-        still, gone, farther, _ = ball_in_tiles(np.asarray(image))
-    assert still > farther > gone == 0
+        still, gone, _, last = ball_in_tiles(np.asarray(image))
+    assert still == last > gone == 0
+
+
+def test_stills_show_how_environments_differ_and_repeat_nothing(throw, tmp_path):
+    scene = THROW.partition("stages:")[0].replace("n_envs: 5", "n_envs: 100") % ""
+    (tmp_path / "drift.yaml").write_text(f"""{scene}
+vary: {{v: {{grid: {{start: 0, stop: 3, count: 100}}}}}}
+stages:
+  - {{type: wait, steps: 1}}
+  - {{type: wait, steps: 1}}
+  - {{type: set, bodies: {{ball: {{linear_velocity: [v, 0, 0]}}}}, steps: 20}}
+""")
+    folder = run_into_folder(load_experiment("drift.yaml"), "out", pictures="frames").folder
+    start, end = (np.asarray(Image.open(file)) for file in sorted(folder.glob("frames/*")))
+    assert end.shape[0] == 2 * start.shape[0]
+    assert "Environments 0, 33, 66, 99" in (folder / "report.html").read_text()
+    red = (end[..., 0] > 100) & (end[..., 1] < 90)
+    across = [np.nonzero(tile)[1].mean() for row in np.vsplit(red, 2) for tile in np.hsplit(row, 2)]
+    assert np.diff(across).min() > 20
 
 
 def test_without_ffmpeg_it_is_a_gif_and_ctrl_c_keeps_the_frames(throw, tmp_path, monkeypatch):

@@ -49,10 +49,12 @@ def report_of(
         f"<h1>{_text(title)}</h1><p>{_text(' '.join(description.split()))}</p>",
         f'<p class="{verdict}">{_text(verdict_of(result))}</p>',
         _list(facts),
+        f"<ol start=0>{''.join(f'<li>{_heading(stage)}</li>' for stage in result.stages)}</ol>",
         *_figures(pictures, None),
     ]
     for index, stage in enumerate(result.stages):
-        parts += [*_stage(stage, result), *_figures(pictures, index)]
+        if section := [*_stage(stage, result), *_figures(pictures, index)]:
+            parts += [f"<h2>{_heading(stage)}</h2>", *section]
     parts += ["<h2>Resolved config</h2>", f"<pre>{_lines(config)}</pre>", "</body></html>\n"]
     return "\n".join(parts)
 
@@ -70,12 +72,16 @@ def _list(facts: Mapping[str, object]) -> str:
     return f"<dl>{''.join(items)}</dl>"
 
 
-def _stage(stage: StageResult, result: Result) -> Iterator[str]:
+def _heading(stage: StageResult) -> str:
     verdict = "pass" if stage.passed else "fail"
     word = verdict if stage.judged or not stage.passed else ""
-    yield f'<h2>{_text(stage.name)} <span class="{verdict}">{word}</span></h2>'
+    return f'{_text(stage.name)} <span class="{verdict}">{word}</span>'
+
+
+def _stage(stage: StageResult, result: Result) -> Iterator[str]:
     criteria = {name: each.criterion for name, each in stage.judged.items() if each.criterion}
-    yield _list({name: each.of.text for name, each in criteria.items() if each.of})
+    if formulas := {name: each.of.text for name, each in criteria.items() if each.of}:
+        yield _list(formulas)
     yield from map(_table, tables_of(stage, result.varied, _COLUMNS))
     yield from (f'<p class="fail">{_text(note)}</p>' for note in notes_of(stage))
 

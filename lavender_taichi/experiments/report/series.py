@@ -18,6 +18,11 @@ def sampling_period(steps: int, n_envs: int) -> int:
     return max(-(-steps // _SAMPLES_PER_STAGE), _LEAST_PERIOD if n_envs >= _LARGE_BATCH else 1)
 
 
+def spread_over(count: int, most: int) -> Ints:
+    """Up to `most` of `count` places, evenly from the first to the last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.int32)
+
+
 @dataclass(eq=False)
 class Series:
     """A few environments from all over the batch, and the range of them all."""
@@ -34,8 +39,7 @@ class Series:
     @cached_property
     def shown(self) -> Ints:
         """Places in `envs`."""
-        count = len(self.envs)
-        return np.linspace(0, count - 1, min(count, MOST_LINES)).round().astype(np.int32)
+        return spread_over(len(self.envs), MOST_LINES)
 
     def add(self, time: float, values: Floats) -> None:
         own = values[self.envs]

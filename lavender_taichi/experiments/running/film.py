@@ -1,4 +1,4 @@
-"""Pictures of a run's first environments: one after each stage, and perhaps a video."""
+"""Pictures of a few environments of a run: after each stage that changed them, and perhaps a video."""
 
 import io
 import math
@@ -9,10 +9,12 @@ from typing import Literal
 
 import numpy as np
 
+from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.errors import ConfigError, LavenderError
 from lavender_taichi.core.transforms import looking_along
 from lavender_taichi.experiments.planning.plan import Plan, Planned
 from lavender_taichi.experiments.report.plots import Plot
+from lavender_taichi.experiments.report.series import spread_over
 from lavender_taichi.experiments.running.interrupts import uninterrupted
 from lavender_taichi.render.framing import Framing
 from lavender_taichi.render.video import FPS_RANGE, VideoWriter, mosaic
@@ -29,6 +31,8 @@ MOST_STILLS = 12
 MOST_FRAMES = 1800  # a longer run is sped up
 _FPS = 30
 _BORDER = 255
+_VISIBLE_SHADES, _VISIBLE_SHARE = 16, 2e-4  # of a pixel and of a picture, for it to have changed
+_MOST_APART = 4  # in radii of what is framed, for environments to share a camera
 _PIXELS = 960 * 540  # of the whole mosaic
 
 
@@ -38,7 +42,10 @@ class Film:
     def __init__(self, plan: Plan, folder: Path, video: bool) -> None:
         """The scene is built."""
         self._scene, self._studio = plan.scene, plan.scene._world.studio
-        self._envs = np.arange(min(self._studio.simulation.n_envs, MOST_ENVS), dtype=np.int32)
+        # Neighbours on a grid are much alike, and those past the file's own repeat it.
+        count = min(plan.variation.n_envs, max(plan.variation.n_written, MOST_ENVS))
+        self._envs = spread_over(count, MOST_ENVS)
+        self._last_still: Frame | None = None
         self._last_stage = len(plan.stages) - 1
         timed = [planned.index for planned in plan.stages if planned.steps] or [self._last_stage]
         picks = np.linspace(len(timed) - 1, 0, MOST_STILLS).round().astype(int)
@@ -69,20 +76,14 @@ class Film:
         if not self._writer:
             return wanted
         if done % self._period == 0:
-            self._add(self._frame())
+            self._add(self._tiles())
         return min(wanted, self._period - done % self._period)
 
     def after_stage(self, planned: Planned) -> None:
-        from PIL import Image
-
-        if planned.index in self._pictured and (frame := self._frame()) is not None:
-            Image.fromarray(frame).save(png := io.BytesIO(), "png")
-            last = len(self._envs) - 1
-            shown = f"Environments 0 to {last}" if last else "Environment 0"
-            file = f"stage-{planned.index:02}.png"
-            self.stills.append(Plot(file, planned.index, f"{shown} at the end", png.getvalue()))
+        if planned.index in self._pictured and (tiles := self._tiles(compare=True)) is not None:
+            self._keep_still(planned.index, tiles)
         if self._writer and planned.index == self._last_stage:
-            self._add(self._frame())
+            self._add(self._tiles())
 
     def close(self) -> None:
         """The video keeps the frames so far."""
@@ -94,22 +95,39 @@ class Film:
             except ConfigError as error:
                 warnings.warn(str(error), stacklevel=1)
 
-    def _add(self, frame: Frame | None) -> None:
-        if self._writer and frame is not None:
+    def _keep_still(self, stage: int, tiles: Frame) -> None:
+        from PIL import Image
+
+        if self._last_still is not None and all(map(_are_alike, tiles, self._last_still)):
+            return
+        self._last_still = tiles
+        caption = (
+            f"Environment{'s' * (len(tiles) > 1)} {', '.join(map(str, self._envs))} at the end"
+        )
+        if len(tiles) > 1 and all(_are_alike(tile, tiles[0]) for tile in tiles[1:]):
+            tiles, caption = tiles[:1], f"{caption}: they look alike"
+        Image.fromarray(_joined(tiles)).save(png := io.BytesIO(), "png")
+        self.stills.append(Plot(f"stage-{stage:02}.png", stage, caption, png.getvalue()))
+
+    def _add(self, tiles: Frame | None) -> None:
+        if self._writer and tiles is not None:
             try:
                 with uninterrupted():
-                    self._writer.add(frame)
+                    self._writer.add(_joined(tiles))
             except ConfigError as error:
                 self._writer = None
                 warnings.warn(str(error), stacklevel=1)
 
-    def _frame(self) -> Frame | None:
+    def _tiles(self, compare: bool = False) -> Frame | None:
+        """An image of each environment. To `compare` them, one camera takes all that are near."""
         if self._is_broken:
             return None
         setup, studio = self._setup, self._studio
         try:
             if self._framing:
                 pos, lookat = self._framing.follow(studio.shown(self._envs), setup.lens)
+                if compare:
+                    pos, lookat = _shared_view(pos, lookat, setup.lens)
                 distance = float(np.linalg.norm(pos[0] - lookat[0]))
                 lens = replace(setup.lens, near=distance / 100, far=distance * 100)
                 quat = looking_along(lookat[0] - pos[0], studio.up)
@@ -124,10 +142,29 @@ class Film:
             self._is_broken = True
             warnings.warn(f"the run has no more pictures: {error}", stacklevel=1)
             return None
-        images = np.array(tiles)[:, 0]
-        if len(images) > 1:
-            images[:, (0, -1)] = images[:, :, (0, -1)] = _BORDER
-        return mosaic(images, columns=2)
+        return np.array(tiles)[:, 0]
+
+
+def _shared_view(pos: Floats, lookat: Floats, lens: Lens) -> tuple[Floats, Floats]:
+    """Cameras that each follow their own environment would hide where it has got to."""
+    middle, back = (lookat.min(axis=0) + lookat.max(axis=0)) / 2, pos - lookat
+    radius = np.linalg.norm(back[0]) * min(lens.width / lens.fx, lens.height / lens.fy) / 2
+    apart = np.linalg.norm(lookat - middle, axis=1).max() / radius
+    if apart > _MOST_APART:
+        return pos, lookat
+    return middle + back * (1 + apart), np.broadcast_to(middle, lookat.shape)
+
+
+def _are_alike(one: Frame, other: Frame) -> bool:
+    changed = np.abs(one.astype(np.int16) - other) > _VISIBLE_SHADES
+    return bool(changed.any(axis=-1).mean() < _VISIBLE_SHARE)
+
+
+def _joined(tiles: Frame) -> Frame:
+    if len(tiles) > 1:
+        tiles = tiles.copy()
+        tiles[:, (0, -1)] = tiles[:, :, (0, -1)] = _BORDER
+    return mosaic(tiles, columns=2)
 
 
 def _resized(lens: Lens, pixels: float) -> Lens:
