@@ -1,29 +1,22 @@
 """What `Scene.add_entity` can add: the ground, a single shape or a robot file."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from lavender_taichi.core.validation import (
-    THREE_NUMBERS,
-    Quat,
-    Settings,
-    Vec3,
-    before,
-    invalid,
-    or_one_item,
-)
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.shape_keys import Extents, MeshFile, Shaped, Share
+from lavender_taichi.core.transforms import euler_to_quat
+from lavender_taichi.core.validation import Quat, Settings, Vec3, before, invalid, or_one_item
 
 MAX_TERRAIN_POINTS = 2048**2
 
-Extents = Annotated[tuple[PositiveFloat, PositiveFloat, PositiveFloat], THREE_NUMBERS]
 
-
-def _per_axis(scale: Any) -> Any:
-    scale = scale.tolist() if hasattr(scale, "tolist") else scale
-    return scale if isinstance(scale, list | tuple) else (scale,) * 3
+def _folders(given: Any) -> Any:
+    return (given,) if isinstance(given, str | os.PathLike) else given
 
 
 def height_grid(given: Any) -> list[list[float]]:
@@ -41,7 +34,7 @@ def height_grid(given: Any) -> list[list[float]]:
 
 
 class Morph(Settings):
-    """Where an entity starts, in the world.
+    """Where an entity starts, in the world: `pos` in metres, and `quat` as wxyz.
 
     `euler` is another way to give `quat`: degrees about the fixed x, y and z axes, in that order.
     """
@@ -55,104 +48,130 @@ class Morph(Settings):
         if self.euler is not None:
             if "quat" in self.model_fields_set:
                 raise invalid("euler", message="give either euler or quat, not both")
-            from scipy.spatial.transform import Rotation
-
-            x, y, z, w = Rotation.from_euler("xyz", self.euler, degrees=True).as_quat().tolist()
-            object.__setattr__(self, "quat", (w, x, y, z))
+            quat = euler_to_quat(np.radians(self.euler), "XYZ")
+            object.__setattr__(self, "quat", tuple(quat.tolist()))
         return self
 
 
-class Plane(Morph):
-    """An endless fixed plane that faces along its z axis."""
-
+class _Surface(Morph, Shaped):
     friction: NonNegativeFloat = 1.0
+    restitution: Share | None = None
 
 
-class Terrain(Morph):
+class Plane(_Surface):
+    """An endless fixed plane that faces along its z axis.
+
+    `friction` and `restitution` are as for a `Shape`.
+    """
+
+    geom_type = GeomType.PLANE
+
+
+class Terrain(_Surface):
     """Fixed ground on a square grid, which starts at `pos` and runs along +x and +y.
 
     Point `(i, j)` is at `(i * horizontal_scale, j * horizontal_scale)`, and its height is
     `height_field[i][j] * vertical_scale`. So for heights in metres, set `vertical_scale=1`.
+    `friction` and `restitution` are as for a `Shape`.
     """
+
+    geom_type = GeomType.HEIGHTFIELD
 
     height_field: Annotated[tuple[tuple[float, ...], ...], BeforeValidator(height_grid)] = Field(
         repr=False
     )
     horizontal_scale: PositiveFloat = 0.25
     vertical_scale: PositiveFloat = 0.005
-    friction: NonNegativeFloat = 1.0
 
 
-class Shape(Morph):
-    """One rigid body of uniform `density` (kg/m^3), free unless it is `fixed`."""
+class Shape(_Surface):
+    """One uniform rigid body, free unless it is `fixed`. Lengths are in metres.
+
+    Give its `density` in kg/m^3 or its `mass` in kg. `restitution` is the speed of parting over
+    that of meeting, from 0 to 1; without one, an impact is a soft contact. Two bodies have the
+    larger `friction` and `restitution`. `gravity_compensation` cancels that share of its weight.
+    """
 
     fixed: bool = False
     density: PositiveFloat = 1000.0
-    friction: NonNegativeFloat = 1.0
-    gravity_compensation: NonNegativeFloat = 0.0  # the share of its weight that is cancelled
+    mass: PositiveFloat | None = None
+    gravity_compensation: NonNegativeFloat = 0.0
+
+    @model_validator(mode="after")
+    def _be_weighed_one_way(self) -> "Shape":
+        # By value, so that what `model_dump` gives is taken back.
+        if self.mass and self.density != Shape.model_fields["density"].default:
+            raise invalid("mass", message="give either mass or density, not both")
+        return self
 
 
 class Box(Shape):
-    """`size` is the full extent along each axis."""
+    """A box whose `size` is its full extent along each axis."""
+
+    geom_type = GeomType.BOX
 
     size: Extents
 
 
 class Sphere(Shape):
+    """A sphere of this `radius`."""
+
+    geom_type = GeomType.SPHERE
+
     radius: PositiveFloat
 
 
 class Ellipsoid(Shape):
-    """`size` is the full extent along each axis."""
+    """An ellipsoid whose `size` is its full extent along each axis."""
+
+    geom_type = GeomType.ELLIPSOID
 
     size: Extents
 
 
 class Cylinder(Shape):
-    """`height` is from end to end, along z."""
+    """A cylinder whose `height` is from end to end, along z."""
+
+    geom_type = GeomType.CYLINDER
 
     radius: PositiveFloat
     height: PositiveFloat
 
+    @property
+    def length(self) -> float:
+        """Its `height`, in the word of `Link.set_size`."""
+        return self.height
+
 
 class Capsule(Shape):
-    """`length` is from tip to tip, along z."""
+    """A capsule whose `length` is from tip to tip, along z."""
+
+    geom_type = GeomType.CAPSULE
 
     radius: PositiveFloat
     length: PositiveFloat
 
-    @model_validator(mode="after")
-    def _leave_room_for_the_caps(self) -> "Capsule":
-        if self.length <= 2 * self.radius:
-            raise invalid(
-                "length",
-                message=f"it runs from tip to tip, so it must be more than twice the radius "
-                f"({2 * self.radius:g}), got {self.length:g}",
-            )
-        return self
 
-
-class Mesh(Shape):
-    """An OBJ, STL, DAE or GLB file. `scale` is one factor or three.
+class Mesh(MeshFile, Shape):
+    """An OBJ, STL, DAE or GLB `file`. `scale` is one factor or three.
 
     It collides and is weighed as its convex hull, unless `decompose` splits it into convex parts.
     """
-
-    file: Path
-    scale: Annotated[Extents, before(_per_axis, or_one_item)] = (1.0, 1.0, 1.0)
-    decompose: bool = False
 
 
 class Robot(Morph):
     """A model file. `scale` multiplies its lengths, at the same density.
 
     With `decompose`, each concave mesh collides as convex parts instead of as its hull.
+    `gravity_compensation` cancels that share of its weight. Files that are not where the model
+    says are sought under `assets`, a folder or a list of them.
     """
 
     file: Path
+    assets: Annotated[tuple[Path, ...], before(_folders, or_one_item)] = ()
     scale: PositiveFloat = 1.0
     decompose: bool = False
-    gravity_compensation: NonNegativeFloat = 0.0  # the share of its weight that is cancelled
+    gravity_compensation: NonNegativeFloat = 0.0
 
 
 class MJCF(Robot):

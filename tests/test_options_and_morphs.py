@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from lavender_taichi import morphs
+from lavender_taichi import Scene, morphs
 from lavender_taichi.core.enums import Integrator
 from lavender_taichi.core.errors import ConfigError, ModelError
 from lavender_taichi.core.paths import ASSETS_DIR, find_model_file
@@ -64,6 +64,8 @@ def test_euler_angles_turn_about_the_fixed_x_axis_first():
         (morphs.Plane, {"quat": (0, 0, 0, 0)}, "quat: [0.0, 0.0, 0.0, 0.0] is not a rotation"),
         (morphs.Plane, {"quat": (1, 0, 0, 0), "euler": (0, 0, 0)}, "euler: give either"),
         (morphs.Capsule, {"radius": 0.5, "length": 1}, "length: it runs from tip to tip"),
+        (morphs.Sphere, {"radius": 1, "mass": 1, "density": 2}, "mass: give either mass or dens"),
+        (morphs.Plane, {"restitution": 2}, "restitution: expected a value less than or equal"),
     ],
 )
 def test_a_mistake_gets_one_plain_line(kind, values, message):
@@ -100,3 +102,22 @@ def test_a_missing_model_file_says_where_it_was_sought(tmp_path):
     with pytest.raises(ModelError) as caught:
         find_model_file("arm.xml", tmp_path)
     assert f"{tmp_path / 'arm.xml'} and {ASSETS_DIR / 'arm.xml'}" in str(caught.value)
+
+
+def test_a_robot_finds_its_meshes_under_assets(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("kit").mkdir()
+    Path("kit/tip.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\n")
+    Path("a.xml").write_text(
+        '<mujoco><asset><mesh file="tip.obj"/></asset>'
+        '<worldbody><geom type="mesh" mesh="tip"/></worldbody></mujoco>'
+    )
+    Path("a.urdf").write_text(
+        '<robot name="a"><link name="a"><collision><geometry><mesh filename="tip.obj"/>'
+        "</geometry></collision></link></robot>"
+    )
+    scene = Scene()
+    scene.add_entity(morphs.MJCF(file="a.xml", assets=Path("kit")))
+    scene.add_entity(morphs.URDF(file="a.urdf", assets=["kit"]))
+    geoms = [geom for each in scene._spec.entities for body in each.bodies for geom in body.geoms]
+    assert [geom.mesh.path for geom in geoms] == [tmp_path / "kit/tip.obj"] * 2

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.builder.body_declarations import Body
+from lavender_taichi.builder.bodies import located
+from lavender_taichi.builder.body_declarations import Body, Mesh
 from lavender_taichi.builder.catalog import Entry, carrier_key, free_joint_key, imported_entries
 from lavender_taichi.builder.declarations import Connection, Declaration, Fixed, Joint, Kind, Site
 from lavender_taichi.builder.directory import Directory
@@ -63,6 +64,8 @@ class Blueprint(Directory):
                 raise declaration.error(f"the scene has a {other} of this name; choose another")
         if isinstance(declaration, Body) and self._body_count >= MAX_BODIES:
             raise declaration.error(f"a scene may have at most {MAX_BODIES:,} bodies")
+        if isinstance(declaration, Mesh):
+            declaration = located(declaration)
         declaration, subjects = self._resolved(declaration)
         if isinstance(declaration, Connection):
             self._check_connection(declaration, subjects)

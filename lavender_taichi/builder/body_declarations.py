@@ -6,15 +6,17 @@ import numpy as np
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from lavender_taichi.builder.declarations import Posed
-from lavender_taichi.builder.values import Area, Name, Share, counted
+from lavender_taichi.builder.values import Area, Name, counted
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.shape_keys import Extents, MeshFile, Shaped, Share
 from lavender_taichi.core.validation import ONE_OR_MANY, Vec3, invalid
-from lavender_taichi.morphs import Extents, height_grid
+from lavender_taichi.morphs import height_grid
 from lavender_taichi.spec.parts import DEFAULT_GROUP
 
 _Names = Annotated[tuple[Name, ...], ONE_OR_MANY]
 
 
-class Body(Posed):
+class Body(Posed, Shaped):
     kind = "link"
 
     color: Annotated[tuple[Share, ...], counted(3, 4)] | None = None
@@ -46,13 +48,13 @@ class Body(Posed):
 
 
 class Plane(Body):
-    method = "plane"
+    method, geom_type = "plane", GeomType.PLANE
 
     name: Name = "ground"
 
 
 class Heightfield(Body):
-    method = "heightfield"
+    method, geom_type = "heightfield", GeomType.HEIGHTFIELD
 
     heights: Annotated[tuple[tuple[float, ...], ...], BeforeValidator(height_grid)] = Field(
         repr=False
@@ -87,36 +89,36 @@ class Solid(Body):
 
 
 class Box(Solid):
-    method = "box"
+    method, geom_type = "box", GeomType.BOX
 
     size: Extents
 
 
 class Sphere(Solid):
-    method = "sphere"
+    method, geom_type = "sphere", GeomType.SPHERE
 
     radius: PositiveFloat
 
 
 class Cylinder(Solid):
-    method = "cylinder"
+    method, geom_type = "cylinder", GeomType.CYLINDER
 
     radius: PositiveFloat
     length: PositiveFloat
 
 
 class Capsule(Solid):
-    method = "capsule"
+    method, geom_type = "capsule", GeomType.CAPSULE
 
     radius: PositiveFloat
     length: PositiveFloat
 
-    @model_validator(mode="after")
-    def _leave_room_for_the_caps(self) -> "Capsule":
-        if self.length <= 2 * self.radius:
-            raise invalid(
-                "length",
-                message=f"it runs from tip to tip, so it must be more than twice the radius "
-                f"({2 * self.radius:g}), got {self.length:g}",
-            )
-        return self
+
+class Ellipsoid(Solid):
+    method, geom_type = "ellipsoid", GeomType.ELLIPSOID
+
+    size: Extents
+
+
+class Mesh(MeshFile, Solid):
+    method = "mesh"

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from lavender_taichi.builder.catalog import Catalog, Entry
 from lavender_taichi.builder.declarations import Kind
 from lavender_taichi.core.errors import ModelError
-from lavender_taichi.core.validation import describe
-from lavender_taichi.spec.parts import EntitySpec, suggestion
+from lavender_taichi.core.validation import describe, suggest
+from lavender_taichi.spec.parts import EntitySpec
 
 
 class Directory:
@@ -54,7 +54,7 @@ class Directory:
         known = [self.shortest_name(each) for kind in kinds for each in self.catalog.visible(kind)]
         raise ModelError(
             f"the scene has no {' or '.join(kinds)} named {describe(name)}; "
-            f"{suggestion(str(name), known)}"
+            f"{suggest(str(name), known)}"
         )
 
     def resolve(self, kinds: Sequence[Kind], reference: str) -> Entry:

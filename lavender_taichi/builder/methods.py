@@ -11,6 +11,8 @@ DECLARATIONS: tuple[type[Declaration], ...] = (
     bodies.Sphere,
     bodies.Capsule,
     bodies.Cylinder,
+    bodies.Ellipsoid,
+    bodies.Mesh,
     bodies.Plane,
     bodies.Heightfield,
     mechanisms.Revolute,

@@ -84,7 +84,6 @@ def _without_dot(end: Any) -> Any:
 
 Reference = Annotated[str, Field(min_length=1)]
 Name = Annotated[Reference, AfterValidator(_public)]
-Share = Annotated[float, Field(ge=0, le=1)]
 Direction = Annotated[Vec3, _not_zero("a direction, such as [0, 0, 1]")]
 # Kept as written, so that a declaration comes back from a file bit for bit.
 Rotation = Annotated[tuple[float, ...], counted(4), _not_zero("wxyz, such as [1, 0, 0, 0]")]

@@ -3,11 +3,15 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import fields
+from functools import cache
+from typing import Any, get_args
 
 from lavender_taichi.core.enums import GeomType, JointType
 from lavender_taichi.core.errors import ModelError
 from lavender_taichi.core.shapes import SHAPES
+from lavender_taichi.core.validation import suggest
 from lavender_taichi.model.tables import Physics
+from lavender_taichi.spec.bounds import FINITE, HAS_LENGTH, Bound
 from lavender_taichi.spec.parts import (
     DEFAULT_GROUP,
     MAX_BODIES,
@@ -19,20 +23,7 @@ from lavender_taichi.spec.parts import (
     PairSpec,
     Part,
     SceneSpec,
-    suggestion,
 )
-
-_RANGES = {"range", "actuation_range", "ctrl_range", "force_range", "activation_range"}
-_DIRECTIONS = {"quat", "reference_quat", "relative_quat"}
-_NOT_NEGATIVE = {
-    "mass",
-    "density",
-    "friction",
-    "armature",
-    "damping_ratio",
-    "friction_loss",
-    "heights",
-}
 
 
 def validate(spec: SceneSpec) -> None:
@@ -69,7 +60,7 @@ def _check_groups(geoms: Sequence[GeomSpec]) -> None:
     for geom in geoms:
         for name in geom.collides_with or ():
             if name not in groups:
-                advice = suggestion(name, sorted(groups))
+                advice = suggest(name, sorted(groups))
                 raise geom.error(f"collides_with: nothing has the contact_group {name!r}; {advice}")
 
 
@@ -121,31 +112,23 @@ def _check_parts(parts: Iterable[Part]) -> None:
             raise part.error(f"the name {part.name!r} is taken, by {named[part.name].source}")
         if part.name:
             named[part.name] = part
-        for field in fields(part):
-            value = getattr(part, field.name)
+        kind: type = type(part)
+        for name, bounds in _bounds_of(kind).items():
+            value = getattr(part, name)
             numbers = value if isinstance(value, tuple) else (value,)
-            is_numeric = numbers and isinstance(numbers[0], int | float)
-            if is_numeric and (problem := _problem(field.name, numbers)):
-                shown = " ".join(f"{number:g}" for number in numbers[:8])
-                raise part.error(f"{field.name} {problem}, but is {shown}")
+            for bound in bounds if numbers and isinstance(numbers[0], int | float) else ():
+                if not bound.holds(numbers):
+                    shown = " ".join(f"{number:g}" for number in numbers[:8])
+                    raise part.error(f"{name} {bound.demand}, but is {shown}")
 
 
-def _problem(name: str, numbers: Sequence[float]) -> str | None:
-    if name in _RANGES:
-        return None if numbers[0] < numbers[1] else "must go from low to high"
-    if not all(map(math.isfinite, numbers)):
-        return "must be finite"
-    if name in _NOT_NEGATIVE and min(numbers) < 0:
-        return "cannot be negative"
-    if name in _DIRECTIONS and math.hypot(*numbers) < 1e-10:
-        return "must have a length above 0"
-    if name == "scale" and not all(numbers):
-        return "cannot be 0"
-    if name == "spring_range" and numbers[0] > numbers[1]:
-        return "must go from low to high"
-    if name.endswith("solref") and (numbers[0] > 0) != (numbers[1] > 0):
-        return "must be two positive numbers, or a negated stiffness and damping"
-    return None
+@cache
+def _bounds_of(kind: type) -> dict[str, list[Bound]]:
+    def within(annotation: Any) -> list[Bound]:
+        inner = [bound for each in get_args(annotation) for bound in within(each)]
+        return [annotation] if isinstance(annotation, Bound) else inner
+
+    return {field.name: within(field.type) or [FINITE] for field in fields(kind)}
 
 
 def _check_joints(body: BodySpec) -> None:
@@ -155,8 +138,8 @@ def _check_joints(body: BodySpec) -> None:
             raise joint.error("a free joint must be the only joint of a child of the world")
         if joint.type == JointType.FREE and joint.range != UNLIMITED:
             raise joint.error("a free joint cannot have limits")
-        if joint.type in (JointType.HINGE, JointType.SLIDE) and math.hypot(*joint.axis) < 1e-10:
-            raise joint.error("axis must have a length above 0")
+        if joint.type in (JointType.HINGE, JointType.SLIDE) and not HAS_LENGTH.holds(joint.axis):
+            raise joint.error(f"axis {HAS_LENGTH.demand}")
         if after_ball and joint.type != JointType.SLIDE:
             raise joint.error("within a body, only slide joints can follow a ball joint")
         after_ball |= joint.type == JointType.BALL

@@ -34,16 +34,15 @@ class Primitive(Shape):
     reach: Callable[..., Any]  # the radius of its bounding sphere
     volume: Callable[..., Any]
     spread: Callable[..., Triple]  # the mean square of each coordinate
-    rule: tuple[str, str] | None = (
-        None  # the key to blame, and why, for a size that is not positive
-    )
+    # Where positive keys can give a size that is not: the key to blame, and why.
+    rule: tuple[str, str] | None = None
 
     def size_from(self, values: Mapping[str, Any]) -> Triple:
         return self.size(*(values[key] for key in self.keys))
 
     def broken_rule(self, values: Mapping[str, Any]) -> tuple[str, str] | None:
         """For positive values of its keys that do not go together."""
-        used = self.size_from(values)[: self.count]
+        used = self.size_from(values)[: self.count] if self.rule else ()
         return self.rule if any(np.any(number <= 0) for number in used) else None
 
     def gyration(self, size: Sequence[Any]) -> Floats:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.shapes import PRIMITIVES
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.geometry.meshes import Mesh
 from lavender_taichi.spec.parts import Vector, vector
@@ -77,31 +78,12 @@ def _principal_axes(inertia: Floats) -> Floats:
 
 def half_extents(shape: GeomType, size: Vector) -> Vector:
     """Of the box round a primitive."""
-    radius, half_length, _ = size
-    heights = {
-        GeomType.SPHERE: radius,
-        GeomType.CAPSULE: radius + half_length,
-        GeomType.CYLINDER: half_length,
-    }
-    return (radius, radius, heights[shape]) if shape in heights else size
+    return PRIMITIVES[shape].extents(*size) if shape in PRIMITIVES else size
 
 
 def weigh_solid(shape: GeomType, size: Vector) -> MassProperties:
-    """A primitive, from its volume and the mean square of each coordinate."""
-    radius, half = size[:2]
-    if shape == GeomType.BOX:
-        volume, spread = 8 * float(np.prod(size)), np.square(size) / 3
-    elif shape in (GeomType.SPHERE, GeomType.ELLIPSOID):
-        radii = half_extents(shape, size)
-        volume, spread = 4 / 3 * np.pi * float(np.prod(radii)), np.square(radii) / 5
-    else:
-        caps = 2 / 3 * radius if shape == GeomType.CAPSULE else 0.0  # as added half length
-        share = caps / (half + caps)
-        of_tube = np.array([radius**2 / 4, radius**2 / 4, half**2 / 3])
-        of_caps = radius**2 / 5 + np.array([0, 0, half**2 + 3 / 4 * half * radius])
-        volume = 2 * np.pi * radius**2 * (half + caps)
-        spread = (1 - share) * of_tube + share * of_caps
-    return MassProperties(volume, np.zeros(3), volume * (spread.sum() - spread), np.eye(3))
+    volume = PRIMITIVES[shape].volume(*size)
+    return MassProperties(volume, np.zeros(3), volume * PRIMITIVES[shape].gyration(size), np.eye(3))
 
 
 def weigh_shell(shape: GeomType, size: Vector) -> MassProperties:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,8 +18,24 @@ from lavender_taichi.core.enums import GeomType, JointType
 from lavender_taichi.core.errors import ModelError
 from lavender_taichi.core.transforms import compose
 from lavender_taichi.model.tables import Physics
+from lavender_taichi.spec.bounds import (
+    FINITE,
+    HAS_LENGTH,
+    NOT_FALLING,
+    NOT_NEGATIVE,
+    NOT_ZERO,
+    ONE_FORM,
+    RISING,
+)
 
 Vector = tuple[float, ...]
+# The compiler checks each field against the bounds in its type. One with none must be finite.
+Amount = Annotated[float, FINITE, NOT_NEGATIVE]
+Amounts = Annotated[Vector, FINITE, NOT_NEGATIVE]
+Quat = Annotated[Vector, FINITE, HAS_LENGTH]
+Range = Annotated[Vector, RISING]
+Interval = Annotated[Vector, FINITE, NOT_FALLING]
+Solref = Annotated[Vector, FINITE, ONE_FORM]
 
 ORIGIN: Vector = (0.0, 0.0, 0.0)
 IDENTITY: Vector = (1.0, 0.0, 0.0, 0.0)
@@ -59,9 +75,9 @@ class MeshSpec(Part):
     path: Path | None = None
     vertices: Vector = ()
     faces: tuple[int, ...] = ()
-    scale: Vector = (1.0, 1.0, 1.0)
+    scale: Annotated[Vector, FINITE, NOT_ZERO] = (1.0, 1.0, 1.0)
     reference_pos: Vector = ORIGIN  # the frame, in the file's axes, that becomes the geom's
-    reference_quat: Vector = IDENTITY
+    reference_quat: Quat = IDENTITY
     inertia: Literal["convex", "exact", "legacy", "shell"] = "convex"
 
 
@@ -72,7 +88,7 @@ class HeightfieldSpec(Part):
     Its geom's size is the half extents in x and y, and the depth of the base below z = 0.
     """
 
-    heights: Vector
+    heights: Amounts
     column_count: int
     nominal_height: float | None = None  # weighed in place of the greatest of the heights
 
@@ -107,9 +123,9 @@ class GeomSpec(Part):
     fit_to_bounds: bool = False  # to the mesh's bounding box, not to its box of equal inertia
     heightfield: HeightfieldSpec | None = None
     pos: Vector = ORIGIN
-    quat: Vector = IDENTITY
-    density: float = 1000.0
-    mass: float | None = None  # takes the place of the density
+    quat: Quat = IDENTITY
+    density: Amount = 1000.0
+    mass: Amount | None = None  # takes the place of the density
     is_shell: bool = False  # a primitive whose mass is on its surface, with a density per area
     fluid_coefficients: Vector | None = None  # given, a fluid acts on it as on an ellipsoid
     contype: int = 1
@@ -118,9 +134,9 @@ class GeomSpec(Part):
     collides_with: tuple[str, ...] | None = None  # the only groups that it may touch; None is all
     condim: int = 3
     priority: int = 0
-    friction: Vector = FRICTION
+    friction: Amounts = FRICTION
     margin: float = 0.0
-    solref: Vector = SOLREF
+    solref: Solref = SOLREF
     solimp: Vector = SOLIMP
     surface: SurfaceSpec | None = None
     rgba: Vector = GREY
@@ -133,7 +149,7 @@ class SiteSpec(Part):
     shape: GeomType = GeomType.SPHERE
     size: Vector = (0.005, 0.005, 0.005)
     pos: Vector = ORIGIN
-    quat: Vector = IDENTITY
+    quat: Quat = IDENTITY
     rgba: Vector = GREY
     group: int = 0
 
@@ -148,7 +164,7 @@ class RecordSpec(Part):
     kind: str
     attributes: tuple[tuple[str, str], ...] = ()  # names and texts, apart from the name and pose
     pos: Vector = ORIGIN
-    quat: Vector = IDENTITY
+    quat: Quat = IDENTITY
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -162,26 +178,26 @@ class JointSpec(Part):
     damping: float = 0.0
     stiffness_per_inertia: float = 0.0  # these two add to those above, by the inertia at qpos0
     damping_per_inertia: float = 0.0
-    armature: float = 0.0
-    friction_loss: float = 0.0
-    friction_solref: Vector = SOLREF
+    armature: Amount = 0.0
+    friction_loss: Amount = 0.0
+    friction_solref: Solref = SOLREF
     friction_solimp: Vector = SOLIMP
-    actuation_range: Vector = UNLIMITED  # of the force of all actuators, and of direct commands
+    actuation_range: Range = UNLIMITED  # of the force of all actuators, and of direct commands
     # How `control_dofs_*` starts out: from its actuators or its inertia, or by `holding_gains.py`.
     gains: Literal["gentle", "holding", "none"] = "gentle"
     pd: Vector | None = None  # kp and kv in place of those. It then starts out holding `reference`
     actuated_compensation: bool = False  # whether gravity compensation is part of that force
-    range: Vector = UNLIMITED  # of a ball, only the upper end counts: its largest angle
+    range: Range = UNLIMITED  # of a ball, only the upper end counts: its largest angle
     margin: float = 0.0
-    solref: Vector = SOLREF
+    solref: Solref = SOLREF
     solimp: Vector = SOLIMP
 
 
 @dataclass(frozen=True, kw_only=True)
 class InertialSpec(Part):
-    mass: float
+    mass: Amount
     pos: Vector = ORIGIN
-    quat: Vector = IDENTITY
+    quat: Quat = IDENTITY
     inertia: Vector  # xx, yy, zz and perhaps xy, xz, yz, in the axes of `quat`
 
 
@@ -206,7 +222,7 @@ class InertiaRules:
 class BodySpec(Part):
     parent: int = 0  # its place among the entity's bodies
     pos: Vector = ORIGIN
-    quat: Vector = IDENTITY
+    quat: Quat = IDENTITY
     inertial: InertialSpec | None = None  # None takes it from the geoms
     inertia_rules: InertiaRules | None = None  # in place of the entity's, but for its total mass
     align_to_inertia: bool = False  # moves the frame of a free, childless body to its inertial one
@@ -226,22 +242,22 @@ class TendonSpec(Part):
 
     terms: tuple[tuple[str, float], ...] = ()  # joints and their coefficients
     segments: tuple[tuple[str, str, float], ...] = ()  # two sites, and the weight of their distance
-    friction_loss: float = 0.0
-    friction_solref: Vector = SOLREF
+    friction_loss: Amount = 0.0
+    friction_solref: Solref = SOLREF
     friction_solimp: Vector = SOLIMP
     stiffness: float = 0.0
     damping: float = 0.0
-    spring_range: Vector | None = None  # None rests where the joints' springs do
-    range: Vector = UNLIMITED
+    spring_range: Interval | None = None  # None rests where the joints' springs do
+    range: Range = UNLIMITED
     margin: float = 0.0
-    solref: Vector = SOLREF
+    solref: Solref = SOLREF
     solimp: Vector = SOLIMP
 
 
 @dataclass(frozen=True, kw_only=True)
 class EqualitySpec(Part):
     active: bool = True
-    solref: Vector = SOLREF
+    solref: Solref = SOLREF
     solimp: Vector = SOLIMP
 
 
@@ -268,7 +284,7 @@ class BodyEqualitySpec(EqualitySpec):
     weld: bool = False
     anchor_a: Vector | None = None  # the point in each body's frame; at least one is given
     anchor_b: Vector | None = None
-    relative_quat: Vector | None = None  # of the second body, in the frame of the first
+    relative_quat: Quat | None = None  # of the second body, in the frame of the first
     torque_scale: float = 1.0
 
 
@@ -288,14 +304,14 @@ class ActuatorSpec(Part):
     gear: Vector = (1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     gain: Vector = (1.0, 0.0, 0.0)
     bias: Vector = ORIGIN
-    damping_ratio: float = 0.0  # above 0, sets the bias on velocity from the inertia at qpos0
-    ctrl_range: Vector = UNLIMITED
-    force_range: Vector = UNLIMITED
+    damping_ratio: Amount = 0.0  # above 0, sets the bias on velocity from the inertia at qpos0
+    ctrl_range: Range = UNLIMITED
+    force_range: Range = UNLIMITED
     dynamics: Literal["none", "integrator", "filter", "filterexact"] = "none"
     time_constant: float = 1.0  # of a filter
-    activation_range: Vector = UNLIMITED
+    activation_range: Range = UNLIMITED
     acts_early: bool = False  # whether the force comes from the activation after the step
-    armature: float = 0.0  # these two add to those of its target, times the gear squared
+    armature: Amount = 0.0  # these two add to those of its target, times the gear squared
     damping: float = 0.0
     per_inertia: bool = False  # whether gain and bias are multiplied by its inertia at qpos0
     max_speed: float | None = None  # at which the force that it can give has fallen to 0
@@ -334,10 +350,10 @@ class InstrumentSpec(Part):
 @dataclass(frozen=True, kw_only=True)
 class ContactSpec(Part):
     condim: int = 3
-    friction: Vector = PAIR_FRICTION  # sliding along each tangent, torsional, rolling about each
+    friction: Amounts = PAIR_FRICTION  # sliding along each tangent, torsional, rolling about each
     margin: float = 0.0
-    solref: Vector = SOLREF
-    friction_solref: Vector | None = None  # None is the same as `solref`
+    solref: Solref = SOLREF
+    friction_solref: Solref | None = None  # None is the same as `solref`
     solimp: Vector = SOLIMP
 
 
@@ -382,7 +398,7 @@ class EntitySpec(Part):
     """One file or one shape. Its bodies are in depth-first order, after one for the world."""
 
     pos: Vector = ORIGIN
-    quat: Vector = IDENTITY
+    quat: Quat = IDENTITY
     bodies: tuple[BodySpec, ...]
     tendons: tuple[TendonSpec, ...] = ()
     equalities: tuple[EqualitySpec, ...] = ()

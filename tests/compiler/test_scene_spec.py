@@ -147,7 +147,7 @@ def test_primitives(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"shape": "spere"}, "the nearest valid name is 'sphere'"),
+        ({"shape": "spere"}, "did you mean 'sphere'"),
         ({"shape": "box", "size": 1}, "the size of a box must be 3 finite numbers"),
         ({"shape": "sphere", "size": -1}, "the size of a sphere must be positive"),
         ({"shape": "sphere", "size": 1, "density": 0}, "the sphere: a body that moves needs mass"),

@@ -7,10 +7,10 @@ import numpy as np
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.enums import GeomType, JointType
 from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.shapes import PRIMITIVES
 from lavender_taichi.experiments.planning.quantities import Outline
 from lavender_taichi.model.tables import Model
 from lavender_taichi.scene import Actuator, Link
-from lavender_taichi.scene.built.resizing import ARGUMENTS
 
 Known = Mapping[str, Floats]  # by key, those of a part's values that do not depend on the run
 
@@ -53,13 +53,12 @@ def require_of_actuator(outline: Outline, actuator: Actuator, key: str, known: K
 
 
 def _require_size(name: str, shapes: list[GeomType], key: str, known: Known) -> None:
-    if len(shapes) != 1 or shapes[0] not in ARGUMENTS:
+    if len(shapes) != 1 or not (shape := PRIMITIVES.get(shapes[0])):
+        *words, last = (each.word for each in PRIMITIVES.values())
         raise ConfigError(
-            f"{name} has no size of its own: it must be one box, sphere, capsule, cylinder or "
-            "ellipsoid"
+            f"{name} has no size of its own: it must be one {', '.join(words)} or {last}"
         )
-    if key not in (keys := ARGUMENTS[shapes[0]]):
-        raise ConfigError(f"{name} is a {shapes[0].name.lower()}; expected {' or '.join(keys)}")
-    is_short = np.any(known.get("length", np.inf) <= 2 * known.get("radius", 0))
-    if shapes[0] == GeomType.CAPSULE and is_short:
-        raise ConfigError("a capsule's length is tip to tip, so it must exceed twice the radius")
+    if key not in shape.keys:
+        raise ConfigError(f"{name} is a {shape.word}; expected {' or '.join(shape.keys)}")
+    if known.keys() >= set(shape.keys) and (rule := shape.broken_rule(known)):
+        raise ConfigError(f"a {shape.word}'s {': '.join(rule)}")

@@ -10,8 +10,9 @@ import numpy as np
 from lavender_taichi import morphs
 from lavender_taichi.core.errors import ConfigError, ModelError
 from lavender_taichi.core.paths import expanded, find_model_file
-from lavender_taichi.geometry.decomposition import decomposed, decomposed_solid
-from lavender_taichi.loaders import load_mjcf, primitive_spec, terrain_spec
+from lavender_taichi.geometry.decomposition import decomposed
+from lavender_taichi.loaders import load_mjcf
+from lavender_taichi.loaders.primitives import morph_spec
 from lavender_taichi.loaders.urdf import is_urdf, load_urdf
 from lavender_taichi.model.tables import Physics
 from lavender_taichi.options import RigidOptions, SimOptions
@@ -28,9 +29,11 @@ class WholeFile(NamedTuple):
 
 def located(morph: morphs.Morph) -> morphs.Morph:
     """With absolute paths, which still hold once the current folder has changed."""
-    paths = {}
+    paths: dict[str, object] = {}
     if isinstance(morph, morphs.Robot | morphs.Mesh):
         paths["file"] = find_model_file(morph.file)
+    if isinstance(morph, morphs.Robot):
+        paths["assets"] = tuple(expanded(folder, Path.cwd()) for folder in morph.assets)
     if isinstance(morph, morphs.URDF) and morph.package_root:
         paths["package_root"] = expanded(morph.package_root, Path.cwd())
     return morph.model_copy(update=paths)
@@ -40,53 +43,23 @@ def spec_of(morph: morphs.Morph) -> SceneSpec:
     match morph:
         case morphs.MJCF() | morphs.URDF():
             return _robot(morph)
-        case morphs.Plane():
-            return primitive_spec("plane", friction=morph.friction)
-        case morphs.Terrain():
-            heights = np.multiply(morph.height_field, morph.vertical_scale)
-            return terrain_spec(heights, morph.horizontal_scale, friction=morph.friction)
-        case morphs.Box() | morphs.Ellipsoid():
-            shape = "box" if isinstance(morph, morphs.Box) else "ellipsoid"
-            return _primitive(morph, shape, *(extent / 2 for extent in morph.size))
-        case morphs.Sphere():
-            return _primitive(morph, "sphere", morph.radius)
-        case morphs.Capsule():
-            return _primitive(morph, "capsule", morph.radius, morph.length / 2 - morph.radius)
-        case morphs.Cylinder():
-            return _primitive(morph, "cylinder", morph.radius, morph.height / 2)
-        case morphs.Mesh():
-            return _mesh(morph)
+        case morphs.Plane() | morphs.Terrain() | morphs.Shape() if hasattr(morph, "geom_type"):
+            return morph_spec(morph)
     raise ConfigError(f"expected a morph, such as lt.morphs.Plane(), got {morph!r}")
-
-
-def _primitive(morph: morphs.Shape, shape: str, *size: float) -> SceneSpec:
-    return primitive_spec(
-        shape, size, fixed=morph.fixed, density=morph.density, friction=morph.friction
-    )
-
-
-def _mesh(morph: morphs.Mesh) -> SceneSpec:
-    spec = primitive_spec(
-        "mesh",
-        file=find_model_file(morph.file),
-        scale=morph.scale,
-        fixed=morph.fixed,
-        density=morph.density,
-        friction=morph.friction,
-    )
-    if morph.decompose:
-        spec.entities = [decomposed_solid(entity) for entity in spec.entities]
-    return spec
 
 
 def _robot(morph: morphs.MJCF | morphs.URDF) -> SceneSpec:
     path = find_model_file(morph.file)
     if isinstance(morph, morphs.URDF):
         spec = load_urdf(
-            path, fixed=morph.fixed, package_root=morph.package_root, decompose=morph.decompose
+            path,
+            fixed=morph.fixed,
+            package_root=morph.package_root,
+            decompose=morph.decompose,
+            assets=morph.assets,
         )
     else:
-        spec = load_mjcf(path)
+        spec = load_mjcf(path, assets=morph.assets)
         if morph.decompose:
             spec.entities = [decomposed(entity) for entity in spec.entities]
     if morph.scale != 1:
