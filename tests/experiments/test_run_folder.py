@@ -11,11 +11,11 @@ import subprocess
 import sys
 import time
 from html.parser import HTMLParser
-from pathlib import Path
 
 import numpy as np
 import pytest
 from experiment_files import with_stages
+from released import FILES
 from sweep_files import interruptible
 
 import lavender_taichi as lt
@@ -27,7 +27,7 @@ from lavender_taichi.experiments.schema.config import load_experiment
 from lavender_taichi.recording import Recording
 from lavender_taichi.runtime import CodeSceneEnv
 
-VERSION_1 = Path(__file__).parent / "files" / "run_version_1"
+VERSION_1 = FILES / "run"
 WAIT = "type: wait, steps: 1"
 
 
@@ -190,14 +190,6 @@ def test_what_a_full_disk_or_a_kill_left_can_be_overwritten(tmp_path, monkeypatc
     monkeypatch.setattr(os, "fsync", fsync)
     run_into_folder(load_experiment(with_stages(tmp_path, WAIT)), out, overwrite=True)
     assert read_manifest(out)["status"] == "finished"
-
-
-def test_a_folder_of_format_1_still_reproduces():
-    assert read_manifest(VERSION_1)["version"] == 1
-    (stage,) = json.loads((VERSION_1 / "metrics.json").read_text())["stages"]
-    result = run_experiment(load_experiment(VERSION_1 / "config.yaml"))
-    stored = [env["metrics"]["speed"] for env in stage["envs"]]
-    assert result.stages[0].metrics["speed"].values == pytest.approx(stored, rel=1e-5)
 
 
 def test_an_error_on_the_way_leaves_a_run_that_says_so(tmp_path):

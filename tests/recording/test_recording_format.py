@@ -4,18 +4,18 @@ import json
 import re
 import shutil
 import sys
-from pathlib import Path
 from urllib.parse import unquote
 
 import counting
 import numpy as np
 import pytest
+from released import FILES
 
 import lavender_taichi as lt
 from lavender_taichi.core.extras import install_command
 from lavender_taichi.recording import Recording, RecordingError, RecordingWriter
 
-VERSION_1 = Path(__file__).parent / "files" / "version_1"
+VERSION_1 = FILES / "recording"
 ROWS = np.zeros((2, 3), np.float32)
 
 
@@ -30,15 +30,6 @@ def test_steps_stay_aligned_across_partial_resets_and_chunks(tmp_path, chunk_byt
     assert np.bincount(episodes.env, episodes.length).tolist() == [23] * 4
     assert (episodes.marked == (episodes.end == "timeout")).all()
     assert (episodes.passed == episodes.marked & (episodes.episode % 2 == 0)).all()
-
-
-def test_version_1_stays_readable():
-    recording = Recording(VERSION_1)
-    counting.assert_is_counted(recording.read())
-    assert recording.complete
-    assert recording.metadata == {"intrinsics": np.eye(3).tolist()}
-    assert recording.subsets == {("camera", "rgb"): (3, 1)}
-    assert recording.episodes().length.tolist() == [2, 2, 2, 1, 3, 3, 1, 4, 3, 5, 2]
 
 
 def test_frames_are_stored_about_once_in_chunks_of_bounded_size(tmp_path):

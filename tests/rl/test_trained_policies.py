@@ -89,12 +89,6 @@ def test_no_two_seeds_share_an_episode():
     assert min(np.diff(np.array([*starts, 2**64], object))) >= MOST_ROWS
 
 
-def test_a_checkpoint_of_version_1_still_gives_the_same_actions():
-    """They are those of the torch network that was saved."""
-    actions = load_policy(VERSION_1)([[0.1, -0.2, 0.05, 0.3, -0.4], [-0.3, 0.4, -0.1, 0, 0.2]])
-    assert actions[:, 0] == pytest.approx([-0.236413, 0.313337], abs=1e-5)
-
-
 class _Trap:
     def __init__(self, file):
         self.file = file

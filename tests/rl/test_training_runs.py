@@ -9,7 +9,7 @@ import time
 import numpy as np
 import pytest
 from PIL import Image
-from rl_helpers import HERE, TASKS, VERSION_1, curve_of, lavender, need, need_training, train_words
+from rl_helpers import HERE, TASKS, curve_of, lavender, need, need_training, train_words
 
 import lavender_taichi as lt
 from lavender_taichi.rl.checkpoint import read_checkpoint
@@ -76,14 +76,6 @@ def test_a_killed_run_goes_on_as_if_nothing_had_happened(tmp_path):
     assert without_time(killed) == without_time(whole)
     assert logged(killed, "kl")["steps"] == list(range(64, 64 * updates + 1, 64))
     np.testing.assert_equal(read_checkpoint(killed).arrays, read_checkpoint(whole).arrays)
-
-
-def test_a_run_of_version_1_can_be_resumed(tmp_path):
-    for name in ("checkpoint.npz", "config.yaml"):
-        (tmp_path / name).write_bytes((VERSION_1 / name).read_bytes())
-    words = "--out", tmp_path, "--resume", "--set", "total_steps=192", "--threads", 1
-    assert lavender("train", tmp_path / "config.yaml", *words) == 0
-    assert [row["steps"] for row in curve_of(tmp_path)] == ["64", "128", "192"]
 
 
 def test_a_run_is_replaced_only_when_asked(tmp_path, capsys):

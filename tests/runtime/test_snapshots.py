@@ -229,21 +229,6 @@ def test_room_for_contacts_may_differ_while_they_fit():
         busy_scene(1, max_contacts=4).restore(stored)
 
 
-def test_a_snapshot_of_version_1_opens_whole():
-    stored, scene = (HERE / "files" / "version_1.snapshot").read_bytes(), busy_scene(2)
-    scene.restore(stored)
-    (header, payload), offset = split(stored), 0
-    restored = contents(scene.snapshot())[1]
-    for name, dtype, width in header["arrays"]:
-        values = np.frombuffer(payload, dtype, 2 * width, offset).reshape(2, width)
-        assert np.array_equal(restored[name], values), name
-        offset += values.nbytes
-    assert scene.get_time() == pytest.approx(0.15)
-    assert scene.get_link("arm").get_mass() == pytest.approx([1.45544253, 0.90468007])
-    scene.step(10)
-    assert not scene.get_status().any()
-
-
 LIKE = """
 <option density="{density}"/>
 <asset><mesh name="rock" vertex="0 0 0 1 0 0 0 1 0 0 0 1" scale="{rock} 1 1"/></asset>

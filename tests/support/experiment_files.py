@@ -3,7 +3,9 @@
 import shutil
 from pathlib import Path
 
-SAMPLE = Path(__file__).parents[1] / "experiments" / "files" / "version_1.yaml"
+from released import FILES
+
+SAMPLE = FILES / "experiment.yaml"
 TEXT = SAMPLE.read_text(encoding="utf-8")
 
 

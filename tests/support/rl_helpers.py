@@ -8,12 +8,13 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+from released import FILES
 
 from lavender_taichi import cli
 
 HERE = Path(__file__).resolve().parent
 TASKS = HERE / "toy_tasks.py"
-VERSION_1 = HERE.parent / "rl" / "files" / "version_1"
+VERSION_1 = FILES / "training"
 TINY = {"num_envs": 8, "rollout_steps": 8, "minibatches": 2, "actor": [8], "critic": [8]}
 
 

@@ -10,6 +10,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from released import FILES
 from sweep_files import (
     BALL,
     ENDLESS,
@@ -167,7 +168,7 @@ def test_a_crash_spares_the_others_and_an_ended_sweep_leaves_no_process(tmp_path
 
 
 def test_a_point_of_version_1_stays_readable(tmp_path):
-    file = Path(shutil.copy(Path(__file__).parent / "files" / "point.json", tmp_path))
+    file = Path(shutil.copy(FILES / "point.json", tmp_path))
     assert Outcome.load(tmp_path).metrics["stages.0.height"].worst == height_after(20)
     file.write_text(file.read_text()[:40])
     assert Outcome.load(tmp_path) is None

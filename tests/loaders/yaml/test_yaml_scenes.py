@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from released import FILES
 from scenes import FRANKA
 from typer.testing import CliRunner
 
@@ -21,7 +22,7 @@ from lavender_taichi.experiments.schema.config import ExperimentConfig
 from lavender_taichi.loaders.yaml.scene_config import EXPERIMENT_KEYS, MORPH_TYPES, SceneConfig
 from lavender_taichi.options import RigidOptions, SimOptions
 
-SAMPLE = Path(__file__).parent / "files" / "scene_version_1.yaml"
+SAMPLE = FILES / "scene.yaml"
 TEXT = SAMPLE.read_text(encoding="utf-8")
 MANUAL = (Path(__file__).parents[3] / "docs" / "yaml.md").read_text(encoding="utf-8")
 HILLS = [[0, 0.1, 0.25], [0.5, -0.3, 0]]

@@ -1,23 +1,22 @@
 """The JSON Schema accepts what the reader does, and catches the usual mistakes."""
 
 import json
-from pathlib import Path
 
 import pytest
 import typer
 import yaml
 from jsonschema import Draft202012Validator
+from released import FILES
 from typer.testing import CliRunner
 
 from lavender_taichi.cli.schema import schema
 from lavender_taichi.core.paths import CONFIGS_DIR
 
-TESTS = Path(__file__).parents[2]
 SAMPLES = [
     *sorted(CONFIGS_DIR.glob("*.yaml")),
     *sorted(CONFIGS_DIR.glob("sweeps/*.yaml")),
-    TESTS / "experiments" / "files" / "version_1.yaml",
-    TESTS / "loaders" / "yaml" / "files" / "scene_version_1.yaml",
+    FILES / "experiment.yaml",
+    FILES / "scene.yaml",
 ]
 SCENE = "{version: 1, scene: {%s}}"
 STAGE = "{version: 1, scene: {}, stages: [{%s}]}"

@@ -17,3 +17,4 @@ stages:
       near: 0.1 * force / mass
       tolerance: 1e-5
 batch_size: 2
+record: {observe: [bodies.ball.position]}
