@@ -6,6 +6,7 @@ import numpy as np
 
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.extras import install_command
 from lavender_taichi.geometry.coacd_parts import MAX_PARTS, coacd_parts
 from lavender_taichi.geometry.hulls import HullError, hull_triangles
 from lavender_taichi.geometry.meshes import Mesh, MeshCache
@@ -82,8 +83,8 @@ def _convex_parts(mesh: Mesh) -> list[Floats]:
     try:
         return [points for points in coacd_parts(vertices, faces) if _hull_volume(points)]
     except ImportError:
-        raise mesh.spec.error(
-            'splitting a concave mesh needs CoACD: pip install "lavender_taichi[decompose]"'
+        raise mesh.error(
+            f"is concave, and splitting it needs CoACD: {install_command('decompose')}"
         ) from None
 
 

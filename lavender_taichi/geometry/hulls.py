@@ -1,9 +1,10 @@
 """Convex hulls as polytopes with polygonal faces, each in the frame of a tight box."""
 
-from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from lavender_taichi.core.cache import cached_arrays
 from lavender_taichi.core.columns import Floats, Ints
 
 # As shares of the mesh's size: how rough a face may be, which allows for the digits that mesh
@@ -11,26 +12,26 @@ from lavender_taichi.core.columns import Floats, Ints
 FLATNESS = 2e-5
 CLIMB_ERROR = 1e-4
 MAX_HULL_VERTICES = 20_000
+_FEW_POINTS = 100  # their hull is found as quickly as a file is read
 _BOX_CANDIDATES = 12
+_TAILS, _HEADS = [1, 2, 0], [2, 0, 1]  # of the side that faces each corner of a triangle
 
 
 class HullError(ValueError):
-    """The points have no usable hull."""
+    """The points have no usable hull. The message follows the name of their mesh."""
 
 
-@dataclass(frozen=True, eq=False)
-class Polytope:
+class Polytope(NamedTuple):
     vertices: Floats
-    faces: list[list[int]]  # anticlockwise, seen from outside
+    edges: Ints  # rows of tail, head and face, sorted; anticlockwise round a face, from outside
     normals: Floats
     centre: Floats  # the pose of its frame among the points that it was made from
     axes: Floats
 
 
-@dataclass(frozen=True, eq=False)
-class Triangles:
+class Triangles(NamedTuple):
     corners: Ints  # anticlockwise, seen from outside
-    neighbours: list[list[int]]
+    neighbours: Ints  # across the side that faces each corner
     normals: Floats
     areas: Floats
 
@@ -39,155 +40,182 @@ def unit_cube() -> Polytope:
     """Vertex `i` is at +1 along x, y and z where bits 0, 1 and 2 of `i` are set."""
     vertices = np.array([[2.0 * (i >> axis & 1) - 1 for axis in range(3)] for i in range(8)])
     faces = [[1, 3, 7, 5], [2, 6, 7, 3], [4, 5, 7, 6], [0, 4, 6, 2], [0, 1, 5, 4], [0, 2, 3, 1]]
-    return Polytope(vertices, faces, np.vstack([np.eye(3), -np.eye(3)]), np.zeros(3), np.eye(3))
+    edges = sorted((face[k - 1], face[k], row) for row, face in enumerate(faces) for k in range(4))
+    normals = np.vstack([np.eye(3), -np.eye(3)])
+    return Polytope(vertices, np.array(edges, np.int32), normals, np.zeros(3), np.eye(3))
+
+
+def following_edges(tails: Ints, heads: Ints, faces: Ints) -> Any:
+    """For each half-edge, the one that leaves its head on the same face."""
+    starts = faces.astype(np.int64) << 32
+    order = np.argsort(starts + tails)
+    return order[np.searchsorted((starts + tails)[order], starts + heads)]
 
 
 def hull_triangles(points: Floats) -> Triangles:
     from scipy.spatial import ConvexHull, QhullError
 
     flat = HullError(
-        "the mesh is flat, or has under 4 vertices, so it encloses no volume: give it some "
-        "thickness, or use a box or a plane"
+        "is flat, or has under 4 vertices, so it encloses no volume: give it some thickness, or "
+        "use a box or a plane"
     )
+    distinct = _distinct(points)
     try:
-        hull = ConvexHull(points)
+        hull = ConvexHull(points[distinct])
     except (QhullError, ValueError):
         raise flat from None
-    if hull.volume < 2 * FLATNESS * hull.area * np.ptp(points, axis=0).max():
+    if hull.volume < 2 * FLATNESS * hull.area * (hull.max_bound - hull.min_bound).max():
         raise flat
-    if len(hull.vertices) > MAX_HULL_VERTICES:
-        raise HullError(
-            f"a hull may have at most {MAX_HULL_VERTICES:,} vertices: simplify the mesh"
-        )
-    neighbours, normals = hull.neighbors.tolist(), hull.equations[:, :3]
-    corners = _consistently_wound(hull.simplices.tolist(), neighbours)
-    a, b, c = points[corners].transpose(1, 0, 2)
+    if len(hull.simplices) // 2 + 2 > MAX_HULL_VERTICES:
+        raise HullError(f"has a hull of over {MAX_HULL_VERTICES:,} vertices: simplify it")
+    corners, neighbours = distinct[hull.simplices], hull.neighbors
+    normals, turned = hull.equations[:, :3], _wound_against_the_first(corners, neighbours)
+    a, b, c = points[corners.T]
     areas = np.einsum("ij,ij->i", np.cross(b - a, c - a), normals) / 2
-    return Triangles(
-        corners if areas.sum() > 0 else corners[:, ::-1], neighbours, normals, abs(areas)
-    )
+    turned ^= np.where(turned, -areas, areas).sum() < 0
+    corners[turned], neighbours[turned] = corners[turned, ::-1], neighbours[turned, ::-1]
+    return Triangles(corners, neighbours, normals, abs(areas))
 
 
-def _consistently_wound(corners: list[list[int]], neighbours: list[list[int]]) -> Ints:
-    """Spread one triangle's winding to the rest, as a sliver's cannot be told from its shape."""
-    seen, pending = {0}, [0]
-    while pending:
-        triangle = pending.pop()
-        a, b, c = corners[triangle]
-        for other in neighbours[triangle]:
-            if other not in seen:
-                p, q, r = corners[other]
-                if not {(a, b), (b, c), (c, a)}.isdisjoint(((p, q), (q, r), (r, p))):
-                    corners[other].reverse()
-                seen.add(other)
-                pending.append(other)
-    return np.array(corners, np.int32)
+def _distinct(points: Floats) -> Ints:
+    """The places of the points without their repeats, of which STL has five for each."""
+    order = np.argsort(np.einsum("ij,j->i", points, (1, np.e, np.pi)))
+    x, y, z = np.diff(points.take(order, axis=0), axis=0, prepend=np.nan).T != 0
+    return np.sort(np.minimum.reduceat(order, np.flatnonzero(x | y | z))).astype(np.int32)
+
+
+def _wound_against_the_first(corners: Ints, neighbours: Ints) -> Any:
+    """Found from shared sides, as a sliver's winding cannot be told from its shape."""
+    count, tails, heads = len(corners), corners[:, _TAILS], corners[:, _HEADS]
+    clashes = np.zeros(corners.shape, bool)
+    for side in range(3):
+        clashes |= (tails[neighbours, side] == tails) & (heads[neighbours, side] == heads)
+    # Each triangle is a node as it is, and another turned over. Those that agree are linked.
+    groups = _components(np.vstack([neighbours + count * clashes, neighbours + count * ~clashes]))
+    return groups[:count] != groups[0]
+
+
+def _components(links: Any) -> Any:
+    """The connected group of each node, given a row of the nodes that it is linked to."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
+
+    count, starts = len(links), np.arange(0, links.size + 1, links.shape[1], np.int32)
+    graph = csr_array((np.ones(links.size), links.ravel().astype(np.int32), starts), (count, count))
+    return connected_components(graph, connection="strong")[1]
+
+
+def cached_polytope(points: Floats) -> Polytope:
+    if len(points) < _FEW_POINTS:
+        return convex_polytope(points)
+    return Polytope(*cached_arrays("hulls", convex_polytope, points))
 
 
 def convex_polytope(points: Floats) -> Polytope:
     while True:
         triangles = hull_triangles(points)
+        used, corners = np.unique(triangles.corners, return_inverse=True)
+        points, triangles = points[used], triangles._replace(corners=corners.reshape(-1, 3))
         size = float(np.ptp(points, axis=0).max())
-        patches = _flat_patches(
-            points, triangles, list(range(len(triangles.areas))), FLATNESS * size
-        )
-        corners = _true_corners(triangles, patches)
-        if len(corners) == len(np.unique(triangles.corners)):
+        leaders = _flat_patches(points, triangles, np.zeros(len(triangles.areas)), FLATNESS * size)
+        # A vertex where fewer than three faces meet is inside a face, or along an edge.
+        is_corner = np.bincount(_rims(triangles, leaders)[0], minlength=len(points)) >= 3
+        if is_corner.all():
             break
-        points = points[corners]
-    polygons = _polygons(points, points[corners], triangles, patches, size)
-    areas = np.array([triangles.areas[patch].sum() for patch, _ in polygons])
-    normals = np.array([triangles.normals[patch[0]] for patch, _ in polygons])
-    renumbered = {int(old): new for new, old in enumerate(corners)}
-    faces = [[renumbered[vertex] for vertex in outline] for _, outline in polygons]
-    vertices = points[corners]
-    axes = _tight_axes(vertices, faces, normals, areas)
-    local = vertices @ axes
-    middle = (local.min(axis=0) + local.max(axis=0)) / 2
-    return Polytope(local - middle, faces, normals @ axes, axes @ middle, axes)
-
-
-def _flat_patches(
-    points: Floats, triangles: Triangles, members: list[int], tolerance: float
-) -> list[list[int]]:
-    """Group the triangles that lie in the plane of a larger one, which leads its group."""
-    corners, free, patches = triangles.corners, set(members), []
-    for seed in sorted(members, key=lambda triangle: -triangles.areas[triangle]):
-        if seed not in free:
-            continue
-        free.remove(seed)
-        normal, patch = triangles.normals[seed], [seed]
-        floor = points[corners[seed, 0]] @ normal - tolerance
-        for triangle in patch:  # which grows as it is walked
-            for other in triangles.neighbours[triangle]:
-                if other in free and min((points[corners[other]] @ normal).tolist()) >= floor:
-                    free.remove(other)
-                    patch.append(other)
-        patches.append(patch)
-    return patches
-
-
-def _true_corners(triangles: Triangles, patches: list[list[int]]) -> Ints:
-    """The vertices where three or more faces meet; any other is inside a face or along an edge."""
-    corners = triangles.corners.tolist()
-    touched = [vertex for patch in patches for vertex in {v for t in patch for v in corners[t]}]
-    return np.flatnonzero(np.bincount(touched) >= 3).astype(np.int32)
-
-
-def _polygons(
-    points: Floats, vertices: Floats, triangles: Triangles, patches: list[list[int]], size: float
-) -> list[tuple[list[int], list[int]]]:
-    """Each patch with its outline. One that would make a poor face is split into flatter ones."""
-    polygons = []
+        points = points[is_corner]
+    is_poor = np.ones(len(leaders), bool)
     for tighter in (FLATNESS / 30, 1e-12, -np.inf):
-        rejected = []
-        for patch in patches:
-            outline, normal = _outline(triangles, patch), triangles.normals[patch[0]]
-            if len(patch) == 1 or _is_sound(points[outline], normal, vertices, size):
-                polygons.append((patch, outline))
-            else:
-                rejected += _flat_patches(points, triangles, patch, tighter * size)
-        patches = rejected
-    return polygons + [(patch, _outline(triangles, patch)) for patch in patches]
+        is_poor = np.isin(leaders, _poor_faces(points, triangles, leaders, is_poor, size))
+        if not is_poor.any():
+            break
+        flatter = _flat_patches(
+            points, triangles, np.where(is_poor, leaders, np.nan), tighter * size
+        )
+        leaders = np.where(is_poor, flatter, leaders)
+    leading, faces = np.unique(leaders, return_inverse=True)
+    edges, normals = np.column_stack(_rims(triangles, faces)), triangles.normals[leading]
+    edges = edges[np.argsort(edges[:, 0] * len(points) + edges[:, 1])].astype(np.int32)
+    axes = _tight_axes(points, edges, normals, np.bincount(faces, triangles.areas))
+    local = points @ axes
+    middle = (local.min(axis=0) + local.max(axis=0)) / 2
+    return Polytope(local - middle, edges, normals @ axes, axes @ middle, axes)
 
 
-def _is_sound(outline: Floats, normal: Floats, vertices: Floats, size: float) -> bool:
-    """Whether a face is convex, and the plane of each of its corners has the hull beneath it.
+def _flat_patches(points: Floats, triangles: Triangles, groups: Floats, tolerance: float) -> Any:
+    """For each triangle, the largest of its group whose plane it lies in: its patch's leader.
 
-    Where one has not, a climb can stall there for want of the diagonals that merging removed.
+    A triangle whose group is NaN is left alone.
     """
-    turns = np.cross(outline - np.roll(outline, 1, axis=0), np.roll(outline, -1, axis=0) - outline)
-    if not len(outline) or (turns @ normal <= 0).any():
-        return False
-    overhang = (turns @ vertices.T).max(axis=1) - (turns * outline).sum(axis=1)
-    return bool((overhang <= CLIMB_ERROR * size * np.linalg.norm(turns, axis=1)).all())
+    corners, neighbours, normals, areas = triangles
+    order = np.argsort(-areas, kind="stable")
+    ranks = np.argsort(order)
+    beyond = corners.sum(axis=1)[neighbours] - corners[:, _TAILS] - corners[:, _HEADS]
+    floors = np.einsum("ij,ij->i", points[corners[:, 0]], normals) - tolerance
+    is_open = groups[neighbours] == groups[:, None]
+    is_level = np.einsum("ikj,ij->ik", points[beyond], normals) >= floors[:, None]
+    # Most triangles have no smaller one in their plane, and need no walk.
+    seeds = order[(is_open & is_level & (ranks[neighbours] > ranks[:, None])).any(axis=1)[order]]
+    across = np.where(is_open, neighbours, np.arange(len(areas))[:, None]).ravel().tolist()
+    far, (xs, ys, zs), rank = beyond.ravel().tolist(), points.T.tolist(), ranks.tolist()
+    leaders = list(range(len(areas)))
+    planes = zip(seeds.tolist(), *normals[seeds].T.tolist(), floors[seeds].tolist(), strict=True)
+    for seed, x, y, z, floor in planes:
+        patch = [seed] if leaders[seed] == seed else []
+        for triangle in patch:  # which grows as it is walked
+            for side in range(3 * triangle, 3 * triangle + 3):
+                other, tip = across[side], far[side]
+                is_free = leaders[other] == other and rank[other] > rank[seed]
+                if is_free and x * xs[tip] + y * ys[tip] + z * zs[tip] >= floor:
+                    leaders[other] = seed
+                    patch.append(other)
+    return np.array(leaders)
 
 
-def _outline(triangles: Triangles, patch: list[int]) -> list[int]:
-    """The vertices round a patch, or none if its rim is not a single loop."""
-    corners: list[list[int]] = triangles.corners[patch].tolist()
-    if len(corners) == 1:
-        return corners[0]
-    edges = {edge for a, b, c in corners for edge in ((a, b), (b, c), (c, a))}
-    rim = [(tail, head) for tail, head in edges if (head, tail) not in edges]
-    following = dict(rim)
-    outline = [min(following)]
-    while len(outline) < len(rim):
-        outline.append(following[outline[-1]])
-    return outline if len(set(outline)) == len(rim) else []
+def _rims(triangles: Triangles, faces: Any) -> tuple[Any, Any, Any]:
+    """The tails, heads and faces of the half-edges between different faces."""
+    corners, on_rim = triangles.corners, faces[triangles.neighbours] != faces[:, None]
+    return corners[:, _TAILS][on_rim], corners[:, _HEADS][on_rim], faces[on_rim.nonzero()[0]]
 
 
-def _tight_axes(vertices: Floats, faces: list[list[int]], normals: Floats, areas: Floats) -> Floats:
+def _poor_faces(
+    points: Floats, triangles: Triangles, leaders: Any, doubted: Any, size: float
+) -> Any:
+    """The doubted faces that are not one convex loop, or have a corner whose plane cuts the hull.
+
+    A climb can stall at such a corner, for want of the diagonals that merging removed.
+    """
+    rims, is_merged = _rims(triangles, leaders), np.bincount(leaders, doubted) > 1
+    tails, heads, faces = (column[is_merged[rims[2]]] for column in rims)
+    if not len(faces):
+        return faces
+    following, sides = following_edges(tails, heads, faces), points[heads] - points[tails]
+    turns, normals = np.cross(sides, sides[following]), triangles.normals[faces]
+    loops = _components(following[:, None])
+    is_poor = np.einsum("ij,ij->i", turns, normals) <= 0
+    is_poor |= np.bincount(loops)[loops] < np.bincount(faces)[faces]
+    turns /= np.linalg.norm(turns, axis=1, keepdims=True).clip(1e-300)
+    # The hull is under the face's own plane, so a corner that tilts little from it is safe.
+    tilted = ~is_poor & (np.linalg.norm(turns - normals, axis=1) > (CLIMB_ERROR - FLATNESS) / 2)
+    columns = np.ascontiguousarray(points.T)
+    for some in np.array_split(np.flatnonzero(tilted), 1 + tilted.sum() * len(points) // 2**16):
+        overhang = (turns[some] @ columns).max(axis=1) - (turns[some] * points[heads[some]]).sum(1)
+        is_poor[some] = overhang > CLIMB_ERROR * size
+    return faces[is_poor]
+
+
+def _tight_axes(vertices: Floats, edges: Ints, normals: Floats, areas: Floats) -> Floats:
     """The smallest box among those on the given axes, the principal axes and the largest faces."""
     principal = np.linalg.eigh(np.cov(vertices.T))[1]
-    candidates = [np.eye(3), principal * np.sign(np.linalg.det(principal))]
-    for face in np.argsort(-areas)[:_BOX_CANDIDATES]:
-        outline, z = vertices[faces[face]], normals[face]
-        across = np.cross(z, np.roll(outline, -1, axis=0) - outline)
-        lengths = np.linalg.norm(across, axis=1)
-        for side in np.argsort(-lengths)[:3]:
-            y = across[side] / lengths[side]
-            candidates.append(np.column_stack([np.cross(y, z), y, z]))
-    volumes = np.ptp(vertices @ np.array(candidates), axis=1).prod(axis=1)
+    tails, heads, faces = edges.T
+    sides, chosen = vertices[heads] - vertices[tails], []
+    for face in np.argsort(-areas, kind="stable")[:_BOX_CANDIDATES]:
+        own = np.flatnonzero(faces == face)
+        chosen += own[np.argsort(-np.linalg.norm(sides[own], axis=1))[:3]].tolist()
+    z = normals[faces[chosen]]
+    y = np.cross(z, sides[chosen])
+    y /= np.linalg.norm(y, axis=1, keepdims=True)
+    given = [np.eye(3), principal.T * np.sign(np.linalg.det(principal))]
+    candidates = np.concatenate([given, np.stack([np.cross(y, z), y, z], axis=1)])
+    volumes = np.ptp(candidates @ np.ascontiguousarray(vertices.T), axis=2).prod(axis=1)
     # Rounding must not turn a mesh that is already square to its axes.
-    return np.array(candidates[int(np.argmax(volumes <= volumes.min() * (1 + 1e-9)))])
+    return np.array(candidates[np.argmax(volumes <= volumes.min() * (1 + 1e-9))].T)

@@ -4,6 +4,7 @@ import io
 import json
 import re
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from xml.etree import ElementTree
@@ -20,6 +21,7 @@ MAX_MESH_VERTICES = 20_000_000  # counting each use of a part that a file's node
 Piece = tuple[Floats, Ints]
 
 _NO_FACES: Ints = np.empty((0, 3), np.int32)
+_STL_TRIANGLE = np.dtype([("normal", "<f4", 3), ("corners", "<f4", (3, 3)), ("colour", "<u2")])
 _NOT_GEOMETRY = re.compile(
     "library_(images|effects|materials|lights|cameras|animations)|instance_(light|camera)"
     "|bind_material|extra|contributor|created|modified"
@@ -31,7 +33,7 @@ def read_mesh_file(spec: MeshSpec, path: Path) -> Piece:
     """All of a file's parts, each where its node puts it, in the file's own axes."""
     kind = path.suffix.lower().lstrip(".")
     if kind not in _READERS:
-        raise spec.error(f"{path.name} is not supported: convert it to OBJ, STL, DAE or GLB")
+        raise spec.error(f"{path} is not supported: convert it to OBJ, STL, DAE or GLB")
     if not is_file(path):
         raise spec.error(f"there is no mesh file at {path}")
     if path.stat().st_size > MAX_MESH_BYTES:
@@ -72,19 +74,51 @@ def _with_trimesh(raw: bytes, kind: str) -> Iterator[Piece]:
 
 
 def _stl(raw: bytes) -> Iterator[Piece]:
-    binary_length = 84 + 50 * int.from_bytes(raw[80:84], "little")  # padding may follow
-    is_binary = binary_length <= len(raw)
-    return _with_trimesh(raw[:binary_length] if is_binary else decode(raw).encode(), "stl")
+    count = int.from_bytes(raw[80:84], "little")
+    if 84 + 50 * count > len(raw):  # padding may follow a binary file
+        yield from _with_trimesh(decode(raw).encode(), "stl")
+    else:
+        corners = np.frombuffer(raw, _STL_TRIANGLE, count, 84)["corners"]
+        yield corners.reshape(-1, 3), np.arange(3 * count, dtype=np.int32).reshape(-1, 3)
+
+
+def obj_text(raw: bytes) -> str:
+    """With continued lines joined, no comments, and every index counted from the file's start."""
+    text = re.sub(r"#.*", "", decode(raw).replace("\\\n", " "))
+    if not re.search(r"\n[ \t]*f[^\n-]*-", text):
+        return text
+    lines, counts = [line.split() for line in text.split("\n")], Counter[str]()
+
+    def absolute(corner: str) -> str:
+        indices = zip(corner.split("/"), ("v", "vt", "vn"), strict=False)
+        return "/".join(
+            str(max(counts[kind] + 1 + int(index), 0)) if index.startswith("-") else index
+            for index, kind in indices
+        )
+
+    for words in filter(None, lines):
+        counts[words[0]] += 1
+        if words[0] == "f":
+            words[1:] = map(absolute, words[1:])
+    return "\n".join(map(" ".join, lines))
 
 
 def _obj(raw: bytes) -> Iterator[Piece]:
-    # Texture coordinates and materials would make trimesh build textures, which needs Pillow.
-    lines = (
-        line.partition("#")[0].split() for line in decode(raw).replace("\\\n", " ").split("\n")
-    )
-    kept = (words for words in lines if words[:1] in (["v"], ["f"]))
-    text = "\n".join(" ".join(word.partition("/")[0] for word in words) for words in kept)
-    return _with_trimesh(text.encode(), "obj")
+    text = "\n" + obj_text(raw)
+    if not (points := re.findall(r"\n[ \t]*v[ \t](.*)", text)):
+        return
+    vertices = np.loadtxt(points, usecols=(0, 1, 2), ndmin=2)
+    polygons = re.sub(r"/\S*", "", "\n".join(re.findall(r"\n[ \t]*f[ \t](.*)", text)))
+    corners = [
+        index
+        for polygon in map(str.split, polygons.split("\n"))
+        for last in range(2, len(polygon))
+        for index in (polygon[0], polygon[last - 1], polygon[last])
+    ]
+    used, faces = np.unique(np.fromiter(map(int, corners), np.int64), return_inverse=True)
+    if len(used) and not 1 <= used[0] <= used[-1] <= len(vertices):
+        raise ValueError(f"a face names a vertex outside 1 to {len(vertices)}")
+    yield vertices[used - 1] if corners else vertices, faces.reshape(-1, 3).astype(np.int32)
 
 
 def _glb(raw: bytes) -> Iterator[Piece]:

@@ -7,12 +7,18 @@ import numpy as np
 
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.errors import ModelError
 from lavender_taichi.core.shapes import SHAPES
 from lavender_taichi.core.transforms import quat_to_matrix
-from lavender_taichi.geometry.hull_cache import cached_polytope
-from lavender_taichi.geometry.hulls import HullError, Polytope, Triangles, hull_triangles
+from lavender_taichi.geometry.hulls import (
+    HullError,
+    Polytope,
+    Triangles,
+    cached_polytope,
+    hull_triangles,
+)
 from lavender_taichi.geometry.mesh_files import read_mesh_file
-from lavender_taichi.spec.parts import GeomSpec, MeshSpec
+from lavender_taichi.spec.parts import IDENTITY, GeomSpec, MeshSpec
 
 
 @dataclass(eq=False)
@@ -23,19 +29,23 @@ class Mesh:
     vertices: Floats
     faces: Ints  # empty for a cloud of points
 
+    def error(self, problem: str) -> ModelError:
+        """`problem` is the rest of a sentence that starts with the mesh's file."""
+        return self.spec.error(f"{self.spec.path or 'the mesh'} {problem}")
+
     @cached_property
     def hull(self) -> Triangles:
         try:
             return hull_triangles(self.vertices)
         except HullError as problem:
-            raise self.spec.error(str(problem)) from None
+            raise self.error(str(problem)) from None
 
     @cached_property
     def polytope(self) -> Polytope:
         try:
             return cached_polytope(self.vertices)
         except HullError as problem:
-            raise self.spec.error(str(problem)) from None
+            raise self.error(str(problem)) from None
 
     @cached_property
     def solid(self) -> Floats:
@@ -68,10 +78,12 @@ def _load(spec: MeshSpec) -> Mesh:
         faces = np.reshape(spec.faces, (-1, 3)).astype(np.int32)
     else:
         vertices, faces = read_mesh_file(spec, spec.path)
+    mesh = Mesh(spec, vertices, faces[:, ::-1] if np.prod(spec.scale) < 0 else faces)
     if not (np.abs(vertices) < 1e30).all():
-        raise spec.error(f"{spec.path or 'the mesh'} has a vertex that is not finite")
+        raise mesh.error("has a vertex that is not finite")
     if faces.size and not 0 <= faces.min() <= faces.max() < len(vertices):
-        raise spec.error(f"a face names a vertex outside 0 to {len(vertices) - 1}")
-    vertices = (vertices - spec.reference_pos) @ quat_to_matrix(spec.reference_quat) * spec.scale
-    is_mirrored = np.prod(spec.scale) < 0
-    return Mesh(spec, vertices, faces[:, ::-1] if is_mirrored else faces)
+        raise mesh.error(f"has a face that names a vertex outside 0 to {len(vertices) - 1}")
+    if any(spec.reference_pos) or spec.reference_quat != IDENTITY:
+        vertices = (vertices - spec.reference_pos) @ quat_to_matrix(spec.reference_quat)
+    mesh.vertices = vertices * spec.scale
+    return mesh

@@ -55,7 +55,7 @@ def test_hull_zero_is_the_unit_cube_even_in_an_empty_scene():
 def test_a_rough_subdivided_box_becomes_six_quads_in_its_own_frame():
     polytope = convex_polytope((GRID @ TURN.T + 1).astype(np.float32).astype(float))
     check_hulls(*hull_tables([unit_cube(), polytope]))
-    assert [len(face) for face in polytope.faces] == [4] * 6
+    assert np.bincount(polytope.edges[:, 2]).tolist() == [4] * 6
     np.testing.assert_allclose(np.sort(np.abs(polytope.vertices)), [[1, 2, 3]] * 8, atol=1e-5)
     np.testing.assert_allclose(polytope.centre, 1, atol=1e-5)
 
@@ -63,7 +63,7 @@ def test_a_rough_subdivided_box_becomes_six_quads_in_its_own_frame():
 def test_a_cylinder_has_two_caps():
     points = trimesh.creation.cylinder(0.02, 0.1, sections=48).vertices @ TURN.T
     polytope = convex_polytope(points.astype(np.float32).astype(float))
-    assert sorted(map(len, polytope.faces)) == [4] * 48 + [48] * 2
+    assert sorted(np.bincount(polytope.edges[:, 2])) == [4] * 48 + [48] * 2
 
 
 @pytest.mark.parametrize("seed", range(4))

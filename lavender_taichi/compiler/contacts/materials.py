@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from lavender_taichi.core.columns import Floats, Ints
-from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.shapes import PRIMITIVES
 from lavender_taichi.spec.parts import GeomSpec, SurfaceSpec
 
 NO_MATERIAL = {"sliding_share": 1.0, "restitution": -1.0, "compliance": 0.0}
 _FRICTION, _CONTACT_RADIUS = 1.0, 0.01  # where neither side states one
-_ROUND = (GeomType.SPHERE, GeomType.CAPSULE, GeomType.CYLINDER)
+_ROUND = [kind for kind, shape in PRIMITIVES.items() if "radius" in shape.keys]
 
 
 def mix_materials(geoms: Sequence[GeomSpec], a: Ints, b: Ints, columns: dict[str, Any]) -> None:

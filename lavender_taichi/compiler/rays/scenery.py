@@ -14,9 +14,9 @@ from lavender_taichi.compiler.rays.bvh import Hierarchy, build_hierarchy, join_h
 from lavender_taichi.compiler.rows import table
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ModelError, ModelWarning
+from lavender_taichi.core.shapes import PRIMITIVES
 from lavender_taichi.core.transforms import compose
 from lavender_taichi.geometry.meshes import MeshCache
-from lavender_taichi.geometry.solids import half_extents
 from lavender_taichi.model.scenery import (
     FARTHEST,
     Bundles,
@@ -104,9 +104,8 @@ class _Shapes:
         if geom.shape == GeomType.PLANE:
             x, y = (extent if extent > 0 else _ENDLESS for extent in geom.size[:2])
             return {"size": (x, y, 0.0), "radius": math.hypot(x, y)}
-        box = half_extents(geom.shape, geom.size)
-        corners = {GeomType.BOX: math.hypot(*box), GeomType.CYLINDER: math.hypot(*box[1:])}
-        return {"geom": collider, "size": geom.size, "radius": corners.get(geom.shape, max(box))}
+        radius = PRIMITIVES[geom.shape].reach(*geom.size)
+        return {"geom": collider, "size": geom.size, "radius": radius}
 
     def _mesh_columns(self, geom: GeomSpec, mesh: MeshSpec) -> dict[str, Any] | None:
         if mesh in self.unreadable:

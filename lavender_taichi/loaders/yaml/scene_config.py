@@ -11,7 +11,15 @@ from lavender_taichi.builder.methods import DECLARATIONS
 from lavender_taichi.builder.values import Reference, Up
 from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.paths import expanded, find_model_file, is_yaml
-from lavender_taichi.core.validation import KeyPath, Problem, Settings, any_case, invalid, suggest
+from lavender_taichi.core.validation import (
+    ONE_OR_MANY,
+    KeyPath,
+    Problem,
+    Settings,
+    any_case,
+    invalid,
+    suggest,
+)
 from lavender_taichi.loaders.yaml.document import Document
 from lavender_taichi.loaders.yaml.format import SECTIONS, check_version, find_config
 from lavender_taichi.loaders.yaml.heights import GRID_KEYS, STAND_INS, read_heights
@@ -83,6 +91,7 @@ class SceneConfig(Settings):
     vis_options: VisOptions = VisOptions()
     file: Path | None = None
     fixed: bool | None = None
+    assets: Annotated[tuple[Path, ...], ONE_OR_MANY] = ()
     entities: dict[Reference, _Entity] = Field(default_factory=dict)
     bodies: _ByName[_Body] = Field(default_factory=dict)
     joints: _ByName[_Joint] = Field(default_factory=dict)
@@ -96,6 +105,8 @@ class SceneConfig(Settings):
     def _check_whole_file(self) -> "SceneConfig":
         if self.file is None and self.fixed is not None:
             raise invalid("fixed", message="this is for the root of a URDF `file`; there is none")
+        if self.file is None and self.assets:
+            raise invalid("assets", message="these are folders for a `file`; there is none")
         if is_yaml(self.file):
             raise invalid("file", message="expected MJCF or URDF; for YAML, use `extends`")
         if self.file and self.up != "z":
@@ -128,6 +139,8 @@ def with_files_found(scene: SceneConfig, document: Document) -> SceneConfig:
     }
     if scene.file:
         found["file"] = _model_file(scene.file, document, ("scene", "file"))
+    if scene.assets:
+        found["assets"] = _folders(scene.assets, document, ("scene", "assets"))
     return scene.model_copy(update=found)
 
 
@@ -142,6 +155,10 @@ def _model_file(file: Path, document: Document, path: KeyPath) -> Path:
         return find_model_file(file, document.folder_for(*path))
 
 
+def _folders(folders: tuple[Path, ...], document: Document, path: KeyPath) -> tuple[Path, ...]:
+    return tuple(expanded(each, document.folder_for(*path)) for each in folders)
+
+
 def _with_files(part: Settings, document: Document, path: KeyPath) -> Settings:
     for kind, key in GRID_KEYS.items():
         if isinstance(part, kind):
@@ -150,9 +167,11 @@ def _with_files(part: Settings, document: Document, path: KeyPath) -> Settings:
                 if isinstance(values[key], str):
                     values[key] = read_heights(values[key], document.folder_for(*path, key))
             return kind(**values)
-    paths = {}
-    if isinstance(part, morphs.Robot | morphs.Mesh):
-        paths["file"] = _model_file(part.file, document, (*path, "file"))
+    paths: dict[str, object] = {}
+    if file := getattr(part, "file", None):
+        paths["file"] = _model_file(file, document, (*path, "file"))
+    if assets := getattr(part, "assets", ()):
+        paths["assets"] = _folders(assets, document, (*path, "assets"))
     if isinstance(part, morphs.URDF) and part.package_root:
         folder = document.folder_for(*path, "package_root")
         paths["package_root"] = expanded(part.package_root, folder)

@@ -1,5 +1,6 @@
 """Mesh files of each format, and concave meshes in convex parts."""
 
+import re
 import sys
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from urdf_text import CUBE, inertial, joint, link, save, save_mesh, shape
 from lavender_taichi import morphs
 from lavender_taichi.compiler import compile_model
 from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.extras import install_command
 from lavender_taichi.geometry.mesh_files import read_mesh_file
 from lavender_taichi.loaders.urdf import load_urdf
 from lavender_taichi.scene.description.sources import spec_of
@@ -107,7 +109,7 @@ def colliding_hulls(spec):
 def test_parts_are_kept_on_disk_and_come_out_the_same_if_they_are_lost(cache, monkeypatch):
     morph = morphs.Mesh(file=save_mesh("bracket.stl", bracket()), decompose=True)
     spec = spec_of(morph)
-    (kept,) = cache.rglob("*.npz")
+    (kept,) = cache.glob("coacd*/*.bin")
     kept.write_bytes(kept.read_bytes()[:100])
     assert spec_of(morph) == spec
     monkeypatch.delattr("coacd.run_coacd")
@@ -130,7 +132,7 @@ def test_without_coacd_convex_pieces_are_kept_and_the_rest_gets_the_install_comm
     spec = spec_of(morphs.Mesh(file=save_mesh("two.stl", inside_out), decompose=True))
     assert [hull.volume for hull in colliding_hulls(spec)] == pytest.approx([0.008, 0.008])
     assert compile_model(spec).body.mass[1] == pytest.approx(16)
-    with pytest.raises(ModelError, match=r'pip install "lavender_taichi\[decompose\]"'):
+    with pytest.raises(ModelError, match=re.escape(install_command("decompose"))):
         spec_of(morphs.Mesh(file=save_mesh("bracket.stl", bracket()), decompose=True))
 
 
