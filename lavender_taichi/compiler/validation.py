@@ -81,9 +81,8 @@ def _check_entity(entity: EntitySpec) -> None:
     ):
         _check_parts(parts)
     assets = {id(each): each for geom in geoms for each in (geom.mesh, geom.heightfield) if each}
-    for part in (*assets.values(), entity.contact_rules.override):
-        if part:
-            _check_parts([part])
+    for part in filter(None, (*assets.values(), entity.contact_rules.override)):
+        _check_parts([part])
     for pair in entity.pairs:
         _check_condim(pair)
     if not bodies or bodies[0].joints:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,24 +18,9 @@ from lavender_taichi.core.enums import GeomType, JointType
 from lavender_taichi.core.errors import ModelError
 from lavender_taichi.core.transforms import compose
 from lavender_taichi.model.tables import Physics
-from lavender_taichi.spec.bounds import (
-    FINITE,
-    HAS_LENGTH,
-    NOT_FALLING,
-    NOT_NEGATIVE,
-    NOT_ZERO,
-    ONE_FORM,
-    RISING,
-)
+from lavender_taichi.spec.bounds import Amount, Amounts, Factors, Interval, Quat, Range, Solref
 
 Vector = tuple[float, ...]
-# The compiler checks each field against the bounds in its type. One with none must be finite.
-Amount = Annotated[float, FINITE, NOT_NEGATIVE]
-Amounts = Annotated[Vector, FINITE, NOT_NEGATIVE]
-Quat = Annotated[Vector, FINITE, HAS_LENGTH]
-Range = Annotated[Vector, RISING]
-Interval = Annotated[Vector, FINITE, NOT_FALLING]
-Solref = Annotated[Vector, FINITE, ONE_FORM]
 
 ORIGIN: Vector = (0.0, 0.0, 0.0)
 IDENTITY: Vector = (1.0, 0.0, 0.0, 0.0)
@@ -75,7 +60,7 @@ class MeshSpec(Part):
     path: Path | None = None
     vertices: Vector = ()
     faces: tuple[int, ...] = ()
-    scale: Annotated[Vector, FINITE, NOT_ZERO] = (1.0, 1.0, 1.0)
+    scale: Factors = (1.0, 1.0, 1.0)
     reference_pos: Vector = ORIGIN  # the frame, in the file's axes, that becomes the geom's
     reference_quat: Quat = IDENTITY
     inertia: Literal["convex", "exact", "legacy", "shell"] = "convex"
