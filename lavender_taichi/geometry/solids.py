@@ -111,14 +111,14 @@ def weigh_mesh(mesh: Mesh) -> MassProperties:
         volumes: Floats = np.linalg.det(corners - apex) / 6
         volumes = np.abs(volumes) if mesh.spec.inertia == "legacy" else volumes
         if volumes.sum() <= 1e-12 * np.ptp(mesh.vertices, axis=0).max() ** 3:
-            raise mesh.spec.error("the mesh encloses no volume: it is flat or inside out")
+            raise mesh.error("encloses no volume: it is flat or inside out")
         return volumes
 
     centres = corners.mean(axis=1)
     sides = corners[:, 1:] - corners[:, :1]
     areas = np.linalg.norm(np.cross(sides[:, 0], sides[:, 1]), axis=1) / 2
     if areas.sum() <= 0:
-        raise mesh.spec.error("the mesh encloses no volume: its triangles have no area")
+        raise mesh.error("encloses no volume: its triangles have no area")
     com = areas @ centres / areas.sum()
     if mesh.spec.inertia == "shell":
         masses, divisor = areas, 12
