@@ -14,7 +14,9 @@ from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import ConfigError
 
 if TYPE_CHECKING:
+    from lavender_taichi.experiments.report.results import Result
     from lavender_taichi.scene import Scene
+    from lavender_taichi.viewer import Viewer
 
 LOOPBACK = "127.0.0.1"
 Host = Annotated[
@@ -24,7 +26,7 @@ Host = Annotated[
 Port = Annotated[
     int | None, typer.Option(metavar="N", help="The viewer's port: else the first free from 8080.")
 ]
-_LAST_PICTURE = 0.3  # seconds for it to reach the page
+_ENDINGS = {"finished": "ended", "interrupted": "was interrupted", "error": "stopped on an error"}
 _SUNK = 0.1  # of a model's radius: the boxes round its feet may dip this far into a floor
 
 
@@ -99,7 +101,7 @@ def view(
 @contextmanager
 def watching(
     scene: "Scene", *, live: bool, host: str, port: int | None, replay: Path | None
-) -> Iterator[None]:
+) -> Iterator["RunCaption | None"]:
     """The page cannot change the scene, so the verdict is that of a run without it."""
     from lavender_taichi.viewer import Replay, Viewer
 
@@ -113,7 +115,22 @@ def watching(
             print("the run starts when that page is opened", file=sys.stderr, flush=True)
             while not viewer.n_tabs:
                 time.sleep(0.05)
-        yield
-        if viewer:
-            viewer.update()
-            time.sleep(_LAST_PICTURE)
+        yield RunCaption(viewer) if viewer else None
+
+
+class RunCaption:
+    """Tells the page which experiment and stage it shows, and how the run ended."""
+
+    def __init__(self, viewer: "Viewer") -> None:
+        self._viewer = viewer
+
+    def show_run(self, result: "Result", stage: str, stage_count: int) -> None:
+        from lavender_taichi.experiments.report.digest import verdict_of
+
+        number = min(len(result.stages) + 1, stage_count)
+        lines = [result.config.stem, f"Stage {number} of {stage_count}: {stage}"]
+        if ending := _ENDINGS.get(result.status):
+            lines += [f"The run {ending}.", *[verdict_of(result)] * (result.status == "finished")]
+        self._viewer.set_caption("\n".join(lines), result.passed if ending else None)
+        if result.status == "finished":
+            self._viewer.update()

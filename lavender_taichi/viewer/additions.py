@@ -18,7 +18,7 @@ from lavender_taichi.viewer.frame import Frame
 from lavender_taichi.viewer.inbox import label, number, vector
 from lavender_taichi.viewer.overlays import Dots, Lines
 from lavender_taichi.viewer.page import Page
-from lavender_taichi.viewer.readouts import Plot
+from lavender_taichi.viewer.readouts import Plot, caption_html
 
 # It is given the `envs_idx` that are shown, as a getter is, and returns a row for each.
 Source = Callable[[Any], ArrayLike]
@@ -38,31 +38,57 @@ class Additions(ABC):
         """Where the ground was last clicked, in an environment's coordinates; or None."""
         return self._page.goal
 
-    def add_target(self, name: str, pos: ArrayLike, quat: ArrayLike | None = None) -> Target:
-        """It can be turned only if it is given a `quat`."""
+    def set_caption(self, text: str, passed: bool | None = None) -> None:
+        """Show plain text at the top of the panel: in green or red, if `passed` is given."""
         self._require_open()
-        return self._page.widgets.target(pos, quat, label(name))
+        verdict = None if passed is None else bool(passed)
+        self._page.caption.content = "" if text == "" else caption_html(label(text), verdict)
+
+    def add_target(
+        self, name: str, pos: ArrayLike | Source, quat: ArrayLike | None = None
+    ) -> Target:
+        """A handle to drag in the scene. It can be turned only if it is given a `quat`.
+
+        `pos` is a point, or a function of `envs_idx` that returns (envs, 3). The target then
+        follows the chosen environment's row until it is dragged.
+        """
+        self._require_open()
+        if not callable(pos):
+            return self._page.widgets.target(pos, quat, label(name))
+        read = self._reader(name, pos, 3)
+
+        def chosen(frame: Frame) -> Floats:
+            return np.asarray(read(frame)[frame.lead])
+
+        target = self._page.widgets.target(chosen(self._page.frame()), quat, label(name))
+        target.following = True
+        self._page.followers.append((target, chosen))
+        return target
 
     def add_slider(
         self, name: str, low: float, high: float, value: float | None = None
     ) -> Control[float]:
-        """It starts as near to 0 as it can, by default. Its value never leaves its range."""
+        """A slider, whose value stays from `low` to `high`. By default it starts nearest to 0."""
         with self._folder():
             return self._page.widgets.slider(name, low, high, 0.0 if value is None else value)
 
     def add_checkbox(self, name: str, value: bool = False) -> Control[bool]:
+        """A checkbox, whose value is True or False."""
         with self._folder():
             return self._page.widgets.checkbox(name, value)
 
     def add_button(self, name: str) -> Control[int]:
-        """Its value counts the presses."""
+        """A button, whose value counts its presses."""
         with self._folder():
             return self._page.widgets.button(name)
 
     def add_points(
         self, name: str, source: Source, radius: float = 0.02, color: Sequence[float] = _ORANGE
     ) -> Control[bool]:
-        """Spheres at `source(envs_idx)`, of shape (envs, ..., 3). It returns their checkbox."""
+        """Draw spheres at `source(envs_idx)`, of shape (envs, ..., 3), and return their checkbox.
+
+        `radius` is in metres, and `color` is red, green and blue from 0 to 1.
+        """
         if number("radius", radius) <= 0:
             raise ConfigError(f"radius must be above 0, got {radius!r}")
         read = self._marks(name, source, 3)
@@ -72,16 +98,23 @@ class Additions(ABC):
     def add_lines(
         self, name: str, source: Source, color: Sequence[float] = _ORANGE
     ) -> Control[bool]:
-        """Segments between the pairs of points in `source(envs_idx)`: (envs, ..., 2, 3)."""
+        """Join the pairs of points in `source(envs_idx)`, of shape (envs, ..., 2, 3).
+
+        It returns their checkbox. `color` is red, green and blue from 0 to 1.
+        """
         read = self._marks(name, source, 2, 3)
         lines = Lines("lines", tuple(as_bytes(_colour(color)).tolist()), 3)
         return self._page.add_layer(name, lambda frame: lines.at(read(frame)), True)
 
-    def add_plot(self, name: str, source: Source) -> None:
-        """Plot `source(envs_idx)` against time, for the chosen environment."""
+    def add_plot(self, name: str, source: Source, labels: Sequence[str] = ()) -> None:
+        """Plot the chosen environment's row of `source(envs_idx)` against time.
+
+        `labels` name its values, which are otherwise numbered.
+        """
+        names = list(map(label, [labels] if isinstance(labels, str) else labels))
         read = self._reader(name, source)
         plot = Plot(self._page.widgets, self._folder(), label(name))
-        plot.source = lambda frame: read(frame)[frame.lead]
+        plot.source, plot.labels = lambda frame: read(frame)[frame.lead], names
         self._page.plots.append(plot)
 
     def _folder(self) -> Any:

@@ -12,8 +12,8 @@ from lavender_taichi.scene.selection import Array
 from lavender_taichi.viewer.server import Server
 
 ROOT = "/world"
-FIELD_OF_VIEW = np.radians(40)
-_LAVENDER = (124, 98, 208)
+FIELD_OF_VIEW = np.radians(40)  # across a window's shorter side
+LAVENDER = (124, 98, 208)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Node:
     bodies: Ints | None = None  # of the instances in one environment, if they can be pushed
 
 
-Props = dict[str, Array]
+Props = dict[str, Any]
 Picture = dict[Node, Props]  # a node that is not in it is hidden
 
 
@@ -38,8 +38,9 @@ class Canvas:
         self._handles: dict[Node, Any] = {}
         self._sent: Picture = {}
         server.viser.gui.configure_theme(
-            show_logo=False, show_share_button=False, brand_color=_LAVENDER
+            show_logo=False, show_share_button=False, brand_color=LAVENDER
         )
+        server.keep_field_of_view(FIELD_OF_VIEW)
         self._scene.set_up_direction("+y" if up == "y" else "+z")
         # An environment map would take a browser without a GPU many seconds to prepare.
         self._scene.configure_environment_map(None)

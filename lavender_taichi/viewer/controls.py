@@ -22,7 +22,11 @@ _LET_GO = 1.0  # seconds after its last change at which the user is taken to hav
 
 
 class Control(Generic[T]):
-    """A change from the page takes effect between steps, and then calls `on_change(value)`."""
+    """A slider, checkbox, button or goal on the page, as a `Viewer` hands it out.
+
+    A change from the page takes effect between steps, and then calls `on_change(value)` if that
+    is set.
+    """
 
     def __init__(self, value: T, check: Callable[[Any], T], show: Callable[[T], None]) -> None:
         self.on_change: Callable[[T], object] | None = None
@@ -30,6 +34,7 @@ class Control(Generic[T]):
 
     @property
     def value(self) -> T:
+        """Its present value. Setting it updates the page, and does not call `on_change`."""
         return self._value
 
     @value.setter
@@ -48,15 +53,19 @@ class Control(Generic[T]):
 
 
 class Target:
-    """A pose to drag, in an environment's coordinates. A drag calls `on_change(target)`."""
+    """A pose to drag, in an environment's coordinates. A drag calls `on_change(target)`.
+
+    One that was given a function keeps to it while `following` is true, which a drag ends.
+    """
 
     def __init__(self, handle: Any) -> None:
         self.on_change: Callable[[Target], object] | None = None
-        self._handle = handle
+        self._handle, self.following = handle, False
         self._pos, self._quat = np.array(handle.position, float), np.array(handle.wxyz, float)
 
     @property
     def pos(self) -> Floats:
+        """Its position in metres, of shape (3,). It can be set."""
         return self._pos.copy()
 
     @pos.setter
@@ -65,6 +74,7 @@ class Target:
 
     @property
     def quat(self) -> Floats:
+        """Its orientation, as wxyz. It can be set."""
         return self._quat.copy()
 
     @quat.setter
@@ -72,7 +82,7 @@ class Target:
         self._quat = self._handle.wxyz = unit_vector("a target's quat", quat, 4)
 
     def _take(self, pos: Floats, quat: Floats) -> None:
-        self._pos, self._quat = pos, quat
+        self._pos, self._quat, self.following = pos, quat, False
         if self.on_change:
             self.on_change(self)
 

@@ -13,13 +13,14 @@ from lavender_taichi.geometry.solids import half_extents
 from lavender_taichi.render.visuals.shapes import Piece
 from lavender_taichi.scene import Scene
 from lavender_taichi.scene.selection import Indices
-from lavender_taichi.viewer.canvas import FIELD_OF_VIEW, Picture
+from lavender_taichi.viewer.canvas import FIELD_OF_VIEW, LAVENDER, Node, Picture
 from lavender_taichi.viewer.frame import Frame
 from lavender_taichi.viewer.ground import Ground
-from lavender_taichi.viewer.overlays import Overlays
+from lavender_taichi.viewer.overlays import Lines, Overlays
 from lavender_taichi.viewer.shapes import Shapes, Solid, moved
 
 USUAL_ENVS, MOST_ENVS = 16, 1024  # on the grid
+_RING = np.column_stack([wave(np.linspace(0, math.tau, 49)) for wave in (np.cos, np.sin)])
 _WALL = 1e-3  # half the thickness of a plane that is not the floor
 
 
@@ -55,6 +56,8 @@ class Drawing:
         self._places = self._arranged(max(1.1 * width, 1.8 * reach))
         self.reach, self.overlays = reach, Overlays(model, reach)
         self.ground.rule(reach)
+        self._ring = Lines("chosen ring", LAVENDER, 3)
+        self._tag = Node("chosen tag", "label", {"anchor": "bottom-center", "depth_test": False})
 
     def frame(self, env: int, grid: bool) -> Frame:
         """That environment is at the origin, or else the first, if it is not on the grid."""
@@ -67,12 +70,26 @@ class Drawing:
     def picture(self, frame: Frame) -> Picture:
         return self.ground.picture(frame) | self.shapes.picture(frame)
 
+    def mark(self, frame: Frame) -> Picture:
+        """On a grid, a ring under the chosen environment's moving bodies and its number above."""
+        if len(frame.envs) == 1:
+            return {}
+        points = frame.body_pos[frame.lead, self._moving if len(self._moving) else [0]]
+        points = np.nan_to_num(points).clip(-1e6, 1e6)
+        centre, heights = points.mean(axis=0), points @ self.up
+        centre -= self.up * (centre @ self.up)
+        level = self.ground.level(frame, heights.min()) + self.reach / 100
+        ring = centre + level * self.up + 0.8 * self.reach * _RING @ self._across
+        top = centre + (heights.max() + self.reach / 2) * self.up
+        tag = {"text": f"env {frame.envs[frame.lead]}", "position": top}
+        return self._ring.at(np.stack([ring[:-1], ring[1:]], axis=1)) | {self._tag: tag}
+
     def view(self, frame: Frame) -> tuple[Floats, Floats]:
         """From where to look, and at what, to see all that moves."""
         centre, radius = _sphere(self._subject(frame))
         rise = 0.45 if len(frame.envs) == 1 else 0.75
         way = np.array([0.6, -0.85]) @ self._across + rise * self.up
-        distance = radius / math.sin(FIELD_OF_VIEW / 2) * (1.35 if len(frame.envs) == 1 else 0.95)
+        distance = radius / math.sin(FIELD_OF_VIEW / 2) * (1.35 if len(frame.envs) == 1 else 1.0)
         return centre + distance * way / np.linalg.norm(way), centre
 
     def drift(self, frame: Frame) -> Floats:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lavender_taichi.core.columns import Floats, Ints
-from lavender_taichi.core.transforms import quats_multiply, quats_rotate
+from lavender_taichi.core.transforms import quat_multiply, quats_rotate
 from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Data
@@ -63,4 +63,4 @@ class Frame:
     def place(self, bodies: Ints, pos: Floats, quat: Floats) -> tuple[Floats, Floats]:
         """The poses of some frames that are given in those of their bodies."""
         outer = self.body_quat[:, bodies]
-        return self.body_pos[:, bodies] + quats_rotate(outer, pos), quats_multiply(outer, quat)
+        return self.body_pos[:, bodies] + quats_rotate(outer, pos), quat_multiply(outer, quat)

@@ -57,6 +57,12 @@ class Ground:
         pos, quat = (each[frame.lead] for each in _pose(self.floor, frame))
         return {self._node: {"position": pos, "wxyz": quat}}
 
+    def level(self, frame: Frame, otherwise: float) -> float:
+        """The height of the floor, if there is one."""
+        return (
+            float(_pose(self.floor, frame)[0][frame.lead] @ self._up) if self.floor else otherwise
+        )
+
     def hit(self, frame: Frame, origin: Floats, direction: Floats) -> Floats | None:
         """Where a ray lands, in the coordinates of the environment that is drawn there."""
         hits = []

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack, closing, nullcontext
 from itertools import count
 from time import monotonic
 
@@ -24,9 +24,15 @@ PATIENCE = 10.0  # seconds that a pause or a speed outlasts the last tab, as ove
 
 
 class Viewer(Additions):
-    """It serves a page for a built scene, whose `step` then keeps time and obeys that page.
+    """Serves a page for a built scene, whose `step` then keeps time and obeys that page.
 
-    The page's commands, and all functions given to a viewer, run in the thread that steps.
+    It listens at `url`: on `host`, at `port` or else the first free one from 8080. `speed` is
+    relative to real time, or None for no limit. `envs_idx` are the environments on the grid. With
+    `read_only`, the page can pause and look but not change the scene. Its Reset button calls
+    `on_reset`, which is `scene.reset` until you replace it.
+
+    The page's commands, and all functions given to a viewer, run in the thread that steps. As a
+    context manager, it closes when the block ends.
     """
 
     def __init__(
@@ -39,7 +45,6 @@ class Viewer(Additions):
         envs_idx: Indices = None,
         read_only: bool = False,
     ) -> None:
-        """`speed` is relative to real time, or None for no limit. `envs_idx` is the grid."""
         require_viser()
         if speed is not None and number("speed", speed) < 1e-3:
             raise ConfigError(f"speed must be at least 0.001, or None for no limit, got {speed!r}")
@@ -72,6 +77,7 @@ class Viewer(Additions):
 
     @property
     def n_tabs(self) -> int:
+        """How many browser tabs are connected."""
         return len(self._server.tabs)
 
     @property
@@ -81,6 +87,7 @@ class Viewer(Additions):
 
     @property
     def paused(self) -> bool:
+        """Whether `scene.step` waits for Play or Step. It can be set."""
         return self._pace.paused
 
     @paused.setter
@@ -121,11 +128,12 @@ class Viewer(Additions):
             self._draw_if_due()
 
     def close(self) -> None:
-        """Free the port. The scene goes on without a viewer."""
+        """Free the port. The page keeps its last picture, and the scene goes on without it."""
         if not self._is_closed:
             self._is_closed, self._scene._world.viewer = True, None
             self._scene._world.watchers.remove(self)
-            self._server.close()
+            with closing(self._server):
+                self._page.show_closed()
 
     def _around_steps(self, wanted: int, step: Callable[[int], int]) -> int:
         if wanted == 1 and monotonic() < self._free_until:

@@ -10,14 +10,14 @@ import numpy as np
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.scene import Scene
 from lavender_taichi.viewer.canvas import Canvas, Picture
-from lavender_taichi.viewer.controls import Control, Widgets
+from lavender_taichi.viewer.controls import Control, Target, Widgets
 from lavender_taichi.viewer.drawing import Drawing
 from lavender_taichi.viewer.frame import Frame
-from lavender_taichi.viewer.inbox import label, unit_vector, vector
+from lavender_taichi.viewer.inbox import FARTHEST, label, unit_vector, vector
 from lavender_taichi.viewer.overlays import Dots, Layer, Lines
 from lavender_taichi.viewer.pace import Pace
 from lavender_taichi.viewer.pushing import Pushing
-from lavender_taichi.viewer.readouts import add_sensor_plot, status_line
+from lavender_taichi.viewer.readouts import CLOSED, add_sensor_plot, status_line
 from lavender_taichi.viewer.steering import Steering
 
 _SPEEDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
@@ -44,7 +44,8 @@ class Page:
         self._panel_shown = -math.inf
         gui.set_panel_label(label(scene.name))
         gui.main_panel.dock_right()
-        self._status = gui.add_html("")
+        self.caption, self._status, self._closed = (gui.add_html("") for _ in range(3))
+        self.followers: list[tuple[Target, Callable[[Frame], Floats]]] = []
         self._add_transport(reset)
         self._add_view(max(scene.n_envs, 1))
         self.goal: Control[Floats | None] = Control(None, _goal_point, lambda point: None)
@@ -74,7 +75,7 @@ class Page:
 
     def draw(self, *, fully: bool = False) -> None:
         began, frame = monotonic(), self.frame()
-        picture = self.drawing.picture(frame)
+        picture = self.drawing.picture(frame) | self.drawing.mark(frame)
         for switch, layer in self._layers:
             picture |= layer(frame) if switch.value else {}
         for plot in self.plots:
@@ -82,13 +83,24 @@ class Page:
         with self.widgets.server.viser.atomic():
             self._canvas.show(picture)
             if not (self.pushing and self.pushing.is_active):
-                self._canvas.root.position = -self.drawing.drift(frame) * self._follow.value
+                self._canvas.root.position = self._shift(frame)
+            for target, source in self.followers:
+                if target.following and np.abs(pos := source(frame)).max() < FARTHEST:
+                    target.pos = pos
             if self._steering:
                 self._steering.follow(frame)
             if fully or began > self._panel_shown + _PANEL_GAP:
                 self._panel_shown = began
                 self._show_panel(frame)
         self._pace.drew(began)
+
+    def show_closed(self) -> None:
+        self._closed.content = CLOSED
+        self.widgets.server.deliver()
+
+    def _shift(self, frame: Frame) -> Floats:
+        """Where the chosen environment's origin is drawn. The grid itself stays put."""
+        return -self.drawing.drift(frame) if self._follow.value else -frame.offsets[0]
 
     def _show_panel(self, frame: Frame) -> None:
         pace = self._pace
@@ -145,8 +157,7 @@ class Page:
 
     def _aim(self, now: bool = False) -> None:
         frame = self.frame()
-        shift = -self.drawing.drift(frame) * self._follow.value
-        position, look_at = (point + shift for point in self.drawing.view(frame))
+        position, look_at = (point + self._shift(frame) for point in self.drawing.view(frame))
         self._canvas.aim(position, look_at, now)
 
     def _receive_click(self, tab: int, fields: dict[str, Any]) -> bool:

@@ -1,7 +1,8 @@
 """What the panel tells: the time, the status flags, and a live plot."""
 
+import html
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,12 +14,29 @@ from lavender_taichi.model.sensors import Quantity
 from lavender_taichi.scene import Scene
 from lavender_taichi.scene.handles.sensor_reading import rows_of
 from lavender_taichi.scene.selection import Array
+from lavender_taichi.viewer.channels import channel_labels
 from lavender_taichi.viewer.controls import Widgets
 from lavender_taichi.viewer.frame import Frame
+from lavender_taichi.viewer.inbox import label
 
 _SAMPLES = 300
 _COLOURS = ("#7c62d0", "#f08c2e", "#2aa198", "#dc4c58", "#3f86e0", "#b89b1c", "#5aa84f", "#c862b0")
 _NO_SENSOR = "(none)"
+_INKS = {None: "inherit", True: "#2b8a3e", False: "#d9363e"}
+# viser shows a closed viewer as a lost connection: a dim panel of dead controls, and a red icon.
+CLOSED = """<div id="closed" style="padding:0 .8em .6em;font-size:.8em">The viewer has closed.</div>
+<style>
+div:has(#closed) {opacity: 1 !important}
+div:has(> #closed) ~ :not(:has(.uplot)), #pace {display: none}
+.mantine-Loader-root, .tabler-icon-player-pause {visibility: hidden}
+</style>"""
+
+
+def caption_html(text: str, passed: bool | None) -> str:
+    return (
+        '<div id="caption" style="padding:0 .65em .5em;white-space:pre-line;overflow-wrap:anywhere;'
+        f'font-weight:600;color:{_INKS[passed]}">{html.escape(text)}</div>'
+    )
 
 
 def status_line(frame: Frame, rate: float, paused: bool) -> str:
@@ -32,17 +50,18 @@ def status_line(frame: Frame, rate: float, paused: bool) -> str:
     pace = "paused" if paused else f"{rate:.2f}\N{MULTIPLICATION SIGN} real time"
     return (
         '<div id="status" style="padding:0 .8em .6em;font-size:.8em;'
-        f'font-variant-numeric:tabular-nums"><b>{time:.3f} s</b> · {pace} · '
-        f'<span style="color:{"#d9363e" if faults else "#2b8a3e"}">'
+        f'font-variant-numeric:tabular-nums"><b>{time:.3f} s</b><span id="pace"> · {pace}</span> · '
+        f'<span style="color:{_INKS[False if faults else None]}">'
         f"{'<br>'.join(faults) or 'no faults'}</span></div>"
     )
 
 
 class Plot:
-    """Some values of the lead, sampled with each picture. Of many, it shows an even spread."""
+    """Values of the chosen environment, sampled with each picture. Of many, an even spread."""
 
     def __init__(self, widgets: Widgets, folder: Any, title: str | None = None) -> None:
         self.source: Callable[[Frame], Array] | None = None
+        self.labels: Sequence[str] = ()  # of the first values; the others have their numbers
         self._gui, self._folder, self._title = widgets.gui, folder, title
         self._samples: deque[Array] = deque(maxlen=_SAMPLES)
         self._handle: Any = None
@@ -74,14 +93,15 @@ class Plot:
         if self._handle:
             self._handle.data = data
             return
-        curves = zip(self._columns(), _COLOURS, strict=False)
+        names = (self.labels[k] if k < len(self.labels) else str(k) for k in self._columns())
         series: list[Any] = [
-            {"label": str(k), "stroke": colour, "width": 1.5} for k, colour in curves
+            {"label": name, "stroke": colour, "width": 1.5}
+            for name, colour in zip(names, _COLOURS, strict=False)
         ]
         with self._folder:
             self._handle = self._gui.add_uplot(
                 data,
-                ({"label": "s"}, *series),
+                ({"label": "time (s)"}, *series),
                 title=self._title,
                 scales={"x": {"time": False}},
                 aspect=1.6,
@@ -100,13 +120,15 @@ def add_sensor_plot(scene: Scene, widgets: Widgets) -> Plot:
             title += f": {name}" * (len(sensor.quantities) > 1)
             if title in sources or title == _NO_SENSOR:
                 title = f"{model.entities[sensor.entity].name}/{title} ({number})"
-            sources[title] = partial(_reading, sensor.from_file, quantity)
+            sources[title] = sensor.from_file, quantity
     with widgets.gui.add_folder("Sensors", visible=bool(sources)) as folder:
         choice = widgets.dropdown("Plot", [_NO_SENSOR, *sources], _NO_SENSOR)
     plot = Plot(widgets, folder)
 
     def choose(title: str) -> None:
-        plot.source = sources.get(title)
+        sensor = sources.get(title)
+        plot.source = partial(_reading, *sensor) if sensor else None
+        plot.labels = list(map(label, channel_labels(model, *sensor))) if sensor else ()
         plot.clear()
 
     choice.on_change = choose

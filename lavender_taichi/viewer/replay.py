@@ -3,13 +3,16 @@
 import html
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.files import write_whole
 from lavender_taichi.core.paths import expanded
 from lavender_taichi.core.validation import describe, suggest
 from lavender_taichi.scene import Scene
@@ -25,7 +28,12 @@ _BYTES_PER_ARRAY = 300  # besides its numbers
 
 
 class Replay:
-    """It takes pictures of a built scene as that steps, and `close` writes them to `path`."""
+    """Records a built scene as it steps, for `close` to write as one HTML file at `path`.
+
+    `fps` is frames in a simulated second, `envs_idx` the environments on the grid, and `overlays`
+    any of "contacts", "forces", "sites", "collision shapes" and "rays". As a context manager, it
+    closes when the block ends.
+    """
 
     def __init__(
         self,
@@ -36,7 +44,6 @@ class Replay:
         envs_idx: Indices = None,
         overlays: Sequence[str] | None = None,
     ) -> None:
-        """`fps` counts in simulated time. `overlays` are the viewer's, by name."""
         require_viser()
         if not 0.001 <= number("fps", fps) <= 1000:
             raise ConfigError(f"fps must be from 0.001 to 1000, got {fps!r}")
@@ -61,13 +68,15 @@ class Replay:
         self.close()
 
     def close(self) -> None:
-        """If writing fails, the pictures are kept, and it can be called again."""
+        """Stop recording and write the file. If writing fails, it can be called again."""
         if self in self._scene._world.watchers:
             self._scene._world.watchers.remove(self)
             if not self._drawing.simulation.runtime.replaced:
                 self._take()
         if not self._is_closed:
-            _write(self._path, self._page())
+            page = self._page()
+            with _explained(self._path):
+                write_whole(self._path, page.encode())
             self._is_closed, self._pictures = True, []
 
     def _around_steps(self, wanted: int, step: Callable[[int], int]) -> int:
@@ -130,17 +139,16 @@ def _writable(given: str | Path) -> Path:
     path = expanded(given, Path.cwd())
     if path.suffix.lower() not in (".html", ".htm") or os.path.isdir(path):  # noqa: PTH112
         raise ConfigError(f"a replay is one file whose name ends in .html, got {str(given)!r}")
-    if not (os.path.isdir(path.parent) and os.access(path.parent, os.W_OK)):  # noqa: PTH112
-        raise ConfigError(f"cannot write a replay in {path.parent}: make that folder first")
-    return path
+    with _explained(path), tempfile.TemporaryFile(dir=path.parent):
+        return path
 
 
-def _write(path: Path, text: str) -> None:
-    """An earlier file stays whole until this one is."""
-    draft = path.with_name(f".replay-{os.getpid()}.part")
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
     try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
+        yield
     except OSError as error:
-        draft.unlink(missing_ok=True)
-        raise ConfigError(f"cannot write the replay {path}: {error.strerror}") from error
+        cause = "make that folder first" if isinstance(error, FileNotFoundError) else error.strerror
+        raise ConfigError(
+            f"cannot write the replay {path.name} in {path.parent}: {cause}"
+        ) from error

@@ -2,17 +2,21 @@
 
 import asyncio
 import logging
+import math
 import socket
 import threading
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from concurrent import futures
+from contextlib import asynccontextmanager, contextmanager, suppress
 from http import HTTPStatus
 from importlib.util import find_spec
 from types import SimpleNamespace
 from typing import Any
 
 from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.extras import install_command
 from lavender_taichi.viewer import access
+from lavender_taichi.viewer.inbox import number
 
 # It is given a tab's number and the fields of its message, in the server's thread. It may correct
 # the fields, and says whether the other tabs are to see them.
@@ -20,7 +24,7 @@ Receiver = Callable[[int, dict[str, Any]], bool]
 
 _LONGEST_MESSAGE = 2**16  # bytes, from a page
 _SHARED = ("GuiUpdateMessage", "TransformControlsUpdateMessage")
-_INSTALL = 'pip install "lavender_taichi[viewer]"'
+_LONGEST_DELIVERY = 5.0  # seconds that closing waits for a slow tab
 _starting = threading.Lock()
 _log = logging.getLogger("lavender_taichi.viewer")
 _log.addHandler(logging.NullHandler())  # a refused or broken connection is not the user's concern
@@ -28,7 +32,7 @@ _log.addHandler(logging.NullHandler())  # a refused or broken connection is not 
 
 def require_viser() -> None:
     if find_spec("viser") is None:
-        raise ConfigError(f"the viewer and replays need viser: {_INSTALL}")
+        raise ConfigError(f"the viewer and replays need viser: {install_command('viewer')}")
 
 
 class Server:
@@ -45,7 +49,9 @@ class Server:
         self._sockets = vars(self.viser)["_websock_server"]
         if not (self._guarded and hasattr(self._sockets, "_handle_incoming_message")):
             self.close()
-            raise ConfigError(f"the viewer cannot guard viser {viser.__version__}: {_INSTALL}")
+            raise ConfigError(
+                f"the viewer cannot guard viser {viser.__version__}: {install_command('viewer')}"
+            )
         # All else that a page can ask of viser ends here: a public link, uploads, any attribute.
         self._share = self._sockets._handle_incoming_message
         self._sockets._handle_incoming_message = self._receive
@@ -69,6 +75,21 @@ class Server:
         self.viser.scene.on_click()(lambda event: None)
         self._receivers["ScenePointerMessage", ""] = receiver
 
+    def keep_field_of_view(self, angle: float) -> None:
+        """Each tab sees at least this angle both ways, whatever the shape of its window."""
+        from viser._messages import SetCameraFovMessage
+
+        def receive(tab: int, fields: dict[str, Any]) -> bool:
+            width, height, fov = (
+                number(key, fields[key]) for key in ("image_width", "image_height", "fov")
+            )
+            wanted = 2 * math.atan(math.tan(angle / 2) * max(height / max(width, 1), 1))
+            if abs(fov - wanted) > 0.01 and (state := self._sockets._client_state_from_id.get(tab)):
+                state.message_buffer.push(SetCameraFovMessage(wanted))
+            return False
+
+        self._receivers["ViewerCameraMessage", ""] = receive
+
     def update(self, node: str, props: dict[str, Any]) -> None:
         """One message for all of them. It replaces any like it that a tab has yet to take."""
         from viser._messages import SceneNodeUpdateMessage
@@ -81,6 +102,24 @@ class Server:
         for tab in self._sockets._client_state_from_id.copy().values():
             tab.message_buffer.push(_messages.SetCameraPositionMessage(tuple(position)))
             tab.message_buffer.push(_messages.SetCameraLookAtMessage(tuple(look_at)))
+
+    def deliver(self) -> None:
+        """Wait until the tabs have all that was sent, which `close` would otherwise drop."""
+        sent = self._sockets._broadcast_buffer
+
+        async def reach_tabs() -> None:
+            last = sent.message_counter - 1
+            while any(sent.generator_cursors.get(tab, -1) < last for tab in self.tabs):
+                await asyncio.sleep(0.01)
+            tabs = list(self._sockets._live_connections.values())
+            pongs = await asyncio.gather(*(tab.ping() for tab in tabs), return_exceptions=True)
+            await asyncio.gather(*filter(asyncio.isfuture, pongs), return_exceptions=True)
+
+        if self.tabs:
+            waiting = asyncio.run_coroutine_threadsafe(reach_tabs(), sent.event_loop)
+            with suppress(futures.TimeoutError):
+                waiting.result(_LONGEST_DELIVERY)
+            waiting.cancel()
 
     def close(self) -> None:
         self._ready.set()

@@ -1,4 +1,4 @@
-"""Geoms as instanced meshes: a node for each kind of primitive, and one for each body's meshes."""
+"""Geoms as instanced meshes: a node for each kind of primitive, and one for a body's meshes."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -69,7 +69,10 @@ class Primitives:
 
 
 class Meshes:
-    """Those of one body, in its frame, with their materials and textures."""
+    """Those of one body that have the same texture and opacity, in its frame.
+
+    They are joined here, since viser's page fails on a draggable node of several materials.
+    """
 
     def __init__(self, role: str, body: int, pieces: Sequence[Piece]) -> None:
         self.bodies: Ints = np.array([body])
@@ -107,7 +110,12 @@ class Shapes:
         self, role: str, solids: Iterable[Solid], pieces: Mapping[int, Sequence[Piece]]
     ) -> None:
         """The pieces are listed by body."""
-        groups = defaultdict(list)
+        groups, alike = defaultdict(list), defaultdict(list)
+        for body, own in pieces.items():
+            for piece in own:
+                alike[body, id(piece.image), piece.uv is None, (piece.rgba or GREY)[3]].append(
+                    piece
+                )
         for solid in solids:
             opacity = round(solid.rgba[3], 1)
             groups[_UNIT_SHAPES.get(solid.shape, solid.shape), opacity].append((solid, 0))
@@ -115,7 +123,7 @@ class Shapes:
                 groups[GeomType.SPHERE, opacity] += [(solid, -1), (solid, 1)]
         self._groups: list[Primitives | Meshes] = [
             *(Primitives(role, shape, parts) for (shape, _), parts in groups.items()),
-            *(Meshes(role, body, own) for body, own in pieces.items() if own),
+            *(Meshes(role, body, own) for (body, *_), own in alike.items()),
         ]
 
     def picture(self, frame: Frame) -> Picture:
@@ -160,27 +168,22 @@ def moved(piece: Piece, pos: Floats, quat: Floats) -> Piece:
 
 
 def _glb(pieces: Sequence[Piece]) -> bytes:
+    """One mesh of one material, with each piece's colour on its vertices."""
     from PIL import Image
 
     trimesh = import_module("trimesh")  # whose materials and exporter have no types
-    by_material = defaultdict(list)
-    for piece in pieces:
-        by_material[id(piece.image), piece.rgba].append(piece)
-    scene, textured = trimesh.Scene(), any(piece.image is not None for piece in pieces)
-    for piece in map(joined, by_material.values()):
-        *rgb, alpha = piece.rgba or GREY
-        material = trimesh.visual.material.PBRMaterial(
-            baseColorFactor=as_bytes([*linear(rgb), alpha]),
-            baseColorTexture=None if piece.image is None else Image.fromarray(piece.image),
-            metallicFactor=0.0,
-            roughnessFactor=0.5,
-            alphaMode="BLEND" if alpha < 1 else "OPAQUE",
-        )
-        # The page merges a body's meshes, which must then all have the same attributes.
-        uv = np.zeros((len(piece.vertices), 2)) if piece.uv is None else piece.uv
-        visual = trimesh.visual.TextureVisuals(uv=uv if textured else None, material=material)
-        mesh = trimesh.Trimesh(
-            piece.vertices, piece.faces, vertex_normals=piece.normals, visual=visual, process=False
-        )
-        scene.add_geometry(mesh)
-    return bytes(trimesh.exchange.gltf.export_glb(scene, include_normals=True))
+    whole, rgba = joined(pieces), np.array([piece.rgba or GREY for piece in pieces])
+    material = trimesh.visual.material.PBRMaterial(
+        baseColorFactor=as_bytes([1, 1, 1, rgba[0, 3]]),
+        baseColorTexture=None if whole.image is None else Image.fromarray(whole.image),
+        metallicFactor=0.0,
+        roughnessFactor=0.5,
+        alphaMode="BLEND" if rgba[0, 3] < 1 else "OPAQUE",
+    )
+    visual = trimesh.visual.TextureVisuals(uv=whole.uv, material=material)
+    colours = as_bytes(np.column_stack([linear(rgba[:, :3]), np.ones(len(rgba))]))
+    visual.vertex_attributes["color"] = colours.repeat([len(p.vertices) for p in pieces], axis=0)
+    mesh = trimesh.Trimesh(
+        whole.vertices, whole.faces, vertex_normals=whole.normals, visual=visual, process=False
+    )
+    return bytes(trimesh.exchange.gltf.export_glb(mesh, include_normals=True))

@@ -14,6 +14,7 @@ from lavender_taichi.model.tables import Model
 from lavender_taichi.scene import Scene
 from lavender_taichi.scene.selection import Indices
 from lavender_taichi.viewer.controls import Control, Target, Widgets
+from lavender_taichi.viewer.coupling import sharing_actuators, with_mimics
 from lavender_taichi.viewer.frame import Frame
 
 MOST_SLIDERS = 200  # of each kind
@@ -118,22 +119,37 @@ class Steering:
 
     def _set_joint(self, dof: int, position: float) -> None:
         self.release()
-        self._move(np.array([dof], np.int32), np.array([position]))
+        self._move(np.array([dof], np.int32), np.array([[position]]))
 
     def _set_ctrl(self, row: int, ctrl: float) -> None:
         self.release()
         self._world.set_ctrl([ctrl], self._world.select(self._envs()), np.array([row], np.int32))
 
     def _move(self, dofs: Ints, positions: Floats) -> None:
-        """A servo takes a joint there. One that has none, or a paused one, is put there."""
+        """Servos take joints there, with those that mimic them. `positions` has 1 or all rows."""
         selection, simulation = self._world.select(self._envs()), self._world.simulation
-        servoed = simulation.read(Data.kp, selection.envs, dofs).all(axis=0)
-        self._world.command(Command.POSITION, positions[..., servoed], selection, dofs[servoed])
-        if (put := ~servoed | self._paused()).any():
-            at = selection.envs, self._coordinates(dofs[put])
-            simulation.write(Data.qpos, positions[..., put], *at)
-            simulation.write(Data.qvel, np.zeros(put.sum()), selection.envs, dofs[put])
-            simulation.clear_warm_starts(selection.envs)
+        envs, asked = selection.envs, dofs
+        goals = with_mimics(self._model, dict(zip(dofs.tolist(), positions.T, strict=True)))
+        dofs, positions = np.array(list(goals), np.int32), np.column_stack(list(goals.values()))
+        positions = np.broadcast_to(positions, (selection.count, len(dofs)))
+        has_gains = simulation.read(Data.kp, envs).all(axis=0)
+        is_commanded = (simulation.read(Data.command, envs) != Command.ACTUATORS).all(axis=0)
+        servoed, put = has_gains[dofs], ~has_gains[dofs]
+        is_driven = servoed & (is_commanded[dofs] | np.isin(dofs, self._world.actuated_dofs))
+        if len(dofs) > len(asked) and is_driven.any():
+            # A mimic is left to its equality: no actuator could take it back from a servo.
+            is_tied = ~np.isin(dofs, asked) | (len(asked) == 1)
+            servoed, put = servoed & (is_driven | ~is_tied), put & ~is_tied
+        self._world.command(Command.POSITION, positions[:, servoed], selection, dofs[servoed])
+        # An actuator that loses one of its joints would wind up the rest, so they stay as they are.
+        rest = sharing_actuators(self._model, dofs)
+        rest = rest[has_gains[rest] & ~is_commanded[rest]]
+        present = simulation.read(Data.qpos, envs, self._coordinates(rest))
+        self._world.command(Command.POSITION, present, selection, rest)
+        if (put := put | self._paused()).any():
+            simulation.write(Data.qpos, positions[:, put], envs, self._coordinates(dofs[put]))
+            simulation.write(Data.qvel, np.zeros(put.sum()), envs, dofs[put])
+            simulation.clear_warm_starts(envs)
 
     def _envs(self) -> Indices:
         return self._frame().envs if self._scene.n_envs else None

@@ -32,6 +32,30 @@ def test_sliders_set_the_command_that_the_policy_sees(watch):
     assert (seen[-1] == 0.625).any(axis=1).all()
 
 
+def test_the_goal_marker_follows_the_task_until_it_is_dragged(watch):
+    task, tab, steered, _ = live(watch, "CartPoleBalance")
+    marker, seen = tab.nodes[path := max(tab.shown("target"), key=lambda p: (-len(p), p))], set()
+
+    def after(action):
+        action()
+        tab.sync()
+        tab.viewer.run(steered.step, 1)
+        tab.sync()
+        return pytest.approx(marker["position"], abs=1e-6)
+
+    for _ in range(2):
+        assert after(lambda: tab.press("Reset")) == task.goal[0].tolist()
+        seen.add(task.goal[0, 0])
+    assert len(seen) == 2
+    assert after(lambda: tab.set("Environment", 1)) == task.goal[1].tolist()
+    marker["position"] = [3, 0, 0.5]  # as the page would, past where this task's goal can go
+    after(lambda: tab.move(path, marker["position"]))
+    assert after(lambda: tab.press("Reset")) == [3, 0, 0.5]
+    assert task.goal[:, 0].tolist() == [1, 1]
+    after(lambda: tab.set("set from here", False))
+    assert after(lambda: tab.press("Reset")) == task.goal[1].tolist()
+
+
 @pytest.mark.parametrize(
     ("task", "goal"),
     [

@@ -26,6 +26,56 @@ def test_sliders_drive_the_environments_that_are_shown(watch):
     assert waist == pytest.approx([0, 0.7, 0, 2], abs=0.02)
 
 
+def fingers(model_file, extras):
+    joint = '<joint name="{}" type="slide" damping="5" ref="{}"/>'
+    body = f'<body>{joint}<geom size=".03" contype="0"/></body>'
+    bodies = "".join(map(body.format, "abc", (0, 0.1, 0)))
+    tendon = '<fixed name="sum"><joint joint="a" coef="1"/><joint joint="c" coef="1"/></fixed>'
+    world = f'<option gravity="0 0 0"/><worldbody>{bodies}</worldbody><tendon>{tendon}</tendon>'
+    scene = lt.Scene.from_file(model_file(world + extras))
+    scene.build(2)
+    return scene
+
+
+@pytest.mark.parametrize(("finger", "paused"), [(1, False), (2, False), (1, True)])
+def test_either_finger_closes_the_frankas_gripper(watch, finger, paused):
+    scene = lt.Scene.from_file("xml/franka_emika_panda/panda.xml")
+    scene.build()
+    scene.reset(keyframe=0)
+    tab = watch(scene)
+    tab.viewer.paused = paused
+    tab.set(f"finger_joint{finger}", 0.005)
+    tab.sync()
+    scene.step(0 if paused else 400)
+    assert scene.get_qpos()[7:] == pytest.approx([0.005] * 2, abs=1e-3)
+    tab.viewer.paused = False
+    tab.set("actuator8", 255)
+    tab.sync()
+    scene.step(400)
+    assert scene.get_qpos()[7:] == pytest.approx([0.04] * 2, abs=1e-3)
+
+
+def test_a_mimics_slider_drives_its_leader(watch, model_file):
+    equality = '<equality><joint joint1="b" joint2="a" polycoef="0 -2 1"/></equality>'
+    servo = '<actuator><position name="motor" joint="a" kp="200"/></actuator>'
+    tab = watch(scene := fingers(model_file, equality + servo))
+    for slider, value, a in (("b", -0.26, 0.2), ("motor", -0.1, -0.1), ("a", 0.3, 0.3)):
+        tab.set(slider, value)
+        tab.sync()
+        scene.step(1000)
+        assert scene.get_qpos()[1] == pytest.approx([a, 0.1 - 2 * a + a * a, 0], abs=2e-3)
+
+
+def test_a_slider_leaves_the_other_joints_of_its_tendon_alone(watch, model_file):
+    tab = watch(
+        scene := fingers(model_file, '<actuator><position tendon="sum" kp="200"/></actuator>')
+    )
+    tab.set("a", 0.3)
+    tab.sync()
+    scene.step(300)
+    assert scene.get_qpos()[1] == pytest.approx([0.3, 0.1, 0], abs=2e-3)
+
+
 def test_a_paused_arm_is_put_where_the_target_is(watch):
     scene = workshop(2)
     tab = watch(scene)
@@ -66,7 +116,7 @@ def test_user_code_adds_and_reads_controls(watch):
     button, target = viewer.add_button("go"), viewer.add_target("a/b", (1, 2, 3))
     viewer.add_points("hands", scene.get_link("hand").get_pos, radius=0.5)
     viewer.add_lines("legs", lambda envs: np.tile([[0, 0, 0], [0, 0, 1]], (len(envs), 1, 1)))
-    viewer.add_plot("time", scene.get_time)
+    viewer.add_plot("time", scene.get_time, ["clock"])
     for control in (speed, viewer.goal):
         control.on_change = lambda value: heard.append(threading.current_thread())
     tab.sync()
@@ -81,7 +131,8 @@ def test_user_code_adds_and_reads_controls(watch):
     assert heard == [threading.current_thread()] * 2
     (lines,) = tab.shown("lines").values()
     assert lines["points"].reshape(2, 2, 3)[:, 0] == pytest.approx(origins, abs=1e-5)
-    assert any(widget.get("title") == "time" for widget in tab.widgets.values())
+    (plot,) = (widget for widget in tab.widgets.values() if widget.get("title") == "time")
+    assert plot["series"][1]["label"] == "clock"
     speed.value, target.pos = -1, (0, 0, 1)
     tab.sync()
     assert (tab.find("speed")["value"], tab.nodes["/world/target 1"]["position"]) == (-1, [0, 0, 1])

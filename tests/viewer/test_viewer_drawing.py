@@ -1,6 +1,9 @@
 """What a tab is sent, against the scene's own getters and known geometry."""
 
 import io
+import os
+import tempfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -88,7 +91,7 @@ def test_a_mesh_keeps_its_place_and_colour(watch, model_file):
     assert drawn.bounds == pytest.approx(np.array([[1, 0, 0], [1.1, 0.2, 0.3]]), abs=1e-6)
     assert node["batched_positions"].tolist() == [0, 0, 2]
     (only,) = drawn.geometry.values()
-    assert only.visual.material.baseColorFactor.tolist() == [0, 0, 255, 255]
+    assert (only.visual.vertex_attributes["color"] == [0, 0, 255, 255]).all()
     scene.get_link("tip").set_color((1, 0, 0))
     tab.sync()
     (painted,) = (n for n in tab.shown("bodies").values() if n is not node)
@@ -168,6 +171,77 @@ def test_a_sensor_is_plotted(watch):
     assert dict(zip(times[1:], values[1:], strict=True)) == pytest.approx(readings, abs=1e-3)
 
 
+def curves(tab, title):
+    tab.set("Plot", title)
+    tab.sync()
+    (series,) = (each["series"] for each in tab.widgets.values() if "series" in each)
+    return ", ".join(curve["label"] for curve in series[1:])
+
+
+def test_a_files_sensors_are_plotted_with_names_and_units(watch, model_file):
+    expected = {
+        'accelerometer site="s"': "x (m/s²), y (m/s²), z (m/s²)",
+        'framequat objtype="site" objname="s"': "w, x, y, z",
+        'jointpos joint="lift"': "lift (m)",
+        'jointvel joint="turn"': "turn (rad/s)",
+        'jointlimitfrc joint="turn"': "turn (N·m)",
+        'tendonpos tendon="cord"': "cord (rad)",
+        'actuatorfrc actuator="winch"': "winch (N)",
+        'actuatorfrc actuator="geared"': "geared",
+        'touch site="s"': "touch (N)",
+        'rangefinder site="s" data="dist dir"': "distance (m), x, y, z",
+        'contact num="2" data="found dist"': (
+            "contact 0 found, contact 0 dist (m), contact 1 found, contact 1 dist (m)"
+        ),
+        'user dim="1"': "not computed",
+    }
+    sensors = "".join(f'<{sensor} name="{k}"/>' for k, sensor in enumerate(expected))
+    file = model_file(f"""
+        <worldbody><body>
+          <joint name="lift" type="slide"/><joint name="turn"/><geom size=".1"/><site name="s"/>
+        </body></worldbody>
+        <tendon><fixed name="cord"><joint joint="turn" coef="1"/></fixed></tendon>
+        <actuator>
+          <motor name="winch" joint="lift"/><motor name="geared" joint="turn" gear="9"/>
+        </actuator>
+        <sensor>{sensors}</sensor>""")
+    (scene := lt.Scene.from_file(file)).build()
+    tab = watch(scene)
+    assert [curves(tab, str(k)) for k in range(len(expected))] == list(expected.values())
+
+
+def test_the_builders_sensors_are_plotted_with_names_and_units(watch):
+    scene = lt.Scene(up="z")
+    body = scene.sphere("body", 0.1)
+    scene.imu("imu", body)
+    scene.contact_sensor("foot", body)
+    scene.height_scan("scan", body, size=(1, 1), cells=(1, 2))
+    scene.build()
+    tab = watch(scene)
+    assert curves(tab, "imu: angular_velocity") == "x (rad/s), y (rad/s), z (rad/s)"
+    assert curves(tab, "foot: air_time") == "time (s)"
+    assert curves(tab, "scan") == "cell 0,0 (m), cell 0,1 (m)"
+
+
+def test_the_chosen_environment_is_marked_on_a_grid_that_stays_put(watch):
+    scene = lt.Scene(up="z")
+    scene.plane()
+    scene.sphere("ball", 0.1, position=(0, 0, 1))
+    scene.build(4, env_spacing=(2, 3), n_envs_per_row=2)
+    tab = watch(scene)
+    places = tab.instances()[:, :3]
+    tab.set("Environment", 3)
+    tab.sync()
+    shift = tab.nodes["/world"]["position"]
+    assert tab.instances()[:, :3] + shift == pytest.approx(places)
+    (ring,), (tag,) = (tab.shown(f"chosen {part}").values() for part in ("ring", "tag"))
+    assert ring["points"].reshape(-1, 3).mean(axis=0) + shift == pytest.approx([2, 3, 0], abs=0.01)
+    assert tag["text"] == "env 3"
+    tab.set("Grid", False)
+    tab.sync()
+    assert not tab.shown("chosen")
+
+
 @pytest.mark.filterwarnings("ignore:environment 20")
 def test_a_fault_is_told_even_where_it_is_not_shown(watch):
     scene = workshop(32)
@@ -235,6 +309,19 @@ def test_a_bad_replay_is_refused_before_the_run(tmp_path, name, options, message
     with pytest.raises(lt.ConfigError, match=message):
         Replay(workshop(2), tmp_path / name, **options)
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(not hasattr(os, "setresuid"), reason="needs Linux's permissions")
+def test_a_read_only_folder_is_not_said_to_be_missing():
+    scene, user = workshop(), os.getresuid()
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder).chmod(0o555)
+        os.setresuid(*(user if user[1] else (65534, 65534, 0)))  # root may write anywhere
+        try:
+            with pytest.raises(lt.ConfigError, match="Permission denied"):
+                Replay(scene, Path(folder, "run.html"))
+        finally:
+            os.setresuid(*user)
 
 
 def test_a_replay_takes_a_home_folder_and_no_overlays(tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """`Scene(show_viewer=True)`, `lavender view`, and `lavender run` with `--view` or `--replay`."""
 
 import contextlib
+import html
 import json
 import signal
 import subprocess
@@ -10,6 +11,9 @@ import pytest
 from viewer_tools import PATIENCE, Tab, until, workshop
 
 import lavender_taichi as lt
+from lavender_taichi.cli.view import RunCaption
+from lavender_taichi.experiments.running.runner import run_experiment
+from lavender_taichi.experiments.schema.config import load_experiment
 from lavender_taichi.runtime import CodeSceneEnv
 from lavender_taichi.viewer import access
 
@@ -21,7 +25,7 @@ scene:
     ground: {type: Plane}
     ball: {type: Sphere, radius: 0.1, pos: [0, 0, 1]}
 stages:
-  - {type: wait, steps: 30}
+  - {name: fall, type: wait, steps: 30}
 """
 
 
@@ -30,7 +34,11 @@ def lavender(*arguments):
     """The running command, and a tab on the page that it serves."""
     command = [sys.executable, "-m", "lavender_taichi", *map(str, arguments), "--port", "0"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*command, "--backend", "cpu"], **pipes) as process:
+    # A shell's background job ignores SIGINT, and a child inherits that, but not a handler.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    process = subprocess.Popen([*command, "--backend", "cpu"], **pipes)
+    signal.signal(signal.SIGINT, before)
+    with process:
         try:
             url = next(line.split()[1] for line in process.stderr if line.startswith("viewer:"))
             with (tab := Tab(url)).socket:
@@ -61,6 +69,7 @@ def test_view_shows_a_robot_at_its_keyframe_until_interrupted():
         tab.press("Play")
         until(lambda: "<b>0.000 s" not in tab.status, tab.read)
         process.send_signal(signal.SIGINT)
+        until(lambda: "The viewer has closed" in tab.status, tab.read)
         assert process.wait(PATIENCE) == 0
 
 
@@ -71,8 +80,36 @@ def test_a_run_is_watched_and_replayed(tmp_path):
     with lavender("run", config, *options) as (process, tab):
         until(lambda: tab.find("Speed") and "<b>0.300 s" in tab.status, tab.read)
         assert tab.instances()[:, 2] == pytest.approx([1 - 9.81 * 0.3**2 / 2] * 2, abs=0.01)
+        until(lambda: "The viewer has closed" in tab.status, tab.read)
+        assert "drop\nStage 1 of 1: fall\nThe run ended.\npass: 2 of 2 env" in tab.status
         assert json.loads(process.communicate(timeout=PATIENCE)[0])["passed"]
     assert "__VISER_EMBED_DATA__" in replay.read_text()
+
+
+@pytest.mark.parametrize(
+    ("error", "ending"), [(KeyboardInterrupt, "was interrupted"), (OSError, "stopped on an error")]
+)
+def test_the_page_tells_of_a_run_that_is_cut_short(watch, tmp_path, error, ending):
+    (config := tmp_path / "drop.yaml").write_text(
+        EXPERIMENT + "  - {name: <b>, type: wait, steps: 1}"
+    )
+    tabs = []
+
+    def progress(done, total, name):
+        if name in ("fall", "<b>") and not done:
+            tabs[0].sync()
+            assert f"of 2: {html.escape(name)}</div>" in tabs[0].status
+            if name == "<b>":
+                raise error
+
+    def watched(scene):
+        tabs.append(watch(scene))
+        return contextlib.nullcontext(RunCaption(tabs[0].viewer))
+
+    with pytest.raises(error):
+        run_experiment(load_experiment(config), progress=progress, watch=watched)
+    tabs[0].sync()
+    assert f"Stage 2 of 2: &lt;b&gt;\nThe run {ending}." in tabs[0].status
 
 
 @pytest.mark.parametrize(("height", "floor"), [(0.0, -0.2), (0.5, 0.0)])

@@ -148,5 +148,5 @@ def test_without_viser_it_says_what_to_install(monkeypatch, tmp_path):
     scene = workshop()
     monkeypatch.setitem(sys.modules, "viser", None)
     for start in (Viewer, lambda scene: Replay(scene, tmp_path / "run.html")):
-        with pytest.raises(lt.ConfigError, match=r'pip install "lavender_taichi\[viewer\]"'):
+        with pytest.raises(lt.ConfigError, match=r'pip install (-e )?"(viser|.\[viewer)'):
             start(scene)

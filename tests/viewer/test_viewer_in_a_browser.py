@@ -1,40 +1,18 @@
 """The real page, in headless Chromium. A page is slow to load without a GPU, so tests share one."""
 
-import base64
-import io
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from PIL import Image
-from viewer_tools import ODD_NAME, PATIENCE, stepping, until, workshop
+from browser_tools import ON_SCREEN, body_pixels, decoded, new_page, press
+from viewer_tools import ODD_NAME, stepping, until, workshop
 
 import lavender_taichi as lt
 from lavender_taichi.viewer import Replay, Viewer
 
-ON_SCREEN = """([x, y, z]) => {
-    const {camera, canvas, nodeRefFromName} = window.__viserMutable;
-    const at = nodeRefFromName["/world"]?.localToWorld(camera.position.clone().set(x, y, z));
-    if (!at) return null;  // while it connects
-    const {x: u, y: v} = at.project(camera), box = canvas.getBoundingClientRect();
-    return [box.left + (1 + u) / 2 * box.width, box.top + (1 - v) / 2 * box.height];
-}"""
-
-
-def new_page(browser, **options):
-    page = browser.new_page(
-        viewport={"width": 960, "height": 600}, device_scale_factor=0.4, **options
-    )
-    page.set_default_timeout(1000 * PATIENCE)
-    # viser's note that there is no GPU would cover a corner.
-    page.add_init_script("""addEventListener("load", () => {
-        const style = new CSSStyleSheet();
-        style.replaceSync(".mantine-Notifications-root {display: none}");
-        document.adoptedStyleSheets = [style];
-    })""")
-    return page
+pytestmark = pytest.mark.browser
 
 
 def red_patch(page):
@@ -45,10 +23,9 @@ def red_patch(page):
     }""")
     if not found:
         return None
-    image = Image.open(io.BytesIO(base64.b64decode(found[0].split(",")[1]))).convert("RGB")
-    red, green, blue = np.moveaxis(np.asarray(image, float), 2, 0)
+    red, green, blue, _ = np.moveaxis(decoded(found[0]), 2, 0)
     rows, columns = np.nonzero((red > 100) & (np.maximum(green, blue) < 0.3 * red))
-    scale = found[1] / image.width
+    scale = found[1] / red.shape[1]
     return (scale * np.median(columns), scale * np.median(rows)) if len(rows) > 20 else None
 
 
@@ -56,10 +33,6 @@ def is_drawn_at(page, point):
     patch = red_patch(page)
     place = patch and page.evaluate(ON_SCREEN, list(point))
     return place and np.hypot(*np.subtract(patch, place)) < 15
-
-
-def press(page, button):
-    page.get_by_role("button", name=button, exact=True).dispatch_event("click")
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -193,6 +166,23 @@ def test_a_page_from_another_origin_cannot_connect_or_frame_it(browser):
         assert page.evaluate(connect, arguments) == "open"
         page.close()
         other.shutdown()
+
+
+def test_a_narrow_window_shows_the_whole_grid_and_then_the_verdict(browser):
+    scene, page = workshop(16), new_page(browser, 800, 700)
+    with Viewer(scene, port=0) as viewer:
+        page.goto(viewer.url)
+        until(lambda: not (seen := body_pixels(page))[:, [0, -1]].any() and not seen[[0, -1]].any())
+        viewer.set_caption(ODD_NAME, passed=False)
+    page.locator(".mantine-Loader-root, .tabler-icon-player-pause").first.wait_for(state="attached")
+    caption = page.locator("#caption")
+    assert caption.inner_text() == ODD_NAME
+    expect = pytest.importorskip("playwright.sync_api").expect
+    expect(caption).to_have_css("color", "rgb(217, 54, 62)")
+    expect(page.get_by_role("button", name="Play", exact=True)).to_be_hidden()
+    for part in page.locator("div:has(#caption)").all():
+        expect(part).to_have_css("opacity", "1")
+    page.close()
 
 
 def test_a_replay_plays_from_a_file_with_no_network(browser, tmp_path):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
@@ -21,7 +22,7 @@ from lavender_taichi.experiments.schema.config import Experiment
 from lavender_taichi.loaders.yaml.scene_config import MAX_ENVS
 from lavender_taichi.scene.from_yaml import scene_from_config
 
-# It is given the built scene, and is open while the stages run.
+# It is given the built scene, and is open while the stages run. It may yield an `Observer`.
 Watch = Callable[["lt.Scene"], AbstractContextManager[object]]
 
 _ENV_STEPS_PER_UPDATE = 400_000
@@ -30,6 +31,12 @@ _STEPS_PER_UPDATE = (20, 1000)  # the fewest and the most
 
 def quietly(done: int, total: int, name: str) -> None:
     pass
+
+
+@runtime_checkable
+class Observer(Protocol):
+    def show_run(self, result: Result, stage: str, stage_count: int) -> None:
+        """Called as each stage begins, and once more, with another status, when the run ends."""
 
 
 def run_experiment(
@@ -100,10 +107,8 @@ class Run:
         if folder and self.plan.recorded:
             self._recorder = EpisodeRecorder(self._batch, folder)
         try:
-            # What is not finite is reported, not warned of.
-            with watch(self.plan.scene) if watch else nullcontext(), np.errstate(all="ignore"):
-                for planned in self.plan.stages:
-                    self._done.append(self._run_stage(planned))
+            with watch(self.plan.scene) if watch else nullcontext() as watcher:
+                self._run_stages(watcher if isinstance(watcher, Observer) else None)
         finally:
             if self._recorder:
                 self._recorder.close(finished=len(self._done) == len(self.plan.stages))
@@ -125,6 +130,24 @@ class Run:
             folder,
             self.film.video if self.film else None,
         )
+
+    def _run_stages(self, observer: Observer | None) -> None:
+        stages, name = self.plan.stages, ""
+        status: RunStatus = "error"
+        try:
+            for planned in stages:
+                name = planned.name
+                if observer:
+                    observer.show_run(self.result("running"), name, len(stages))
+                with np.errstate(all="ignore"):  # what is not finite is reported, not warned of
+                    self._done.append(self._run_stage(planned))
+            status = "finished"
+        except KeyboardInterrupt:
+            status = "interrupted"
+            raise
+        finally:
+            if observer:
+                observer.show_run(self.result(status), name, len(stages))
 
     def _run_stage(self, planned: Planned) -> StageResult:
         self._progress(0, planned.steps, planned.name)

@@ -9,6 +9,7 @@ import numpy as np
 
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.shapes import PRIMITIVES
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.geometry.solids import half_extents
 from lavender_taichi.render.visuals.materials import Pixels
@@ -17,7 +18,6 @@ from lavender_taichi.render.visuals.visuals import VisualGeom, Visuals
 from lavender_taichi.spec.parts import Vector, vector
 
 _ROUND = (GeomType.SPHERE, GeomType.CAPSULE, GeomType.CYLINDER, GeomType.ELLIPSOID)
-_SOLID = (*_ROUND, GeomType.BOX)
 _SEGMENT_STEPS = np.array([8, 12, 16, 24, SEGMENTS, 48, 64, 96, 128])
 _SAG = 0.25  # pixels, between a curve and the triangles that stand for it
 _CELL = 1.0  # pixels, within which the vertices of a dense mesh may be merged
@@ -59,7 +59,7 @@ class Figure:
         self.frame = np.eye(4)
         if self.is_ground:
             self.frame[:3] = np.column_stack([quat_to_matrix(geoms[0].quat), geoms[0].pos])
-        self.resizable = [g for g in geoms if g.collider >= 0 and g.spec.shape in _SOLID]
+        self.resizable = [g for g in geoms if g.collider >= 0 and g.spec.shape in PRIMITIVES]
         self._roundness = max(
             (max(_radii(g.spec.shape, g.spec.size)) for g in geoms if g.spec.shape in _ROUND),
             default=0.0,

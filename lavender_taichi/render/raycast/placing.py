@@ -3,8 +3,8 @@
 import numpy as np
 
 from lavender_taichi.core.columns import Floats, Table
-from lavender_taichi.core.enums import GeomType
-from lavender_taichi.core.transforms import quats_multiply, quats_rotate, quats_to_axes
+from lavender_taichi.core.shapes import PRIMITIVES
+from lavender_taichi.core.transforms import quat_multiply, quats_rotate, quats_to_axes
 from lavender_taichi.kernels.pictures.tables import Eyes, Groups, Props
 from lavender_taichi.kernels.rays.geometry import SEAM
 from lavender_taichi.render.raycast.stock import Stock
@@ -33,7 +33,7 @@ def place(stock: Stock, view: View) -> list[Table]:
         look=np.tile(np.arange(len(mounts)), count),
         centre=centre,
         radius=radius,
-        quat=quats_multiply(body_quat, mounts.quat),
+        quat=quat_multiply(body_quat, mounts.quat),
         size=size,
         color=np.where(painted, shown.body_color[:, mounts.body], mounts.color),
     )
@@ -55,12 +55,7 @@ def place(stock: Stock, view: View) -> list[Table]:
 
 def _radii(stock: Stock, size: Floats) -> Floats:
     kind, (x, y, z) = stock.looks.type, np.moveaxis(size, -1, 0)
-    rounded = {
-        GeomType.SPHERE: x,
-        GeomType.CAPSULE: x + y,
-        GeomType.CYLINDER: np.hypot(x, y),
-        GeomType.ELLIPSOID: size.max(axis=-1),
-    }
+    rounded = {kind: shape.reach(x, y, z) for kind, shape in PRIMITIVES.items()}
     corner = np.sqrt(x * x + y * y + np.maximum(z, stock.mounts.top) ** 2)
     return np.select([kind == each for each in rounded], list(rounded.values()), corner)
 
