@@ -8,9 +8,11 @@ from pathlib import Path
 
 from lavender_taichi.compiler import compile_model
 from lavender_taichi.core.errors import ConfigError, LavenderError, ModelError, ModelWarning
+from lavender_taichi.core.files import is_file
 from lavender_taichi.core.paths import Folders, find_model_file, is_yaml
 from lavender_taichi.experiments.running.batch import check_names
 from lavender_taichi.experiments.schema.config import load_experiment
+from lavender_taichi.geometry.meshes import load_mesh
 from lavender_taichi.loaders import load_mjcf
 from lavender_taichi.loaders.mjcf import mjcf_problems
 from lavender_taichi.loaders.urdf import UrdfError, is_urdf, load_urdf
@@ -51,9 +53,25 @@ def check_file(file: str, package_root: Path | None = None, assets: Folders = ()
         _load(outcome, package_root, assets)
         if outcome.spec:
             outcome.model = compile_model(outcome.spec)
+            _open_meshes(outcome, outcome.spec)
     messages = (str(each.message) for each in caught if each.category is ModelWarning)
     outcome.warnings = list(dict.fromkeys(messages))
     return outcome
+
+
+def _open_meshes(outcome: Outcome, spec: SceneSpec) -> None:
+    """Compiling opens only those that something can touch yet, or that give a body its mass."""
+    geoms = [geom for entity in spec.entities for body in entity.bodies for geom in body.geoms]
+    solid = {geom.mesh for geom in geoms if geom.contype or geom.conaffinity}
+    for mesh in dict.fromkeys(geom.mesh for geom in geoms):
+        if mesh and mesh.path and is_file(mesh.path):  # the loader has spoken of the others
+            try:
+                load_mesh(mesh)
+            except ModelError as error:
+                if mesh in solid:
+                    outcome.problems.append(str(error))
+                else:
+                    warnings.warn(f"{error}; only pictures are affected", ModelWarning, 1)
 
 
 def _load(outcome: Outcome, package_root: Path | None, assets: Folders) -> None:
@@ -85,6 +103,12 @@ def _load_yaml(outcome: Outcome) -> None:
     if "sweep" in document.values:
         outcome.kind = "sweep"
         load_sweep(outcome.file)
+        return
+    from lavender_taichi.rl.config import is_training, load_config  # which loads Gymnasium
+
+    if is_training(document):
+        outcome.kind = "training"
+        load_config(str(document.path))
         return
     outcome.kind = "experiment"
     experiment = load_experiment(outcome.file)

@@ -1,6 +1,6 @@
 """Finding and saving files, and decoding the encodings and line endings that editors save."""
 
-import codecs
+import json
 import os
 import re
 import uuid
@@ -10,14 +10,6 @@ from pathlib import Path
 from typing import BinaryIO
 
 DRAFTS = ".*.partial"  # what a killed process may leave behind
-_BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_DECLARED_ENCODING = re.compile(rb"\s*<\?xml[^>]*encoding\s*=\s*[\"']([\w.-]+)")
 
 
 def is_file(path: Path) -> bool:
@@ -51,21 +43,11 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def decode(raw: bytes) -> str:
-    """The text of a file, with `\\n` ending its lines and without the NULs that may pad it."""
-    return raw.decode(_encoding(raw)).replace("\r\n", "\n").replace("\r", "\n").rstrip("\0")
+    """A file's text, with `\\n` ending its lines and without the NULs that may pad it."""
+    from bs4.dammit import EncodingDetector, UnicodeDammit
 
-
-def _encoding(raw: bytes) -> str:
-    for mark, encoding in _BYTE_ORDER_MARKS:
-        if raw.startswith(mark):
-            return encoding
-    if b"\0" in raw[:2]:
-        return "utf-16-be" if raw[0] == 0 else "utf-16-le"
-    # Editors change a file's encoding and leave its declaration, so valid UTF-8 is taken as such.
-    try:
-        raw.decode("utf-8")
-    except UnicodeDecodeError:
-        declared = _DECLARED_ENCODING.match(raw)
-        name = declared[1].decode().lower() if declared else "utf"
-        return "latin-1" if name.startswith("utf") else name
-    return "utf-8"
+    # Unicode comes first, as editors change a file's encoding and leave its XML declaration.
+    declared = EncodingDetector.find_declared_encoding(raw) or "latin-1"
+    encodings = [json.detect_encoding(raw), declared, "latin-1"]
+    text = UnicodeDammit(raw, user_encodings=encodings).unicode_markup
+    return re.sub(r"\r\r?\n|\r", "\n", text or "").rstrip("\0")

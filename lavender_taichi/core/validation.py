@@ -66,12 +66,18 @@ def invalid(*path: str | int, message: str) -> InvalidValuesError:
     return InvalidValuesError([Problem(path, message)])
 
 
+def nearest(given: object, names: Iterable[str], likeness: float = 0.6) -> str | None:
+    """The name that may have been meant, in any letter case. A `likeness` of 1 is equality."""
+    by_lower_case = {name.lower(): name for name in names}
+    found = difflib.get_close_matches(str(given)[:100].lower(), by_lower_case, 1, likeness)
+    return by_lower_case[found[0]] if found else None
+
+
 def suggest(given: object, names: Iterable[str]) -> str:
     """The end of a message about a wrong name: the nearest right one, or else all of them."""
-    by_lower_case = {name.lower(): name for name in names}
-    if nearest := difflib.get_close_matches(str(given)[:100].lower(), by_lower_case, n=1):
-        return f"did you mean {by_lower_case[nearest[0]]!r}?"
-    listed = list(by_lower_case.values())
+    listed = list(dict.fromkeys(names))
+    if meant := nearest(given, listed):
+        return f"did you mean {meant!r}?"
     if len(listed) > _MOST_NAMES_LISTED:
         listed[_MOST_NAMES_LISTED:] = ["..."]
     return f"expected one of {', '.join(listed)}" if listed else "there are none here"

@@ -68,12 +68,14 @@ class MeshCache:
             word = SHAPES[geom.shape].word
             raise geom.error(f'fitting a {word} to a mesh is not supported yet: set type="mesh"')
         if geom.mesh not in self._meshes:
-            self._meshes[geom.mesh] = _load(geom.mesh)
+            self._meshes[geom.mesh] = load_mesh(geom.mesh)
         return self._meshes[geom.mesh]
 
 
-def _load(spec: MeshSpec) -> Mesh:
+def load_mesh(spec: MeshSpec) -> Mesh:
     if spec.path is None:
+        if not spec.vertices:
+            raise spec.error("the mesh has no file and no vertices")
         vertices = np.reshape(spec.vertices, (-1, 3)).astype(np.float64)
         faces = np.reshape(spec.faces, (-1, 3)).astype(np.int32)
     else:

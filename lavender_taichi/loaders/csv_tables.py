@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,8 +38,12 @@ class _Row(NamedTuple):
 _Refuse = Callable[[_Row, str], ConfigError]
 
 
-def read_table(path: str | os.PathLike[str]) -> Table:
-    """Commas, semicolons, tabs or spaces part the cells. Titles and blank rows are passed over."""
+def read_table(path: str | os.PathLike[str], is_read: Callable[[str], Any] | None = None) -> Table:
+    """Commas, semicolons, tabs or spaces part the cells. Titles and blank rows are passed over.
+
+    So is a named column of notes: one with text if `is_read(name)` is false or, where every
+    column is read, one without any number.
+    """
 
     def refuse(row: _Row, problem: str) -> ConfigError:
         return ConfigError(f"{path}:{row.line}: {problem}")
@@ -56,12 +60,55 @@ def read_table(path: str | os.PathLike[str]) -> Table:
     if start is None:
         raise ConfigError(f"{path}: there is no row of numbers in this file")
     above, body = rows[:start], rows[start:]
+    _refuse_row_numbers(rows[max(start - 1, 0) :], refuse)
     if separator == "," and not stated:
         _refuse_one_column_of_commas(above, body, refuse)
     width = len(body[0].cells)
+    if above and len(above[-1].cells) > width and above[-1].cells[0] != "#":
+        width = len(above[-1].cells)  # a row without a note ends early
     names = _names(above, width, refuse) if above else None
-    _check_commas(body, separator, refuse)
-    return Table(names, np.array([_numbers(row, width, refuse) for row in body], np.float64))
+    if names is None:
+        _refuse_numbered_header(body, refuse)
+    columns = [k for k in range(width) if not (names and _is_notes(body, k, names[k], is_read))]
+    _check_commas(body, columns, separator, refuse)
+    numbers = np.array([_numbers(row, width, columns, refuse) for row in body], np.float64)
+    return Table(names and tuple(names[k] for k in columns), numbers)
+
+
+def _cell(row: _Row, column: int) -> str:
+    return row.cells[column] if column < len(row.cells) else ""
+
+
+def _is_notes(
+    body: list[_Row], column: int, name: str, is_read: Callable[[str], Any] | None
+) -> bool:
+    numbers = (math.isfinite(_number(_cell(row, column))) for row in body)
+    return not (is_read(name) or all(numbers)) if is_read else not any(numbers)
+
+
+def _refuse_row_numbers(rows: list[_Row], refuse: _Refuse) -> None:
+    """pandas and R write them first, under an empty name or under none."""
+    for header, *body in (rows, rows[1:] or rows):
+        is_unnamed = body and (
+            not header.cells[0] or 1 < len(header.cells) == len(body[0].cells) - 1
+        )
+        start = int(bool(body) and body[0].cells[0] == "1")
+        if is_unnamed and all(row.cells[0] == str(k) for k, row in enumerate(body, start)):
+            raise refuse(
+                header,
+                "the first column has no name, and looks like the index of the rows; save the "
+                "table with index=False in pandas, or row.names=FALSE in R",
+            )
+
+
+def _refuse_numbered_header(body: list[_Row], refuse: _Refuse) -> None:
+    first, *others = (row.cells for row in body)
+    if len(first) > 1 and first == list(map(str, range(len(first)))) and first not in others:
+        raise refuse(
+            body[0],
+            "this line could be values, or the numbers that pandas gives to columns; remove it "
+            "(header=False) if it is a header, and otherwise write its 0 as 0.0",
+        )
 
 
 def _read_text(path: Path) -> str:
@@ -74,17 +121,20 @@ def _read_text(path: Path) -> str:
         raise ConfigError(f"{path}: a table may be {MAX_BYTES / 1e6:g} MB at most")
     if raw.startswith(b"PK\x03\x04"):
         raise ConfigError(f"{path}: this is a workbook or an archive; save the sheet as CSV")
-    try:
-        return decode(raw).replace("\N{MINUS SIGN}", "-").replace("\xa0", " ").rstrip("\x1a")
-    except (UnicodeError, LookupError):
-        raise ConfigError(f"{path}: this is not text; save the file as UTF-8") from None
+    text = decode(raw).replace("\N{MINUS SIGN}", "-").replace("\xa0", " ").rstrip("\x1a")
+    if "\0" in text:
+        raise ConfigError(f"{path}: this is not text; save the file as UTF-8")
+    return text
 
 
 def _separator_of(text: str) -> str:
-    """That of the last row of numbers, since a title or a name may hold any mark."""
+    """That of the last row of numbers, since a title, a name or a note may hold any mark."""
     lines = (line for line in reversed(text[-100_000:].split("\n")) if re.search(r"\d", line))
     last = next(lines, "").strip()
-    return next((mark for mark in ";\t|, " if mark in last), ",")
+    marks = [mark for mark in ";\t|," if mark in last] or [" " if " " in last else ","]
+    return max(
+        marks, key=lambda m: sum(bool(_NUMBER.fullmatch(c.strip(' "'))) for c in last.split(m))
+    )
 
 
 def _rows(text: str, separator: str, refuse: _Refuse) -> list[_Row]:
@@ -145,11 +195,12 @@ def _refuse_one_column_of_commas(above: list[_Row], body: list[_Row], refuse: _R
         )
 
 
-def _check_commas(body: list[_Row], separator: str, refuse: _Refuse) -> None:
+def _check_commas(body: list[_Row], columns: list[int], separator: str, refuse: _Refuse) -> None:
     """A comma in a cell is a decimal mark, unless the file leaves that in doubt."""
 
     def marked(mark: str) -> list[tuple[_Row, str]]:
-        return [(r, c) for r in body for c in r.cells if mark in c and _NUMBER.fullmatch(c)]
+        cells = ((row, _cell(row, column)) for row in body for column in columns)
+        return [(r, c) for r, c in cells if mark in c and _NUMBER.fullmatch(c)]
 
     if not (commas := marked(",")):
         return
@@ -169,18 +220,19 @@ def _check_commas(body: list[_Row], separator: str, refuse: _Refuse) -> None:
         )
 
 
-def _numbers(row: _Row, width: int, refuse: _Refuse) -> list[float]:
-    if len(row.cells) != width:
+def _number(cell: str) -> float:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
+def _numbers(row: _Row, width: int, columns: list[int], refuse: _Refuse) -> list[float]:
+    if not max(columns, default=0) < len(row.cells) <= width:
         raise refuse(row, f"expected {width} numbers, as in the first row, got {len(row.cells)}")
-    numbers = []
-    for column, cell in enumerate(row.cells, 1):
-        try:
-            numbers.append(float(cell.replace(",", ".")))
-        except ValueError:
-            numbers.append(math.nan)
-        if not math.isfinite(numbers[-1]):
-            got = describe(cell or None)
-            if cell.replace(" ", "").isalpha() and not _NUMBER.fullmatch(cell):
-                got += "; if this column holds notes, remove it"
-            raise refuse(row, f"column {column}: expected a finite number, got {got}")
+    numbers = [_number(row.cells[column]) for column in columns]
+    for column, number in zip(columns, numbers, strict=True):
+        if not math.isfinite(number):
+            got = describe(row.cells[column] or None)
+            raise refuse(row, f"column {column + 1}: expected a finite number, got {got}")
     return numbers

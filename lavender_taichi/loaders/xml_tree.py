@@ -1,11 +1,12 @@
 """XML files as trees that remember their lines, whatever the editor that saved them."""
 
 import re
+import warnings
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.parsers import expat
 
-from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.errors import ModelError, ModelWarning
 from lavender_taichi.core.files import decode, is_file
 from lavender_taichi.core.paths import Folders, SearchPath
 
@@ -31,6 +32,9 @@ class Element:
 
     def error(self, problem: str) -> ModelError:
         return ModelError(f"{self.source}: {problem}")
+
+    def warn(self, message: str) -> None:
+        warnings.warn(f"{self.source}: {message}", ModelWarning, stacklevel=2)
 
     def find_all(self, *tags: str) -> list["Element"]:
         return [child for child in self.children if child.tag in tags]
@@ -88,7 +92,7 @@ class XmlReader:
             if self._bytes > MAX_BYTES:
                 raise ModelError(f"{path}: a model may have at most {MAX_BYTES >> 20} MiB of XML")
             return decode(path.read_bytes())
-        except (OSError, UnicodeError, LookupError) as error:
+        except OSError as error:
             raise ModelError(f"{path}: cannot be read: {error}") from None
 
 

@@ -26,15 +26,16 @@ def link(name, inside=None):
     return f'<link name="{name}">{inertial() if inside is None else inside}</link>'
 
 
-def joint(parent, child, kind="revolute", inside="", xyz=".3 .1 .2", rpy=".1 .2 .3"):
-    """Named after its child."""
+def joint(parent, child, kind=None, inside="", xyz=".3 .1 .2", rpy=".1 .2 .3"):
+    """Named after its child. It is a hinge unless it is given a kind."""
+    kind = kind or ("revolute" if "<limit" in inside else "continuous")
     return (
         f'<joint name="{child}" type="{kind}"><parent link="{parent}"/><child link="{child}"/>'
         f'<origin xyz="{xyz}" rpy="{rpy}"/>{inside}</joint>'
     )
 
 
-def arm(kind="revolute", inside="", tip=None):
+def arm(kind=None, inside="", tip=None):
     """The base is on line 2, the tip on line 3 and the joint on line 4."""
     return link("base"), link("tip", tip), joint("base", "tip", kind, inside)
 

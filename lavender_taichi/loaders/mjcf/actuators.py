@@ -1,5 +1,6 @@
 """The elements of <actuator>."""
 
+import math
 from collections.abc import Mapping
 from typing import Literal
 
@@ -68,7 +69,9 @@ def read_actuator(
 
 def _inherited_range(element: Element, values: Values, target_range: Vector) -> Vector:
     low, high = target_range
-    if low >= high:
-        raise element.error("inheritrange needs a joint or tendon that has a range")
+    if not -math.inf < low < high < math.inf:
+        raise element.error(
+            "inheritrange needs a joint or tendon that has a range, with two finite ends"
+        )
     middle, reach = (low + high) / 2, (high - low) / 2 * values["inheritrange"]
     return (middle - reach, middle + reach)

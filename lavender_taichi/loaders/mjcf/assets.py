@@ -79,8 +79,8 @@ def _name(values: Values) -> str:
 
 
 def _mesh(element: Element, values: Values, settings: Settings) -> MeshSpec:
-    if bool(values["file"]) == bool(values["vertex"]):
-        raise element.error("give either file or vertex")
+    if bool(values["file"]) + bool(values["vertex"]) + (values["builtin"] != "none") != 1:
+        raise element.error("give either file or vertex, or else builtin")
     for name in ("vertex", "face"):
         if len(values[name]) % 3:
             raise element.error(f"{name} has {len(values[name])} numbers, not a multiple of 3")

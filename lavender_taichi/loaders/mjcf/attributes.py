@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -52,12 +53,35 @@ def text(default: str | None = None) -> Attribute:
     return Attribute(lambda given, _: given, default)
 
 
+def _numeric(parse: Callable[[str], Any], default: Any) -> Attribute:
+    """As in MuJoCo, one that is left blank is as if it were not there."""
+    return Attribute(lambda given, inherited: parse(given) if given.strip() else inherited, default)
+
+
 def number(default: float | None = 0.0) -> Attribute:
-    return Attribute(lambda given, _: parse_numbers(given, 1, 1)[0], default)
+    return _numeric(lambda given: parse_numbers(given, 1, 1)[0], default)
 
 
 def numbers(count: int, default: Vector | None = None) -> Attribute:
-    return Attribute(lambda given, _: parse_numbers(given, count, count), default)
+    return _numeric(lambda given: parse_numbers(given, count, count), default)
+
+
+def parse_bound(word: str) -> float:
+    """The lack of a limit is written as `inf`, or as the largest number that an exporter has."""
+    with suppress(ValueError):
+        if abs(given := float(word)) > MAX_MAGNITUDE:
+            return math.copysign(math.inf, given)
+    return parse_numbers(word, 1, 1)[0]
+
+
+def bounds() -> Attribute:
+    def parse(given: str) -> Vector:
+        ends = tuple(map(parse_bound, given.split()))
+        if len(ends) != 2:
+            raise ValueError(f"expected 2 numbers, found {len(ends)}")
+        return ends
+
+    return _numeric(parse, (0.0, 0.0))
 
 
 def leading(default: Vector) -> Attribute:
@@ -71,15 +95,15 @@ def leading(default: Vector) -> Attribute:
 
 
 def number_list(least: int = 0, most: float = math.inf) -> Attribute:
-    return Attribute(lambda given, _: parse_numbers(given, least, most), ())
+    return _numeric(lambda given: parse_numbers(given, least, most), ())
 
 
 def integer(default: int) -> Attribute:
-    return Attribute(lambda given, _: _parse_integers(given, 1, 1)[0], default)
+    return _numeric(lambda given: _parse_integers(given, 1, 1)[0], default)
 
 
 def integers(least: int = 0, most: float = math.inf, default: tuple[int, ...] = ()) -> Attribute:
-    return Attribute(lambda given, _: _parse_integers(given, least, most), default)
+    return _numeric(lambda given: _parse_integers(given, least, most), default)
 
 
 def keyword(supported: str, unsupported: str = "") -> Attribute:

@@ -20,8 +20,8 @@ def read_heightfield(element: Element, settings: Settings) -> tuple[HeightfieldS
     """With the size of its geoms. The heights are stretched to span from 0 to the stated one."""
     values = read(element, schema.HEIGHTFIELD)
     require(element, "size")
-    x, y, height, base = values["size"]
-    if min(values["size"]) <= 0:
+    x, y, height, base = values["size"] or (0,) * 4
+    if min(x, y, height, base) <= 0:
         raise element.error("size must be 4 positive numbers")
     if not values["file"]:
         grid = _inline(element, values)

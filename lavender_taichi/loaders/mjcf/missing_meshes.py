@@ -1,4 +1,4 @@
-"""Tells the mesh files that physics cannot do without from those that are only seen."""
+"""Tells the absent meshes that physics cannot do without from those that are only seen."""
 
 import warnings
 from dataclasses import replace
@@ -25,7 +25,7 @@ def check_mesh_files(entity: EntitySpec) -> EntitySpec:
             mass_matters.append(mass_matters[body.parent] or bool(body.joints))
         rules, geoms = body.inertia_rules or entity.inertia_rules, list(body.geoms)
         for place, geom in enumerate(geoms):
-            if not (geom.mesh and geom.mesh.path) or exists(geom.mesh.path):
+            if not geom.mesh or geom.mesh.vertices or (geom.mesh.path and exists(geom.mesh.path)):
                 continue
             if geom.contype or geom.conaffinity or geom.name in paired:
                 needed[geom.mesh] = ""
@@ -41,8 +41,10 @@ def check_mesh_files(entity: EntitySpec) -> EntitySpec:
     if needed:
         raise ModelError("\n".join(_absence(mesh) + reason for mesh, reason in needed.items()))
     if unseen:
-        first, *others = unseen
-        paths = dict.fromkeys(str(mesh.path) for mesh in others if mesh.path != first.path)
+        first, *others = sorted(unseen, key=lambda mesh: not mesh.path)
+        paths = dict.fromkeys(
+            str(mesh.path) for mesh in others if mesh.path not in (None, first.path)
+        )
         more = f", nor at {', '.join(paths)}" if paths else ""
         message = f"{_absence(first)}{more}; only pictures are affected"
         warnings.warn(message, ModelWarning, stacklevel=3)
@@ -54,4 +56,6 @@ def _is_weighed(geom: GeomSpec, body: BodySpec, rules: InertiaRules) -> bool:
 
 
 def _absence(mesh: MeshSpec) -> str:
+    if not mesh.path:
+        return f"{mesh.source}: a builtin mesh is not supported yet, so give a file or vertices"
     return f"{mesh.source}: there is no mesh file at {mesh.path}"

@@ -25,6 +25,7 @@ MAX_PROBLEMS = 1000
 _BY_PARENT: dict[str, dict[str, Schema]] = {
     "mujoco": {section: {} for section in SECTIONS.split()},
     "equality": schema.EQUALITIES,
+    "sensor": schema.SENSORS,
     "fixed": schema.TENDON_PARTS,
     "spatial": schema.TENDON_PARTS,
 }

@@ -1,11 +1,9 @@
 """A whole MJCF model, section by section."""
 
 import os
-import warnings
 from dataclasses import replace
 from pathlib import Path
 
-from lavender_taichi.core.errors import ModelWarning
 from lavender_taichi.core.paths import Folders
 from lavender_taichi.loaders.mjcf.actuators import read_actuator
 from lavender_taichi.loaders.mjcf.bodies import BodyReader
@@ -26,7 +24,7 @@ from lavender_taichi.loaders.mjcf.keyframes import (
 from lavender_taichi.loaders.mjcf.missing_meshes import check_mesh_files
 from lavender_taichi.loaders.mjcf.records import prefixed
 from lavender_taichi.loaders.mjcf.references import instantiate
-from lavender_taichi.loaders.mjcf.sensors import read_sensor
+from lavender_taichi.loaders.mjcf.sensors import read_sensor, warn_of_other_readings
 from lavender_taichi.spec.parts import EntitySpec, SceneSpec
 
 
@@ -40,10 +38,9 @@ def load_mjcf(path: str | os.PathLike[str], *, assets: Folders = ()) -> SceneSpe
     entity, _ = _read_model(expansion, {})
     for attached in dict.fromkeys(instance.document for instance in expansion.instances):
         if overruled := attached.options.overruled_by(document.options):
-            message = (
-                f"{attached.root.source}: the main model's {', '.join(overruled)} will be used"
+            attached.root.warn(
+                f"the main model's {', '.join(overruled)} will be used, not this attached model's"
             )
-            warnings.warn(f"{message}, not this attached model's", ModelWarning, stacklevel=2)
     return SceneSpec(document.options.physics(), [check_mesh_files(entity)])
 
 
@@ -54,6 +51,11 @@ def _read_model(
     document = expansion.instances[0].document
     options, body_reader = document.options, BodyReader(expansion)
     bodies = tuple(map(body_reader.read, expansion.bodies))
+    if max(shares := [body.gravity_compensation for body in bodies]) <= 0 > min(shares):
+        expansion.bodies[shares.index(min(shares))].body.element.warn(
+            "as in MuJoCo, a negative gravcomp does nothing unless some body has a positive one"
+        )
+        bodies = tuple(replace(body, gravity_compensation=0.0) for body in bodies)
     tendons, actuators, equalities, contacts, sensors = (
         instantiate(expansion.instances, section)
         for section in ("tendon", "actuator", "equality", "contact", "sensor")
@@ -82,6 +84,7 @@ def _read_model(
         contact_rules=options.contact_rules(),
         parents_collide=not options.enabled("filterparent"),
     )
+    warn_of_other_readings(expansion, sensors)
     layout = state_layout(entity, expansion, actuators)
     keyframes = list(map(read_keyframe, document.root.grandchildren("keyframe")))
     for instance in expansion.asset_owners[1:]:

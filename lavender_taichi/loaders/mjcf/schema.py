@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from lavender_taichi.loaders.mjcf.attributes import (
     Schema,
+    bounds,
     integer,
     integers,
     keyword,
@@ -30,7 +31,7 @@ from lavender_taichi.spec.parts import (
 )
 
 _AUTO = keyword("auto false true")
-_RANGE = numbers(2, (0.0, 0.0))
+_RANGE = bounds()
 _NAMED: Schema = {"name": text(""), "class": text()}
 POSE: Schema = {
     "pos": numbers(3, ORIGIN),
@@ -59,7 +60,8 @@ COMPILER: Schema = {
     "alignfree": switch(),
     "fitaabb": switch(),
     "conflict": keyword("warning error", "merge"),
-    **passed_over("fusestatic discardvisual usethread passthrough"),
+    "fusestatic": switch(),
+    **passed_over("discardvisual usethread passthrough"),
     **passed_over("savecanonical savecompiled saveinertial"),
 }
 
@@ -107,7 +109,8 @@ MESH: Schema = {
     "refquat": numbers(4, IDENTITY),
     "inertia": keyword("legacy convex exact shell"),
     "material": text(),
-    **refused("builtin params"),
+    "builtin": keyword("none sphere hemisphere cone supersphere supertorus wedge plate"),
+    "params": number_list(),
     **passed_over("maxhullvert content_type normal texcoord facetexcoord smoothnormal"),
 }
 
@@ -138,6 +141,7 @@ REPLICATE: Schema = {
     "offset": numbers(3, ORIGIN),
     "euler": numbers(3, ORIGIN),
     "childclass": text(),
+    **passed_over("prefix"),  # as in MuJoCo
 }
 
 ATTACH: Schema = {"model": text(), "body": text(), "frame": text(), "prefix": text("")}
@@ -340,6 +344,39 @@ OTHER_ACTUATORS = {
     "pid": "pid",
     "orientation": "so3",
     "adhesion": "adhesion",
+}
+
+_SENSOR: Schema = {
+    "name": text(""),
+    **dict.fromkeys(("cutoff", "noise", "delay"), number()),
+    "nsample": integer(0),
+    "interval": leading((0.0, 0.0)),
+    "interp": keyword("zoh linear cubic"),
+    **passed_over("user"),
+}
+_SUBJECTS_OF_SENSORS = {
+    "": "e_potential e_kinetic clock",
+    "site": "touch accelerometer velocimeter gyro force torque magnetometer",
+    "site camera": "camprojection",
+    "site camera data": "rangefinder",
+    "joint": "jointpos jointvel jointactuatorfrc ballquat ballangvel jointlimitpos jointlimitvel "
+    "jointlimitfrc",
+    "tendon": "tendonpos tendonvel tendonactuatorfrc tendonlimitpos tendonlimitvel tendonlimitfrc",
+    "actuator": "actuatorpos actuatorvel actuatorfrc",
+    "body": "subtreecom subtreelinvel subtreeangmom",
+    "objtype objname": "framelinacc frameangacc",
+    "objtype objname reftype refname": "framepos framequat framexaxis frameyaxis framezaxis "
+    "framelinvel frameangvel",
+    "objtype objname site enclosed": "insidesite",
+    "objtype objname datatype needstage dim": "user",
+    "geom1 geom2 body1 body2 site1 site2": "distance normal fromto",
+    "geom1 geom2 body1 body2 subtree1 subtree2 site data num reduce": "contact",
+    "geom mesh": "tactile",
+}
+SENSORS: dict[str, Schema] = {
+    kind: {**_SENSOR, **dict.fromkeys(subjects.split(), text())}
+    for subjects, kinds in _SUBJECTS_OF_SENSORS.items()
+    for kind in kinds.split()
 }
 
 EXCLUDE: Schema = {"name": text(""), "body1": text(), "body2": text()}

@@ -82,9 +82,13 @@ class Settings:
             return UNLIMITED
         if limited == "auto" and not self.compiler["autolimits"]:
             raise element.error(f"with autolimits off, {prefix}range needs {prefix}limited")
-        if low >= high:
-            raise element.error(f"{prefix}range must go from low to high, not {low:g} to {high:g}")
-        return (low, high)
+        if low < high:
+            return (low, high)
+        problem = f"{prefix}range must go from low to high, not {low:g} to {high:g}"
+        if limited == "true":
+            raise element.error(problem)
+        element.warn(f"{problem}; as in MuJoCo, it sets no limit")
+        return UNLIMITED
 
 
 def merged(elements: list[Element], attributes: Schema) -> Values:

@@ -46,7 +46,7 @@ _CHILDREN = {
     "spatial": Children("site pulley", refused="geom"),
     "equality": Children("connect weld joint tendon", refused="flex flexvert flexstrain"),
     "actuator": Children(_ACTUATORS, refused=f"{_OTHER_ACTUATORS} plugin"),
-    "sensor": Children(refused="plugin"),
+    "sensor": Children(" ".join(schema.SENSORS), refused="plugin"),
     "keyframe": Children("key"),
     "extension": Children(refused="plugin"),
     "deformable": Children(passed_over="skin", refused="flex"),

@@ -1,13 +1,11 @@
 """A <joint>, as the joints of its child's body."""
 
-import math
-from contextlib import suppress
 from dataclasses import replace
 
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.core.transforms import quat_to_matrix, z_axis_to_quat
 from lavender_taichi.core.validation import suggest
-from lavender_taichi.loaders.mjcf.attributes import MAX_MAGNITUDE
+from lavender_taichi.loaders.mjcf.attributes import parse_bound
 from lavender_taichi.loaders.urdf import values
 from lavender_taichi.loaders.urdf.findings import Findings
 from lavender_taichi.loaders.xml_tree import Element
@@ -58,7 +56,7 @@ def read_joint(element: Element, findings: Findings) -> tuple[JointSpec, ...]:
     joint = replace(joint, axis=axis)
     if kind == "continuous":
         return (joint,)
-    joint = replace(joint, range=_range(limit, findings))
+    joint = replace(joint, range=_range(limit, kind, findings))
     return _planar(joint) if kind == "planar" else (joint,)
 
 
@@ -82,15 +80,17 @@ def _planar(slide: JointSpec) -> tuple[JointSpec, ...]:
 
 
 def _bound(limit: Element, name: str) -> float:
-    """Exporters write the lack of a limit as `inf`, or as the largest number they have."""
-    with suppress(ValueError):
-        if abs(given := float(limit.attributes.get(name, 0))) > MAX_MAGNITUDE:
-            return math.copysign(math.inf, given)
-    return values.number(limit, name, 0.0)
+    try:
+        return parse_bound(limit.attributes.get(name, ""))
+    except ValueError:
+        return values.number(limit, name, 0.0)
 
 
-def _range(limit: Element, findings: Findings) -> Vector:
+def _range(limit: Element, kind: str, findings: Findings) -> Vector:
     if not limit.attributes.keys() & {"lower", "upper"}:
+        if kind != "planar":
+            advice = '; give both, or type="continuous"' if kind == "revolute" else ""
+            findings.warn(limit.source, f"without lower and upper the joint is unlimited{advice}")
         return UNLIMITED
     lower, upper = _bound(limit, "lower"), _bound(limit, "upper")
     if lower < upper:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from lavender_taichi.core.validation import suggest
+from lavender_taichi.core.validation import nearest, suggest
 from lavender_taichi.loaders.urdf.findings import Findings
 from lavender_taichi.loaders.xml_tree import Element
 
@@ -140,8 +140,19 @@ def check_structure(element: Element, findings: Findings, rule: Rule = _ROBOT) -
             check_structure(child, findings, rule.children[child.tag])
         elif child.tag in rule.foreign.split():
             _note_foreign(child, f"<{child.tag}>", child.attributes.get("value", ""), findings)
-        elif not _is_inert(child.tag, rule):
+        elif _is_inert(child.tag, rule):
+            continue
+        elif rule in (_MUJOCO, _GEOMETRY) or _may_be_physical(child.tag):
             findings.refuse(child.error(_refusal(child, rule)))
+        else:
+            findings.warn(child.source, f"<{child.tag}> is not URDF, and is passed over")
+
+
+def _may_be_physical(tag: str, rule: Rule = _ROBOT) -> bool:
+    """Whether it is a soft body, or one of URDF's own elements misplaced or misspelt."""
+    if tag.endswith("deformable") or nearest(tag, rule.children, likeness=0.75):
+        return True
+    return any(_may_be_physical(tag, inner) for inner in rule.children.values())
 
 
 def _is_inert(name: str, rule: Rule) -> bool:

@@ -1,6 +1,5 @@
 """From the bytes of a YAML file to its node tree, with a plain message for what cannot be read."""
 
-import codecs
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -8,13 +7,9 @@ from pathlib import Path
 import yaml
 
 from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.files import decode
 
 MAX_BYTES = 2_000_000
-# UTF-32 comes first because its little-endian mark begins with UTF-16's.
-_ENCODING_BY_MARK = {
-    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
-    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
-}
 _ODD_INDENT = re.compile(r"^ *[\t\xa0][ \t\xa0]*[^\s#]", re.MULTILINE)
 
 Locate = Callable[[int], str]  # from a line, counted from 1, to the place that a message names
@@ -31,16 +26,7 @@ def read_text(path: Path, room: int = MAX_BYTES) -> str:
         raise ConfigError(
             f"{path}: a file, with those that it extends, may be {MAX_BYTES / 1e6:g} MB at most"
         )
-    marked = (name for marks, name in _ENCODING_BY_MARK.items() if raw.startswith(marks))
-    encoding = next(marked, "utf-8")
-    try:
-        text = raw.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = raw[: error.start].decode(encoding).count("\n") + 1
-        raise ConfigError(
-            f"{path}:{line}: this is not {encoding.upper()} text; save the file as UTF-8"
-        ) from None
-    return re.sub(r"\r+\n|\r", "\n", text.removeprefix("\ufeff"))
+    return decode(raw)
 
 
 def compose(text: str, locate: Locate) -> yaml.Node | None:

@@ -138,7 +138,7 @@ MALFORMED = [
     (in_body(f"<body><freejoint/>{BALL}</body>"), "<freejoint>: a free joint must be the only"),
     (in_body('<joint axis="0 0 0"/>'), "axis must have a length above 0"),
     (in_body('<joint type="ball"/><joint/>'), "only slide joints can follow a ball joint"),
-    (second_joint('range="2 1"'), "range must go from low to high, not 2 to 1"),
+    (second_joint('range="2 1" limited="true"'), "range must go from low to high, not 2 to 1"),
     (second_joint('limited="true"'), "range must go from low to high, not 0 to 0"),
     ('<compiler autolimits="false"/>' + second_joint('range="0 1"'), "range needs limited"),
     (f"<worldbody><body>\n<joint/>\n<joint/>{BALL}</body></worldbody>", "mass matrix is singular"),
@@ -148,7 +148,7 @@ MALFORMED = [
     (mesh('file="absent.stl"'), '<mesh name="m">: there is no mesh file at'),
     (mesh('vertex="0 0 0 1 0 0 0 1 0 1 1 0"'), "the mesh is flat"),
     (mesh(f'vertex="{TETRAHEDRON} 1"'), "vertex has 13 numbers, not a multiple of 3"),
-    (mesh(f'vertex="{TETRAHEDRON}" face="0 1 4"'), "a face names a vertex outside 0 to 3"),
+    (mesh(f'vertex="{TETRAHEDRON}" face="0 1 4"'), "has a face that names a vertex outside 0 to 3"),
     (mesh(f'vertex="{TETRAHEDRON}" scale="1 0 1"'), "scale cannot be 0"),
     (mesh(f'vertex="{TETRAHEDRON}" inertia="exact" face="0 1 2 0 3 1 0 2 3 1 3 2"'), "inside out"),
     (
