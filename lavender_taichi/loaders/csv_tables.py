@@ -5,6 +5,7 @@ import io
 import math
 import os
 import re
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lavender_taichi.core.columns import Floats
-from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.errors import ConfigError, ModelWarning
 from lavender_taichi.core.files import decode
 from lavender_taichi.core.validation import describe
 
@@ -68,7 +69,7 @@ def read_table(path: str | os.PathLike[str], is_read: Callable[[str], Any] | Non
         width = len(above[-1].cells)  # a row without a note ends early
     names = _names(above, width, refuse) if above else None
     if names is None:
-        _refuse_numbered_header(body, refuse)
+        _doubt_numbered_header(body, refuse)
     columns = [k for k in range(width) if not (names and _is_notes(body, k, names[k], is_read))]
     _check_commas(body, columns, separator, refuse)
     numbers = np.array([_numbers(row, width, columns, refuse) for row in body], np.float64)
@@ -101,14 +102,18 @@ def _refuse_row_numbers(rows: list[_Row], refuse: _Refuse) -> None:
             )
 
 
-def _refuse_numbered_header(body: list[_Row], refuse: _Refuse) -> None:
+def _doubt_numbered_header(body: list[_Row], refuse: _Refuse) -> None:
     first, *others = (row.cells for row in body)
     if len(first) > 1 and first == list(map(str, range(len(first)))) and first not in others:
-        raise refuse(
+        doubt = refuse(
             body[0],
             "this line could be values, or the numbers that pandas gives to columns; remove it "
             "(header=False) if it is a header, and otherwise write its 0 as 0.0",
         )
+        if not all(cell.lstrip("-").isdigit() for cells in others for cell in cells):
+            raise doubt
+        # Among whole numbers it is likely to be values.
+        warnings.warn(f"{doubt}. It is read as values", ModelWarning, stacklevel=1)
 
 
 def _read_text(path: Path) -> str:

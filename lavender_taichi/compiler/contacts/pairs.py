@@ -26,10 +26,6 @@ class Collider:
     body: int
     owner: int  # its body, numbered so that each entity's world is a body of its own
 
-    @property
-    def type(self) -> GeomType:
-        return self.spec.shape
-
 
 class _Groups:
     """Two geoms may touch only if each accepts the other's contact group."""
@@ -65,7 +61,7 @@ def compile_pairs(tree: Tree, physics: Physics) -> tuple[list[Collider], Pairs]:
     solids = [
         row
         for row, geom in enumerate(candidates)
-        if geom.spec.surface and geom.type > GeomType.HEIGHTFIELD
+        if geom.spec.surface and geom.spec.shape > GeomType.HEIGHTFIELD
     ]
     without_pairs = [candidates[row] for row in solids], table(Pairs, [])
     if not physics.enable_collision:
@@ -79,7 +75,7 @@ def compile_pairs(tree: Tree, physics: Physics) -> tuple[list[Collider], Pairs]:
     used = np.union1d(pairs, np.array(solids, np.int32))
     colliders = [candidates[row] for row in used]
     first, second = np.searchsorted(used, pairs).T
-    types = np.array([collider.type for collider in colliders])
+    types = np.array([collider.spec.shape for collider in colliders])
     swap = types[first] > types[second]
     a, b = np.where(swap, second, first), np.where(swap, first, second)
     return colliders, _with_parameters(tree, colliders, a, b, [pair for _, pair in explicit])
@@ -141,7 +137,7 @@ def _explicit(
         for pair in entity.spec.pairs:
             rows = sorted(find(pair, "geom", name, names) for name in (pair.geom_a, pair.geom_b))
             a, b = (tree.bodies[geoms[row].body] for row in rows)
-            has_solid = max(geoms[row].type for row in rows) > GeomType.HEIGHTFIELD
+            has_solid = max(geoms[row].spec.shape for row in rows) > GeomType.HEIGHTFIELD
             if has_solid and a.last_dof != b.last_dof and (self_collision or a.root != b.root):
                 found.append((rows, pair))
     return found
@@ -157,7 +153,7 @@ def _filtered(
     weld = np.array([tree.bodies[geom.body].weld for geom in geoms])
     above = np.array([tree.bodies[tree.bodies[body].parent].weld for body in weld])
     last_dof = np.array([tree.bodies[geom.body].last_dof for geom in geoms])
-    is_solid = np.array([geom.type > GeomType.HEIGHTFIELD for geom in geoms])
+    is_solid = np.array([geom.spec.shape > GeomType.HEIGHTFIELD for geom in geoms])
     groups = _Groups([geom.spec for geom in geoms])
     pairs, count = [np.empty((0, 2), np.int32)], 0
     for row, geom in enumerate(geoms):

@@ -89,3 +89,9 @@ def test_check_refuses_endless_substeps():
     Path("scene.yaml").write_text("version: 1\nscene: {sim_options: {substeps: 1000000000000}}")
     (problem,) = check_file("scene.yaml").problems
     assert "substeps" in problem
+
+
+def test_check_reads_a_training_config():
+    assert check_file("train/ArmReach").kind == "training"
+    Path("train.yaml").write_text("version: 1\ntask: ArmReach\nepoch: 3")
+    assert "did you mean 'epochs'" in check_file("train.yaml").problems[0]

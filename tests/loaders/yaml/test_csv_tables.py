@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.errors import ConfigError, ModelWarning
 from lavender_taichi.loaders import csv_tables
 from lavender_taichi.loaders.csv_tables import read_table
 
@@ -71,6 +71,8 @@ def test_a_header_is_optional_and_one_column_is_enough(tmp_path):
 def test_rows_that_only_resemble_a_numbered_header_are_values(tmp_path):
     assert read(tmp_path, "0,1,2\n0,1,2\n") == (None, [[0, 1, 2]] * 2)
     assert read(tmp_path, "0.0,1\n2,3\n") == (None, [[0, 1], [2, 3]])
+    with pytest.warns(ModelWarning, match="pandas.*read as values"):
+        assert read(tmp_path, "0,1\n2,3\n") == (None, [[0, 1], [2, 3]])
 
 
 def test_text_is_refused_only_in_a_column_that_is_read(tmp_path):

@@ -193,7 +193,7 @@ def test_other_spellings_make_the_same_scene(old, new):
         ("mass: 1e-1", "name: lid", "cap.name: a part is named by its key"),
         ("mass: 1e-1", "mass: 0,5", "YAML reads 0,5 as two values; for one number, write 0.5"),
         ("mass: 1e-1", "mass: '0,5'", "got '0,5'; a comma could mark decimals or thousands"),
-        ("parent: rod", "parent: rood", "no.parent: the scene has no link named 'rood'; the near"),
+        ("parent: rod", "parent: rood", "no.parent: the scene has no link named 'rood'; did you"),
         ("noise: 2e-3", "noise: much", "sensor.noise: expected a number of 0 or more"),
         ("hills.csv", "hill.csv", "hills.heights: expected rows of numbers, or a CSV or .npy"),
         ("hills.csv", "objects.npy", "objects.npy is not an array of numbers"),

@@ -1,0 +1,3 @@
+<mujoco><worldbody>
+<geom siz="1"/>
+<body><joynt/></body></worldbody></mujoco>
