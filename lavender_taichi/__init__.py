@@ -14,7 +14,7 @@ from lavender_taichi.core.errors import (
     SnapshotError,
 )
 from lavender_taichi.core.version import __version__ as __version__
-from lavender_taichi.env.task_ids import register_with_gymnasium
+from lavender_taichi.env.gymnasium_hook import register_with_gymnasium
 
 if TYPE_CHECKING:
     from lavender_taichi import morphs, options

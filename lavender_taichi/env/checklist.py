@@ -15,7 +15,8 @@ from gymnasium.vector import VectorEnv
 from lavender_taichi.core.enums import Status
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.env import registry
-from lavender_taichi.env.base import _LARGEST, LavenderEnv
+from lavender_taichi.env.base import LavenderEnv
+from lavender_taichi.env.episodes import LARGEST
 from lavender_taichi.env.task import Array
 from lavender_taichi.env.vector import BatchedEnv
 
@@ -190,7 +191,7 @@ def _try(batch: Vector, policy: Policy, steps: int) -> Trial:
         seen = _flat({"own": observation, "privileged": info.get("privileged", observation)})
         found = {
             # A task clips what it observes, so an infinite value arrives as the limit.
-            "an observation is not finite, or reaches 1e6": not (np.abs(seen) < _LARGEST).all(),
+            "an observation is not finite, or reaches 1e6": not (np.abs(seen) < LARGEST).all(),
             "a reward is not finite": not np.isfinite(reward).all(),
             "the physics diverged": diverged.any() or (status & Status.DIVERGED).any(),
             "contacts overflowed: raise max_contacts": (status & Status.CONTACT_OVERFLOW).any(),

@@ -35,6 +35,10 @@ class Memory:
             self._lasting.add(name)
         return self._arrays[name]
 
+    def add_streams(self) -> None:
+        """The state of each environment's random numbers."""
+        self.streams = self.add("random stream", (), np.uint64, lasting=True)
+
     def clear(self, envs: Envs, lasting_too: bool) -> None:
         for name, values in self._arrays.items():
             if lasting_too or name not in self._lasting:

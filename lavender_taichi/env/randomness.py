@@ -1,10 +1,10 @@
 """Random numbers for tasks. A row's numbers do not depend on the other rows."""
 
 import math
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import lru_cache, wraps
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,9 +14,11 @@ from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.validation import describe
 from lavender_taichi.engine.state.parameters import GOLDEN_GAMMA, scramble
 
-Seed = int | Sequence[int] | NDArray[Any] | None
+Seed = int | Sequence[int | None] | NDArray[Any] | None
 Shape = int | tuple[int, ...]
 Envs = NDArray[np.integer[Any]]  # row numbers, which index quickest as NumPy's own integers
+
+Draw = TypeVar("Draw", bound=Callable[..., Any])
 
 _TASK_STREAM = np.uint64(0x7A5C)  # apart from the sensors' stream of the same seed
 
@@ -52,6 +54,21 @@ def _plan_draw(shape: Shape, of_bounds: tuple[int, ...]) -> tuple[tuple[int, ...
     return common, places[:-1], places[-1:]
 
 
+def _refuse_two_bounds(integers: Draw) -> Draw:
+    """NumPy's `integers(1, 5)` would be zeros of shape 5 here. `shape=5` still asks for those."""
+
+    @wraps(integers)
+    def checked(self: Any, *given: Any, **named: Any) -> Any:
+        if len(given) > 1 and all(isinstance(n, Integral) for n in given[:2]) and given[0] <= 1:
+            raise ConfigError(
+                f"random.integers takes a count and a shape, so {given[:2]} draws nothing; write "
+                f"integers(low={given[0]}, high={given[1]}), or name the shape="
+            )
+        return integers(self, *given, **named)
+
+    return cast(Draw, checked)
+
+
 class Random:
     """Draws for some environments. Each result has a row for each of them, and then `shape`.
 
@@ -62,7 +79,7 @@ class Random:
         self._streams, self._envs = streams, envs
 
     def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, shape: Shape = ()) -> Floats:
-        """Without a `shape`, it is that of the bounds, which all rows share."""
+        """From `low` to below `high`. All rows share the bounds, which `shape` broadcasts with."""
         span, starts = np.subtract(high, low), self._streams[self._envs]
         wanted = tuple(shape) if isinstance(shape, list) else shape
         shape, offsets, leap = _plan_draw(wanted, span.shape)
@@ -72,14 +89,34 @@ class Random:
         return np.asarray(low + bits.reshape(len(starts), *shape) * (span * 2.0**-53))
 
     def normal(self, scale: ArrayLike = 1.0, shape: Shape = ()) -> Floats:
+        """With a mean of 0, and `scale` as the standard deviation."""
         from scipy.special import ndtri
 
         unit = self.uniform(2.0**-53, 1.0, np.broadcast_shapes(shape, np.shape(scale)))
         return np.asarray(ndtri(unit) * np.asarray(scale))
 
-    def integers(self, count: int, shape: Shape = ()) -> Ints:
-        """From 0 to `count - 1`."""
-        return self.uniform(0, count, shape).astype(np.int32)
+    @_refuse_two_bounds
+    def integers(
+        self,
+        count: ArrayLike | None = None,
+        shape: Shape = (),
+        *,
+        low: ArrayLike = 0,
+        high: ArrayLike | None = None,
+    ) -> Ints:
+        """From `low` to below `high`, as in NumPy; or one of `count` numbers, from `low` on."""
+        if count is None and high is not None:
+            count = np.subtract(high, low)
+        elif count is None or high is not None:
+            raise ConfigError("random.integers takes either a count, or low= and high=")
+        if not np.greater(count, 0).all():
+            raise ConfigError(
+                f"random.integers has no number from {describe(low)} to below "
+                f"{describe(np.add(low, count).tolist())}"
+            )
+        span = np.broadcast_arrays(count, low)[0]
+        return np.add(low, self.uniform(0, span, shape).astype(np.int32), dtype=np.int32)
 
     def sign(self, shape: Shape = ()) -> Floats:
-        return 2.0 * self.integers(2, shape) - 1.0
+        """-1 or 1, with equal chances."""
+        return np.where(self.uniform(shape=shape) < 0.5, -1.0, 1.0)

@@ -37,9 +37,9 @@ class Task:
     command_names: Sequence[str] = ()
     command_range: tuple[Any, Any] = ((), ())  # the lowest and the highest
     _memory: Memory
-    _streams: NDArray[np.uint64]
 
     def build_scene(self) -> Scene:
+        """The scene of one environment, not yet built."""
         raise ConfigError(f"{type(self).__name__} needs a build_scene method, or a scene= argument")
 
     def setup(self) -> None:
@@ -49,7 +49,7 @@ class Task:
         """Draw the start and the goal of new episodes in `envs`, which have just been reset."""
 
     def act(self, action: Array) -> None:
-        """Turn an action into commands."""
+        """Turn actions, `(num_envs, action_size)` within -1 and 1, into commands."""
         self.sim.command(action)
 
     def measure(self) -> None:
@@ -59,7 +59,7 @@ class Task:
         """Change what the task remembers. It runs once in each step, after `measure`."""
 
     def observe(self) -> Sequence[ArrayLike]:
-        """The parts of the flat observation."""
+        """The parts of the observation, each `(num_envs, ...)`, which are flattened and joined."""
         raise ConfigError(f"{type(self).__name__} needs an observe method")
 
     def observe_privileged(self) -> Sequence[ArrayLike]:
@@ -67,14 +67,15 @@ class Task:
         return ()
 
     def reward_terms(self) -> Mapping[str, ArrayLike]:
-        """The reward is their sum."""
+        """By name, each `(num_envs,)` or one number. The reward is their sum."""
         return {}
 
     def success(self) -> ArrayLike:
+        """A flag for each row. It ends the episode only with `ends_on_success`."""
         return False
 
     def failure(self) -> ArrayLike:
-        """It ends an episode, which then is no success."""
+        """A flag for each row. It ends an episode, which then is no success."""
         return False
 
     def set_goal(self, point: Array) -> None:
@@ -92,4 +93,4 @@ class Task:
 
     def random(self, envs: Envs | None = None) -> Random:
         """Draws for some environments, or for all. Call it only from `start` and `update`."""
-        return Random(self._streams, np.arange(self.num_envs) if envs is None else envs)
+        return Random(self._memory.streams, np.arange(self.num_envs) if envs is None else envs)

@@ -1,79 +1,230 @@
-"""A Gymnasium vector environment on one batched scene."""
+"""Gymnasium's vector interface to a task, and the vector that is one batched scene."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from gymnasium import Space
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from lavender_taichi.core.errors import ConfigError, ShapeError
-from lavender_taichi.core.validation import describe
+from lavender_taichi.core.validation import describe, suggest
 from lavender_taichi.engine.state.snapshot import Snapshot
-from lavender_taichi.env.base import Info, LavenderEnv, checked_action
+from lavender_taichi.env import attributes
+from lavender_taichi.env.base import LavenderEnv, episodes_of
 from lavender_taichi.env.copies import recipe_for
+from lavender_taichi.env.episodes import Info, checked_action
 from lavender_taichi.env.randomness import Seed, seeds_of
 from lavender_taichi.env.task import Array
+from lavender_taichi.env.vector_info import final_info, with_masks
 from lavender_taichi.scene.selection import Indices
 
 
-class BatchedEnv(VectorEnv[Any, Any, Any]):
-    """A row that finishes is reset in the same step.
+class TaskVector(VectorEnv[Any, Any, Any]):
+    """Rows of a task, in one batch or in several. `autoreset_mode` says when finished ones restart.
 
-    `info["final_obs"]` and `info["final_info"]` are then of its last step. They have a row for
-    every environment, and `info["_final_obs"]` marks those that finished.
+    By default, in the same step. `info["final_obs"]` and `info["final_info"]` are then of their
+    last step, with a row for every environment, and `info["_final_obs"]` marks those that finished.
     """
 
-    def __init__(self, task: LavenderEnv) -> None:
-        self.task, self.sim, self.num_envs = task, task.sim, task.num_envs
-        self.metadata = {**task.metadata, "autoreset_mode": AutoresetMode.SAME_STEP}
-        self.render_mode = task.render_mode
-        self.single_action_space = task.action_space
-        self.single_observation_space = task.observation_space
-        self.action_space = batch_space(task.action_space, self.num_envs)
-        self.observation_space = batch_space(task.observation_space, self.num_envs)
+    _made_from: EnvSpec | None = None
+
+    def __init__(
+        self,
+        num_envs: int,
+        mode: AutoresetMode,
+        observation_space: Space[Any],
+        action_space: Space[Any],
+        metadata: Info,
+        render_mode: str | None,
+    ) -> None:
+        self.num_envs, self.autoreset_mode, self.render_mode = num_envs, mode, render_mode
+        self.metadata = {**metadata, "autoreset_mode": mode}
+        self.single_observation_space, self.single_action_space = observation_space, action_space
+        self.observation_space = batch_space(observation_space, num_envs)
+        self.action_space = batch_space(action_space, num_envs)
+        self._all, self._finished = np.ones(num_envs, bool), np.zeros(num_envs, bool)
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        """What it was made from. `max_episode_steps` is the task's `horizon`."""
+        return self._made_from
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        self._made_from = spec and replace(spec, max_episode_steps=self.get_attr("horizon")[0])
 
     def reset(self, *, seed: Seed = None, options: Info | None = None) -> tuple[Any, Info]:
-        """`options["reset_mask"]` picks the rows to reset."""
-        mask = reset_mask(options, self.num_envs)
-        if not (self.task._started or mask.all()):
-            raise ConfigError("the first reset() must be of all environments: give no reset_mask")
-        if seed is not None:
-            super().reset(seed=int(seeds_of(seed, self.num_envs)[0]))
-        return self.task._reset(np.flatnonzero(mask), seed)
+        """Start episodes in all rows, or in those of `options["reset_mask"]`.
+
+        Row `i` gets `seed + i`, or its own from a list, in which None carries its draws on.
+        """
+        mask = np.asarray((options or {}).get("reset_mask", self._all))
+        if mask.shape != (self.num_envs,) or mask.dtype != bool:
+            raise ShapeError(f"reset_mask must be {self.num_envs} flags, got {describe(mask)}")
+        seeded = self._all & (seed is not None)
+        if isinstance(seed, list | tuple) and len(seed) == self.num_envs:
+            seeded = np.array([each is not None for each in seed])
+            seed = [0 if each is None else each for each in seed]
+        seeds = seeds_of(0 if seed is None else seed, self.num_envs)
+        if seeded[0]:
+            super().reset(seed=int(seeds[0]))
+        observation, info = self._run(_reset, mask, seeds, seeded)
+        self._finished &= ~mask
+        return observation, with_masks(info, mask)
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
-        task = self.task
-        observation, reward, terminated, truncated, info = task._step(
-            checked_action(actions, task.action.shape)
-        )
-        finished = terminated | truncated
-        if len(envs := finished.nonzero()[0]):
-            final = {"final_obs": observation, "final_info": info, "success": info["success"]}
-            observation, fresh = task._reset(envs, None)
-            info = {**info, **fresh, **final, "_final_obs": finished, "_final_info": finished}
+        """`actions` has a row for each environment, and so has each of the results."""
+        actions, waiting = checked_action(actions, self.action_space.shape or ()), self._finished
+        if self.autoreset_mode is AutoresetMode.SAME_STEP:
+            observation, reward, terminated, truncated, info, last = self._run(_same_step, actions)
+            info = with_masks(info, self._all)
+            if np.count_nonzero(finished := terminated | truncated):
+                info |= final_info(*last, finished)
+            return observation, reward, terminated, truncated, info
+        if self.autoreset_mode is AutoresetMode.DISABLED and waiting.any():
+            raise ConfigError(
+                f"the episode of environment {waiting.argmax()} has ended, and autoreset is "
+                "disabled; call reset(options={'reset_mask': terminated | truncated})"
+            )
+        observation, reward, terminated, truncated, info = self._run(_next_step, actions, waiting)
+        self._finished = terminated | truncated
+        info = with_masks(info, ~waiting, success=self._all, privileged=self._all)
         return observation, reward, terminated, truncated, info
 
+    def render(self) -> tuple[Any, ...] | None:
+        """A frame of each environment, with `render_mode="rgb_array"`."""
+        return tuple(self._run(_frames)) if self.render_mode else None
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """A method's result or an attribute, for each environment as `make`'s task would give it.
+
+        A method runs once for each batch, and not for each row.
+        """
+        if name in ("reset", "step", "close", "snapshot", "restore"):
+            raise ConfigError(f"call() cannot {name} single rows; use the vector's own {name}()")
+        if name == "render":
+            return self.render() or (None,) * self.num_envs
+        return tuple(self._run(partial(attributes.call_for_rows, name, args, kwargs)))
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """The task's attribute, for each environment."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """A list or tuple has a value for each environment. They may differ only in an array."""
+        values = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise ShapeError(f"{name} needs {self.num_envs} values, got {len(values)}")
+        rows = self._run(partial(attributes.rows_of, name))
+        if all(row is not None for row in rows):
+            given = attributes.checked_rows(name, values, rows)
+            self._run(partial(attributes.write_rows, name), given)
+        elif all(each is values[0] or np.array_equal(each, values[0]) for each in values):
+            self._run(partial(attributes.write_common, name, values[0]))
+        else:
+            raise ConfigError(
+                f"all environments share the task's {name}; to vary it, keep it with remember()"
+            )
+
+    def _run(self, function: Callable[..., Any], *columns: Array) -> Any:
+        """Call it with each batch's task and its rows of `columns`, and join the results' rows."""
+        raise NotImplementedError
+
+    def _after_restore(self, observation: Any, info: Info) -> tuple[Any, Info]:
+        if self.autoreset_mode is not AutoresetMode.SAME_STEP:
+            self._finished = self._run(lambda task: episodes_of(task).finished())
+        return observation, with_masks(info, self._all)
+
+
+class BatchedEnv(TaskVector):
+    """What `make_vec` gives: one `task`, on the one batched scene of its `sim`."""
+
+    def __init__(self, task: LavenderEnv, autoreset_mode: Any = "same_step") -> None:
+        super().__init__(task.num_envs, mode_of(autoreset_mode), *described(task))
+        self.task, self.sim = task, task.sim
+
     def snapshot(self, envs_idx: Indices = None) -> Snapshot:
+        """The scene's, with all that the task remembers."""
         return self.task.snapshot(envs_idx)
 
     def restore(self, snapshot: Snapshot | bytes, envs_idx: Indices = None) -> tuple[Any, Info]:
-        """Returns the observation and `info`, as `reset` does."""
-        self.task._restore(snapshot, envs_idx)
-        return self.task._observation(), self.task._privileged()
-
-    def render(self) -> tuple[Any, ...] | None:
-        """A frame of each environment."""
-        return tuple(self.task._filming.look(self.task._all)) if self.render_mode else None
+        """Go back to a `snapshot()`. Returns the observation and `info`, as `reset` does."""
+        return self._after_restore(*restored(self.task, snapshot, envs_idx))
 
     def close_extras(self, **kwargs: Any) -> None:
+        """Release the scene."""
         self.task.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return recipe_for(self, self.task)
+        return recipe_for(self, self.task, episodes_of(self.task).started)
+
+    def _run(self, function: Callable[..., Any], *columns: Array) -> Any:
+        return function(self.task, *columns)
 
 
-def reset_mask(options: Info | None, count: int) -> Array:
-    mask = np.asarray((options or {}).get("reset_mask", np.ones(count, bool)))
-    if mask.shape != (count,) or mask.dtype != bool:
-        raise ShapeError(f"reset_mask must be {count} flags, got {describe(mask)}")
-    return mask
+def mode_of(given: Any) -> AutoresetMode:
+    """From Gymnasium's enum, its value such as "NextStep", or "next_step"."""
+    modes = {mode.name.lower(): mode for mode in AutoresetMode}
+    for name, mode in modes.items():
+        if given is mode or str(given).lower().replace("-", "_") in (name, mode.value.lower()):
+            return mode
+    raise ConfigError(f"there is no autoreset_mode {describe(given)}; {suggest(given, modes)}")
+
+
+def described(task: LavenderEnv) -> tuple[Space[Any], Space[Any], Info, str | None]:
+    return task.observation_space, task.action_space, task.metadata, task.render_mode
+
+
+def restored(
+    task: LavenderEnv, snapshot: Snapshot | bytes, envs_idx: Indices = None
+) -> tuple[Any, Info]:
+    episodes = episodes_of(task)
+    episodes.restore(snapshot, envs_idx)
+    return episodes.observation(), episodes.privileged()
+
+
+def _reset(task: LavenderEnv, mask: Array, seeds: Array, seeded: Array) -> tuple[Any, Info]:
+    episodes = episodes_of(task)
+    if not episodes.started:
+        if not mask.all():
+            raise ConfigError("the first reset() must be of all environments: give no reset_mask")
+        if not seeded.all():
+            seeds = np.where(seeded, seeds, seeds_of(task.np_random.integers(2**63), len(mask)))
+        seeded = mask
+    anew, onward = np.flatnonzero(mask & seeded), np.flatnonzero(mask & ~seeded)
+    if len(anew):
+        result = episodes.reset(anew, seeds[anew])
+    return episodes.reset(onward) if len(onward) or not len(anew) else result
+
+
+def _same_step(task: LavenderEnv, actions: Array) -> tuple[Any, ...]:
+    """Its last result is the observation and `info` from before any reset."""
+    episodes = episodes_of(task)
+    observation, reward, terminated, truncated, info = episodes.step(actions)
+    last = observation, info
+    if len(envs := (terminated | truncated).nonzero()[0]):
+        observation, fresh = episodes.reset(envs)
+        info = info | fresh | {"success": info["success"]}
+    return observation, reward, terminated, truncated, info, last
+
+
+def _next_step(task: LavenderEnv, actions: Array, waiting: Array) -> tuple[Any, ...]:
+    """The `waiting` rows are reset instead."""
+    episodes = episodes_of(task)
+    if not len(envs := waiting.nonzero()[0]):
+        return tuple(episodes.step(actions))
+    _, *results, info = episodes.step_without(envs, actions)
+    observation, fresh = episodes.reset(envs)
+    flags = (info[name] for name in ("success", "failure", "diverged"))
+    for values in (*results, *flags, *info["reward_terms"].values()):
+        values[envs] = 0
+    return observation, *results, info | fresh | {"success": info["success"]}
+
+
+def _frames(task: LavenderEnv) -> Array:
+    return episodes_of(task).frames()

@@ -17,9 +17,7 @@ import cloudpickle
 
 from lavender_taichi.core.errors import BackendError, LavenderError
 
-_PROGRAM = (
-    "import sys; sys.path[:] = sys.argv[1:]; from lavender_taichi.env.worker import serve; serve()"
-)
+_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 _SECONDS_TO_END = 2
 
 
@@ -76,10 +74,12 @@ def serve() -> None:
                 result = function(*batch, *arguments)
                 if not batch:
                     batch, result = [result], None
+                reply = pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
             except LavenderError as error:
-                result = error
+                reply = pickle.dumps(error)
             except Exception:  # noqa: BLE001 - it is the task's, and the parent raises it
-                result = BackendError(f"a worker's task raised this:\n{traceback.format_exc()}")
-            message = memoryview(pickle.dumps(result, pickle.HIGHEST_PROTOCOL))
+                said = f"a worker's task raised this:\n{traceback.format_exc()}"
+                reply = pickle.dumps(BackendError(said))
+            message = memoryview(reply)
             while message:
                 message = message[replies.write(message) :]

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from lavender_taichi.core.errors import ConfigError
-from lavender_taichi.env.base import Info
+from lavender_taichi.env.episodes import Info
 from lavender_taichi.env.task import Array
 from lavender_taichi.env.vector import BatchedEnv
 from lavender_taichi.rl.checkpoint import Arrays

@@ -8,7 +8,6 @@ import sys
 import gymnasium
 import numpy as np
 import pytest
-from gymnasium.vector import AutoresetMode
 from puck_task import OneWorld, Puck, registered
 from scipy import stats
 
@@ -32,29 +31,6 @@ def test_success_failure_and_the_horizon_are_told_apart():
             (terminated, truncated, info["success"], info["failure"], env.steps[0] == 30)
         )
     assert endings == [(1, 0, 1, 0, 0), (0, 1, 0, 0, 1), (1, 0, 0, 1, 0)]
-
-
-def test_a_batch_is_gymnasiums_own_vector_of_single_environments():
-    ours = gymnasium.make_vec(PUCK, 3, history=2)
-    theirs = gymnasium.make_vec(
-        PUCK, 3, "sync", {"autoreset_mode": AutoresetMode.SAME_STEP}, history=2
-    )
-    assert ours.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP
-    assert ours.observation_space == theirs.observation_space
-    assert np.array_equal(ours.reset(seed=5)[0], theirs.reset(seed=5)[0])
-    ends = 0
-    for _ in range(70):
-        (*mine, info), (*expected, expected_info) = ours.step(PUSHES), theirs.step(PUSHES)
-        assert all(map(np.array_equal, mine, expected))
-        assert np.array_equal(info["privileged"], expected_info["privileged"])
-        assert np.array_equal(info.get("_final_obs"), expected_info.get("_final_obs"))
-        for row in np.flatnonzero(mine[2] | mine[3]):
-            ends += 1
-            assert np.array_equal(info["final_obs"][row], expected_info["final_obs"][row])
-            for name in ("success", "privileged"):
-                last, expected_last = info["final_info"][name], expected_info["final_info"][name]
-                assert np.array_equal(last[row], expected_last[row])
-    assert ends > 10
 
 
 def test_history_is_newest_first_and_starts_full():
@@ -219,6 +195,24 @@ def test_draws_have_their_distributions_and_neighbouring_seeds_are_unrelated():
     assert np.abs(np.corrcoef(columns.T) - np.eye(7)).max() < 0.06
 
 
+def test_integers_take_a_count_or_two_bounds():
+    random = Random(start_streams(seeds_of(0, 500)), np.arange(500))
+    for drawn, shape, values in [
+        (random.integers(3, 2), (2,), [0, 1, 2]),
+        (random.integers(1, shape=5), (5,), [0]),
+        (random.integers(low=1, high=5), (), [1, 2, 3, 4]),
+        (random.integers(low=-2, high=1, shape=(2, 3)), (2, 3), [-2, -1, 0]),
+        (random.integers(2, low=[0, 10]), (2,), [0, 1, 10, 11]),
+    ]:
+        assert (drawn.shape[1:], np.unique(drawn).tolist()) == (shape, values)
+    for low in (1, 0, -3):
+        with pytest.raises(lt.ConfigError, match=rf"integers\(low={low}, high=5\)"):
+            random.integers(low, 5)
+    for wrong in ({"count": 0}, {"low": 2, "high": 2}, {"low": 2}, {"count": 2, "high": 3}):
+        with pytest.raises(lt.ConfigError, match="integers"):
+            random.integers(**wrong)
+
+
 def test_camera_observations_show_each_row_before_and_after_its_reset():
     class Watched(Puck):
         view = (0, -3, 1), (0, 0, 1)
@@ -241,6 +235,9 @@ def test_camera_observations_show_each_row_before_and_after_its_reset():
         expected = 48 + focal_length * seen["state"][:, 0] / 3
         assert list(map(column_of_puck, seen["pixels"])) == pytest.approx(expected, abs=0.6)
     assert not np.array_equal(observation["pixels"], info["final_obs"]["pixels"])
+    last, row = info["final_obs"], info["_final_obs"].argmax()
+    assert last[row] in env.single_observation_space
+    assert np.array_equal(last[row]["pixels"], last["pixels"][row])
 
 
 @pytest.mark.filterwarnings("ignore:.*ray")

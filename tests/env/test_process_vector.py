@@ -11,6 +11,7 @@ import pytest
 from puck_task import OneWorld, Puck, registered
 
 import lavender_taichi as lt
+from lavender_taichi.engine.backends import start as backends
 
 PUCK = registered(Puck)
 PUSHES = np.float32([[1], [0], [-1], [0.5], [0]])
@@ -50,6 +51,17 @@ def test_workers_give_what_one_batch_gives_and_a_dead_one_is_an_error(backend):
         assert None not in [process.poll() for process in processes]
         with pytest.raises(lt.ConfigError, match="closed"):
             spread.reset()
+
+
+def test_workers_have_the_settings_of_init():
+    class Probe(Puck):
+        def settings(self):
+            runtime = backends.current()
+            return self.place.dtype, runtime.seed, runtime.threads
+
+    lt.init(lt.cpu, precision=64, seed=7, threads=6)
+    with closing(lt.ProcessVectorEnv(registered(Probe), 2, 2)) as spread:
+        assert spread.call("settings") == ((np.float64, 7, 3),) * 2
 
 
 def test_what_a_worker_cannot_start_is_reported():

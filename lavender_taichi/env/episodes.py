@@ -1,0 +1,213 @@
+"""Runs a task's hooks through episodes, with a row for each environment."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.spaces import Box, Dict, Space
+from numpy.typing import ArrayLike, DTypeLike
+
+from lavender_taichi.core.enums import Status
+from lavender_taichi.core.errors import ConfigError, ShapeError
+from lavender_taichi.core.validation import describe
+from lavender_taichi.engine.state.snapshot import Snapshot, contents
+from lavender_taichi.env.memory import Memory
+from lavender_taichi.env.pictures import FRAME_SIZE, Eye
+from lavender_taichi.env.randomness import Envs, seeds_of, start_streams
+from lavender_taichi.env.task import Array, Task
+from lavender_taichi.scene.selection import Indices, as_array
+
+Info = dict[str, Any]
+LARGEST = 1e6  # of an observed value: only an environment that is blowing up reaches it
+_DIVERGED = int(Status.DIVERGED)
+
+
+class Transition(NamedTuple):
+    observation: Any
+    reward: Array
+    terminated: Array
+    truncated: Array
+    info: Info
+
+
+class Episodes:
+    """What one environment and a vector of them share. It resets no row unless it is asked to."""
+
+    def __init__(self, task: Task, memory: Memory) -> None:
+        self.task, self.count, self.started = task, task.num_envs, False
+        self._memory, self._scene, self._all = memory, task.sim.scene, np.arange(task.num_envs)
+        self._eye: Eye | None = None
+
+    def prepare(self, history: int, camera: Any) -> Space[Any]:
+        """Sets a task with hooks up, and returns the space of a row's observation."""
+        task = self.task
+        task.setup()
+        self._begin(self._all, seeds_of(0, self.count))
+        parts: Any = task.observe()
+        if parts is None or isinstance(parts, Mapping) or (isinstance(parts, list) and not parts):
+            raise ShapeError(
+                f"{type(task).__name__}.observe() must return a list of one or more arrays, got "
+                f"{describe(parts)}"
+            )
+        width = self._joined(parts, "observe").shape[1]
+        self._history = task.remember("observations", history, width)
+        state = Box(-LARGEST, LARGEST, (history * width,), np.float32)
+        if camera is None:
+            return state
+        self._eye = Eye(task, camera)
+        self._pixels = np.zeros((self.count, *self._eye.space.shape), np.uint8)
+        return Dict(state=state, pixels=self._eye.space)
+
+    def reset(self, envs: Envs, seeds: Array | None = None) -> tuple[Any, Info]:
+        """`seeds` has one for each of `envs`. The results have all rows."""
+        self._begin(envs, seeds)
+        self.started = True
+        self._history[envs] = self._joined(self.task.observe(), "observe", envs)[:, None]
+        return self.observation(envs), {"success": np.zeros(self.count, bool), **self.privileged()}
+
+    def step(self, actions: Array) -> Transition:
+        if not self.started:
+            raise ConfigError("call reset() before the first step()")
+        task = self.task
+        task.previous_action[:] = task.action
+        actions.clip(-1, 1, out=task.action)
+        task.act(task.action.copy())
+        self._scene.step()
+        task.steps += 1
+        diverged = self._diverged()
+        lost = diverged.nonzero()[0]
+        with np.errstate(all="ignore") if len(lost) else nullcontext():
+            task.measure()
+            task.update()
+            if self._history.shape[1] > 1:
+                self._history[:, 1:] = self._history[:, :-1]
+            self._joined(task.observe(), "observe", out=self._history[:, 0])
+            terms = {
+                name: self._rows(term, name, np.float32)
+                for name, term in task.reward_terms().items()
+            }
+            terminated, truncated, info = self._judge(diverged)
+            info |= self.privileged()
+        info["reward_terms"] = terms
+        if len(lost):
+            for values in (self._history, *terms.values()):
+                values[lost] = 0
+        reward = sum(terms.values(), np.zeros(self.count, np.float32))
+        return Transition(self.observation(), reward, terminated, truncated, info)
+
+    def step_without(self, envs: Envs, actions: Array) -> Transition:
+        """A scene steps all of its rows, so `envs` are put back. Their results mean nothing."""
+        of_scene, of_task = self._scene.snapshot(envs), self._memory.stored(envs)
+        transition = self.step(actions)
+        self._put_back(of_scene, of_task, envs)
+        return transition
+
+    def finished(self) -> Array:
+        """The rows whose last step ended an episode. A snapshot holds all that decides it."""
+        with np.errstate(all="ignore"):
+            terminated, truncated, _ = self._judge(self._diverged())
+        return np.asarray((terminated | truncated) & (self.task.steps > 0))
+
+    def snapshot(self, envs_idx: Indices = None) -> Snapshot:
+        fingerprint, arrays = contents(own := self._scene.snapshot(envs_idx))
+        remembered = self._memory.stored(self._chosen(envs_idx))
+        return Snapshot(len(own), fingerprint, {**arrays, **remembered})
+
+    def restore(self, snapshot: Snapshot | bytes, envs_idx: Indices = None) -> None:
+        snapshot = snapshot if isinstance(snapshot, Snapshot) else Snapshot.from_bytes(snapshot)
+        fingerprint, arrays = contents(snapshot)
+        of_scene = Snapshot(len(snapshot), fingerprint, self._memory.check(arrays))
+        self._put_back(of_scene, arrays, envs_idx)
+        self.started = True
+
+    def observation(self, changed: Envs | None = None) -> Any:
+        """Only the pictures of the `changed` rows are taken anew."""
+        state = self._history.reshape(self.count, -1).copy()
+        if self._eye is None:
+            return state
+        changed = self._all if changed is None else changed
+        self._pixels[changed] = self._eye.look(changed)
+        return {"state": state, "pixels": self._pixels.copy()}
+
+    def frames(self, count: int | None = None) -> Array:
+        """Of the first rows, or of all, from the task's `view`."""
+        return self._filming.look(self._all[:count])
+
+    @cached_property
+    def _filming(self) -> Eye:
+        return Eye(self.task, FRAME_SIZE)
+
+    def _begin(self, envs: Envs, seeds: Array | None) -> None:
+        self._scene.reset(envs, self.task.keyframe, seed=seeds)
+        self._memory.clear(envs, lasting_too=seeds is not None)
+        if seeds is not None:
+            self._memory.streams[envs] = start_streams(seeds)
+        self.task.start(envs, self.task.random(envs))
+        self.task.measure()
+
+    def _put_back(self, scene: Snapshot, arrays: Mapping[str, Array], envs_idx: Indices) -> None:
+        self._scene.restore(scene, envs_idx)
+        self._memory.restore(arrays, self._chosen(envs_idx))
+        self.task.measure()
+
+    def _chosen(self, envs_idx: Indices) -> Envs:
+        return self._scene._world.select(envs_idx).indices
+
+    def _diverged(self) -> Array:
+        return np.asarray(self._scene.get_status() & _DIVERGED, bool)
+
+    def _judge(self, diverged: Array) -> tuple[Array, Array, Info]:
+        """`terminated`, `truncated`, and their reasons."""
+        task = self.task
+        failure = self._rows(task.failure(), "failure", bool) | diverged
+        success = self._rows(task.success(), "success", bool) & ~failure
+        terminated = failure | success if task.ends_on_success else failure.copy()
+        info = {"success": success, "failure": failure, "diverged": diverged}
+        return terminated, (task.steps >= task.horizon) & ~terminated, info
+
+    def privileged(self) -> Info:
+        """What `info` has for a critic."""
+        parts = self.task.observe_privileged()
+        return {"privileged": self._joined(parts, "observe_privileged")} if len(parts) else {}
+
+    def _joined(
+        self, parts: Sequence[ArrayLike], hook: str, envs: Envs | None = None, out: Any = None
+    ) -> Array:
+        arrays, columns = [parts] if isinstance(parts, np.ndarray) else map(np.asarray, parts), []
+        for place, part in enumerate(arrays):
+            if part.shape[:1] != (self.count,):
+                raise ShapeError(
+                    f"part {place} of {type(self.task).__name__}.{hook}() has shape {part.shape}, "
+                    f"but needs a row for each of the {self.count} environments"
+                )
+            row = part if part.ndim == 2 else part.reshape(len(part), -1)
+            columns.append(row if envs is None else row[envs])
+        if out is None:
+            out = np.empty((len(columns[0]), sum(part.shape[1] for part in columns)), np.float32)
+        joined: Array = np.concatenate(columns, axis=1, out=out)
+        return joined.clip(-LARGEST, LARGEST, out=joined)
+
+    def _rows(self, given: ArrayLike, name: str, dtype: DTypeLike) -> Array:
+        """A copy, which the task cannot change later."""
+        rows = np.array(given, dtype)
+        if rows.shape not in ((), (self.count,)):
+            raise ShapeError(
+                f"{name!r} of {type(self.task).__name__} has shape {rows.shape}, but must be one "
+                f"value for each of the {self.count} environments, or one for all"
+            )
+        return rows if rows.shape else np.full(self.count, rows)
+
+
+def checked_action(action: Any, shape: tuple[int, ...]) -> Array:
+    values = as_array("the action", action)
+    if values.shape != shape or values.dtype.kind not in "fiu":
+        raise ShapeError(
+            f"the action must be numbers of shape {shape}, got {values.dtype} of shape "
+            f"{values.shape}; nothing was changed"
+        )
+    if np.count_nonzero(np.isfinite(values)) < values.size:
+        place = np.argwhere(~np.isfinite(values))[0].tolist()
+        raise ShapeError(f"action{place} is {values[tuple(place)]}, but must be finite")
+    return values
