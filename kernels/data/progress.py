@@ -11,6 +11,11 @@ def is_running(d: Data) -> Value:
     return (d.in_use[0] != 0) & ((d.status[0] & int(Status.DIVERGED)) == 0)
 
 
+def has_stepped(d: Data) -> Value:
+    """Since its last reset."""
+    return (d.ticks[0] | d.ticks[1]) != 0
+
+
 def hold_absent_bodies(m: ModelView, d: Data) -> None:
     with when(d.any_absent[0] != 0):
         for dof in m.dof.rows():

@@ -7,6 +7,7 @@ Short of that, its gains are scaled down until it asks for no more than its limi
 """
 
 from lavender_taichi.kernels.data.fields import Command, Data, Impedance
+from lavender_taichi.kernels.data.progress import has_stepped
 from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.dynamics.joints import Joint, quat_at, store_at
 from lavender_taichi.kernels.dynamics.mass_matrix import diagonal_entry
@@ -50,13 +51,16 @@ def _saturate(demand: Value, limits: Vector, relief: Value) -> tuple[Value, Valu
 
 
 def delay_controls(m: ModelView, d: Data) -> None:
-    """Shift each actuator's history along. Lanes then share their indices, whatever their age."""
-    depth = m.settings.longest_delay
+    """Shift each actuator's history along. Lanes then share their indices, whatever their age.
+
+    After a reset the whole history is the first control.
+    """
+    depth, known = m.settings.longest_delay, has_stepped(d)
     for actuator in m.actuator.rows():
         newer = var(d.ctrl[actuator])
         due = var(newer)
         for age in loop(depth):
-            older = d.ctrl_history[actuator * depth + age]
+            older = select(known, d.ctrl_history[actuator * depth + age], newer)
             due.set(select(d.actuator_delay[actuator] == age + 1, older, due))
             d.ctrl_history[actuator * depth + age] = newer
             newer.set(older)

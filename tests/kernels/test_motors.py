@@ -47,10 +47,30 @@ def test_a_delay_measures_as_set_and_can_differ_by_environment():
     motor, controls = sim.scene.get_actuator("motor"), np.arange(1.0, 16)
     motor.set_delay([0, 10 * H], envs_idx=[0, 2])
     forces = np.array([history(sim, {"motor": control}, 1)[0] for control in controls])
-    assert np.array_equal(forces, np.maximum(controls[:, None] - [0, 3, 10], 0))
+    assert np.array_equal(forces, np.maximum(controls[:, None] - [0, 3, 10], 1))
     assert motor.get_delay() == pytest.approx([0, 3 * H, 10 * H])
     with pytest.raises(lt.ShapeError, match="max_delay"):
         motor.set_delay(11 * H)
+
+
+@pytest.mark.parametrize("keyframe", [None, "rest"])
+def test_a_delay_starts_from_the_first_command(model_file, keyframe):
+    path = model_file(
+        '<option timestep=".005" gravity="0 0 0"/><worldbody><body><joint name="j"/>'
+        '<geom size=".05"/></body></worldbody><keyframe><key name="rest"/></keyframe>'
+        '<actuator><position name="servo" joint="j" kp="50"/></actuator>'
+    )
+    scene = lt.Scene.from_file(path, rigid_options=lt.options.RigidOptions(max_delay=0.02))
+    scene.build(n_envs=2)
+    scene.get_actuator("servo").set_delay([0, 0.02])
+    for _ in range(2):
+        scene.reset(keyframe=keyframe)
+        scene.set_qpos([1])
+        scene.set_ctrl([1])
+        scene.step(4)
+        assert scene.get_qpos()[:, 0] == pytest.approx([1, 1])
+        scene.set_ctrl([-1])
+        scene.step(3)
 
 
 def test_a_delay_past_the_limit_is_refused():
