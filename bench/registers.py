@@ -6,7 +6,7 @@ python bench/registers.py [--card sm_90]
 import argparse
 import re
 
-from lavender_taichi.engine.backends.batch import quietly
+from lavender_taichi.core.progress import quietly
 from lavender_taichi.engine.codegen.code_cache import fetch_code
 from lavender_taichi.engine.codegen.ptx import assemble, find_ptxas
 from lavender_taichi.engine.pipeline.schedule import KERNELS

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lavender_taichi.kernels.data.tables import TableView
+from lavender_taichi.kernels.data.plan import Laws
 from lavender_taichi.kernels.language import Value, Vector, maximum, minimum, power, select
 
 _LEAST_SOFTNESS = 1e-15
@@ -21,7 +21,7 @@ class Law(Vector):
     """A stiffness, a damping, the five numbers of `solimp`, and an inverse weight."""
 
     @staticmethod
-    def of(laws: TableView, index: Value, invweight: Value) -> "Law":
+    def of(laws: Laws, index: Value, invweight: Value) -> "Law":
         return Law(laws.stiffness[index], laws.damping[index], *laws.solimp[index], invweight)
 
 

@@ -4,6 +4,8 @@ They scale the softness of constraints, so that a heavier body sinks no deeper. 
 `compiler/mobility.py`, which works out the model's own.
 """
 
+from typing import cast
+
 from lavender_taichi.kernels.data.field import Interval
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import RowKind
@@ -14,14 +16,14 @@ from lavender_taichi.kernels.dynamics.joints import Joint
 from lavender_taichi.kernels.dynamics.kinematics import place_bodies
 from lavender_taichi.kernels.dynamics.mass_matrix import build_mass_matrix
 from lavender_taichi.kernels.forces.transmission import Transmission
-from lavender_taichi.kernels.language import Value, loop, loop_down, select, total, var, when
+from lavender_taichi.kernels.language import Array, Value, loop, loop_down, select, total, var, when
 from lavender_taichi.kernels.maths.algebra import Pose, Quat
 from lavender_taichi.kernels.maths.spatial import Spatial
 
 
 def reweigh(m: ModelView, d: Data) -> None:
     with when(d.must_reweigh[0] != 0):
-        place_bodies(m, d, m.coordinate.qpos0)
+        place_bodies(m, d, cast(Array[Value], m.coordinate.qpos0))
         build_mass_matrix(m, d)
         factorize(m, d, d.mass_matrix)
         _weigh_transmissions(m, d)

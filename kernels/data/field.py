@@ -88,8 +88,12 @@ class Fields:
 
 
 def numbered(group: type[Fields]) -> list[Field[Any]]:
-    """All fields of a group and its bases, which learn their places in this list."""
+    """All fields of a group and its bases, which learn their places in this list.
+
+    Those of one role follow each other, so that a reset or a copy is a few long runs.
+    """
     found = [f for base in group.__mro__ for f in vars(base).values() if isinstance(f, Field)]
+    found.sort(key=lambda field: list(Role).index(field.role))
     for number, field in enumerate(found):
         field.number = number
     return found

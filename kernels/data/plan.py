@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import IntEnum
 
-from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
+from lavender_taichi.core.columns import Floats, Ints, OneRow, Setting, Table, floats, ints
 from lavender_taichi.model.tables import Pairs, Terms
 
 
@@ -33,27 +33,26 @@ class RowKind(IntEnum):
 
 
 @dataclass(frozen=True, eq=False)
-class Settings(Table):
-    """One row."""
-
-    timestep: Floats = floats()
-    density: Floats = floats()
-    viscosity: Floats = floats()
-    wind: Floats = floats(3)
-    damping_step: Floats = floats()  # how far ahead dampers are judged: h, or 0
-    gyroscopic_step: Floats = floats()  # how far ahead a lone body's gyroscopic torque is taken
-    lookahead: Floats = floats()  # how far ahead springs and saturation are judged: h, or 0
-    contact_band: Floats = floats()  # what the margins of `Plan.pair` have been widened by
-    impratio: Floats = floats()
-    coulomb_sliding: Ints = ints()
-    tolerance: Floats = floats()
-    iterations: Ints = ints()
-    noslip_iterations: Ints = ints()
-    iterations_per_launch: Ints = ints()
-    contact_axes: Ints = ints()
-    max_contacts: Ints = ints()
-    polygon_capacity: Ints = ints()
-    longest_delay: Ints = ints()  # of an actuator, in substeps
+class Settings(OneRow):
+    timestep: Setting = floats()
+    density: Setting = floats()
+    viscosity: Setting = floats()
+    wind: Setting = floats(3)
+    damping_step: Setting = floats()  # how far ahead dampers are judged: h, or 0
+    gyroscopic_step: Setting = floats()  # how far ahead a lone body's gyroscopic torque is taken
+    lookahead: Setting = floats()  # how far ahead springs and saturation are judged: h, or 0
+    contact_band: Setting = floats()  # what the margins of `Plan.pair` have been widened by
+    impratio: Setting = floats()
+    coulomb_sliding: Setting = ints()
+    tolerance: Setting = floats()
+    iterations: Setting = ints()
+    noslip_iterations: Setting = ints()
+    iterations_per_launch: Setting = ints()
+    contact_axes: Setting = ints()
+    bouncy: Setting = ints()  # 1 if some pair has a restitution
+    max_contacts: Setting = ints()
+    polygon_capacity: Setting = ints()
+    longest_delay: Setting = ints()  # of an actuator, in substeps
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +166,7 @@ class ScalarRows(Table):
 
 @dataclass(frozen=True, eq=False)
 class Plan:
+    loop_budget: int | None  # the loop turns that one launch may take, on a device that limits them
     settings: Settings
     topology: Topology
     chain: Chains

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.core.columns import Table
+from lavender_taichi.core.columns import OneRow, Table
 from lavender_taichi.kernels.data.plan import Plan
 from lavender_taichi.kernels.language import HUGE, Array, Number, Value, Vector, as_value, loop
 from lavender_taichi.kernels.language.memory import Buffer
@@ -20,12 +20,17 @@ from lavender_taichi.model.scenery import Scenery
 from lavender_taichi.model.sensors import Sensing
 from lavender_taichi.model.tables import Model
 
-TABLES: dict[str, type[Table]] = {
-    part.name: part.type
-    for whole in (Model, Sensing, Scenery, Plan)
-    for part in fields(whole)
-    if isinstance(part.type, type) and issubclass(part.type, Table)
-}
+
+def tables_in(*wholes: Any) -> dict[str, type[Table]]:
+    return {
+        part.name: part.type
+        for whole in wholes
+        for part in fields(whole)
+        if isinstance(part.type, type) and issubclass(part.type, Table)
+    }
+
+
+TABLES = tables_in(Model, Sensing, Scenery, Plan)
 _ELEMENTS: dict[int, Any] = {1: Value, 3: Vec3, 4: Quat, 6: Symmetric3}
 
 
@@ -107,17 +112,16 @@ class SettingsView:
         return getattr(self._table, name)[0]
 
 
-class ModelView:
-    """The tables of `Model` and `Plan` inside a kernel, under the same names."""
+class ModelView(Model, Sensing, Scenery, Plan):
+    """Their tables inside a kernel. It derives from them so that mypy sees a misspelt column."""
 
     tables: ClassVar[Mapping[str, type[Table]]] = TABLES
 
     def __init__(self, reals: Buffer, ints: Buffer) -> None:
-        self._reals, self._ints = reals, ints
-        self.settings = SettingsView(self.__getattr__("settings"))
-
-    def __getattr__(self, name: str) -> TableView:
-        return TableView(self.tables[name], list(self.tables).index(name), self._reals, self._ints)
+        self._ints = ints
+        for number, (name, table) in enumerate(self.tables.items()):
+            view = TableView(table, number, reals, ints)
+            vars(self)[name] = SettingsView(view) if issubclass(table, OneRow) else view
 
     def field_start(self, number: int) -> Value:
         return self._ints.load(as_value(3 * len(self.tables) + number))

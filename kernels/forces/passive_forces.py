@@ -16,7 +16,7 @@ from lavender_taichi.kernels.language import (
     total,
     when,
 )
-from lavender_taichi.kernels.maths.algebra import norm
+from lavender_taichi.kernels.maths.algebra import Quat, norm
 from lavender_taichi.kernels.maths.spatial import Spatial
 
 
@@ -42,7 +42,7 @@ def stretch_joint_springs(m: ModelView, d: Data) -> None:
         for q in span(joint.qpos, joint.linear_count):
             d.dof_stretch[q - joint.qpos + joint.dof] = d.qpos[q] - m.coordinate.spring[q]
         with when(joint.has_quat):
-            rest = quat_at(m.coordinate.spring, joint.quat_qpos)
+            rest = Quat(*(m.coordinate.spring[joint.quat_qpos + k] for k in range(4)))
             turn = rest.inverse() @ quat_at(d.qpos, joint.quat_qpos)
             store_at(d.dof_stretch, joint.quat_dof, turn.log())
 

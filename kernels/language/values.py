@@ -115,6 +115,9 @@ class Value:
         mask = self.get()
         return apply("bit_not" if mask.wide else "logic_not", Kind.MASK, mask)
 
+    def __index__(self) -> int:
+        raise TypeError("a kernel's value is unknown while tracing: it can only index its arrays")
+
     def __bool__(self) -> bool:
         raise TypeError("a kernel's value is unknown while tracing: use `when` or `select`")
 

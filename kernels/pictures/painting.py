@@ -15,7 +15,7 @@ _SHADOW_REACH = 1e3  # metres
 
 
 def paint_pixels(m: PictureView, d: Pixels, meshes: bool, heightfields: bool) -> None:
-    settings, image = m.settings, largest_lane(d.image[0])
+    settings, image = m.picture, largest_lane(d.image[0])
     (left, row), axes = d.place[0], Mat3(*m.eye.axes[image])
     for pixel in loop(settings.run):
         column = left + to_real(pixel) * settings.stride
@@ -46,7 +46,7 @@ def _follow(
     """What a ray meets, and whether the sun shines there. One loop emits the search only once."""
     seen, sunlit = Sighting(var(0.0), var(Vec3.zero()), var(-1)), var(1)
     origin, direction, reach = var(ray.origin), var(ray.direction), var(ray.reach)
-    for leg in loop(1 + m.settings.shadows):
+    for leg in loop(1 + m.picture.shadows):
         with when(reach > 0.0):
             onward = Ray(origin.get(), direction.get(), reach.get())
             found = sight(m, image, onward, meshes, heightfields)
@@ -54,7 +54,7 @@ def _follow(
                 seen.distance.set(found.distance)
                 seen.normal.set(found.normal)
                 seen.prop.set(found.prop)
-                point, sun = ray.at(found.distance), m.settings.sun
+                point, sun = ray.at(found.distance), m.picture.sun
                 origin.set(point + found.normal * (_SHADOW_GAP * norm(point)))
                 direction.set(sun)
                 reach.set(select(found.normal.dot(sun) > 0.0, _SHADOW_REACH, 0.0))

@@ -53,7 +53,7 @@ def coat_of(m: PictureView, spot: Spot) -> Coat:
         coat.gloss.set(m.look.gloss[look])
         coat.segment.set(m.look.segment[look])
         thickness = maximum(1.0 + spot.heading.dot(spot.normal) * (1 / _HAZE), 0.0)
-        thickness = maximum(thickness, 1.5 * spot.depth / m.settings.far - 0.5)
+        thickness = maximum(thickness, 1.5 * spot.depth / m.picture.far - 0.5)
         coat.haze.set(select(m.look.endless[look] != 0, thickness * thickness, 0.0))
         with when(m.look.squares[look][0] > 0.0):
             tinted = coat.color.get().times(m.look.odd_tint[look])
@@ -62,7 +62,7 @@ def coat_of(m: PictureView, spot: Spot) -> Coat:
 
 
 def shade(m: PictureView, spot: Spot, coat: Coat, sunlit: Value) -> Vec3:
-    settings, normal = m.settings, spot.normal
+    settings, normal = m.picture, spot.normal
     sunshine = select(sunlit, maximum(normal.dot(settings.sun), 0.0), 0.0)
     white, facing = Vec3(1, 1, 1), maximum(-normal.dot(spot.heading), 0.0)
     light = _mix(Vec3(*_FROM_GROUND), Vec3(*_FROM_SKY), 0.5 + 0.5 * normal.dot(settings.up))
@@ -85,7 +85,7 @@ def _odd_share(m: PictureView, prop: Value, spot: Spot) -> Value:
     """How much of the pixel odd squares cover. Averaging keeps distant ground from flickering."""
     axes, squares = m.prop.quat[prop].matrix().transposed(), m.look.squares[m.prop.look[prop]]
     place, heading = axes @ (spot.point - m.prop.centre[prop]), axes @ spot.heading
-    steepness, pixel = maximum(abs(heading.z), _GRAZING), spot.depth / m.settings.focal[1]
+    steepness, pixel = maximum(abs(heading.z), _GRAZING), spot.depth / m.picture.focal[1]
     x, y = (
         _mean_wave(place[k] * squares[k], (1.0 + abs(heading[k]) / steepness) * pixel * squares[k])
         for k in range(2)

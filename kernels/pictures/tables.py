@@ -4,30 +4,28 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
-from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
-from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.core.columns import Floats, Ints, OneRow, Setting, Table, floats, ints
+from lavender_taichi.kernels.data.tables import ModelView, tables_in
 from lavender_taichi.model.scenery import Exits, Facets, Nodes, ReliefHeights, Reliefs
 
 
 @dataclass(frozen=True, eq=False)
-class Settings(Table):
-    """One row."""
-
-    run: Ints = ints()  # the pixels of a lane, which lie in one row
-    stride: Floats = floats()  # the columns between them
-    wants_rgb: Ints = ints()
-    wants_depth: Ints = ints()
-    wants_segmentation: Ints = ints()
-    wants_normal: Ints = ints()
-    shadows: Ints = ints()
-    focal: Floats = floats(2)
-    centre: Floats = floats(2)
-    near: Floats = floats()
-    far: Floats = floats()
-    up: Floats = floats(3)
-    sun: Floats = floats(3)  # the direction to it
-    zenith: Floats = floats(3)  # the colours of the sky
-    horizon: Floats = floats(3)
+class Settings(OneRow):
+    run: Setting = ints()  # the pixels of a lane, which lie in one row
+    stride: Setting = floats()  # the columns between them
+    wants_rgb: Setting = ints()
+    wants_depth: Setting = ints()
+    wants_segmentation: Setting = ints()
+    wants_normal: Setting = ints()
+    shadows: Setting = ints()
+    focal: Setting = floats(2)
+    centre: Setting = floats(2)
+    near: Setting = floats()
+    far: Setting = floats()
+    up: Setting = floats(3)
+    sun: Setting = floats(3)  # the direction to it
+    zenith: Setting = floats(3)  # the colours of the sky
+    horizon: Setting = floats(3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,22 +82,26 @@ class CornerNormals(Table):
     c: Floats = floats(3)
 
 
-# These come first, so that a new picture replaces only the start of the reals.
-CHANGING: dict[str, type[Table]] = {
-    "settings": Settings,
-    "eye": Eyes,
-    "group": Groups,
-    "prop": Props,
-}
+@dataclass(frozen=True, eq=False)
+class Changing:
+    """These come first, so that a new picture replaces only the start of the reals."""
+
+    picture: Settings
+    eye: Eyes
+    group: Groups
+    prop: Props
 
 
-class PictureView(ModelView):
-    tables: ClassVar[Mapping[str, type[Table]]] = CHANGING | {
-        "look": Looks,
-        "relief": Reliefs,
-        "relief_height": ReliefHeights,
-        "bvh_node": Nodes,
-        "bvh_exit": Exits,
-        "facet": Facets,
-        "corner_normal": CornerNormals,
-    }
+@dataclass(frozen=True, eq=False)
+class Lasting:
+    look: Looks
+    relief: Reliefs
+    relief_height: ReliefHeights
+    bvh_node: Nodes
+    bvh_exit: Exits
+    facet: Facets
+    corner_normal: CornerNormals
+
+
+class PictureView(ModelView, Changing, Lasting):
+    tables: ClassVar[Mapping[str, type[Table]]] = tables_in(Changing, Lasting)

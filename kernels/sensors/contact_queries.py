@@ -20,11 +20,19 @@ from lavender_taichi.kernels.language import (
 from lavender_taichi.kernels.maths.algebra import Mat3, Vec3, norm
 from lavender_taichi.kernels.maths.spatial import Spatial
 from lavender_taichi.kernels.sensors.contacts import Contact
-from lavender_taichi.kernels.sensors.probes import Probe, in_frame, probes, shifted, tree_origin
+from lavender_taichi.kernels.sensors.probes import (
+    Probe,
+    in_frame,
+    probes,
+    reading,
+    shifted,
+    tree_origin,
+)
 from lavender_taichi.kernels.sensors.zones import Zone
 from lavender_taichi.model.sensors import Measure, Reduction
 
 
+@reading(Measure.CONTACTS)
 def answer_contact_queries(m: ModelView, d: Data) -> None:
     for probe in probes(m, d, Measure.CONTACTS):
         for place in loop(probe.width):

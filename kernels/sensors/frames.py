@@ -4,15 +4,18 @@ from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import Vector, maximum, select, sign, when
 from lavender_taichi.kernels.maths.algebra import Vec3
-from lavender_taichi.kernels.sensors.probes import in_axes, in_frame, motion_of, probes
+from lavender_taichi.kernels.sensors.probes import in_axes, in_frame, motion_of, probes, reading
 from lavender_taichi.kernels.sensors.zones import Zone
 from lavender_taichi.model.sensors import Measure
 
 _NEAREST = 1e-15  # to a camera's plane
 
 
+@reading(Measure.POSITION, Measure.ORIENTATION, Measure.AXIS, Measure.MAGNETIC_FIELD)
 def measure_poses(m: ModelView, d: Data) -> None:
-    for probe in probes(m, d, Measure.POSITION, Measure.MAGNETIC_FIELD):
+    for probe in probes(
+        m, d, Measure.POSITION, Measure.ORIENTATION, Measure.AXIS, Measure.MAGNETIC_FIELD
+    ):
         frame, reference = probe.frame(), probe.reference()
         turn, given = reference.pose.quat.inverse() @ frame.pose.quat, Vec3(*probe.numbers[:3])
         with when(probe.measures(Measure.POSITION)):
@@ -25,6 +28,7 @@ def measure_poses(m: ModelView, d: Data) -> None:
             probe.give(in_axes(frame, given))
 
 
+@reading(Measure.LOCAL_VELOCITY, Measure.LOCAL_SPIN)
 def measure_own_velocities(m: ModelView, d: Data) -> None:
     for probe in probes(m, d, Measure.LOCAL_VELOCITY, Measure.LOCAL_SPIN):
         frame = probe.frame()
@@ -33,6 +37,7 @@ def measure_own_velocities(m: ModelView, d: Data) -> None:
         probe.give(in_axes(frame, wanted))
 
 
+@reading(Measure.VELOCITY, Measure.SPIN)
 def measure_relative_velocities(m: ModelView, d: Data) -> None:
     for probe in probes(m, d, Measure.VELOCITY, Measure.SPIN):
         frame, reference = probe.frame(), probe.reference()
@@ -42,6 +47,7 @@ def measure_relative_velocities(m: ModelView, d: Data) -> None:
         probe.give(in_axes(reference, wanted))
 
 
+@reading(Measure.PROJECTION, Measure.INSIDE)
 def locate_points(m: ModelView, d: Data) -> None:
     """In a camera's image, or in a site's zone."""
     for probe in probes(m, d, Measure.PROJECTION, Measure.INSIDE):

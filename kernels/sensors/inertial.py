@@ -18,6 +18,7 @@ from lavender_taichi.kernels.sensors.probes import (
     in_axes,
     motion_of,
     probes,
+    reading,
     shifted,
     tree_origin,
 )
@@ -25,13 +26,22 @@ from lavender_taichi.kernels.sensors.tendon_forces import tendon_force
 from lavender_taichi.model.sensors import Measure
 
 
-def feel_accelerations(m: ModelView, d: Data) -> None:
+@reading(
+    Measure.LOCAL_ACCELERATION,
+    Measure.ACCELERATION,
+    Measure.ANGULAR_ACCELERATION,
+    Measure.FORCE,
+    Measure.TORQUE,
+)
+def measure_accelerations(m: ModelView, d: Data) -> None:
     """As in MuJoCo, they are those that the constraints were solved with."""
     solve_acceleration(m, d)
     with when(d.any_absent[0] != 0):
         for dof in m.dof.rows():
             d.qacc[dof] = select(d.body_absent[m.dof.body[dof]] != 0, 0.0, d.qacc[dof])
-    for probe in probes(m, d, Measure.LOCAL_ACCELERATION, Measure.ANGULAR_ACCELERATION):
+    for probe in probes(
+        m, d, Measure.LOCAL_ACCELERATION, Measure.ACCELERATION, Measure.ANGULAR_ACCELERATION
+    ):
         frame = probe.frame()
         whole = frame.drift() + motion_of(frame, d.qacc)
         in_world = select(probe.measures(Measure.ACCELERATION), whole.linear, whole.angular)
@@ -39,7 +49,8 @@ def feel_accelerations(m: ModelView, d: Data) -> None:
         probe.keep(select(is_local, in_axes(frame, whole.linear), in_world))
 
 
-def feel_wrenches(m: ModelView, d: Data) -> None:
+@reading(Measure.FORCE, Measure.TORQUE)
+def measure_wrenches(m: ModelView, d: Data) -> None:
     """What a parent exerts on a subtree: all that its motion takes, less what else acts on it."""
     _sum_inertial_forces(m, d)
     for contact in each_contact(m, d):

@@ -8,12 +8,15 @@ from lavender_taichi.kernels.dynamics.kinematics import body_pose
 from lavender_taichi.kernels.language import TINY, Value, as_value, loop, maximum, select, var, when
 from lavender_taichi.kernels.maths.algebra import Vec3
 from lavender_taichi.kernels.maths.spatial import Spatial
-from lavender_taichi.kernels.sensors.probes import probes, shifted, tree_origin
+from lavender_taichi.kernels.sensors.probes import probes, reading, shifted, tree_origin
 from lavender_taichi.model.sensors import Measure
 
 
+@reading(Measure.SUBTREE_CENTRE, Measure.SUBTREE_VELOCITY, Measure.SUBTREE_MOMENTUM)
 def measure_subtrees(m: ModelView, d: Data) -> None:
-    for probe in probes(m, d, Measure.SUBTREE_CENTRE, Measure.SUBTREE_MOMENTUM):
+    for probe in probes(
+        m, d, Measure.SUBTREE_CENTRE, Measure.SUBTREE_VELOCITY, Measure.SUBTREE_MOMENTUM
+    ):
         pivot = centre_of(d, probe.subject)
         mass, moment, momentum = var(0.0), var(Vec3.zero()), var(Spatial.zero())
         for body in present_bodies(m, d, probe.subject):
@@ -28,6 +31,7 @@ def measure_subtrees(m: ModelView, d: Data) -> None:
         probe.give(select(probe.measures(Measure.SUBTREE_CENTRE), pivot + offset, motion))
 
 
+@reading(Measure.KINETIC_ENERGY, Measure.POTENTIAL_ENERGY)
 def read_energies(m: ModelView, d: Data) -> None:
     """Once they are measured. MJCF also counts the weight of the bodies that cannot move."""
     for probe in probes(m, d, Measure.KINETIC_ENERGY):

@@ -9,10 +9,11 @@ from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.dynamics.joints import Joint, quat_at, vec3_at
 from lavender_taichi.kernels.language import Value, loop, minimum, select, to_real, var, when
 from lavender_taichi.kernels.maths.algebra import norm
-from lavender_taichi.kernels.sensors.probes import Probe, probes
+from lavender_taichi.kernels.sensors.probes import Probe, probes, reading
 from lavender_taichi.model.sensors import Measure
 
 
+@reading(Measure.COORDINATE, Measure.SPEED, Measure.BALL_QUAT, Measure.CLOCK)
 def measure_joints(m: ModelView, d: Data) -> None:
     for probe in probes(m, d, Measure.COORDINATE):
         probe.give(d.qpos[probe.subject])
@@ -26,6 +27,7 @@ def measure_joints(m: ModelView, d: Data) -> None:
         probe.give(d.start_time[0] + ticks * m.settings.timestep)
 
 
+@reading(Measure.LENGTH, Measure.RATE, Measure.LIMIT_DEPTH, Measure.LIMIT_RATE)
 def measure_transmissions(m: ModelView, d: Data) -> None:
     for probe in probes(m, d, Measure.LENGTH):
         probe.give(d.transmission_length[probe.subject])
@@ -40,7 +42,8 @@ def measure_transmissions(m: ModelView, d: Data) -> None:
         probe.give(reading)
 
 
-def feel_efforts(m: ModelView, d: Data) -> None:
+@reading(Measure.EFFORT, Measure.ACTUATOR_FORCE, Measure.TENDON_FORCE, Measure.LIMIT_FORCE)
+def measure_efforts(m: ModelView, d: Data) -> None:
     for probe in probes(m, d, Measure.EFFORT):
         probe.keep(d.control_force[probe.subject])
     for probe in probes(m, d, Measure.ACTUATOR_FORCE):

@@ -1,16 +1,29 @@
 """A probe inside a kernel: where it is mounted, and where its values go."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.stage import Stage
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.dynamics.attachments import Attachment
 from lavender_taichi.kernels.dynamics.kinematics import dofs_moving
-from lavender_taichi.kernels.language import HUGE, Array, Number, Value, Vector, loop, select, var
+from lavender_taichi.kernels.language import (
+    HUGE,
+    Array,
+    Number,
+    Value,
+    Vector,
+    as_value,
+    loop,
+    select,
+    var,
+)
 from lavender_taichi.kernels.maths.algebra import Pose, Vec3
 from lavender_taichi.kernels.maths.spatial import Spatial
 from lavender_taichi.model.sensors import Measure
+
+MEASURES: dict[Stage, tuple[Measure, ...]] = {}
 
 
 @dataclass(frozen=True)
@@ -49,7 +62,7 @@ class Probe:
             self.d.channel_value[self.m.probe.channel[self.row] + place + k] = value
 
     def keep(self, values: Number | Vector, place: Number = 0) -> None:
-        """Keep what it feels in this substep, which may yet turn out to have diverged."""
+        """Keep what it measures in this substep, which may yet turn out to have diverged."""
         for k, value in enumerate(values if isinstance(values, Vector) else Vector(values)):
             self.d.sensor_felt[self.m.probe.felt[self.row] + place + k] = finite(value)
 
@@ -62,11 +75,23 @@ class Probe:
         return Attachment.on(self.m, self.d, body, Pose(pos, mount.quat[row]))
 
 
-def probes(m: ModelView, d: Data, first: Measure, last: Measure | None = None) -> Iterator[Probe]:
-    """Those of one measure, or of a run of measures."""
-    starts = m.probe_start.first
-    for row in loop(starts[int(first)], starts[int(last or first) + 1]):
-        yield Probe(m, d, row)
+def reading(*measures: Measure) -> Callable[[Stage], Stage]:
+    """Declares the measures that need a stage. A scene with none of them does not run it."""
+
+    def declare(stage: Stage) -> Stage:
+        MEASURES[stage] = measures
+        return stage
+
+    return declare
+
+
+def probes(m: ModelView, d: Data, *measures: Measure) -> Iterator[Probe]:
+    for turn in loop(len(measures)):
+        measure = as_value(int(measures[0]))
+        for place, other in enumerate(measures[1:], 1):
+            measure = select(turn == place, int(other), measure)
+        for row in loop(m.probe_start.first[measure], m.probe_start.first[measure + 1]):
+            yield Probe(m, d, row)
 
 
 def finite(value: Value) -> Value:

@@ -4,10 +4,11 @@ from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import loop, select
 from lavender_taichi.kernels.maths.algebra import Vec3
-from lavender_taichi.kernels.sensors.probes import probes
+from lavender_taichi.kernels.sensors.probes import probes, reading
 from lavender_taichi.model.sensors import Measure
 
 
+@reading(Measure.DISTANCE, Measure.RAY_DIRECTION, Measure.RAY_POINT)
 def read_rays(m: ModelView, d: Data) -> None:
     for probe in probes(m, d, Measure.DISTANCE):
         miss, head_start = probe.numbers[:2]

@@ -18,7 +18,7 @@ from lavender_taichi.kernels.language import (
 )
 from lavender_taichi.kernels.maths.algebra import Vec3
 from lavender_taichi.kernels.sensors.contacts import each_contact
-from lavender_taichi.kernels.sensors.probes import Probe, in_axes, in_frame, probes
+from lavender_taichi.kernels.sensors.probes import Probe, in_axes, in_frame, probes, reading
 from lavender_taichi.kernels.sensors.zones import Zone
 from lavender_taichi.model.sensors import Measure
 
@@ -26,7 +26,8 @@ _RIM_SHARE, _RIM_WIDTH = 0.01, 1e-4  # of a patch's extent, and in metres: what 
 _LEAST_FACING = 0.1  # a cosine: what presses on the side of a pad is no load on its face
 
 
-def feel_touch(m: ModelView, d: Data) -> None:
+@reading(Measure.TOUCH)
+def measure_touch(m: ModelView, d: Data) -> None:
     """As in MuJoCo, a contact also counts if it has sunk in beneath the zone."""
     for probe in probes(m, d, Measure.TOUCH):
         frame, load = probe.frame(), var(0.0)
@@ -38,7 +39,8 @@ def feel_touch(m: ModelView, d: Data) -> None:
         probe.keep(load)
 
 
-def feel_patches(m: ModelView, d: Data) -> None:
+@reading(Measure.PATCH)
+def measure_patches(m: ModelView, d: Data) -> None:
     for probe in probes(m, d, Measure.PATCH):
         frame, (length, breadth, _, _) = probe.frame(), probe.numbers
         facing = frame.pose.quat.rotate(Vec3.axis(2))
@@ -71,7 +73,8 @@ def _neighbours(offset: Value, count: Value) -> list[tuple[Value, Value]]:
     return [(before, 1.0 - (place - before)), (minimum(before + 1.0, count - 1.0), place - before)]
 
 
-def feel_footfalls(m: ModelView, d: Data) -> None:
+@reading(Measure.FOOTFALL)
+def measure_footfalls(m: ModelView, d: Data) -> None:
     """It must run in every substep, as it counts them."""
     for body in m.body.rows():
         d.felt_contact_force[body], d.felt_load[body] = Vec3.zero(), 0.0

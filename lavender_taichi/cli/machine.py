@@ -35,6 +35,6 @@ def print_info() -> None:
             report.backend.value,
             "yes" if report.available else "no",
             ("yes" if report.float64 else "no") if report.available else "-",
-            printable(report.device) + (" (software)" if report.software else ""),
+            printable(report.device),
         )
     console.print(table)

@@ -1,5 +1,6 @@
 """Frozen tables of NumPy columns, which kernels read under the same names."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
+Setting = Any  # a column of one row, which a kernel reads without an index
 
 
 def floats(width: int = 1) -> Any:
@@ -35,5 +37,18 @@ class Table:
         if len(set(lengths.values())) > 1:
             raise ValueError(f"the columns of {type(self).__name__} differ in length: {lengths}")
 
+    def rows(self, first: Any = 0) -> Iterable[Any]:
+        """The rows' numbers. In a kernel this is a loop."""
+        return range(first, len(self))
+
+    @property
+    def length(self) -> Any:
+        """`len`, in a form that a kernel has too."""
+        return len(self)
+
     def __len__(self) -> int:
         return len(getattr(self, fields(self)[0].name))
+
+
+class OneRow(Table):
+    """A table of `Setting`s."""

@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lavender_taichi.core.columns import Table
-from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import BackendError
-from lavender_taichi.engine.backends.batch import make_batch
-from lavender_taichi.engine.backends.start import Runtime
-from lavender_taichi.engine.pipeline.layout import CPU_LANES, WARP, Arenas
+from lavender_taichi.engine.backends.start import batch_type
+from lavender_taichi.engine.devices.runtime import Runtime
+from lavender_taichi.engine.pipeline.layout import Arenas
 from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.tables import pack_tables
 from lavender_taichi.kernels.pictures.fields import PIXEL_FIELDS, Pixels
@@ -22,8 +21,8 @@ _CPU_RUN = 8  # patches in a tile, so that threads seldom meet at the counter of
 
 def patch_and_run(runtime: Runtime) -> tuple[int, int]:
     """The columns of a patch, and how many patches a tile has."""
-    on_cpu = runtime.backend == Backend.cpu
-    return (CPU_LANES // _PATCH_ROWS, _CPU_RUN) if on_cpu else (WARP // _PATCH_ROWS, 1)
+    batch = batch_type(runtime)
+    return batch.lanes // _PATCH_ROWS, _CPU_RUN if batch.shares_loops else 1
 
 
 class Canvas:
@@ -44,7 +43,9 @@ class Canvas:
         self._layout = Arenas(PIXEL_FIELDS, lengths)
         packed = pack_tables(tables, self._layout.starts)
         try:
-            self._batch = make_batch(runtime, self._layout, packed, int(np.prod(self._lanes)))
+            self._batch = batch_type(runtime)(
+                runtime, self._layout, packed, int(np.prod(self._lanes))
+            )
         except BackendError as error:
             raise BackendError(
                 f"{runtime.report.device} has no room for {images:,} images of {width} by "
@@ -58,11 +59,11 @@ class Canvas:
         """`changed` takes the place of the first tables, whose integers must stay as they were."""
         self._batch.overwrite_reals(pack_tables(changed, [])[0])
         self._batch.run((kernel,))
-        if self._runtime.report.software and self._read(Pixels.status).any():
+        if self._runtime.report.loop_budget and self._read(Pixels.status).any():
             self._write(Pixels.status, np.zeros(1, np.int32))
             raise BackendError(
-                "a pixel needed more loop turns than the software Vulkan device allows; use the "
-                "cpu backend, or show fewer shapes"
+                f"a pixel needed more loop turns than {self._runtime.report.device} allows; use "
+                "the cpu backend, or show fewer shapes"
             )
 
     def read(self, field: Field[Any]) -> NDArray[Any]:

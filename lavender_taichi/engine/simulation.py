@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lavender_taichi.core.columns import Floats, Ints
-from lavender_taichi.core.enums import Backend, Status
+from lavender_taichi.core.enums import Status
 from lavender_taichi.core.errors import BackendError, ConfigError, ShapeError
 from lavender_taichi.core.locking import FairLock, synchronized
+from lavender_taichi.core.progress import Progress
 from lavender_taichi.engine.backends import start as backends
-from lavender_taichi.engine.backends.batch import Progress, Slots, make_batch
-from lavender_taichi.engine.pipeline.layout import CPU_LANES, TAPE, ArrayKey, Layout
+from lavender_taichi.engine.backends.batch import Slots
+from lavender_taichi.engine.pipeline.layout import TAPE, ArrayKey, Layout
 from lavender_taichi.engine.pipeline.schedule import OUTPUTS, scratch_outputs, substep_kernels
 from lavender_taichi.engine.plan.planning import make_plan
 from lavender_taichi.engine.profiling import Profile
@@ -35,15 +36,14 @@ from lavender_taichi.model.tables import Keyframe, Model
 
 Rows = range | Ints | None
 
-_SOFTWARE_LOOP_BUDGET = 40_000  # Mesa's software device ends a thread's loops after 65,535 turns
 _LONGEST_TAPE = 2**27  # numbers in each environment, so that a tile's fit 32-bit indices
 _ADVICE = {
     Status.CONTACT_OVERFLOW: "had more contacts than the {contacts} there is room for, and the "
     "shallowest were dropped; raise RigidOptions(max_contacts=...)",
     Status.DIVERGED: "blew up, and holds its last finite state until it is reset; lower the time "
     "step or the gains",
-    Status.TRUNCATED: "needed more loop turns in one launch than the software Vulkan device "
-    "allows, so results are wrong; use the cpu backend",
+    Status.TRUNCATED: "needed more loop turns in one launch than this device allows, "
+    "so results are wrong; use the cpu backend",
     Status.BAD_INPUT: "was given a tensor with a value that is not finite, which it ignored",
 }
 
@@ -60,20 +60,18 @@ class Simulation:
         """`lock` is that of its scene."""
         self._lock = lock or FairLock()
         self.model, self.n_envs, self.runtime = model, n_envs, backends.current()
-        self.plan = make_plan(
-            model, _SOFTWARE_LOOP_BUDGET if self.runtime.report.software else None
-        )
-        on_cpu = self.runtime.backend == Backend.cpu
-        self.layout = Layout(model, self.plan, CPU_LANES if on_cpu else 1)
+        batch = backends.batch_type(self.runtime)
+        self.plan = make_plan(model, self.runtime.report.loop_budget)
+        self.layout = Layout(model, self.plan, batch.lanes if batch.shares_loops else 1)
         self.profile: Profile | None = None  # while there is one, steps are traced and timed
         tables = pack(model, self.plan, self.layout.starts)
-        self._batch = make_batch(self.runtime, self.layout, tables, n_envs)
+        self._batch = batch(self.runtime, self.layout, tables, n_envs)
         self.history = CopyOnWrite(self._batch, self.layout)
         self._substep, self._last_substep, self._traced_substep = (
             substep_kernels(model, self.plan, last, traced)
             for last, traced in ((False, False), (True, False), (True, True))
         )
-        self._scratch_outputs = scratch_outputs(model)
+        self._scratch_outputs = scratch_outputs(model, self.plan)
         self._batch.prepare(self._last_substep, progress)
         self._freshness = Freshness(n_envs)
         self._status_checked, self._reported = True, Status(0)
@@ -272,8 +270,7 @@ class Simulation:
 
     def _fetch(self, array: ArrayKey, slots: Slots, envs: Ints | None) -> Any:
         if self.runtime.shares_tensors:
-            device_batch: Any = self._batch
-            return device_batch.read_tensor(array, slots, envs)
+            return self._batch.read_tensor(array, slots, envs)
         self.report_faults()
         return self._batch.read(array, slots, envs)
 
@@ -282,7 +279,7 @@ class Simulation:
             self._batch.write(array, slots, envs, np.asarray(values))
             return
         # Raising an error would mean waiting for the device.
-        batch: Any = self._batch
+        batch = self._batch
         flags = (Arena.ENVIRONMENT, Kind.INT), self.layout.slots(Data.status), envs
         sound = (values.abs() <= HUGE).all(-1, keepdim=True)
         batch.write_tensor(array, slots, envs, values.where(sound, self._fetch(array, slots, envs)))

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.progress import Progress
 from lavender_taichi.core.validation import describe
-from lavender_taichi.engine.backends.batch import Progress
 from lavender_taichi.engine.state.snapshot import Snapshot
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.runtime.commands import Commands

@@ -13,10 +13,10 @@ from lavender_taichi.compiler import compile_model
 from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import ConfigError, ModelWarning
 from lavender_taichi.core.paths import find_model_file, is_yaml
+from lavender_taichi.core.progress import Progress, quietly
 from lavender_taichi.core.transforms import quat_multiply
 from lavender_taichi.core.validation import describe, require_count
 from lavender_taichi.engine.backends import start as backends
-from lavender_taichi.engine.backends.batch import Progress, quietly
 from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.model.tables import Physics
 from lavender_taichi.morphs import Morph

@@ -11,7 +11,7 @@ import numpy as np
 from lavender_taichi.core.arrays import Array, Indices, as_array, resolve_indices
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ShapeError
-from lavender_taichi.engine.backends.start import Runtime
+from lavender_taichi.engine.devices.runtime import Runtime
 from lavender_taichi.engine.simulation import is_on_gpu
 from lavender_taichi.kernels.language import HUGE
 from lavender_taichi.kernels.language.trace import Kind

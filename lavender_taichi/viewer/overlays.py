@@ -91,7 +91,7 @@ class Overlays:
         ray, site = self._model.scenery.ray, self._model.site
         if not len(ray):
             return {}
-        frame.simulation.run(("kinematics", *ray_kernels(self._model)))
+        frame.simulation.run(("kinematics", *ray_kernels(self._model, frame.simulation.plan)))
         distance, bodies = frame.read(Data.ray_distance), site.body[ray.site]
         pos, quat = frame.place(bodies, site.pos[ray.site], site.quat[ray.site])
         x, y, z = (quats_rotate(quat, axis) for axis in np.eye(3))

@@ -9,6 +9,7 @@ from test_independence import JUMBLE, starts
 
 import lavender_taichi as lt
 from lavender_taichi.engine.backends import start as backends
+from lavender_taichi.engine.devices import probes
 from lavender_taichi.engine.devices.probes import BackendReport, probe
 
 
@@ -18,21 +19,24 @@ def machine(monkeypatch):
 
     def having(*devices):
         found = {device.backend: device for device in (probe(lt.cpu), *devices)}
-        monkeypatch.setattr(
-            backends, "probe", lambda name: found.get(name, BackendReport(name, False, "no driver"))
-        )
+        for module in (backends, probes):
+            monkeypatch.setattr(
+                module,
+                "probe",
+                lambda name: found.get(name, BackendReport(name, False, "no driver")),
+            )
 
     return having
 
 
-SOFTWARE = BackendReport(lt.vulkan, True, "llvmpipe", software=True)
+SOFTWARE = probes._as_software(BackendReport(lt.vulkan, True, "llvmpipe"))
 
 
 @pytest.mark.parametrize("missing", [lt.cuda, lt.metal, lt.gpu])
 def test_a_missing_backend_is_an_error_that_names_those_that_work(machine, missing):
     machine(SOFTWARE)
     scene, _ = scene_of(lt.morphs.Sphere(radius=1))
-    with pytest.raises(lt.BackendError, match=r"These do: cpu, vulkan \(in software\)"):
+    with pytest.raises(lt.BackendError, match=r"These do: cpu on .*, vulkan on llvmpipe \(soft"):
         lt.init(backend=missing)
     scene.step()
 
@@ -45,7 +49,7 @@ def test_the_automatic_choice_passes_over_a_software_device(machine):
 
 def test_float64_is_refused_where_the_device_lacks_it(machine):
     machine(SOFTWARE)
-    with pytest.raises(lt.BackendError, match="llvmpipe has no float64"):
+    with pytest.raises(lt.BackendError, match=r"llvmpipe .* has no float64"):
         lt.init(backend=lt.vulkan, precision="64")
 
 

@@ -1,8 +1,10 @@
 """What is compiled, when, and how large it is."""
 
 import json
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from scenes import FRANKA
@@ -72,10 +74,54 @@ def test_a_cache_that_cannot_be_written_is_a_warning(empty_cache):
         assert code_cache.fetch_code(["plain_mass_factor"], "cpu", False, lambda *_: None)
 
 
+def test_taichis_variables_do_not_reach_a_compile(empty_cache, monkeypatch):
+    plain = dict(code_cache._compile(["plain_mass_factor"], "cpu", False))
+    for name, value in {"TI_DEBUG": "1", "TI_FAST_MATH": "1", "TI_DEFAULT_IP": "64"}.items():
+        monkeypatch.setenv(name, value)
+    assert code_cache.fetch_code(["plain_mass_factor"], "cpu", False, lambda *_: None) == plain
+
+
+def test_the_key_holds_every_source_that_a_compile_imports():
+    program = (
+        "import sys; from lavender_taichi.engine.codegen import compile_worker as worker; "
+        "worker.kernel_code('ray_window', 'cuda', False); "
+        "print(*(m.__file__ for n, m in sys.modules.items() if 'lavender_taichi.' in n), sep='|')"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True)
+    imported = {Path(file).resolve() for file in printed.splitlines()[-1].split("|")}
+    left_out = imported - {path.resolve() for path in code_cache.source_files()}
+    assert len(imported) > 100
+    assert {path.stem for path in left_out} <= {
+        "__init__",
+        "errors",
+        "task_ids",
+        "version",
+        "probes",
+    }
+
+
+def test_the_key_changes_with_taichi_and_with_a_source(monkeypatch, tmp_path):
+    key = code_cache.source_key.__wrapped__
+    before = key()
+    with monkeypatch.context() as patch:
+        patch.setattr(code_cache, "version", lambda package: "9.9")
+        assert key() != before
+    shutil.copytree(code_cache._PACKAGE, tmp_path / "copy", symlinks=True)
+    monkeypatch.setattr(code_cache, "_PACKAGE", tmp_path / "copy")
+    assert key() == before
+    (tmp_path / "copy/engine/pipeline/layout.py").write_text("CPU_LANES = 8")
+    assert key() != before
+    shutil.rmtree(tmp_path / "copy/model")
+    with pytest.raises(lt.BackendError, match=r"lacks .*model"):
+        key()
+
+
+@pytest.mark.slow
 def test_no_kernel_is_large():
     program = """
 import json, sys
-from lavender_taichi.engine import compile_worker, schedule, taichi_kernels
+from lavender_taichi.engine.codegen import compile_worker, taichi_kernels
+from lavender_taichi.engine.pipeline import schedule
 for name in schedule.KERNELS:
     compile_worker.kernel_ir(name, "cpu", False)
 print(json.dumps(taichi_kernels.statement_counts))

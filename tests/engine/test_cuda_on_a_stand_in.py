@@ -36,7 +36,7 @@ def for_this_cpu(ir):
 
 def fetch_for_this_cpu(names, target, float64, progress):
     program = f"""
-from lavender_taichi.engine import compile_worker, ptx
+from lavender_taichi.engine.codegen import compile_worker, ptx
 for name in {names}:
     ir = compile_worker.kernel_ir(name, "cuda", {float64})
     print(ptx.as_entry(ir, "lavender_" + name, {float64}), end="\\0")

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lavender_taichi.engine.backends.batch import quietly
+from lavender_taichi.core.progress import quietly
 from lavender_taichi.engine.codegen.code_cache import fetch_code
 from lavender_taichi.engine.codegen.ptx import assemble, compile_ptx, find_ptxas, transfer_ir
 from lavender_taichi.engine.pipeline.schedule import KERNELS

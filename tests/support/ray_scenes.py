@@ -8,7 +8,7 @@ from scenes import random_quats
 
 import lavender_taichi as lt
 from lavender_taichi.compiler import assembly
-from lavender_taichi.engine.backends.batch import quietly
+from lavender_taichi.core.progress import quietly
 from lavender_taichi.engine.pipeline.rays import ray_kernels
 from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.kernels.data.fields import Data
@@ -56,7 +56,7 @@ def simulation_of(source, rays, qpos=None, n_envs=1):
 
 def cast(simulation):
     simulation.write(Data.ray_distance, np.full(len(simulation.model.scenery.ray), 123.0))
-    simulation.run(("kinematics", *ray_kernels(simulation.model)))
+    simulation.run(("kinematics", *ray_kernels(simulation.model, simulation.plan)))
     assert not (simulation.read(Data.status) & lt.Status.TRUNCATED).any()
     return simulation.read(Data.ray_distance)
 

@@ -3,24 +3,28 @@
 import time
 from collections.abc import Callable, Sequence
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 from numpy.typing import NDArray
 
 from lavender_taichi.core.columns import Floats, Ints
-from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import BackendError
-from lavender_taichi.engine.backends.start import Runtime
+from lavender_taichi.core.progress import Progress, quietly
+from lavender_taichi.engine.devices.runtime import Runtime
 from lavender_taichi.engine.pipeline.layout import Arenas, ArrayKey
 
-Progress = Callable[[int, int, str], None]  # done, total, what is under way
 Slots = range | Ints
 
 
 class Batch(Protocol):
     """`envs` of None means all. Values have a row for each environment and a column per slot."""
 
-    lanes: int  # the environments that run in lockstep
+    lanes: ClassVar[int]  # the environments that run in lockstep
+    shares_loops: ClassVar[bool] = False  # whether they have one set of indices and lists
+
+    def __init__(
+        self, runtime: Runtime, layout: Arenas, tables: tuple[Floats, Ints], n_envs: int
+    ) -> None: ...
 
     def prepare(self, kernels: Sequence[str], progress: Progress) -> None:
         """Compile or load kernels. `run` does so too, but without a word."""
@@ -49,30 +53,21 @@ class Batch(Protocol):
     def write(self, array: ArrayKey, slots: Slots, envs: Ints | None, values: NDArray[Any]) -> None:
         """`values` may also be a single row, for all of the environments."""
 
+    def read_tensor(self, array: ArrayKey, slots: Slots, envs: Ints | None) -> Any:
+        """As `read`. A device that PyTorch shares does it without waiting."""
+        import torch
+
+        return torch.from_numpy(self.read(array, slots, envs))
+
+    def write_tensor(self, array: ArrayKey, slots: Slots, envs: Ints | None, values: Any) -> None:
+        self.write(array, slots, envs, values.cpu().numpy())
+
     def copy_out(self, array: ArrayKey, slots: range) -> Any:
         """Those slots of all environments, in whatever order is quickest."""
         return self.read(array, slots, None)
 
     def copy_in(self, array: ArrayKey, slots: range, copy: Any) -> None:
         self.write(array, slots, None, copy)
-
-
-def make_batch(runtime: Runtime, layout: Arenas, tables: tuple[Floats, Ints], count: int) -> Batch:
-    if runtime.backend == Backend.cpu:
-        from lavender_taichi.engine.backends.cpu_batch import CpuBatch
-
-        return CpuBatch(runtime, layout, tables, count)
-    if runtime.backend == Backend.cuda:
-        from lavender_taichi.engine.backends.cuda_batch import CudaBatch
-
-        return CudaBatch(runtime, layout, tables, count)
-    from lavender_taichi.engine.backends.graphics_batch import GraphicsBatch
-
-    return GraphicsBatch(runtime, layout, tables, count)
-
-
-def quietly(done: int, total: int, name: str) -> None:
-    """The `Progress` that shows nothing."""
 
 
 def time_launches(batch: Batch, kernels: tuple[str, ...], wait: Callable[[], None]) -> list[float]:

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from lavender_taichi.core.columns import Floats, Ints
-from lavender_taichi.engine.backends.batch import Batch, Progress, Slots, quietly, too_large
+from lavender_taichi.core.progress import Progress, quietly
+from lavender_taichi.engine.backends.batch import Batch, Slots, too_large
 from lavender_taichi.engine.backends.clock import Clock
 from lavender_taichi.engine.backends.cpu_program import Program
-from lavender_taichi.engine.backends.start import Runtime
 from lavender_taichi.engine.codegen.code_cache import fetch_code
 from lavender_taichi.engine.codegen.machine_code import Library
 from lavender_taichi.engine.devices.probes import physical_memory
+from lavender_taichi.engine.devices.runtime import Runtime
 from lavender_taichi.engine.pipeline.layout import ARRAYS, CPU_LANES, TAPE, Arenas, ArrayKey
 from lavender_taichi.kernels.data.field import Arena
 from lavender_taichi.kernels.language.trace import Kind
@@ -25,7 +26,7 @@ _libraries: dict[tuple[str, bool], Library] = {}
 
 
 class CpuBatch(Batch):
-    lanes = CPU_LANES
+    lanes, shares_loops = CPU_LANES, True
 
     def __init__(
         self, runtime: Runtime, layout: Arenas, tables: tuple[Floats, Ints], n_envs: int

@@ -10,18 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lavender_taichi.core.columns import Floats, Ints
-from lavender_taichi.engine.backends.batch import (
-    Batch,
-    Progress,
-    Slots,
-    quietly,
-    time_launches,
-    too_large,
-)
+from lavender_taichi.core.progress import Progress, quietly
+from lavender_taichi.engine.backends.batch import Batch, Slots, time_launches, too_large
 from lavender_taichi.engine.backends.cuda_driver import Arguments, DeviceMemory, driver
-from lavender_taichi.engine.backends.start import Runtime
 from lavender_taichi.engine.codegen.code_cache import fetch_code
 from lavender_taichi.engine.codegen.ptx import compile_ptx, transfer_ir
+from lavender_taichi.engine.devices.runtime import Runtime
 from lavender_taichi.engine.pipeline.layout import ARRAYS, TAPE, WARP, Arenas, ArrayKey
 from lavender_taichi.kernels.language.trace import Kind
 

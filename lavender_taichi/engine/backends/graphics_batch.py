@@ -10,15 +10,8 @@ from numpy.typing import NDArray
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import BackendError
 from lavender_taichi.core.paths import cache_dir
-from lavender_taichi.engine.backends.batch import (
-    Batch,
-    Progress,
-    Slots,
-    quietly,
-    time_launches,
-    too_large,
-)
-from lavender_taichi.engine.backends.start import Runtime
+from lavender_taichi.core.progress import Progress, quietly
+from lavender_taichi.engine.backends.batch import Batch, Slots, time_launches, too_large
 from lavender_taichi.engine.codegen.taichi_kernels import (
     Launcher,
     start_taichi,
@@ -27,7 +20,8 @@ from lavender_taichi.engine.codegen.taichi_kernels import (
     ti,
     transfer_kernels,
 )
-from lavender_taichi.engine.devices.probes import BackendReport, physical_memory
+from lavender_taichi.engine.devices.probes import BackendReport
+from lavender_taichi.engine.devices.runtime import Runtime
 from lavender_taichi.engine.pipeline.layout import ARRAYS, TAPE, WARP, Arenas, ArrayKey
 from lavender_taichi.kernels.language.trace import Kind
 
@@ -61,7 +55,7 @@ class GraphicsBatch(Batch):
         self._sizes = {array: max(layout.sizes[array], 1) for array in ARRAYS}
         self._require_addressable(max(self._sizes.values()))
         needed = layout.bytes_per_env(runtime.float64)
-        if runtime.report.software and n_envs * needed > physical_memory():
+        if n_envs * needed > runtime.report.memory:
             raise too_large(runtime, n_envs, needed)
         try:
             self._arenas = {key: self._new_arena(key, size) for key, size in self._sizes.items()}
@@ -80,7 +74,7 @@ class GraphicsBatch(Batch):
         missing = [name for name in dict.fromkeys(kernels) if name not in _launchers]
         for done, name in enumerate(missing):
             progress(done, len(missing), name.replace("_", " "))
-            kernel = thread_kernel(name, self._runtime.float64, self._runtime.report.software)
+            kernel = thread_kernel(name, self._runtime.float64, self._runtime.report)
             _launchers[name] = Launcher(kernel, self._arrays)
 
     def overwrite_reals(self, reals: Floats) -> None:
@@ -88,9 +82,8 @@ class GraphicsBatch(Batch):
 
     def run(self, kernels: tuple[str, ...], repeats: int = 1) -> None:
         self.prepare(kernels, quietly)
-        software = self._runtime.report.software
         for _, name in product(range(repeats), kernels):
-            for first in range(0, self._n_envs, threads_per_launch(name, software)):
+            for first in range(0, self._n_envs, threads_per_launch(name, self._runtime.report)):
                 _launchers[name].launch(self._arrays, first, self._n_envs)
 
     def time(self, kernels: tuple[str, ...]) -> list[float]:

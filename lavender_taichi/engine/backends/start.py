@@ -1,51 +1,14 @@
 """Chooses the backend on which scenes are built."""
 
-from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
-
-import numpy as np
 
 from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import BackendError, ConfigError
-from lavender_taichi.engine.devices.probes import BackendReport, probe, usable_cores
-from lavender_taichi.kernels.language.trace import Kind
+from lavender_taichi.engine.backends.batch import Batch
+from lavender_taichi.engine.devices.probes import GPUS, BackendReport, find_gpu, probe, usable_cores
+from lavender_taichi.engine.devices.runtime import Runtime
 
-_NAMED = (Backend.cpu, Backend.cuda, Backend.vulkan, Backend.metal)
 _MOST_THREADS = 1024
-
-
-@dataclass(eq=False)
-class Runtime:
-    """What one call of `init` set up."""
-
-    report: BackendReport
-    float64: bool
-    seed: int
-    threads: int
-    torch: bool = False  # whether getters return tensors
-    replaced: bool = False
-
-    @property
-    def backend(self) -> Backend:
-        return self.report.backend
-
-    @property
-    def shares_tensors(self) -> bool:
-        """Whether users' tensors and the simulation are on the same GPU."""
-        return self.torch and self.backend == Backend.cuda
-
-    def dtype(self, kind: Kind) -> np.dtype[Any]:
-        return np.dtype(
-            np.int32 if kind is Kind.INT else np.float64 if self.float64 else np.float32
-        )
-
-    def require_current(self) -> None:
-        if self.replaced:
-            raise BackendError(
-                f"this scene was built on {self.backend.value} before the last call of `init`, "
-                "which ended that backend; build the scene again"
-            )
 
 
 _runtimes: list[Runtime] = []
@@ -116,28 +79,38 @@ def current() -> Runtime:
     return _runtimes[0]
 
 
+def batch_type(runtime: Runtime) -> type[Batch]:
+    if runtime.backend == Backend.cpu:
+        from lavender_taichi.engine.backends.cpu_batch import CpuBatch
+
+        return CpuBatch
+    if runtime.backend == Backend.cuda:
+        from lavender_taichi.engine.backends.cuda_batch import CudaBatch
+
+        return CudaBatch
+    from lavender_taichi.engine.backends.graphics_batch import GraphicsBatch
+
+    return GraphicsBatch
+
+
 def survey() -> list[BackendReport]:
-    return [probe(backend) for backend in _NAMED]
+    return [probe(backend) for backend in (Backend.cpu, *GPUS)]
 
 
 def _choose(backend: Backend | str | None, float64: bool) -> BackendReport:
     if backend is None:
-        fast = (r for r in map(probe, _NAMED[1:]) if r.dedicated and r.float64 >= float64)
-        return next(fast, None) or probe(Backend.cpu)
+        return find_gpu(dedicated=True, float64=float64) or probe(Backend.cpu)
     try:
         wanted = Backend(backend.lower() if isinstance(backend, str) else backend)
     except ValueError:
         names = ", ".join(member.value for member in Backend)
         raise ConfigError(f"there is no backend {backend!r}; expected one of {names}") from None
     if wanted == Backend.gpu:
-        real = (r for r in map(probe, _NAMED[1:]) if r.available and not r.software)
-        report = next(real, BackendReport(wanted, False, "no GPU was found"))
+        report = find_gpu() or BackendReport(wanted, False, "no GPU was found")
     else:
         report = probe(wanted)
     if not report.available:
-        working = ", ".join(
-            r.backend.value + " (in software)" * r.software for r in survey() if r.available
-        )
+        working = ", ".join(f"{r.backend.value} on {r.device}" for r in survey() if r.available)
         raise BackendError(
             f"the backend {wanted.value} does not work here: {report.device}. These do: {working}"
         )

@@ -5,74 +5,66 @@ import os
 import subprocess
 import sys
 import tempfile
-import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import ExitStack
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 from queue import SimpleQueue
 
 import lavender_taichi.kernels
+from lavender_taichi.core.cache import load, store
 from lavender_taichi.core.errors import BackendError
-from lavender_taichi.core.paths import cache_dir
-from lavender_taichi.engine.backends.batch import Progress
+from lavender_taichi.core.progress import Progress
+from lavender_taichi.engine.codegen.machine_code import toolchain
 from lavender_taichi.engine.devices.probes import usable_cores
 
 _MOST_WORKERS = 8
-_SOURCES = ["core/enums.py", "model/*.py", "engine/pipeline/*.py", "engine/codegen/*.py"]
-_DIGEST_BYTES = 32
+_PACKAGE = Path(__file__).parents[2]
+# All that shapes a kernel, beside `kernels` itself.
+SOURCES = [
+    "core/enums.py",
+    "core/columns.py",
+    "model/*.py",
+    "engine/pipeline/*.py",
+    "engine/codegen/*.py",
+]
 
 
 def fetch_code(
     names: Sequence[str], target: str, float64: bool, progress: Progress
 ) -> dict[str, bytes]:
-    folder = cache_dir() / target / f"{_source_key()}-{64 if float64 else 32}"
-    found = {name: code for name in names if (code := _load(folder / f"{name}.bin"))}
+    folder = f"{target}/{source_key()}-{64 if float64 else 32}"
+    found = {name: code for name in names if (code := load(f"{folder}/{name}.bin"))}
     missing = [name for name in names if name not in found]
     if missing:
         progress(0, len(missing), "kernels, once for this machine")
     for done, (name, code) in enumerate(_compile(missing, target, float64), 1):
         found[name] = code
-        _store(folder / f"{name}.bin", code)
+        store(f"{folder}/{name}.bin", code)
         progress(done, len(missing), name.replace("_", " "))
     return found
 
 
-@cache
-def _source_key() -> str:
-    from lavender_taichi.engine.codegen.machine_code import toolchain
+def source_files() -> list[Path]:
+    kernels = Path(lavender_taichi.kernels.__file__).parent
+    files: list[Path] = []
+    for folder, pattern in [*((_PACKAGE, pattern) for pattern in SOURCES), (kernels, "**/*.py")]:
+        if not (found := sorted(folder.glob(pattern))):
+            raise BackendError(
+                f"the installation lacks {folder / pattern}, which kernels are made of"
+            )
+        files += found
+    return files
 
-    package, kernels = Path(__file__).parents[2], Path(lavender_taichi.kernels.__file__).parent
-    digest = hashlib.sha256(toolchain().encode())
-    sources = [path for pattern in _SOURCES for path in sorted(package.glob(pattern))]
-    for path in [*sources, *sorted(kernels.rglob("*.py"))]:
+
+@cache
+def source_key() -> str:
+    digest = hashlib.sha256(f"{version('taichi')} {toolchain()}".encode())
+    for path in source_files():
         digest.update(path.read_bytes())
     return digest.hexdigest()[:20]
-
-
-def _load(path: Path) -> bytes | None:
-    """A damaged file counts as missing: running it would crash."""
-    try:
-        contents = path.read_bytes()
-    except OSError:
-        return None
-    digest, code = contents[:_DIGEST_BYTES], contents[_DIGEST_BYTES:]
-    return code if hashlib.sha256(code).digest() == digest else None
-
-
-def _store(path: Path, code: bytes) -> None:
-    partial = path.with_suffix(f".{os.getpid()}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial.write_bytes(hashlib.sha256(code).digest() + code)
-        partial.replace(path)
-    except OSError as error:
-        warnings.warn(
-            f"compiled kernels cannot be kept in {cache_dir()} ({error.strerror}), so every start "
-            "compiles them again; set LAVENDER_CACHE_DIR to a folder that can be written",
-            stacklevel=1,
-        )
 
 
 class _Worker:

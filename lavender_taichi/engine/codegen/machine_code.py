@@ -55,13 +55,19 @@ def optimized(ir: str, machine: Any) -> Any:
     return module
 
 
+def substituted(pattern: str, replacement: str, ir: str) -> str:
+    """Fails where another release of Taichi or LLVM words it otherwise."""
+    ir, count = re.subn(pattern, replacement, ir, flags=re.MULTILINE)
+    if not count:
+        raise ValueError(f"the kernel's LLVM text has nothing like {pattern}")
+    return ir
+
+
 def as_function(taichi_ir: str, symbol: str) -> str:
     """Give a kernel's one task a C entry point that takes its arrays' addresses."""
     (task,) = re.findall(r"^define void @(\w+_serial)\(", taichi_ir, re.MULTILINE)
-    ir = re.sub(r"^define void @", "define internal void @", taichi_ir, flags=re.MULTILINE)
-    ir = re.sub(
-        r"^(define internal void @.*\)).* \{$", r"\1 alwaysinline {", ir, flags=re.MULTILINE
-    )
+    ir = substituted(r"^define void @", "define internal void @", taichi_ir)
+    ir = substituted(r"^(define internal void @.*\)).* \{$", r"\1 alwaysinline {", ir)
     # Indices do not overflow, and knowing so lets LLVM fold their offsets into addresses.
     ir = re.sub(r"= (add|sub|mul) i32", r"= \1 nsw i32", ir)
     ir = re.sub(r"= (fadd|fsub|fmul) ", r"= \1 contract ", ir)  # into fused multiply-adds

@@ -4,7 +4,6 @@ Taichi's CUDA backend would trace and compile every kernel again in every proces
 microseconds for each launch.
 """
 
-import re
 import shutil
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from lavender_taichi.engine.codegen.machine_code import KERNEL_ARRAYS, optimized
+from lavender_taichi.engine.codegen.machine_code import KERNEL_ARRAYS, optimized, substituted
 
 _TRIPLE, _OLDEST_CARD = "nvptx64-nvidia-cuda", "sm_60"
 _REGISTERS = "ctaid.x", "ntid.x", "tid.x"
@@ -61,7 +60,7 @@ def as_entry(function_ir: str, symbol: str, float64: bool) -> str:
 
     It takes the arrays, then the bytes in a warp's tile of each, then the number of environments.
     """
-    ir = re.sub(
+    ir = substituted(
         rf"define void @{symbol}\((.*)\) .*{{",
         r"define internal void @body(\1) alwaysinline {",
         function_ir,

@@ -1,20 +1,20 @@
 """Starts Taichi, and turns the schedule's stages into Taichi kernels."""
 
-import os
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from inspect import signature
 from io import StringIO
 from typing import Any, cast
 
-os.environ["TI_SKIP_VERSION_CHECK"] = "ON"  # otherwise Taichi reports to a server
-os.environ["ENABLE_TAICHI_HEADER_PRINT"] = "0"
+from lavender_taichi.engine.codegen.environment import taichi_environment
 
-import taichi as ti
+with taichi_environment():
+    import taichi as ti
 
 from lavender_taichi.core.enums import Status
+from lavender_taichi.engine.devices.probes import BackendReport
 from lavender_taichi.engine.pipeline.layout import ARRAYS, CPU_LANES, WARP
-from lavender_taichi.engine.pipeline.rays import PICTURE_KERNELS
+from lavender_taichi.engine.pipeline.rays import PICTURES
 from lavender_taichi.engine.pipeline.schedule import KERNELS
 from lavender_taichi.kernels.data.field import Arena
 from lavender_taichi.kernels.data.fields import Data
@@ -34,22 +34,17 @@ statement_counts: dict[str, int] = {}  # of the kernels traced so far
 
 def start_taichi(arch: str, float64: bool, **settings: Any) -> None:
     """Raises RuntimeError if the architecture does not start: there is no fallback."""
-    overridden = os.environ.pop("TI_ARCH", None)  # it would win over the argument
-    try:
-        with redirect_stdout(StringIO()):  # its greeting
-            ti.init(
-                arch=getattr(ti, arch),
-                enable_fallback=False,
-                default_fp=ti.f64 if float64 else ti.f32,
-                advanced_optimization=False,  # ten times the compile time, for no gain
-                cfg_optimization=False,
-                fast_math=False,
-                log_level=ti.ERROR,
-                **settings,
-            )
-    finally:
-        if overridden is not None:
-            os.environ["TI_ARCH"] = overridden
+    with taichi_environment(), redirect_stdout(StringIO()):  # its greeting
+        ti.init(
+            arch=getattr(ti, arch),
+            enable_fallback=False,
+            default_fp=ti.f64 if float64 else ti.f32,
+            advanced_optimization=False,  # ten times the compile time, for no gain
+            cfg_optimization=False,
+            fast_math=False,
+            log_level=ti.ERROR,
+            **settings,
+        )
 
 
 def _array_of(kind: Kind, float64: bool, lanes: int = 1) -> Any:
@@ -62,12 +57,12 @@ def _trace_stages(name: str, model: Sequence[Any], arenas: Sequence[Buffer]) -> 
         Buffer(array.ptr, kind, read_only=True)
         for array, kind in zip(model, (Kind.REAL, Kind.INT), strict=True)
     )
-    view, fields = (PictureView, Pixels) if name in PICTURE_KERNELS else (ModelView, Data)
+    view, fields = (PictureView, Pixels) if KERNELS[name] in PICTURES else (ModelView, Data)
     m = view(reals, ints)
     d: Any = fields(m, dict(zip(ARRAYS, arenas, strict=True)))
     # The first table always has a row. Taichi would run an outermost loop in parallel.
     with when(ints.load(as_value(0)) > 0):
-        for stage in KERNELS[name]:
+        for stage in KERNELS[name].stages:
             stage(m, d)
     return cast(Data | Pixels, d)
 
@@ -96,13 +91,13 @@ def serial_kernel(name: str, float64: bool, wide: bool) -> Any:
     return _kernel(serial, *tables, *arenas)
 
 
-def thread_kernel(name: str, float64: bool, software: bool) -> Any:
+def thread_kernel(name: str, float64: bool, device: BackendReport) -> Any:
     """A kernel with a thread for each environment from `first`. `sizes` holds each array's slots.
 
     Its range is a constant: for any other, Taichi launches a second kernel to find the bounds.
     """
     real, integer = _array_of(Kind.REAL, float64), _array_of(Kind.INT, float64)
-    threads = threads_per_launch(name, software)
+    threads = threads_per_launch(name, device)
 
     def trace(tile: Any, lane: Any, sizes: Any, *arrays: Any) -> int:
         emit = Emitter()
@@ -115,7 +110,7 @@ def thread_kernel(name: str, float64: bool, software: bool) -> Any:
                 for array, (_, kind), origin in zip(arrays[2:], ARRAYS, origins, strict=True)
             ]
             d = _trace_stages(name, arrays[:2], arenas)
-            if software:
+            if device.loop_budget:
                 _flag_truncation(d, minimum(slots.load(as_value(0)), 2))
         statement_counts[name] = emit.statement_count
         return emit.statement_count
@@ -131,9 +126,8 @@ def thread_kernel(name: str, float64: bool, software: bool) -> Any:
     return _kernel(thread, *[real, integer] * 4, real, integer, ti.i32, ti.i32)
 
 
-def threads_per_launch(name: str, software: bool) -> int:
-    """A software device runs the whole kernel for idle threads too."""
-    return 2**17 if not software else 2**12 if name in PICTURE_KERNELS else WARP
+def threads_per_launch(name: str, device: BackendReport) -> int:
+    return device.launch_pixels if KERNELS[name] in PICTURES else device.launch_threads
 
 
 def _kernel(function: Callable[..., None], *types: Any) -> Any:
@@ -143,7 +137,7 @@ def _kernel(function: Callable[..., None], *types: Any) -> Any:
 
 
 def _flag_truncation(d: Data | Pixels, two: Value) -> None:
-    """Once a thread has used up its loop turns, Mesa's software device ends each loop after one."""
+    """Once a thread has used up its loop turns, a device with a budget ends each loop after one."""
     turns = var(0)
     for _ in loop(two):
         turns.set(turns + select(d.in_use[0] >= 0, 1, 0))

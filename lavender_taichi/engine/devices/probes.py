@@ -5,11 +5,12 @@ import os
 import platform
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lavender_taichi.core.enums import Backend
 
+GPUS = (Backend.cuda, Backend.vulkan, Backend.metal)
 _VULKAN_LIBRARIES = ("libvulkan.so.1", "vulkan-1.dll", "libvulkan.1.dylib")
 CUDA_LIBRARIES = ("libcuda.so.1", "libcuda.so", "nvcuda.dll")
 _DISCRETE, _SOFTWARE = 2, 4  # VkPhysicalDeviceType
@@ -22,10 +23,13 @@ class BackendReport:
     backend: Backend
     available: bool
     device: str  # its name, or why there is none
-    software: bool = False  # a GPU that the CPU imitates
     dedicated: bool = False  # a GPU with memory of its own
     float64: bool = False
     largest_array: int = 2**63  # bytes
+    memory: int = 2**63  # bytes, where an allocation beyond it would not fail cleanly
+    loop_budget: int | None = None  # the turns that a thread's loops may take in one launch
+    launch_threads: int = 2**17  # of a Vulkan or Metal launch, which has a fixed size
+    launch_pixels: int = 2**17
 
 
 def probe(backend: Backend) -> BackendReport:
@@ -35,6 +39,31 @@ def probe(backend: Backend) -> BackendReport:
         Backend.vulkan: _probe_vulkan,
         Backend.metal: _probe_metal,
     }[backend]()
+
+
+def find_gpu(dedicated: bool = False, float64: bool = False) -> BackendReport | None:
+    """A real one, not the CPU's imitation."""
+    for report in map(probe, GPUS):
+        fits = report.dedicated >= dedicated and report.float64 >= float64
+        if report.available and fits and not _is_software(report):
+            return report
+    return None
+
+
+def _is_software(report: BackendReport) -> bool:
+    return report.loop_budget is not None
+
+
+def _as_software(report: BackendReport) -> BackendReport:
+    """Mesa's device ends a thread's loops after 65,535 turns, and runs idle threads in full."""
+    return replace(
+        report,
+        device=f"{report.device} (software)",
+        memory=physical_memory(),
+        loop_budget=40_000,
+        launch_threads=32,
+        launch_pixels=2**12,
+    )
 
 
 def usable_cores() -> int:
@@ -98,9 +127,8 @@ def _probe_vulkan() -> BackendReport:
     loader.vkDestroyInstance(instance, None)
     if not devices:
         return BackendReport(Backend.vulkan, False, "the Vulkan drivers found no device")
-    return max(
-        devices, key=lambda device: (device.dedicated, not device.software)
-    )  # as Taichi does
+    # Taichi chooses so.
+    return max(devices, key=lambda device: (device.dedicated, not _is_software(device)))
 
 
 def _describe_vulkan_device(loader: ctypes.CDLL, handle: ctypes.c_void_p) -> BackendReport:
@@ -108,12 +136,12 @@ def _describe_vulkan_device(loader: ctypes.CDLL, handle: ctypes.c_void_p) -> Bac
     loader.vkGetPhysicalDeviceProperties(handle, properties)
     loader.vkGetPhysicalDeviceFeatures(handle, features)
     kind, name = properties[4], bytes(properties)[20:276].split(b"\0")[0]
-    return BackendReport(
+    report = BackendReport(
         Backend.vulkan,
         True,
         name.decode(errors="replace"),
-        software=kind == _SOFTWARE,
         dedicated=kind == _DISCRETE,
         float64=bool(features[_SHADER_FLOAT64]),
         largest_array=properties[81],  # limits.maxStorageBufferRange
     )
+    return _as_software(report) if kind == _SOFTWARE else report

@@ -8,9 +8,7 @@ import numpy as np
 
 from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.enums import Integrator
-from lavender_taichi.engine.pipeline import rays as ray_schedule
-from lavender_taichi.engine.pipeline import sensors as sensor_schedule
-from lavender_taichi.engine.plan.pairs import contact_axes, is_bouncy
+from lavender_taichi.engine.pipeline import sensors
 from lavender_taichi.kernels.collision.narrowphase.contacts import STAGING_SLOTS
 from lavender_taichi.kernels.collision.narrowphase.convex import AXIS_SLOTS
 from lavender_taichi.kernels.collision.narrowphase.epa import MOST_FACES, MOST_VERTICES
@@ -94,11 +92,8 @@ class Layout(Arenas):
 
 
 def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
-    contacts, axes, dofs = (
-        int(plan.settings.max_contacts[0]),
-        contact_axes(plan.pair),
-        len(model.dof),
-    )
+    contacts, axes = int(plan.settings.max_contacts[0]), int(plan.settings.contact_axes[0])
+    dofs, bouncy = len(model.dof), int(plan.settings.bouncy[0])
     convex_pairs = int(plan.family.count[[Family.CONVEX, Family.CURVED]].sum())
     convex = bool(plan.family.count[Family.CONVEX :].any())
     block_entries = contacts * min(dofs, 2 * (int(plan.chain.depth.max(initial=0)) + 1) * together)
@@ -106,11 +101,10 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
     dragged = integrator == Integrator.IMPLICIT or len(model.fluid_shape) > 0
     return {
         **{name: len(table_of(model, plan, name)) for name in TABLES},
-        **ray_schedule.lengths(model),
-        **sensor_schedule.lengths(model, plan),
+        **sensors.lengths(model, plan),
         "delayed_control": len(model.actuator) * int(plan.settings.longest_delay[0]),
-        "bouncy_geom": len(model.geom) * is_bouncy(plan.pair),
-        "bouncy_contact": contacts * is_bouncy(plan.pair),
+        "bouncy_geom": len(model.geom) * bouncy,
+        "bouncy_contact": contacts * bouncy,
         "base": int(plan.topology.base.max()) + 1,
         "dragged_entry": len(plan.entry_dof) * dragged,
         "dragged_dof": dofs * dragged,

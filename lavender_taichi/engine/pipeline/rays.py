@@ -1,22 +1,41 @@
-"""The kernels of rays and pictures, and the lengths of their fields."""
+"""The kernels of rays and pictures."""
 
 from functools import partial
-from typing import Any
 
-from lavender_taichi.engine.backends import start as backends
+from lavender_taichi.engine.pipeline.kernel import Group, Kernel, Occasion, launches
+from lavender_taichi.kernels.data.plan import Plan
 from lavender_taichi.kernels.data.stage import Stage
 from lavender_taichi.kernels.pictures.painting import paint_pixels
 from lavender_taichi.kernels.rays import casting
 from lavender_taichi.model.scenery import SurfaceKind
 from lavender_taichi.model.tables import Model
 
-KERNELS: dict[str, list[Stage]] = {
-    "aim_rays": [casting.aim_rays],
-    "ray_window": [casting.move_window],
-    "primitive_rays": [casting.cast_at_primitives],
-    "heightfield_rays": [casting.cast_at_heightfields],
-    "mesh_rays": [casting.cast_at_meshes],
-}
+
+def _cast(name: str, stage: Stage, kind: SurfaceKind) -> Kernel:
+    return Kernel(name, [stage], lambda o: o.model.scenery.surface_run.count[kind] > 0)
+
+
+def _windows(o: Occasion) -> int:
+    return -(-len(o.model.scenery.ray) // casting.WINDOW) if o.plan.loop_budget else 1
+
+
+# These fill `ray_distance` once the bodies are placed, and must run together.
+RAYS: list[Kernel | Group] = [
+    Kernel("aim_rays", [casting.aim_rays]),
+    Group(
+        [
+            Kernel("ray_window", [casting.move_window], lambda o: bool(o.plan.loop_budget)),
+            _cast("primitive_rays", casting.cast_at_primitives, SurfaceKind.PRIMITIVE),
+            _cast("heightfield_rays", casting.cast_at_heightfields, SurfaceKind.HEIGHTFIELD),
+            _cast("mesh_rays", casting.cast_at_meshes, SurfaceKind.MESH),
+        ],
+        _windows,
+    ),
+]
+
+
+def ray_kernels(model: Model, plan: Plan) -> tuple[str, ...]:
+    return launches(RAYS, Occasion(model, plan)) if len(model.scenery.ray) else ()
 
 
 def picture_kernel(meshes: bool, heightfields: bool) -> str:
@@ -24,25 +43,10 @@ def picture_kernel(meshes: bool, heightfields: bool) -> str:
 
 
 # These run on a batch of pixels, which has tables and fields of its own.
-PICTURE_KERNELS: dict[str, list[Any]] = {
-    picture_kernel(meshes, heightfields): [
-        partial(paint_pixels, meshes=meshes, heightfields=heightfields)
-    ]
+PICTURES = [
+    Kernel(
+        picture_kernel(meshes, hills), [partial(paint_pixels, meshes=meshes, heightfields=hills)]
+    )
     for meshes in (False, True)
-    for heightfields in (False, True)
-}
-
-
-def ray_kernels(model: Model) -> list[str]:
-    """Those that fill `ray_distance`, once the bodies are placed. They must run together."""
-    scenery = model.scenery
-    if not len(scenery.ray):
-        return []
-    casts = [f"{kind.name.lower()}_rays" for kind in SurfaceKind if scenery.surface_run.count[kind]]
-    if backends.current().report.software:  # it ends a thread's loops after 65,535 turns
-        casts = ["ray_window", *casts] * -(-len(scenery.ray) // casting.WINDOW)
-    return ["aim_rays", *casts]
-
-
-def lengths(model: Model) -> dict[str, int]:
-    return {"ray_window_bound": 2 * bool(len(model.scenery.ray))}
+    for hills in (False, True)
+]

@@ -5,8 +5,7 @@ import numpy as np
 from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.enums import Integrator, JointType
 from lavender_taichi.core.errors import ConfigError
-from lavender_taichi.engine.plan import pairs as pair_plan
-from lavender_taichi.engine.plan import transmissions as transmission_plan
+from lavender_taichi.engine.plan import pairs, transmissions
 from lavender_taichi.engine.plan.constraints import plan_scalar_rows
 from lavender_taichi.kernels.collision.narrowphase.features import CAP_CORNERS
 from lavender_taichi.kernels.data.plan import Chains, Indices, Plan, Reaches, Settings, Topology
@@ -14,22 +13,22 @@ from lavender_taichi.model.tables import Model, Pairs
 
 
 def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
-    """`loop_budget` is how many loop turns one launch may take, on a device that limits them."""
     topology, lineages = _topology(model), _lineages(model)
     chain = _chains(model, topology, lineages)
-    transmission, term = transmission_plan.plan_transmissions(model)
-    couplings, coupling = transmission_plan.plan_couplings(model, transmission, chain, lineages)
+    transmission, term = transmissions.plan_transmissions(model)
+    couplings, coupling = transmissions.plan_couplings(model, transmission, chain, lineages)
     rows, row_kind, row_law, row_support = plan_scalar_rows(model, transmission, term, lineages)
-    pair, family = pair_plan.plan_pairs(model)
-    if pair_plan.is_bouncy(pair) and model.physics.integrator == Integrator.RK4:
+    pair, family = pairs.plan_pairs(model)
+    if pairs.is_bouncy(pair) and model.physics.integrator == Integrator.RK4:
         raise ConfigError(
             "a restitution needs impulses, which RK4 cannot take: use another integrator"
         )
     radius = model.geom.bounding_radius
-    max_contacts = pair_plan.max_contacts(model, family)
+    max_contacts = pairs.max_contacts(model, family)
     widest_block = min(len(model.dof), 2 * (int(chain.depth.max(initial=0)) + 1))
     turns_per_iteration = 4 * (len(row_support) + max_contacts * (widest_block + 8) + len(chain))
     return Plan(
+        loop_budget=loop_budget,
         settings=_settings(
             model,
             pair,
@@ -44,17 +43,17 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
         couplings=couplings,
         transmission=transmission,
         term=term,
-        activation_step=transmission_plan.activation_steps(model),
-        servo=transmission_plan.plan_servos(model),
+        activation_step=transmissions.activation_steps(model),
+        servo=transmissions.plan_servos(model),
         row=rows,
         row_kind=row_kind,
         row_law=row_law,
         row_support=row_support,
         pair=pair,
-        pair_law=pair_plan.plan_pair_laws(model, pair),
+        pair_law=pairs.plan_pair_laws(model, pair),
         pair_reach=Reaches(squared=(radius[pair.geom_a] + radius[pair.geom_b] + pair.margin) ** 2),
-        pair_owner=pair_plan.plan_owners(model, pair, topology),
-        pair_friction=pair_plan.plan_frictions(model, pair),
+        pair_owner=pairs.plan_owners(model, pair, topology),
+        pair_friction=pairs.plan_frictions(model, pair),
         family=family,
     )
 
@@ -73,10 +72,11 @@ def _settings(
         "noslip_iterations": physics.noslip_iterations,
         "iterations_per_launch": iterations_per_launch
         or max(physics.iterations, physics.noslip_iterations),
-        "contact_band": pair_plan.contact_band(model),
-        "contact_axes": pair_plan.contact_axes(pair),
+        "contact_band": pairs.contact_band(model),
+        "contact_axes": pairs.contact_axes(pair),
+        "bouncy": pairs.is_bouncy(pair),
         "max_contacts": max_contacts,
-        "longest_delay": transmission_plan.longest_delay(model),
+        "longest_delay": transmissions.longest_delay(model),
         "polygon_capacity": 2 * model.face.edge_count.max(initial=CAP_CORNERS),
     }
     return Settings(**{name: np.array([value]) for name, value in values.items()})

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lavender_taichi.core.transforms import quats_rotate, z_axis_to_quat
-from lavender_taichi.engine.backends.start import Runtime
 from lavender_taichi.engine.canvas import Canvas, patch_and_run
+from lavender_taichi.engine.devices.runtime import Runtime
 from lavender_taichi.engine.pipeline.rays import picture_kernel
 from lavender_taichi.kernels.pictures.fields import Pixels
 from lavender_taichi.kernels.pictures.tables import Settings

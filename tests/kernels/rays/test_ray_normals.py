@@ -12,7 +12,8 @@ import lavender_taichi as lt
 from lavender_taichi.engine.backends import cpu_batch
 from lavender_taichi.engine.codegen import compile_worker
 from lavender_taichi.engine.codegen.machine_code import Library
-from lavender_taichi.engine.pipeline import rays as ray_schedule
+from lavender_taichi.engine.pipeline.kernel import by_name
+from lavender_taichi.engine.pipeline.rays import RAYS
 from lavender_taichi.kernels.language import select
 from lavender_taichi.kernels.maths.algebra import Vec3
 from lavender_taichi.kernels.rays import casting
@@ -34,7 +35,7 @@ def keep_normal(d, row, ray, hit):
 
 def compare_normals(path):
     casting._shorten = keep_normal
-    for name in ray_schedule.KERNELS:
+    for name in by_name(RAYS):
         code = compile_worker.kernel_code(name, "cpu", False)
         cpu_batch._libraries[name, False] = Library(code, f"lavender_{name}")
     lt.init(lt.cpu)

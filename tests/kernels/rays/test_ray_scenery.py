@@ -23,6 +23,7 @@ from lavender_taichi.compiler.rays import bvh
 from lavender_taichi.core.errors import ModelWarning
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.engine.pipeline.rays import ray_kernels
+from lavender_taichi.engine.plan.planning import make_plan
 from lavender_taichi.geometry.decomposition import decomposed
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.loaders.mjcf import load_mjcf
@@ -115,7 +116,7 @@ def test_rays_pass_through_a_mesh_that_cannot_be_read(damaged_mesh, missing):
 def test_no_mesh_is_opened_that_no_ray_can_see(damaged_mesh):
     model = model_with(damaged_mesh, rays_of(np.empty((0, 3)), (1, 0, 0)))
     assert not any(len(getattr(model.scenery, table.name)) for table in fields(model.scenery))
-    assert ray_kernels(model) == []
+    assert ray_kernels(model, make_plan(model)) == ()
     assert not len(model_with(damaged_mesh, replace(AHEAD, level=[1])).scenery.surface)
 
 
@@ -126,4 +127,5 @@ def test_no_mesh_is_opened_that_no_ray_can_see(damaged_mesh):
 def test_only_the_kernels_of_present_shapes_run(model_file, shape, kernel):
     rng = np.random.default_rng(0)
     path = model_file(f"{assets(rng)}<worldbody>{random_geom(rng, shape)}{PROBE}</worldbody>")
-    assert set(ray_kernels(model_with(path, AHEAD))) - {"aim_rays", "ray_window"} == {kernel}
+    model = model_with(path, AHEAD)
+    assert ray_kernels(model, make_plan(model)) == ("aim_rays", kernel)

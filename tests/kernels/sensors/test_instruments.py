@@ -5,8 +5,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import lavender_taichi as lt
+from lavender_taichi.engine.pipeline.kernel import by_name
 from lavender_taichi.engine.pipeline.schedule import substep_kernels
-from lavender_taichi.engine.pipeline.sensors import KERNELS
+from lavender_taichi.engine.pipeline.sensors import FORCE_SENSORS, SAMPLING
 
 G, H = 9.81, 0.005
 
@@ -163,8 +164,9 @@ def test_a_scene_runs_only_the_kernels_that_it_needs():
         add(scene, scene.sphere("ball", 0.1))
         scene.build()
         model, plan = scene._world.model, scene._world.simulation.plan
-        return [set(substep_kernels(model, plan, last)) & set(KERNELS) for last in (False, True)]
+        sensing = set(by_name([SAMPLING, FORCE_SENSORS]))
+        return [set(substep_kernels(model, plan, last)) & sensing for last in (False, True)]
 
     assert kernels(lambda scene, ball: None) == [set(), set()]
     assert kernels(lambda scene, ball: scene.rangefinder("eye", ball)) == [set(), set()]
-    assert kernels(lambda scene, ball: scene.imu("imu", ball)) == [set(), {"feel_accelerations"}]
+    assert kernels(lambda scene, ball: scene.imu("imu", ball)) == [set(), {"sense_accelerations"}]

@@ -1,0 +1,54 @@
+"""The fields of the broadphase and the narrowphase."""
+
+from lavender_taichi.kernels.data.field import (
+    CACHE,
+    SCRATCH,
+    TILE_SCRATCH,
+    WARM_START,
+    Field,
+    Fields,
+    integer,
+    real,
+)
+from lavender_taichi.kernels.maths.algebra import Frame, Vec3
+from lavender_taichi.kernels.maths.spatial import Spatial
+
+
+class CollisionFields(Fields):
+    geom_frame = Field(Frame, "geom", SCRATCH)
+    geom_centre = Field(Vec3, "geom", SCRATCH)  # again, packed for the test that all pairs take
+    candidate_start = integer("family_bound", TILE_SCRATCH)
+    candidate_pair = integer("pair", TILE_SCRATCH)
+    candidate_margin = real("pair", SCRATCH)  # -HUGE in the lanes where it is not near
+    geom_motion = Field(Spatial, "bouncy_geom", SCRATCH)  # of its centre
+    staged_pos = Field(Vec3, "staged", SCRATCH)  # the points that one pair puts forward
+    staged_normal = Field(Vec3, "staged", SCRATCH)
+    staged_distance = real("staged", SCRATCH)
+    found_count = integer(1, SCRATCH)
+    found_pair = integer("contact", SCRATCH)
+    found_tree = integer("contact", SCRATCH)
+    found_bodies = integer("contact", SCRATCH)
+    found_crowd = real("contact", SCRATCH)
+    found_pos = Field(Vec3, "contact", SCRATCH)
+    found_normal = Field(Vec3, "contact", SCRATCH)
+    found_tangent = Field(Vec3, "contact", SCRATCH)  # a wish, or zero
+    found_distance = real("contact", SCRATCH)
+    found_anchor = Field(Vec3, "contact", SCRATCH)
+    found_guess = real("contact_axis", SCRATCH)  # the wrench inherited from the last substep
+    found_impact = real("bouncy_contact", SCRATCH)
+    polytope_point = Field(Vec3, "polytope_vertex", TILE_SCRATCH)
+    polytope_witness = Field(Vec3, "polytope_vertex", TILE_SCRATCH)  # its summand on shape a
+    polytope_corner = integer("polytope_corner", TILE_SCRATCH)  # three to a face
+    polytope_normal = Field(Vec3, "polytope_face", TILE_SCRATCH)
+    polytope_offset = real("polytope_face", TILE_SCRATCH)
+    horizon_tail = integer("polytope_face", TILE_SCRATCH)
+    horizon_head = integer("polytope_face", TILE_SCRATCH)
+    polygon_point = Field(Vec3, "polygon_point", TILE_SCRATCH)
+
+    # Separating axes of convex pairs: in each geom's frame, and how far the shapes reach along it.
+    axis_owner = integer("axis_slot", WARM_START)  # the pair plus 1
+    axis_in_a = Field(Vec3, "axis_slot", CACHE)
+    axis_in_b = Field(Vec3, "axis_slot", CACHE)
+    axis_reach = real("axis_slot", CACHE)
+    axis_vertex_a = integer("axis_slot", CACHE)  # the vertices that reach furthest
+    axis_vertex_b = integer("axis_slot", CACHE)

@@ -1,0 +1,67 @@
+"""The fields of the state, the controls and the clock."""
+
+from enum import IntEnum
+
+from lavender_taichi.kernels.data.field import (
+    FIXED,
+    OUTPUT,
+    STATE,
+    STREAM,
+    TAPE,
+    WARM_START,
+    Field,
+    Fields,
+    integer,
+    real,
+)
+from lavender_taichi.kernels.language import Vector
+from lavender_taichi.kernels.maths.spatial import Spatial
+
+TICKS_PER_WORD = 2**30
+
+
+class Command(IntEnum):
+    """Who drives a dof."""
+
+    ACTUATORS = 0
+    POSITION = 1
+    VELOCITY = 2
+    FORCE = 3
+    IMPEDANCE = 4
+
+
+class Impedance(Vector):
+    """What that command has besides its target: a velocity, a force, a kp and a kv."""
+
+    WIDTH = 4
+
+
+class StateFields(Fields):
+    in_use = integer(1, FIXED)  # 0 in the lanes that only fill up the last tile
+    zero = real(1, FIXED)
+    tape = real(0, TAPE)
+    tape_head = integer(1, OUTPUT)
+
+    # Random numbers are a function of these two. The count rises with each substep.
+    random_key = integer(2, STREAM)
+    random_count = integer(1, STREAM)
+
+    qpos = real("coordinate", STATE)
+    qvel = real("dof", STATE)
+    ctrl = real("actuator", STATE)
+    act = real("activation", STATE)
+    command = integer("dof", STATE)
+    command_target = real("dof", STATE)
+    command_impedance = Field(Impedance, "dof", STATE)
+    ctrl_history = real("delayed_control", STATE)  # for each actuator, the newest first
+    external_wrench = Field(Spatial, "body", STATE)  # at its centre of mass, in world axes
+    any_external = integer(1, STATE)
+    start_time = real(1, STATE)
+    ticks = integer(2, STATE)  # substeps since then: a low word under TICKS_PER_WORD, and a high
+    status = integer(1, STATE)
+    control_force = real("dof", STATE)  # from here on, of the last substep
+    actuator_force = real("actuator", STATE)
+    solver_iterations = integer(1, STATE)
+    solver_residual = real(1, STATE)
+
+    qpos_carry = real("coordinate", WARM_START)

@@ -1,0 +1,225 @@
+"""A substep: its kernels in order, each with its stages and the condition that needs it.
+
+Those that a scene lacks are never compiled.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from lavender_taichi.core.enums import Cone, Integrator, TransmissionType
+from lavender_taichi.engine.pipeline.kernel import Group, Kernel, Occasion
+from lavender_taichi.engine.pipeline.sensors import FORCE_SENSORS, SAMPLING
+from lavender_taichi.kernels.collision.broadphase import find_candidates
+from lavender_taichi.kernels.collision.narrowphase import (
+    boxes,
+    convex,
+    heightfield,
+    planes,
+    round_box,
+    rounds,
+)
+from lavender_taichi.kernels.constraints import pgs, spatial_rows
+from lavender_taichi.kernels.constraints.cones import ContactModel, FrictionCone
+from lavender_taichi.kernels.constraints.contact_blocks import deal_contacts
+from lavender_taichi.kernels.constraints.contact_cache import inherit_forces
+from lavender_taichi.kernels.constraints.contact_rows import build_contact_rows
+from lavender_taichi.kernels.constraints.elliptic_cone import EllipticCone
+from lavender_taichi.kernels.constraints.impacts import keep_free_motion
+from lavender_taichi.kernels.constraints.pyramidal_cone import PyramidalCone
+from lavender_taichi.kernels.constraints.scalar_rows import build_scalar_rows
+from lavender_taichi.kernels.data.plan import Family, RowKind
+from lavender_taichi.kernels.data.progress import hold_absent_bodies
+from lavender_taichi.kernels.data.stage import Stage
+from lavender_taichi.kernels.dynamics import factorization
+from lavender_taichi.kernels.dynamics.bias_forces import sum_bias_forces
+from lavender_taichi.kernels.dynamics.kinematics import place_bodies
+from lavender_taichi.kernels.dynamics.mass_matrix import build_mass_matrix
+from lavender_taichi.kernels.forces import curved_transmissions, drag, fluid
+from lavender_taichi.kernels.forces.actuation import delay_controls, sum_control_forces
+from lavender_taichi.kernels.forces.passive_forces import sum_passive_forces
+from lavender_taichi.kernels.forces.transmission import measure_linear_transmissions
+from lavender_taichi.kernels.integration import euler
+from lavender_taichi.kernels.integration.runge_kutta import advance_stage
+from lavender_taichi.kernels.queries import diagnostics
+
+
+def _delayed(o: Occasion) -> bool:
+    return o.first_stage and bool(o.plan.settings.longest_delay[0])
+
+
+def _in_fluid(o: Occasion) -> bool:
+    return len(o.model.fluid_shape) > 0
+
+
+def _dragged(o: Occasion) -> bool:
+    return _in_fluid(o) and o.model.physics.integrator not in (Integrator.EULER, Integrator.RK4)
+
+
+def _skewed(o: Occasion) -> bool:
+    return bool(o.plan.chain.skewed.any())
+
+
+def _staged(o: Occasion) -> bool:
+    return o.model.physics.integrator == Integrator.RK4
+
+
+def _symmetric(o: Occasion) -> bool:
+    return not _staged(o) and not _skewed(o)
+
+
+def _in_plain_mass(o: Occasion) -> bool:
+    return o.model.physics.integrator not in (Integrator.DISCRETE, Integrator.RK4)
+
+
+def _touching(o: Occasion) -> bool:
+    return len(o.plan.pair) > 0
+
+
+def _bouncy(o: Occasion) -> bool:
+    return bool(o.plan.settings.bouncy[0])
+
+
+def _curved_actuators(o: Occasion) -> bool:
+    return bool((o.model.actuator.transmission != TransmissionType.LINEAR).any())
+
+
+def _narrowphase(name: str, stage: Stage, family: Family) -> Kernel:
+    return Kernel(name, [stage], lambda o: o.plan.family.count[family] > 0)
+
+
+def _rows(name: str, stage: Stage, kind: RowKind) -> Kernel:
+    return Kernel(name, [stage], lambda o: o.plan.row_kind.count[kind] > 0)
+
+
+def _for_each_cone(kernels: Callable[[str, ContactModel], list[Kernel | Group]]) -> list[Group]:
+    """Kernels that are compiled for the shape of the friction cone and the rows of a contact."""
+
+    def variant(cone: Cone, model: ContactModel) -> Group:
+        return Group(
+            kernels(f"{cone.value}_{model.axes}", model),
+            lambda o: (
+                _touching(o)
+                and (o.model.physics.cone, o.plan.settings.contact_axes[0]) == (cone, model.axes)
+            ),
+        )
+
+    cones: dict[Cone, type[FrictionCone]] = {
+        Cone.ELLIPTIC: EllipticCone,
+        Cone.PYRAMIDAL: PyramidalCone,
+    }
+    return [variant(cone, ContactModel(cones[cone], axes)) for cone in cones for axes in (3, 6)]
+
+
+def _contact_rows(name: str, model: ContactModel) -> list[Kernel | Group]:
+    def stages(model: ContactModel) -> list[Stage]:
+        return [
+            partial(f, model=model) for f in (inherit_forces, deal_contacts, build_contact_rows)
+        ]
+
+    return [
+        Kernel(f"{name}_rows", stages(model), lambda o: not _bouncy(o)),
+        Kernel(f"bouncy_{name}_rows", stages(replace(model, bouncy=True)), _bouncy),
+    ]
+
+
+def _solver(name: str, model: ContactModel | None) -> list[Kernel | Group]:
+    def launches(o: Occasion, iterations: int) -> int:
+        return -(-iterations // int(o.plan.settings.iterations_per_launch[0]))
+
+    solve, harden = (
+        partial(pgs.solve_constraints, model=model),
+        partial(pgs.remove_slip, model=model),
+    )
+    return [
+        Kernel(f"{name}_solver", [solve], lambda o: launches(o, o.model.physics.iterations)),
+        Kernel(
+            f"{name}_noslip", [harden], lambda o: launches(o, o.model.physics.noslip_iterations)
+        ),
+    ]
+
+
+KINEMATICS = Kernel("kinematics", [place_bodies])
+DYNAMICS: list[Kernel | Group] = [
+    Kernel("dynamics", [build_mass_matrix, sum_bias_forces, measure_linear_transmissions]),
+    Kernel(
+        "spatial_tendons",
+        [curved_transmissions.measure_spatial_tendons],
+        lambda o: len(o.model.segment) > 0,
+    ),
+    Kernel("curved_actuators", [curved_transmissions.measure_curved_actuators], _curved_actuators),
+]
+_FORCES: list[Kernel | Group] = [
+    Kernel("forces", [sum_passive_forces, sum_control_forces]),
+    Kernel("fluid", [fluid.sum_fluid_forces], _in_fluid),
+    Kernel("coriolis_drag", [drag.clear_skew_mass, drag.add_coriolis_drag], _skewed),
+    Kernel("fluid_drag", [fluid.add_fluid_drag], _dragged),
+    Kernel("plain_mass_factor", [factorization.whiten_in_plain_mass], _in_plain_mass),
+    Kernel(
+        "effective_mass_factor",
+        [factorization.whiten_in_effective_mass],
+        lambda o: not _in_plain_mass(o),
+    ),
+]
+_COLLISION: list[Kernel | Group] = [
+    Kernel("broadphase", [find_candidates], lambda o: not _bouncy(o)),
+    Kernel("bouncy_broadphase", [keep_free_motion, partial(find_candidates, bouncy=True)], _bouncy),
+    _narrowphase("plane_primitive", planes.collide_planes_with_primitives, Family.PLANE_PRIMITIVE),
+    _narrowphase("plane_curved", planes.collide_planes_with_curved_shapes, Family.PLANE_CURVED),
+    _narrowphase("plane_mesh", planes.collide_planes_with_meshes, Family.PLANE_MESH),
+    _narrowphase("round_round", rounds.collide_rounds, Family.ROUND_ROUND),
+    _narrowphase("round_box", round_box.collide_rounds_with_boxes, Family.ROUND_BOX),
+    _narrowphase("box_box", boxes.collide_boxes, Family.BOX_BOX),
+    _narrowphase("convex", partial(convex.collide_convex, family=Family.CONVEX), Family.CONVEX),
+    _narrowphase("curved", partial(convex.collide_convex, family=Family.CURVED), Family.CURVED),
+    _narrowphase("heightfield", heightfield.collide_heightfields, Family.HEIGHTFIELD),
+]
+_CONSTRAINTS: list[Kernel | Group] = [
+    Kernel("scalar_rows", [build_scalar_rows]),
+    _rows("ball_limit_rows", spatial_rows.build_ball_limit_rows, RowKind.BALL_LIMIT),
+    _rows("attachment_rows", spatial_rows.build_attachment_rows, RowKind.ATTACHMENT),
+    *_for_each_cone(_contact_rows),
+    Kernel("row_trace", [diagnostics.count_scalar_rows], lambda o: o.traced),
+    Kernel("contact_trace", [diagnostics.count_contacts], lambda o: o.traced and _touching(o)),
+    *_for_each_cone(_solver),
+    Group(_solver("contactless", None), lambda o: not _touching(o)),
+]
+_INTEGRATION: list[Kernel | Group] = [
+    Kernel(
+        "implicit_damping",
+        [factorization.switch_to_effective_mass],
+        lambda o: _symmetric(o) and _in_plain_mass(o),
+    ),
+    Kernel(
+        "integration",
+        [
+            factorization.solve_acceleration,
+            euler.anticipate_gyroscopic_torques,
+            hold_absent_bodies,
+            euler.integrate,
+        ],
+        _symmetric,
+    ),
+    Kernel(
+        "implicit_integration",
+        [factorization.solve_unsymmetric, hold_absent_bodies, euler.integrate],
+        _skewed,
+    ),
+    Kernel(
+        "runge_kutta",
+        [factorization.solve_acceleration, hold_absent_bodies, advance_stage],
+        _staged,
+    ),
+]
+
+STEP: list[Kernel | Group] = [
+    Kernel("control_delay", [delay_controls], _delayed),
+    KINEMATICS,
+    *DYNAMICS,
+    SAMPLING,
+    *_FORCES,
+    Group(_COLLISION, _touching),
+    Group(_CONSTRAINTS, lambda o: _touching(o) or len(o.plan.row) > 0),
+    FORCE_SENSORS,
+    *_INTEGRATION,
+]
