@@ -54,6 +54,7 @@ class StateFields(Fields):
     command_target = real("dof", STATE)
     command_impedance = Field(Impedance, "dof", STATE)
     ctrl_history = real("delayed_control", STATE)  # for each actuator, the newest first
+    ctrl_history_filled = integer(1, STATE)
     external_wrench = Field(Spatial, "body", STATE)  # at its centre of mass, in world axes
     any_external = integer(1, STATE)
     start_time = real(1, STATE)

@@ -7,7 +7,6 @@ Short of that, its gains are scaled down until it asks for no more than its limi
 """
 
 from lavender_taichi.kernels.data.fields import Command, Data, Impedance
-from lavender_taichi.kernels.data.progress import has_stepped
 from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.dynamics.joints import Joint, quat_at, store_at
 from lavender_taichi.kernels.dynamics.mass_matrix import diagonal_entry
@@ -55,7 +54,8 @@ def delay_controls(m: ModelView, d: Data) -> None:
 
     After a reset the whole history is the first control.
     """
-    depth, known = m.settings.longest_delay, has_stepped(d)
+    depth, known = m.settings.longest_delay, d.ctrl_history_filled[0] != 0
+    d.ctrl_history_filled[0] = 1
     for actuator in m.actuator.rows():
         newer = var(d.ctrl[actuator])
         due = var(newer)

@@ -18,7 +18,10 @@ from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.kernels.language.trace import Kind
 
 Arrays = dict[Field[Any], NDArray[Any]]
-_ESSENTIAL = {field.name for field in (Data.qpos, Data.qvel, Data.contact_count, Data.contact_pair)}
+_ESSENTIAL = {
+    field.name
+    for field in (Data.qpos, Data.qvel, Data.ticks, Data.contact_count, Data.contact_pair)
+}
 
 
 def take_snapshot(simulation: Simulation, envs: Ints | None) -> Snapshot:
@@ -59,6 +62,8 @@ def _checked_arrays(simulation: Simulation, stored: Mapping[str, NDArray[Any]]) 
             f"the snapshot holds {used} contacts, and this scene has room for {room}; raise "
             "RigidOptions(max_contacts=...)"
         )
+    stepped = stored[Data.ticks.name].any(axis=1, keepdims=True).astype(np.int32)
+    stored = {Data.ctrl_history_filled.name: stepped, **stored}  # an older one's line goes on
     arrays = {}
     for field in LASTING:
         width, values = len(layout.lasting_slots(field, used)), stored.get(field.name)

@@ -84,7 +84,6 @@ def _reset_writes(model: Model, plan: Plan, layout: Layout, keyframe: Keyframe |
     writes.put(Data.command, Command.POSITION, held)
     writes.put(Data.command_target, qpos[model.joint.qpos_start[model.dof.joint[held]]], held)
     if keyframe:
-        writes.put(Data.ctrl_history, keyframe.ctrl.repeat(plan.settings.longest_delay[0]))
         writes.put(Data.start_time, keyframe.time)
         writes.put(Data.qvel, keyframe.qvel)
         writes.put(Data.ctrl, keyframe.ctrl)
