@@ -10,6 +10,7 @@ import typer
 
 from lavender_taichi.cli.evaluate import evaluate
 from lavender_taichi.cli.export import export
+from lavender_taichi.cli.options import AsJson, Overrides, TaskOptions
 from lavender_taichi.cli.schema import schema
 from lavender_taichi.cli.sweep import sweep
 from lavender_taichi.cli.task_check import check_named_task, names_a_task
@@ -43,13 +44,8 @@ def run(
         int | None,
         typer.Option(metavar="N", help="Run N environments, repeating the file's in turn."),
     ] = None,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--set", metavar="KEY=VALUE", help="Replace a value, such as stages.0.steps=90."
-        ),
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
     profile: Annotated[bool, typer.Option("--profile", help="Time each kernel too.")] = False,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the metrics, plots and a report here.")
@@ -117,10 +113,7 @@ def check(
     package_root: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Where a URDF's package:// folders are.")
     ] = None,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="options.KEY=VALUE", help="Give a task an option."),
-    ] = None,
+    overrides: TaskOptions = None,
     assets: Annotated[
         list[Path] | None,
         typer.Option(metavar="DIR", help="Where to seek files that are not where the model says."),

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from lavender_taichi.cli.train import Threads, Where
+from lavender_taichi.cli.options import AsJson, TaskOptions, Threads, Where
 from lavender_taichi.core.enums import Backend
 
 
@@ -24,10 +24,7 @@ def evaluate(
             "--task", metavar="TASK", help="The task to run. One of your own must be named."
         ),
     ] = None,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="options.KEY=VALUE", help="Replace an option of the task."),
-    ] = None,
+    overrides: TaskOptions = None,
     onnx: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Export the policy too, with its normaliser."),
@@ -35,7 +32,7 @@ def evaluate(
     video: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Film the first episodes, as .mp4 or .gif.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a list.")] = False,
+    as_json: AsJson = False,
     threads: Threads = None,
     backend: Where = Backend.cpu,
 ) -> None:

@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from lavender_taichi.cli.options import AsJson, Overrides, Texts
+
 _EXIT_BY_STATUS = {"passed": 0, "error": 2}  # any other is 1
 
 
@@ -14,17 +16,12 @@ def sweep(
         str, typer.Argument(metavar="CONFIG", help="A sweep or an experiment: a file or a name.")
     ],
     grid: Annotated[
-        list[str] | None,
-        typer.Option("--grid", metavar="KEY=[A,B]", help="Run with each of these values."),
+        Texts, typer.Option("--grid", metavar="KEY=[A,B]", help="Run with each of these values.")
     ] = None,
     points: Annotated[
-        list[str] | None,
-        typer.Option("--point", metavar="{KEY: A}", help="Run with these values together."),
+        Texts, typer.Option("--point", metavar="{KEY: A}", help="Run with these values together.")
     ] = None,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Replace a value in every point."),
-    ] = None,
+    overrides: Overrides = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="The folder to write, or to resume in.")
     ] = None,
@@ -32,7 +29,7 @@ def sweep(
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Run on this Ray cluster.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Run an experiment at several points, and gather one table and one plot.
 

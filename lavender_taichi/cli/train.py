@@ -6,11 +6,9 @@ from typing import Annotated
 
 import typer
 
+from lavender_taichi.cli.options import Overrides, Threads, Where
 from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import ConfigError
-
-Threads = Annotated[int | None, typer.Option(metavar="N", help="Use only N of the CPU's cores.")]
-Where = Annotated[Backend, typer.Option(case_sensitive=False, help="Where the physics runs.")]
 
 
 def train(
@@ -22,10 +20,7 @@ def train(
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for the run.")],
     seed: Annotated[int | None, typer.Option(metavar="S", help="Short for --set seed=S.")] = None,
-    overrides: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Replace a setting, such as epochs=3."),
-    ] = None,
+    overrides: Overrides = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in DIR.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run in DIR.")] = False,
     threads: Threads = None,

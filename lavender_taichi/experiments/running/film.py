@@ -1,4 +1,4 @@
-"""Pictures of a few environments of a run: after each stage that changed them, and perhaps a video."""
+"""Pictures of a few environments of a run: after its stages, and perhaps a video."""
 
 import io
 import math
