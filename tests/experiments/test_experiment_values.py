@@ -10,7 +10,9 @@ from experiment_files import with_stages
 from scipy import stats
 
 from lavender_taichi.cli.checking import check_file
+from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.paths import CONFIGS_DIR
+from lavender_taichi.experiments.running.batch import check_names
 from lavender_taichi.experiments.schema.config import ExperimentConfig, load_experiment
 from lavender_taichi.loaders.yaml.json_schema import json_schema
 from lavender_taichi.scene import Scene
@@ -168,3 +170,12 @@ def test_the_schema_admits_the_bundled_experiments_and_no_misspelt_signal():
         validator.validate(values)
     files["two_link"]["stages"][2]["position"] = {"sinusoid": {"amplitude": 1, "frequncy": 1}}
     assert not validator.is_valid(files["two_link"])
+
+
+def test_notes_in_a_csv_are_passed_over_but_not_text_in_its_times(tmp_path):
+    path = with_stages(tmp_path, "type: command, joints: rail, force: {csv: t.csv}")
+    (tmp_path / "t.csv").write_text("time,rail,note\n0,1,start\n0.1,2,3\n")
+    check_names(load_experiment(path))
+    (tmp_path / "t.csv").write_text("time,rail\n0:00,1\n0:01,2\n")
+    with pytest.raises(ConfigError, match=r"t\.csv:\d"):
+        check_names(load_experiment(path))

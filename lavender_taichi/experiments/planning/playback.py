@@ -36,8 +36,11 @@ def read_knots(signal: Signal, folder: Path, names: Sequence[str], dt: float) ->
         times = np.array([point.time for point in signal.waypoints or ()])
         return Knots(times) if len(times) else None
     file = expanded(signal.csv, folder)
-    header, numbers = read_table(file)
     wanted = signal.columns or names
+    header, numbers = read_table(
+        file,
+        lambda name: name in wanted or _LIKE_A_TIME.search(name) or _IN_SECONDS.fullmatch(name),
+    )
     if header is None and (signal.columns or numbers.shape[1] != len(names)):
         raise ConfigError(
             f"{file} has no header, so its {numbers.shape[1]} columns cannot be told apart; add a "
