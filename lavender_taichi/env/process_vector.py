@@ -23,6 +23,7 @@ from lavender_taichi.env.worker import Worker
 
 _MOST_WORKERS = 1024
 _DEVICE_VARIABLES = {"cuda": "CUDA_VISIBLE_DEVICES", "vulkan": "TI_VISIBLE_DEVICE"}
+_kept: list[BatchedEnv] = []  # in a worker. Gymnasium 1.1 closes a vector that nothing refers to
 
 
 class ProcessVectorEnv(TaskVector):
@@ -147,6 +148,7 @@ def _start(settings: Info, spec: EnvSpec, count: int, options: Info) -> Lavender
             f"{spec.id} overrides reset or step, so it has no batches to share out; use "
             "gymnasium.make_vec(vectorization_mode='async')"
         )
+    _kept.append(batch)
     return batch.task
 
 
