@@ -1,12 +1,18 @@
 """A wheel, built from the sdist, holds the whole library under one top-level name."""
 
+import importlib.metadata
+import re
+import shlex
 import shutil
 import subprocess
 import sys
 import zipfile
+from configparser import ConfigParser
 from pathlib import Path
 
 import pytest
+
+from lavender_taichi.core.extras import install_command
 
 ROOT = Path(__file__).resolve().parents[1]
 LINKED = ["kernels", "assets", "configs"]
@@ -46,3 +52,20 @@ def test_the_wheel_claims_one_name_and_one_command(wheel):
 
     assert metadata("top_level.txt").split() == ["lavender_taichi"]
     assert "lavender = lavender_taichi.cli:main" in metadata("entry_points.txt")
+
+
+def test_the_command_for_an_extra_names_its_packages(wheel, monkeypatch):
+    (folder,) = (path for path in zipfile.Path(wheel).iterdir() if path.name.endswith(".dist-info"))
+    required = importlib.metadata.PathDistribution(folder).requires
+    monkeypatch.setattr(importlib.metadata, "requires", lambda _: required)
+    setup = ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    for extra, packages in setup["options.extras_require"].items():
+        if extra != "dev":
+            assert shlex.split(install_command(extra)) == ["pip", "install", *packages.split()]
+
+
+def test_nothing_asks_an_index_for_this_package():
+    files = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("lavender_taichi/**/*.py")]
+    asking = re.compile(r"install\W+lavender.taichi")
+    assert [file.name for file in files if asking.search(file.read_text(encoding="utf-8"))] == []
