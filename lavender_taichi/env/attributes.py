@@ -34,7 +34,7 @@ def call_for_rows(
 
 def rows_of(name: str, task: Task) -> list[Any]:
     """None for each row, if the attribute is common to them."""
-    value = vars(task).get(name)
+    value: Any = vars(task).get(name)
     return list(value) if _has_rows(value, task.num_envs) else [None] * task.num_envs
 
 

@@ -84,7 +84,7 @@ class TaskVector(VectorEnv[Any, Any, Any]):
             observation, reward, terminated, truncated, info, last = self._run(_same_step, actions)
             info = with_masks(info, self._all)
             if np.count_nonzero(finished := terminated | truncated):
-                info |= final_info(*last, finished)
+                info |= final_info(last[0], last[1], finished)
             return observation, reward, terminated, truncated, info
         if self.autoreset_mode is AutoresetMode.DISABLED and waiting.any():
             raise ConfigError(
@@ -194,7 +194,8 @@ def _reset(task: LavenderEnv, mask: Array, seeds: Array, seeded: Array) -> tuple
         if not mask.all():
             raise ConfigError("the first reset() must be of all environments: give no reset_mask")
         if not seeded.all():
-            seeds = np.where(seeded, seeds, seeds_of(task.np_random.integers(2**63), len(mask)))
+            drawn = seeds_of(int(task.np_random.integers(2**63)), len(mask))
+            seeds = np.where(seeded, seeds, drawn)
         seeded = mask
     anew, onward = np.flatnonzero(mask & seeded), np.flatnonzero(mask & ~seeded)
     if len(anew):
