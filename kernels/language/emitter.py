@@ -50,7 +50,7 @@ class Emitter:
         return self._typed(self._builder.expr_subscript(container, indices, self._where))
 
     def fold_lanes(self, name: str, vector: Expr, lanes: int) -> Expr:
-        """Combine all lanes as one chain, the form that LLVM knows as a vector reduction."""
+        """Combine all lanes as one chain, which `machine_code` turns into a vector reduction."""
         parts = [self.subscript(vector, self.constant(lane, Kind.INT)) for lane in range(lanes)]
         total = parts[0]
         for part in parts[1:]:

@@ -7,17 +7,26 @@ from pathlib import Path
 
 
 def kernel_ir(name: str, target: str, float64: bool) -> str:
+    """As it is before Taichi optimises it, which unrolls short loops to twice the code."""
     from lavender_taichi.engine.codegen.machine_code import as_function
     from lavender_taichi.engine.codegen.taichi_kernels import serial_kernel, start_taichi, ti
 
     # A Taichi runtime can save only one module, so each kernel gets its own.
     start_taichi(
-        "cpu", float64, real_matrix_scalarize=False, offline_cache=False, cpu_max_num_threads=1
+        "cpu",
+        float64,
+        real_matrix_scalarize=False,
+        offline_cache=False,
+        cpu_max_num_threads=1,
+        print_kernel_llvm_ir=True,  # into the working folder
     )
-    module = ti.aot.Module()
-    module.add_kernel(serial_kernel(name, float64, wide=target == "cpu"))
+    kernel, home = serial_kernel(name, float64, wide=target == "cpu"), Path.cwd()
     with tempfile.TemporaryDirectory() as folder:
-        module.save(folder)
+        os.chdir(folder)
+        try:
+            ti.aot.Module().add_kernel(kernel)
+        finally:
+            os.chdir(home)
         (path,) = Path(folder).glob("*.ll")
         return as_function(path.read_text(), f"lavender_{name}")
 

@@ -63,14 +63,36 @@ def substituted(pattern: str, replacement: str, ir: str) -> str:
     return ir
 
 
+def _with_reductions(ir: str) -> str:
+    """Put one reduction in place of each chain that `Emitter.fold_lanes` wrote, by its last link."""
+    for link, name in ((r"or i32 %\d+, %\3", "or"), (r"call i32 @max_i32\(.*%\3\)", "smax")):
+        reduce = f"i32 @llvm.vector.reduce.{name}.v16i32(<16 x i32>"
+        ir = re.sub(
+            rf"%(\d+) = getelementptr <16 x i32>, <16 x i32>\* (%\d+), i32 0, i32 15\n"
+            rf"  %(\d+) = load i32, i32\* %\1.*\n  (%\d+) = {link}",
+            rf"%\3 = load <16 x i32>, ptr \2\n  \4 = call {reduce} %\3)",
+            ir,
+        )
+        ir += f"declare {reduce})\n"
+    if re.search(r"<16 x i32>\* %\d+, i32 0, i32 15$", ir, re.MULTILINE):
+        raise ValueError("the kernel's LLVM text folds its lanes in an unknown way")
+    return ir.replace("@max_i32(", "@llvm.smax.i32(")  # the links that are left over, and unused
+
+
 def as_function(taichi_ir: str, symbol: str) -> str:
     """Give a kernel's one task a C entry point that takes its arrays' addresses."""
     (task,) = re.findall(r"^define void @(\w+_serial)\(", taichi_ir, re.MULTILINE)
-    ir = substituted(r"^define void @", "define internal void @", taichi_ir)
-    ir = substituted(r"^(define internal void @.*\)).* \{$", r"\1 alwaysinline {", ir)
+    # Nothing links the code, so LLVM must not make a call of `memmove` out of a loop.
+    inlined = r'define internal void @\1 alwaysinline "no-builtins" {'
+    ir = substituted(r"^define void @(.*\)).* \{$", inlined, taichi_ir)
+    ir = _with_reductions(ir)
+    if outside := re.findall(r"^declare .*?@(?!llvm\.)(\w+)", ir, re.MULTILINE):
+        raise ValueError(f"a kernel cannot call {outside[0]}")
     # Indices do not overflow, and knowing so lets LLVM fold their offsets into addresses.
-    ir = re.sub(r"= (add|sub|mul) i32", r"= \1 nsw i32", ir)
-    ir = re.sub(r"= (fadd|fsub|fmul) ", r"= \1 contract ", ir)  # into fused multiply-adds
+    # The large factors of a hash do.
+    ir = substituted(r"= (add|sub|mul) i32(?!.*, -?\d{9,}$)", r"= \1 nsw i32", ir)
+    if re.search(r"\bf(add|sub|mul)\b", ir):  # these may fuse into multiply-adds
+        ir = substituted(r"= (fadd|fsub|fmul) ", r"= \1 contract ", ir)
     # Taichi's context begins with a pointer to the arguments, each a length and an address.
     stores = "".join(
         f"  %cell{k} = getelementptr [{KERNEL_ARRAYS} x {{i32, ptr}}], ptr %arguments, "
