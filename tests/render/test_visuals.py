@@ -194,3 +194,11 @@ def test_a_lost_texture_leaves_the_mesh(tmp_path):
     with pytest.warns(ModelWarning, match="blue.png"):
         pieces = pieces_of(primitive_spec("mesh", file=write_obj(tmp_path)))
     assert [piece.image for piece in pieces] == [None, None]
+
+
+def test_negative_indices_count_back_from_their_own_face(tmp_path):
+    faces = "f -4 -2 -3\nf -4 -3 -1\nf -4 -1 -2\nf -3 -2 -1\n"
+    tetrahedra = (f"usemtl m{x}\nv {x} 0 0\nv {x + 1} 0 0\nv {x} 1 0\nv {x} 0 1\n" for x in (0, 5))
+    (file := tmp_path / "two.obj").write_text(faces.join(tetrahedra) + faces)
+    pieces = pieces_of(primitive_spec("mesh", file=file))
+    assert {x for piece in pieces for x in piece.vertices[piece.faces, 0].flat} == {0, 1, 5, 6}

@@ -14,6 +14,7 @@ from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ModelWarning
 from lavender_taichi.core.files import decode, is_file
 from lavender_taichi.core.transforms import quat_to_matrix
+from lavender_taichi.geometry.mesh_files import obj_text
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.render.visuals.materials import MAX_TEXTURE_SIDE, Pixels, read_image
 from lavender_taichi.render.visuals.shapes import Piece, distinct, unit
@@ -99,7 +100,7 @@ def _image(path: Path, name: str) -> Pixels | None:
 def _obj(path: Path) -> Iterator[Piece]:
     import trimesh
 
-    text, library = decode(path.read_bytes()), {}
+    text, library = obj_text(path.read_bytes()), {}
     if "vt " not in text and "usemtl" not in text:
         return
     for line in text.split("\n"):
