@@ -21,6 +21,7 @@ from lavender_taichi.viewer.shapes import Shapes, Solid, moved
 
 USUAL_ENVS, MOST_ENVS = 16, 1024  # on the grid
 _RING = np.column_stack([wave(np.linspace(0, math.tau, 49)) for wave in (np.cos, np.sin)])
+_LONGEST_FALL = 12  # times the reach, that the first view makes room for
 _WALL = 1e-3  # half the thickness of a plane that is not the floor
 
 
@@ -85,8 +86,11 @@ class Drawing:
         return self._ring.at(np.stack([ring[:-1], ring[1:]], axis=1)) | {self._tag: tag}
 
     def view(self, frame: Frame) -> tuple[Floats, Floats]:
-        """From where to look, and at what, to see all that moves."""
-        centre, radius = _sphere(self._subject(frame))
+        """From where to look, and at what, to see all that moves and the floor it may fall to."""
+        points = self._subject(frame)
+        heights = points @ self.up - self.ground.level(frame, np.inf)
+        near = np.abs(heights) < _LONGEST_FALL * self.reach
+        centre, radius = _sphere(np.vstack([points, points[near] - heights[near, None] * self.up]))
         rise = 0.45 if len(frame.envs) == 1 else 0.75
         way = np.array([0.6, -0.85]) @ self._across + rise * self.up
         distance = radius / math.sin(FIELD_OF_VIEW / 2) * (1.35 if len(frame.envs) == 1 else 1.0)

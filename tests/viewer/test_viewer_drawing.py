@@ -254,6 +254,20 @@ def test_a_fault_is_told_even_where_it_is_not_shown(watch):
     assert "DIVERGED in environment 20" in tab.status
 
 
+def test_the_first_view_holds_what_falls(watch):
+    scene = lt.Scene(up="z")
+    scene.plane()
+    scene.sphere("ball", 0.1, position=(0, 0, 1.5))
+    scene.build(4)
+    tab = watch(scene)
+    camera = tab.viewer._server.viser.initial_camera
+    (axis,), landed = (
+        unit(camera.look_at[None] - camera.position),
+        tab.instances()[:, :3] * (1, 1, 0),
+    )
+    assert (unit(landed - camera.position) @ axis).min() > np.cos(camera.fov / 2)
+
+
 def test_the_view_can_follow_a_body(watch):
     scene = lt.Scene(up="z")
     ball = scene.sphere("ball", 0.1, position=(0, 0, 1))
