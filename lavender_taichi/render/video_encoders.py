@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.extras import install_command
 
 Frame = NDArray[np.uint8]
 
@@ -38,7 +39,7 @@ def ffmpeg() -> str:
         return str(imageio_ffmpeg.get_ffmpeg_exe())
     except (ImportError, RuntimeError):
         raise ConfigError(
-            'MP4 needs ffmpeg: pip install "lavender_taichi[video]". A GIF needs nothing more'
+            f"MP4 needs ffmpeg: {install_command('video')}. A GIF needs nothing more"
         ) from None
 
 

@@ -132,7 +132,7 @@ class Steering:
         goals = with_mimics(self._model, dict(zip(dofs.tolist(), positions.T, strict=True)))
         dofs, positions = np.array(list(goals), np.int32), np.column_stack(list(goals.values()))
         positions = np.broadcast_to(positions, (selection.count, len(dofs)))
-        has_gains = simulation.read(Data.kp, envs).all(axis=0)
+        has_gains = np.asarray(simulation.read(Data.kp, envs).all(axis=0))
         is_commanded = (simulation.read(Data.command, envs) != Command.ACTUATORS).all(axis=0)
         servoed, put = has_gains[dofs], ~has_gains[dofs]
         is_driven = servoed & (is_commanded[dofs] | np.isin(dofs, self._world.actuated_dofs))

@@ -105,7 +105,7 @@ def test_without_ffmpeg_it_is_a_gif_and_ctrl_c_keeps_the_frames(throw, tmp_path,
             raise KeyboardInterrupt
 
     monkeypatch.setitem(sys.modules, "imageio_ffmpeg", None)
-    with pytest.warns(UserWarning, match=r"\[video\]"), pytest.raises(KeyboardInterrupt):
+    with pytest.warns(UserWarning, match="pip install"), pytest.raises(KeyboardInterrupt):
         run_into_folder(throw(), "out", progress=stop, pictures="video")
     with Image.open(tmp_path / "out" / "video.gif") as gif:
         assert gif.n_frames == 4

@@ -1,5 +1,6 @@
 """Videos are read back by ffmpeg and Pillow, and compared with what went in."""
 
+import re
 import sys
 import tracemalloc
 
@@ -8,6 +9,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 from lavender_taichi.core.errors import ConfigError, ShapeError
+from lavender_taichi.core.extras import install_command
 from lavender_taichi.render.video import Spool, VideoWriter, mosaic
 
 both_formats = pytest.mark.parametrize("suffix", [".mp4", ".gif"])
@@ -103,7 +105,7 @@ def test_bad_requests_are_refused_at_once(tmp_path, name, fps, message):
 
 def test_only_mp4_needs_the_extra(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "imageio_ffmpeg", None)
-    with pytest.raises(ConfigError, match=r"pip install .lavender_taichi\[video\]"):
+    with pytest.raises(ConfigError, match=re.escape(install_command("video"))):
         VideoWriter(tmp_path / "a.mp4", 25)
     write(tmp_path / "a.gif", clip(2))
     assert len(read(tmp_path / "a.gif")[0]) == 2
