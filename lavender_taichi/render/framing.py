@@ -5,7 +5,7 @@ import numpy as np
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.transforms import normalized, quat_to_matrix, quats_rotate, z_axis_to_quat
 from lavender_taichi.model.tables import Model
-from lavender_taichi.render.gl.figures import figures
+from lavender_taichi.render.gl.drawables import drawables
 from lavender_taichi.render.view import Lens, Shown
 from lavender_taichi.render.visuals.visuals import Visuals
 from lavender_taichi.spec.parts import Vector
@@ -19,14 +19,16 @@ class Framing:
     """Holds a ball round each environment. All are of one size, so that they can be compared."""
 
     def __init__(self, visuals: Visuals, model: Model, up: Vector) -> None:
-        drawn = figures(visuals)
+        drawn = drawables(visuals)
         moves = (model.body.last_dof >= 0) | (model.body.mocap >= 0)
         moves[model.body.parent[moves]] = True  # an arm's base belongs in the picture
-        solids = [figure for figure in drawn if not figure.is_ground]
-        chosen = [figure for figure in solids if figure.body and moves[figure.body]] or solids
-        self._bodies = [figure.body for figure in chosen] or [0]
-        self._middles = np.array([figure.centre for figure in chosen] or [np.zeros(3)])
-        self._radii = np.array([figure.radius for figure in chosen] or [1.0])
+        solids = [drawable for drawable in drawn if not drawable.is_ground]
+        chosen = [
+            drawable for drawable in solids if drawable.body and moves[drawable.body]
+        ] or solids
+        self._bodies = [drawable.body for drawable in chosen] or [0]
+        self._middles = np.array([drawable.centre for drawable in chosen] or [np.zeros(3)])
+        self._radii = np.array([drawable.radius for drawable in chosen] or [1.0])
         self._to_camera = quat_to_matrix(z_axis_to_quat(up)) @ _TO_CAMERA
         self._centres: Floats | None = None
         self._radius = self._largest = 0.0

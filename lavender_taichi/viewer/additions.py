@@ -13,9 +13,9 @@ from lavender_taichi.core.validation import describe
 from lavender_taichi.scene import Scene
 from lavender_taichi.scene.selection import as_array
 from lavender_taichi.viewer.canvas import as_bytes
+from lavender_taichi.viewer.commands import label, number, vector
 from lavender_taichi.viewer.controls import Control, Target
 from lavender_taichi.viewer.frame import Frame
-from lavender_taichi.viewer.inbox import label, number, vector
 from lavender_taichi.viewer.overlays import Dots, Lines
 from lavender_taichi.viewer.page import Page
 from lavender_taichi.viewer.readouts import Plot, caption_html
@@ -58,7 +58,7 @@ class Additions(ABC):
         read = self._reader(name, pos, 3)
 
         def chosen(frame: Frame) -> Floats:
-            return np.asarray(read(frame)[frame.lead])
+            return np.asarray(read(frame)[frame.selected])
 
         target = self._page.widgets.target(chosen(self._page.frame()), quat, label(name))
         target.following = True
@@ -114,7 +114,7 @@ class Additions(ABC):
         names = list(map(label, [labels] if isinstance(labels, str) else labels))
         read = self._reader(name, source)
         plot = Plot(self._page.widgets, self._folder(), label(name))
-        plot.source, plot.labels = lambda frame: read(frame)[frame.lead], names
+        plot.source, plot.labels = lambda frame: read(frame)[frame.selected], names
         self._page.plots.append(plot)
 
     def _folder(self) -> Any:

@@ -13,7 +13,7 @@ from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.validation import describe
 from lavender_taichi.viewer.canvas import ROOT
-from lavender_taichi.viewer.inbox import Inbox, label, number, unit_vector, vector
+from lavender_taichi.viewer.commands import CommandQueue, label, number, unit_vector, vector
 from lavender_taichi.viewer.server import Server
 
 T = TypeVar("T")
@@ -90,8 +90,8 @@ class Target:
 class Widgets:
     """Makes controls. Their names are shown as plain text, and are never part of a node's path."""
 
-    def __init__(self, server: Server, inbox: Inbox) -> None:
-        self.server, self.inbox, self.gui = server, inbox, server.viser.gui
+    def __init__(self, server: Server, queue: CommandQueue) -> None:
+        self.server, self.queue, self.gui = server, queue, server.viser.gui
         self._numbers = count()
 
     def slider(self, name: str, low: float, high: float, value: float) -> Control[float]:
@@ -146,7 +146,7 @@ class Widgets:
 
         def receive(tab: int, fields: dict[str, Any]) -> bool:
             key = id(handle), next(presses) % _MOST_PRESSES
-            self.inbox.put(key, action_for(_value_in(fields)))
+            self.queue.put(key, action_for(_value_in(fields)))
             return False
 
         self.server.on_input(handle, receive)
@@ -170,7 +170,7 @@ class Widgets:
 
         def receive(tab: int, fields: dict[str, Any]) -> bool:
             pose = vector("position", fields["position"]), unit_vector("wxyz", fields["wxyz"], 4)
-            self.inbox.put(target, lambda: target._take(*pose))
+            self.queue.put(target, lambda: target._take(*pose))
             return True
 
         self.server.on_move(handle.name, receive)
@@ -188,7 +188,7 @@ class Widgets:
         def receive(tab: int, fields: dict[str, Any]) -> bool:
             taken = check(_value_in(fields))
             fields["updates"] = {"value": taken}
-            self.inbox.put(control, lambda: control._take(taken))
+            self.queue.put(control, lambda: control._take(taken))
             return True
 
         self.server.on_input(handle, receive)

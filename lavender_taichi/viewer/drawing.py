@@ -65,8 +65,10 @@ class Drawing:
         colours = self._studio.staging.colors
         if not grid:
             return Frame(self.simulation, np.array([env], np.int32), np.zeros((1, 3)), colours)
-        lead = int((self.grid == env).argmax())
-        return Frame(self.simulation, self.grid, self._places - self._places[lead], colours, lead)
+        selected = int((self.grid == env).argmax())
+        return Frame(
+            self.simulation, self.grid, self._places - self._places[selected], colours, selected
+        )
 
     def picture(self, frame: Frame) -> Picture:
         return self.ground.picture(frame) | self.shapes.picture(frame)
@@ -75,14 +77,14 @@ class Drawing:
         """On a grid, a ring under the chosen environment's moving bodies and its number above."""
         if len(frame.envs) == 1:
             return {}
-        points = frame.body_pos[frame.lead, self._moving if len(self._moving) else [0]]
+        points = frame.body_pos[frame.selected, self._moving if len(self._moving) else [0]]
         points = np.nan_to_num(points).clip(-1e6, 1e6)
         centre, heights = points.mean(axis=0), points @ self.up
         centre -= self.up * (centre @ self.up)
         level = self.ground.level(frame, heights.min()) + self.reach / 100
         ring = centre + level * self.up + 0.8 * self.reach * _RING @ self._across
         top = centre + (heights.max() + self.reach / 2) * self.up
-        tag = {"text": f"env {frame.envs[frame.lead]}", "position": top}
+        tag = {"text": f"env {frame.envs[frame.selected]}", "position": top}
         return self._ring.at(np.stack([ring[:-1], ring[1:]], axis=1)) | {self._tag: tag}
 
     def view(self, frame: Frame) -> tuple[Floats, Floats]:
@@ -97,8 +99,8 @@ class Drawing:
         return centre + distance * way / np.linalg.norm(way), centre
 
     def drift(self, frame: Frame) -> Floats:
-        """How far the lead's first moving body is from its origin, along the ground."""
-        pos = frame.body_pos[frame.lead, self._moving[0] if len(self._moving) else 0]
+        """How far the selected environment's first moving body has gone along the ground."""
+        pos = frame.body_pos[frame.selected, self._moving[0] if len(self._moving) else 0]
         return np.asarray(np.nan_to_num(pos - self.up * (pos @ self.up), posinf=0, neginf=0))
 
     def lowest(self) -> float:

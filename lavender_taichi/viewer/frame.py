@@ -1,4 +1,4 @@
-"""One moment of the environments that are shown. No other environment is read."""
+"""One state of the environments that are shown. No other environment is read."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Frame:
     envs: Ints
     offsets: Floats  # where each one's origin is drawn
     colours: Mapping[int, Floats]  # of painted bodies, in every environment; NaN where not
-    lead: int = 0  # the row of the one that plots, sliders and targets show
+    selected: int = 0  # the row of the one that plots, sliders and targets show
 
     def read(self, field: Field[Any]) -> Array:
         values = self.simulation.read(field, self.envs)

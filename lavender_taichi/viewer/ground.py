@@ -13,7 +13,7 @@ _NORMAL = np.array([0.0, 0.0, 1.0])
 
 
 class Ground:
-    """The first plane that faces up is the floor. It is drawn once, as the lead has it.
+    """The first plane that faces up is the floor. Only the selected environment's is drawn.
 
     With neither a floor nor terrain, bare lines mark the level of the origin.
     """
@@ -52,15 +52,17 @@ class Ground:
     def picture(self, frame: Frame) -> Picture:
         if self._node and not (self.floor or self._terrains):
             return {self._node: {"wxyz": z_axis_to_quat(self._up)}}
-        if not (self.floor and self._node and frame.present[frame.lead, self.floor.body]):
+        if not (self.floor and self._node and frame.present[frame.selected, self.floor.body]):
             return {}
-        pos, quat = (each[frame.lead] for each in _pose(self.floor, frame))
+        pos, quat = (each[frame.selected] for each in _pose(self.floor, frame))
         return {self._node: {"position": pos, "wxyz": quat}}
 
     def level(self, frame: Frame, otherwise: float) -> float:
         """The height of the floor, if there is one."""
         return (
-            float(_pose(self.floor, frame)[0][frame.lead] @ self._up) if self.floor else otherwise
+            float(_pose(self.floor, frame)[0][frame.selected] @ self._up)
+            if self.floor
+            else otherwise
         )
 
     def hit(self, frame: Frame, origin: Floats, direction: Floats) -> Floats | None:
@@ -75,7 +77,7 @@ class Ground:
                 hits += [(way, row)] * bool(frame.present[row, geom.body] and way < np.inf)
         point, normal = np.zeros(3), self._up
         if self.floor:
-            point, quat = (each[frame.lead] for each in _pose(self.floor, frame))
+            point, quat = (each[frame.selected] for each in _pose(self.floor, frame))
             normal = quats_rotate(quat, _NORMAL)
         if (self.floor or not self._terrains) and abs(slope := direction @ normal) > 1e-4:
             way = float((point - origin) @ normal / slope)

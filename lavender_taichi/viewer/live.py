@@ -13,9 +13,9 @@ from lavender_taichi.scene import Scene
 from lavender_taichi.scene.selection import Indices
 from lavender_taichi.viewer import access
 from lavender_taichi.viewer.additions import Additions
+from lavender_taichi.viewer.commands import CommandQueue, number
 from lavender_taichi.viewer.controls import Widgets
 from lavender_taichi.viewer.drawing import Drawing
-from lavender_taichi.viewer.inbox import Inbox, number
 from lavender_taichi.viewer.pace import FRAME, Pace
 from lavender_taichi.viewer.page import Page
 from lavender_taichi.viewer.server import Server, require_viser
@@ -52,7 +52,7 @@ class Viewer(Additions):
         if other := scene._world.viewer:
             raise ConfigError(f"the scene has a viewer already, at {other.url}; close that first")
         self.on_reset: Callable[[], object] = scene.reset
-        self._scene, self._inbox, self._pace = scene, Inbox(), Pace(scene.dt, speed)
+        self._scene, self._queue, self._pace = scene, CommandQueue(), Pace(scene.dt, speed)
         self._own_speed, self._own_pause, self._last_watched = speed, False, monotonic()
         self._is_busy = self._is_closed = False
         self._free_until = 0.0  # before then, steps at full speed pass without a look at the page
@@ -61,7 +61,7 @@ class Viewer(Additions):
             self.url, self._server = access.url_of(listener), Server(listener, host)
             undo.callback(self._server.close)
             reset = None if read_only else lambda: self.on_reset()  # noqa: PLW0108
-            widgets = Widgets(self._server, self._inbox)
+            widgets = Widgets(self._server, self._queue)
             self._page = Page(scene, drawing, widgets, self._pace, reset)
             self._page.draw(fully=True)
             undo.pop_all()
@@ -139,18 +139,18 @@ class Viewer(Additions):
         if wanted == 1 and monotonic() < self._free_until:
             self._pace.steps += 1
             return step(1)
-        is_own_turn, pace, pushing = not self._is_busy, self._pace, self._page.pushing
+        is_own_turn, pace, perturbation = not self._is_busy, self._pace, self._page.perturbation
         if is_own_turn:
             self._wait_for_turn()
             wanted = pace.begin(wanted)
-        is_pushing = pushing is not None and pushing.is_active
-        with pushing.applied() if pushing and is_pushing else nullcontext():
-            taken = step(1 if is_pushing else wanted)
+        is_perturbed = perturbation is not None and perturbation.is_active
+        with perturbation.applied() if perturbation and is_perturbed else nullcontext():
+            taken = step(1 if is_perturbed else wanted)
         pace.steps += taken
         if is_own_turn:
             pace.end(taken)
             self._draw_if_due()
-            if not (pace.speed or pace.paused or is_pushing):
+            if not (pace.speed or pace.paused or is_perturbed):
                 self._free_until = monotonic() + FRAME / 2
         return taken
 
@@ -161,13 +161,13 @@ class Viewer(Additions):
                 return
             self._pace.rest()
             self._draw_if_due()
-            self._inbox.wait(min(seconds, FRAME / 2))
+            self._queue.wait(min(seconds, FRAME / 2))
 
     def _obey(self) -> None:
         self._free_until = 0.0
         was_busy, self._is_busy = self._is_busy, True  # a command may step, as a reset that settles
         try:
-            self._inbox.carry_out()
+            self._queue.carry_out()
         finally:
             self._is_busy = was_busy
         pace, now = self._pace, monotonic()

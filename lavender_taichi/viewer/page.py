@@ -10,15 +10,15 @@ import numpy as np
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.scene import Scene
 from lavender_taichi.viewer.canvas import Canvas, Picture
+from lavender_taichi.viewer.commands import FARTHEST, label, unit_vector, vector
 from lavender_taichi.viewer.controls import Control, Target, Widgets
 from lavender_taichi.viewer.drawing import Drawing
 from lavender_taichi.viewer.frame import Frame
-from lavender_taichi.viewer.inbox import FARTHEST, label, unit_vector, vector
 from lavender_taichi.viewer.overlays import Dots, Layer, Lines
 from lavender_taichi.viewer.pace import Pace
-from lavender_taichi.viewer.pushing import Pushing
+from lavender_taichi.viewer.perturbation import Perturbation
 from lavender_taichi.viewer.readouts import CLOSED, add_sensor_plot, status_line
-from lavender_taichi.viewer.steering import Steering
+from lavender_taichi.viewer.teleop import Teleop
 
 _SPEEDS = (0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)
 _PANEL_GAP = 0.2  # seconds between updates of the panel, which cost a page more than pictures do
@@ -51,10 +51,10 @@ class Page:
         self.goal: Control[Floats | None] = Control(None, _goal_point, lambda point: None)
         self._flag = Dots("goal", drawing.reach / 25, _GOAL), Lines("pole", (38, 178, 102), 3)
         self.own_folder = gui.add_folder("Controls", visible=False)
-        self._steering = self.pushing = None
+        self._teleop = self.perturbation = None
         if reset:
-            self._steering = Steering(scene, widgets, self.frame, lambda: pace.paused)
-            self.pushing = Pushing(widgets, self._canvas, self.frame, scene.dt)
+            self._teleop = Teleop(scene, widgets, self.frame, lambda: pace.paused)
+            self.perturbation = Perturbation(widgets, self._canvas, self.frame, scene.dt)
             widgets.server.on_click(self._receive_click)
         self._overlays = gui.add_folder("Overlays", expand_by_default=False)
         self._layers: list[tuple[Control[bool], Layer]] = []
@@ -82,13 +82,13 @@ class Page:
             plot.sample(frame)
         with self.widgets.server.viser.atomic():
             self._canvas.show(picture)
-            if not (self.pushing and self.pushing.is_active):
+            if not (self.perturbation and self.perturbation.is_active):
                 self._canvas.root.position = self._shift(frame)
             for target, source in self.followers:
                 if target.following and np.abs(pos := source(frame)).max() < FARTHEST:
                     target.pos = pos
-            if self._steering:
-                self._steering.follow(frame)
+            if self._teleop:
+                self._teleop.follow(frame)
             if fully or began > self._panel_shown + _PANEL_GAP:
                 self._panel_shown = began
                 self._show_panel(frame)
@@ -108,8 +108,8 @@ class Page:
         self._speed._follow(_name_of(pace.speed))
         for plot in self.plots:
             plot.show()
-        if self._steering:
-            self._steering.refresh(frame)
+        if self._teleop:
+            self._teleop.refresh(frame)
 
     def _add_transport(self, reset: Callable[[], object] | None) -> None:
         pace, widgets = self._pace, self.widgets
@@ -123,8 +123,8 @@ class Page:
             pace.steps_asked += 1
 
         def start_again() -> None:
-            if self._steering and reset:
-                self._steering.release()
+            if self._teleop and reset:
+                self._teleop.release()
                 reset()
 
         actions = {"Play": lambda: pause(False), "Pause": lambda: pause(True), "Step": step}
@@ -143,8 +143,8 @@ class Page:
 
     def _choose_env(self, env: int) -> None:
         """One that is not on the grid is shown alone, lest the panel name one and show another."""
-        if self._steering:
-            self._steering.release()
+        if self._teleop:
+            self._teleop.release()
         if self._grid.value and env not in self.drawing.grid:
             self._grid.value = False
             self._aim(now=True)
@@ -169,7 +169,7 @@ class Page:
             if (point := self.drawing.ground.hit(self.frame(), start, direction)) is not None:
                 self.goal._take(point)
 
-        self.widgets.inbox.put(self.goal, set_goal)
+        self.widgets.queue.put(self.goal, set_goal)
         return False
 
     def _draw_goal(self, frame: Frame) -> Picture:

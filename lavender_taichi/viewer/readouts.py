@@ -15,9 +15,9 @@ from lavender_taichi.scene import Scene
 from lavender_taichi.scene.handles.sensor_reading import rows_of
 from lavender_taichi.scene.selection import Array
 from lavender_taichi.viewer.channels import channel_labels
+from lavender_taichi.viewer.commands import label
 from lavender_taichi.viewer.controls import Widgets
 from lavender_taichi.viewer.frame import Frame
-from lavender_taichi.viewer.inbox import label
 
 _SAMPLES = 300
 _COLOURS = ("#7c62d0", "#f08c2e", "#2aa198", "#dc4c58", "#3f86e0", "#b89b1c", "#5aa84f", "#c862b0")
@@ -41,7 +41,7 @@ def caption_html(text: str, passed: bool | None) -> str:
 
 def status_line(frame: Frame, rate: float, paused: bool) -> str:
     """HTML, and so it holds no text of a model's or a user's."""
-    time = frame.simulation.time(frame.envs)[frame.lead]
+    time = frame.simulation.time(frame.envs)[frame.selected]
     flags, faults = frame.simulation.read(Data.status)[:, 0], []
     for fault in Status:
         if len(envs := np.flatnonzero(flags & fault)):
@@ -76,8 +76,11 @@ class Plot:
     def sample(self, frame: Frame) -> None:
         if self.source is None:
             return
-        values, time = np.ravel(self.source(frame)), frame.simulation.time(frame.envs)[frame.lead]
-        if (subject := (int(frame.envs[frame.lead]), len(values))) != self._subject:
+        values, time = (
+            np.ravel(self.source(frame)),
+            frame.simulation.time(frame.envs)[frame.selected],
+        )
+        if (subject := (int(frame.envs[frame.selected]), len(values))) != self._subject:
             self._subject = subject
             self.clear()
         if self._samples and time < self._samples[-1][0]:
@@ -137,4 +140,4 @@ def add_sensor_plot(scene: Scene, widgets: Widgets) -> Plot:
 
 def _reading(from_file: bool, quantity: Quantity, frame: Frame) -> Array:
     field = Data.file_reading if from_file else Data.instrument_reading
-    return frame.simulation.read(field, frame.envs[[frame.lead]], rows_of([quantity]))
+    return frame.simulation.read(field, frame.envs[[frame.selected]], rows_of([quantity]))

@@ -19,8 +19,8 @@ from lavender_taichi.scene import Scene
 from lavender_taichi.scene.selection import Indices
 from lavender_taichi.viewer.access import OFFLINE_POLICY
 from lavender_taichi.viewer.canvas import Canvas, Picture
+from lavender_taichi.viewer.commands import label, number
 from lavender_taichi.viewer.drawing import Drawing
-from lavender_taichi.viewer.inbox import label, number
 from lavender_taichi.viewer.server import Server, require_viser
 
 MOST_BYTES = 2**26  # of kept pictures. Beyond that, every other one is dropped

@@ -16,7 +16,7 @@ from typing import Any
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.extras import install_command
 from lavender_taichi.viewer import access
-from lavender_taichi.viewer.inbox import number
+from lavender_taichi.viewer.commands import number
 
 # It is given a tab's number and the fields of its message, in the server's thread. It may correct
 # the fields, and says whether the other tabs are to see them.

@@ -121,14 +121,14 @@ def drive_and_drag(scene, viewer, page, joint_name, goal, link_name):
     page.mouse.move(x, y)
     page.mouse.down()
     page.mouse.move(x, y - 200, steps=2)
-    pushing = viewer._page.pushing
-    wait(lambda: pushing.is_active and pushing._grip.goal[2] > centre_of(link)[2] + 0.1)
-    assert pushing._grip.body == link.idx
+    perturbation = viewer._page.perturbation
+    wait(lambda: perturbation.is_active and perturbation._drag.goal[2] > centre_of(link)[2] + 0.1)
+    assert perturbation._drag.body == link.idx
     scene.step(150)
     page.mouse.up()
     page.keyboard.up("Control")
     assert centre_of(link)[2] > undisturbed[2] + 1e-3
-    wait(lambda: not pushing.is_active)
+    wait(lambda: not perturbation.is_active)
     page.errors[:] = [error for error in page.errors if error != PASSIVE_LISTENER]
 
 

@@ -146,7 +146,7 @@ def test_run_takes_commands_only_between_the_users_steps(watch):
     def step():
         if not events:
             tab.press("Reset")
-            until(lambda: tab.viewer._inbox._commands)
+            until(lambda: tab.viewer._queue._commands)
         scene.step(3)
         events.append("step")
 
@@ -162,7 +162,7 @@ def test_steps_keep_time(watch, monkeypatch, choice, seconds):
     scene, now = workshop(), [0.0]
     monkeypatch.setattr(pace, "monotonic", lambda: now[0])
     tab = watch(scene, speed=1)
-    monkeypatch.setattr(tab.viewer._inbox, "wait", lambda gap: now.append(now.pop() + gap + 1e-9))
+    monkeypatch.setattr(tab.viewer._queue, "wait", lambda gap: now.append(now.pop() + gap + 1e-9))
     tab.set("Speed", choice)
     tab.sync()
     scene.step(200)
@@ -192,7 +192,7 @@ def test_a_read_only_page_changes_nothing(watch):
         tab.drag("start", path, 1, [0, 0, 0], [0, 0, 1])
     tab.sync()
     assert scene.snapshot().to_bytes() == before
-    assert tab.viewer._page.pushing is None
+    assert tab.viewer._page.perturbation is None
 
 
 @pytest.mark.parametrize(

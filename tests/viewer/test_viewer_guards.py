@@ -109,7 +109,7 @@ def test_bad_values_are_ignored(watch):
     tab.sync()
     assert scene.snapshot().to_bytes() == before
     assert tab.viewer.goal.value is None
-    assert not tab.viewer._page.pushing.is_active
+    assert not tab.viewer._page.perturbation.is_active
     tab.set("Environment", 1e9)
     tab.set("Grid", False)
     tab.sync()
@@ -122,8 +122,8 @@ def test_a_flood_of_commands_does_not_pile_up(watch):
         tab.set("waist", k / 500)
         tab.press("Play")
     tab.set("Follow", True)
-    until(lambda: tab.viewer._page._follow in tab.viewer._inbox._commands.copy())
-    assert len(tab.viewer._inbox._commands) <= 102
+    until(lambda: tab.viewer._page._follow in tab.viewer._queue._commands.copy())
+    assert len(tab.viewer._queue._commands) <= 102
 
 
 def test_a_tab_that_reads_nothing_holds_nothing_up():

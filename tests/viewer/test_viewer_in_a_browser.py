@@ -88,7 +88,7 @@ def test_pause_stops_it_and_step_takes_one(live):
 
 def test_dragging_the_target_moves_the_hand(live):
     scene, mouse, hand = live.scene, live.page.mouse, live.scene.get_link("hand")
-    target, start = live.viewer._page._steering._target, hand.get_pos()
+    target, start = live.viewer._page._teleop._target, hand.get_pos()
     live.viewer.update()
     shown = "() => window.__viserMutable.nodePoseData['/world/target 0'].position"
     live.wait(lambda: np.allclose(live.page.evaluate(shown), start, atol=1e-4))

@@ -6,7 +6,7 @@ import numpy as np
 
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.transforms import quat_to_matrix, z_axis_to_quat
-from lavender_taichi.render.gl.staging import Stage
+from lavender_taichi.render.gl.draw_list import DrawList
 from lavender_taichi.render.visuals.daylight import TO_SUN
 from lavender_taichi.render.visuals.shapes import unit
 from lavender_taichi.render.visuals.visuals import Light, Visuals
@@ -18,44 +18,47 @@ _BRIGHTEST = 0.9  # of a file's lights together
 _SHADOW_REACH = 2.0  # each way from what the camera looks at, in distances to that
 
 
-class Lamps(NamedTuple):
+class Lights(NamedTuple):
     directions: Floats  # (LAMPS, 3), towards them
     colours: Floats
     first_casts_shadows: bool
 
 
-def lamps(visuals: Visuals, stage: Stage, image: int) -> Lamps:
+def lamps(visuals: Visuals, draw_list: DrawList, image: int) -> Lights:
     """A file's lights are distant ones here. The first is the key light, and the others fill."""
-    directions, colours = np.tile(stage.view.up, (LAMPS, 1)).astype(float), np.zeros((LAMPS, 3))
+    directions, colours = np.tile(draw_list.view.up, (LAMPS, 1)).astype(float), np.zeros((LAMPS, 3))
     lights = sorted(visuals.lights, key=lambda light: not light.casts_shadow)[:LAMPS]
     if not lights:
-        directions[:2] = _TO_SUN_AND_FILL @ quat_to_matrix(z_axis_to_quat(stage.view.up)).T
+        directions[:2] = _TO_SUN_AND_FILL @ quat_to_matrix(z_axis_to_quat(draw_list.view.up)).T
         colours[:2] = _SUNLIGHT, _FILL
-        return Lamps(directions, colours, first_casts_shadows=True)
+        return Lights(directions, colours, first_casts_shadows=True)
     for row, light in enumerate(lights):
-        towards = -_direction(light, stage, stage.envs(image).start)
+        towards = -_direction(light, draw_list, draw_list.envs(image).start)
         if np.isfinite(towards).all() and towards.any():
             directions[row] = unit(towards)
         colours[row] = np.maximum(light.colour, 0) * (1.0 if row == 0 else 0.25)
     colours *= _BRIGHTEST / max(colours.sum(axis=0).max(), 0.7)
-    return Lamps(directions, colours, lights[0].casts_shadow)
+    return Lights(directions, colours, lights[0].casts_shadow)
 
 
 def shadow_projection(
-    stage: Stage, image: int, to_lamp: Floats, side: int
+    draw_list: DrawList, image: int, to_lamp: Floats, side: int
 ) -> tuple[Floats, float] | None:
     """That of a map round what casts shadows near the view, and the metres of its texels."""
-    envs = stage.envs(image)
-    casts = stage.present[envs] & ~stage.is_ground
+    envs = draw_list.envs(image)
+    casts = draw_list.present[envs] & ~draw_list.is_ground
     if not casts.any():
         return None
     axes = quat_to_matrix(z_axis_to_quat(-to_lamp))
-    camera = stage.view.camera_pos[image] @ axes
-    centres, radii = stage.centres[envs][casts] @ axes + camera, stage.radii[envs][casts, None]
+    camera = draw_list.view.camera_pos[image] @ axes
+    centres, radii = (
+        draw_list.centres[envs][casts] @ axes + camera,
+        draw_list.radii[envs][casts, None],
+    )
     low, high = (centres - radii).min(axis=0), (centres + radii).max(axis=0)
-    seen = casts & stage.in_sight[envs]
-    distance = np.median((stage.ranges + stage.radii)[envs][seen if seen.any() else casts])
-    focus = camera - distance * stage.cameras[image][:, 2] @ axes
+    seen = casts & draw_list.in_sight[envs]
+    distance = np.median((draw_list.ranges + draw_list.radii)[envs][seen if seen.any() else casts])
+    focus = camera - distance * draw_list.cameras[image][:, 2] @ axes
     low[:2] = np.maximum(low, focus - _SHADOW_REACH * distance)[:2]
     high[:2] = np.minimum(high, focus + _SHADOW_REACH * distance)[:2]
     if (high <= low).any():
@@ -69,8 +72,8 @@ def shadow_projection(
     return matrix, float(width / side)
 
 
-def _direction(light: Light, stage: Stage, env: int) -> Floats:
-    axes, positions = stage.body_axes[env, light.body], stage.view.shown.body_pos[env]
+def _direction(light: Light, draw_list: DrawList, env: int) -> Floats:
+    axes, positions = draw_list.body_axes[env, light.body], draw_list.view.shown.body_pos[env]
     if light.target is not None:
         return np.asarray(positions[light.target] - positions[light.body] - axes @ light.pos)
     return np.asarray(axes @ light.direction if light.turns else light.direction)

@@ -22,14 +22,14 @@ class GlRenderer:
 
     def __init__(self, visuals: "Visuals") -> None:
         with context.current():
-            from lavender_taichi.render.gl.figures import figures
+            from lavender_taichi.render.gl.drawables import drawables
             from lavender_taichi.render.gl.passes import Painter
 
-            self._figures, self._painter = figures(visuals), Painter(visuals)
+            self._drawables, self._painter = drawables(visuals), Painter(visuals)
         self._abandon = weakref.finalize(self, _abandoned.append, self._painter)
 
     def render(self, view: View) -> Images:
-        from lavender_taichi.render.gl.staging import Stage
+        from lavender_taichi.render.gl.draw_list import DrawList
 
         if not self._abandon.alive:
             raise ConfigError("this renderer is closed")
@@ -42,14 +42,14 @@ class GlRenderer:
         )
         with context.current(), np.errstate(invalid="ignore", over="ignore"):
             _free_abandoned()
-            stage = Stage(self._figures, view)
+            draw_list = DrawList(self._drawables, view)
             for image in range(shape[0]):
-                if not np.isfinite([*view.camera_pos[image], *stage.cameras[image].flat]).all():
+                if not np.isfinite([*view.camera_pos[image], *draw_list.cameras[image].flat]).all():
                     continue  # it rides on a body of an environment that has diverged
                 if images.rgb is not None:
-                    self._painter.colour(stage, image, images.rgb[image])
+                    self._painter.colour(draw_list, image, images.rgb[image])
                 if any(wanted[1:]):
-                    self._painter.measure(stage, image, images)
+                    self._painter.measure(draw_list, image, images)
             self._painter.forget()
         return images
 

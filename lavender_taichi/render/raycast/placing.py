@@ -7,16 +7,16 @@ from lavender_taichi.core.shapes import PRIMITIVES
 from lavender_taichi.core.transforms import quat_multiply, quats_rotate, quats_to_axes
 from lavender_taichi.kernels.pictures.tables import Eyes, Groups, Props
 from lavender_taichi.kernels.rays.geometry import SEAM
-from lavender_taichi.render.raycast.stock import Stock
+from lavender_taichi.render.raycast.geometry import SceneGeometry
 from lavender_taichi.render.view import View
 
 _ROUNDING = 1e-5  # of a sphere's distance from the camera, by which it is widened
 
 
-def place(stock: Stock, view: View) -> list[Table]:
+def place(geometry: SceneGeometry, view: View) -> list[Table]:
     """Each environment has a group of its solids, and one of its planes."""
-    shown, mounts, count = view.shown, stock.mounts, len(view.shown)
-    solids = len(mounts) - stock.plane_count
+    shown, mounts, count = view.shown, geometry.mounts, len(view.shown)
+    solids = len(mounts) - geometry.plane_count
     body_quat = shown.body_quat[:, mounts.body]
     centre = shown.body_pos[:, mounts.body] - view.camera_pos[:, None]
     centre = centre + quats_rotate(body_quat, mounts.pos)
@@ -26,7 +26,7 @@ def place(stock: Stock, view: View) -> list[Table]:
         absent[1:, solids:] = True
     size, resizable = np.tile(mounts.size, (count, 1, 1)), mounts.collider >= 0
     size[:, resizable] = shown.geom_size[:, mounts.collider[resizable]]
-    radius = _radii(stock, size) + _ROUNDING * np.abs(centre).max(axis=-1) + SEAM
+    radius = _radii(geometry, size) + _ROUNDING * np.abs(centre).max(axis=-1) + SEAM
     radius[absent] = -1.0
     painted = shown.body_painted[:, mounts.body, None]
     props = Props(
@@ -40,7 +40,7 @@ def place(stock: Stock, view: View) -> list[Table]:
     spheres = [_around(centre[:, run], radius[:, run]) for run in np.s_[:solids, solids:]]
     groups = Groups(
         start=np.add.outer(np.arange(count) * len(mounts), (0, solids)),
-        count=np.tile((solids, stock.plane_count), count),
+        count=np.tile((solids, geometry.plane_count), count),
         centre=np.stack([middle for middle, _ in spheres], axis=1),
         radius=np.stack([reach for _, reach in spheres], axis=1),
     )
@@ -53,10 +53,10 @@ def place(stock: Stock, view: View) -> list[Table]:
     return [eyes, groups, props]
 
 
-def _radii(stock: Stock, size: Floats) -> Floats:
-    kind, (x, y, z) = stock.looks.type, np.moveaxis(size, -1, 0)
+def _radii(geometry: SceneGeometry, size: Floats) -> Floats:
+    kind, (x, y, z) = geometry.looks.type, np.moveaxis(size, -1, 0)
     rounded = {kind: shape.reach(x, y, z) for kind, shape in PRIMITIVES.items()}
-    corner = np.sqrt(x * x + y * y + np.maximum(z, stock.mounts.top) ** 2)
+    corner = np.sqrt(x * x + y * y + np.maximum(z, geometry.mounts.top) ** 2)
     return np.select([kind == each for each in rounded], list(rounded.values()), corner)
 
 

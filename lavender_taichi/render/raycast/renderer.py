@@ -11,8 +11,8 @@ from lavender_taichi.engine.devices.runtime import Runtime
 from lavender_taichi.engine.pipeline.rays import picture_kernel
 from lavender_taichi.kernels.pictures.fields import Pixels
 from lavender_taichi.kernels.pictures.tables import Settings
+from lavender_taichi.render.raycast.geometry import SceneGeometry
 from lavender_taichi.render.raycast.placing import place
-from lavender_taichi.render.raycast.stock import Stock
 from lavender_taichi.render.view import Images, View
 from lavender_taichi.render.visuals.daylight import TO_SUN, sky
 from lavender_taichi.render.visuals.visuals import Visuals
@@ -22,20 +22,20 @@ _KEPT_CANVASES = 8
 
 class RayCaster:
     def __init__(self, visuals: Visuals, runtime: Runtime) -> None:
-        self._stock, self._runtime = Stock(visuals), runtime
+        self._geometry, self._runtime = SceneGeometry(visuals), runtime
         self._sky = sky(visuals)
-        self._kernel = picture_kernel(self._stock.has_meshes, self._stock.has_heightfields)
+        self._kernel = picture_kernel(self._geometry.has_meshes, self._geometry.has_heightfields)
         self._canvases: dict[Any, Canvas] = {}  # the last to be used comes last
 
     def render(self, view: View) -> Images:
         self._runtime.require_current()
         shape = len(view.camera_pos), view.lens.height, view.lens.width
         wanted = [name for name, is_wanted in view.outputs._asdict().items() if is_wanted]
-        changed = [self._settings(view), *place(self._stock, view)]
+        changed = [self._settings(view), *place(self._geometry, view)]
         key = shape, len(view.shown), view.outputs, view.shadows
         canvas = self._canvases.pop(key, None)
         if canvas is None:
-            canvas = Canvas(self._runtime, shape, wanted, changed + self._stock.tables)
+            canvas = Canvas(self._runtime, shape, wanted, changed + self._geometry.tables)
         self._canvases = dict([*self._canvases.items(), (key, canvas)][-_KEPT_CANVASES:])
         canvas.paint(self._kernel, changed)
         rgb, depth, segmentation, normal = view.outputs

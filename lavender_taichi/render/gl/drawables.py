@@ -28,12 +28,12 @@ _LEAK = 1e-6  # the share of a closed mesh's area that rounding may leave open
 class Detail(NamedTuple):
     segments: int  # round a circle
     cell: float  # metres, or 0 to keep every vertex of a mesh
-    sizes: tuple[Vector, ...] | None  # of `Figure.resizable`, where they are not those as written
+    sizes: tuple[Vector, ...] | None  # of `Drawable.resizable`, where they are not those as written
 
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """What one call draws, in its figure's frame."""
+    """What one call draws, in its drawable's frame."""
 
     mesh: Piece
     finish: Floats  # of each vertex: specular, shininess, emission and 0
@@ -49,7 +49,7 @@ class Part:
         return bool(self.rgba[0, 3] < 1)
 
 
-class Figure:
+class Drawable:
     """A plane or a heightfield, in its own frame; or all other shapes of a body, in the body's."""
 
     def __init__(self, visuals: Visuals, geoms: list[VisualGeom]) -> None:
@@ -120,13 +120,13 @@ class Figure:
         )
 
 
-def figures(visuals: Visuals) -> list[Figure]:
+def drawables(visuals: Visuals) -> list[Drawable]:
     groups: dict[object, list[VisualGeom]] = defaultdict(list)
     for geom in visuals.shown:
         is_ground = geom.spec.shape in (GeomType.PLANE, GeomType.HEIGHTFIELD)
         groups[geom if is_ground else geom.body].append(geom)
-    made = (Figure(visuals, geoms) for geoms in groups.values())
-    return [figure for figure in made if not figure.is_empty]
+    made = (Drawable(visuals, geoms) for geoms in groups.values())
+    return [drawable for drawable in made if not drawable.is_empty]
 
 
 def _radii(shape: GeomType, size: Vector) -> Vector:

@@ -34,7 +34,7 @@ class Mounts(Table):
     color: Floats = floats(3)
 
 
-class Stock:
+class SceneGeometry:
     """The planes come last."""
 
     def __init__(self, visuals: Visuals) -> None:

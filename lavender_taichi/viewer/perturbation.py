@@ -1,4 +1,4 @@
-"""Pushing a body: a damped spring from the point that was grabbed to the pointer."""
+"""Perturbing a body: a damped spring from the point that was grabbed to the pointer."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -12,16 +12,16 @@ from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.transforms import quats_rotate
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.viewer.canvas import Canvas, Node
+from lavender_taichi.viewer.commands import vector
 from lavender_taichi.viewer.controls import Widgets
 from lavender_taichi.viewer.frame import Frame
-from lavender_taichi.viewer.inbox import vector
 
 _FREQUENCY = 10.0  # rad/s, of the spring with the mass that the body seems to have
 _LONGEST_STRETCH = 10.0  # metres
 
 
 @dataclass
-class _Grip:
+class _Drag:
     tab: int
     env: Ints
     body: int
@@ -30,47 +30,47 @@ class _Grip:
     goal: Floats
 
 
-class Pushing:
+class Perturbation:
     def __init__(
         self, widgets: Widgets, canvas: Canvas, frame: Callable[[], Frame], dt: float
     ) -> None:
-        self._server, self._inbox, self._canvas = widgets.server, widgets.inbox, canvas
+        self._server, self._queue, self._canvas = widgets.server, widgets.queue, canvas
         self._frame, self._simulation = frame, frame().simulation
         self._frequency = min(_FREQUENCY, 0.25 / dt)  # the force is held for a step
-        self._grip: _Grip | None = None
+        self._drag: _Drag | None = None
         canvas.on_new = self._make_pushable
 
     @property
     def is_active(self) -> bool:
-        if self._grip and self._grip.tab not in self._server.tabs:
-            self._grip = None
-        return self._grip is not None
+        if self._drag and self._drag.tab not in self._server.tabs:
+            self._drag = None
+        return self._drag is not None
 
     @contextmanager
     def applied(self) -> Iterator[None]:
         """It adds to the user's own external force, which is then put back."""
-        if (grip := self._grip) is None:
+        if (drag := self._drag) is None:
             yield
             return
-        simulation, at = self._simulation, (grip.env, range(grip.body, grip.body + 1))
+        simulation, at = self._simulation, (drag.env, range(drag.body, drag.body + 1))
         own = simulation.read(Data.external_wrench, *at)
-        simulation.write(Data.external_wrench, own + np.r_[0, 0, 0, self._force(grip)], *at)
-        simulation.write(Data.any_external, [1], grip.env)
+        simulation.write(Data.external_wrench, own + np.r_[0, 0, 0, self._force(drag)], *at)
+        simulation.write(Data.any_external, [1], drag.env)
         try:
             yield
         finally:
             simulation.write(Data.external_wrench, own, *at)
 
-    def _force(self, grip: _Grip) -> Floats:
+    def _force(self, drag: _Drag) -> Floats:
         fields = Data.body_pos, Data.body_quat, Data.body_com, Data.body_mass
         pos, quat, com, mass, velocity, spin = (
-            self._simulation.read(field, grip.env, range(grip.body, grip.body + 1))[0]
+            self._simulation.read(field, drag.env, range(drag.body, drag.body + 1))[0]
             for field in (*fields, Data.link_velocity, Data.link_spin)
         )
         body = self._simulation.model.body
-        if (inverse := body.invweight[grip.body, 0]) > 0 and body.mass[grip.body] > 0:
-            mass = min(1 / inverse, body.mass.sum()) * mass / body.mass[grip.body]
-        stretch = grip.goal - pos - quats_rotate(quat, grip.point)
+        if (inverse := body.invweight[drag.body, 0]) > 0 and body.mass[drag.body] > 0:
+            mass = min(1 / inverse, body.mass.sum()) * mass / body.mass[drag.body]
+        stretch = drag.goal - pos - quats_rotate(quat, drag.point)
         stretch /= max(np.linalg.norm(stretch) / _LONGEST_STRETCH, 1)
         velocity = velocity + np.cross(spin, quats_rotate(quat, com))
         return np.asarray(
@@ -89,24 +89,24 @@ class Pushing:
                 raise ConfigError("a drag must name an instance")
             row, place = divmod(index, len(bodies))
             if fields["phase"] == "start":
-                self._inbox.put((self, "grab"), lambda: self._grab(tab, row, bodies[place], start))
+                self._queue.put((self, "grab"), lambda: self._grab(tab, row, bodies[place], start))
             goal = None if fields["phase"] == "end" else end
-            self._inbox.put((self, "move"), lambda: self._move(goal))
+            self._queue.put((self, "move"), lambda: self._move(goal))
             return False
 
         self._server.on_drag(handle, receive)
 
     def _grab(self, tab: int, row: int, body: int, point: Floats) -> None:
-        frame, self._grip = self._frame(), None
+        frame, self._drag = self._frame(), None
         if row < len(frame.envs) and self._simulation.model.body.last_dof[body] >= 0:
             arm = point - self._canvas.root.position - frame.body_pos[row, body]
             local = quats_rotate(frame.body_quat[row, body] * (1, -1, -1, -1), arm)
             # Were this to move with a view that follows the body, the pointer would run away.
             offset = frame.offsets[row] + self._canvas.root.position
-            self._grip = _Grip(tab, frame.envs[[row]], int(body), offset, local, point - offset)
+            self._drag = _Drag(tab, frame.envs[[row]], int(body), offset, local, point - offset)
 
     def _move(self, goal: Floats | None) -> None:
         if goal is None:
-            self._grip = None
-        elif self._grip:
-            self._grip.goal = goal - self._grip.offset
+            self._drag = None
+        elif self._drag:
+            self._drag.goal = goal - self._drag.offset

@@ -21,7 +21,7 @@ MOST_SLIDERS = 200  # of each kind
 _NO_LINK = "(none)"
 
 
-class Steering:
+class Teleop:
     """Its commands go to every environment that is shown."""
 
     def __init__(
@@ -45,14 +45,17 @@ class Steering:
     def follow(self, frame: Frame) -> None:
         """Until it is dragged, the target sits on its link."""
         if self._links and (link := self._links.get(self._choice.value)) and not self._is_held:
-            pos, quat = frame.body_pos[frame.lead, link.idx], frame.body_quat[frame.lead, link.idx]
+            pos, quat = (
+                frame.body_pos[frame.selected, link.idx],
+                frame.body_quat[frame.selected, link.idx],
+            )
             if np.abs(pos).max() < 1e6 and np.isfinite(quat).all():
                 self._target.pos, self._target.quat = pos, quat
 
     def refresh(self, frame: Frame) -> None:
         """A joint's slider shows its target if it has one, and otherwise its position."""
         qpos, ctrl, command, target = (
-            np.nan_to_num(frame.read(field)[frame.lead, :, 0]).clip(-1e30, 1e30)
+            np.nan_to_num(frame.read(field)[frame.selected, :, 0]).clip(-1e30, 1e30)
             for field in (Data.qpos, Data.ctrl, Data.command, Data.command_target)
         )
         for dof, slider in self._joints.items():

@@ -14,7 +14,7 @@ from lavender_taichi.core.validation import describe
 FARTHEST = 1e6  # metres, of a point
 
 
-class Inbox:
+class CommandQueue:
     """It keeps only the newest command under each key, so no page can fill it."""
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""What one picture holds: where each figure is, whether it is in sight, and in how much detail."""
+"""What one picture holds: where each drawable is, whether it is in sight, and its detail."""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
 from lavender_taichi.core.columns import Floats
-from lavender_taichi.render.gl.figures import Detail, Figure
+from lavender_taichi.render.gl.drawables import Detail, Drawable
 from lavender_taichi.render.view import View
 from lavender_taichi.render.visuals.shapes import PLANE_REACH
 from lavender_taichi.spec.parts import vector
@@ -18,7 +18,7 @@ _FARTHEST_GROUND = 1e4  # beyond this, float32 cannot keep an endless plane flat
 
 
 class Placed(NamedTuple):
-    figure: Figure
+    drawable: Drawable
     pose: Floats  # (4, 4), in the world's axes, from the camera
     detail: Detail
     paint: Floats  # a colour, and 1 if it counts
@@ -33,18 +33,18 @@ def rotations(quats: Floats) -> Floats:
     return matrices.reshape(*quats.shape[:-1], 3, 3)
 
 
-class Stage:
-    """All pictures of a view at once. Arrays have a row per environment, a column per figure."""
+class DrawList:
+    """All pictures of a view at once. Arrays have a row per environment, a column per drawable."""
 
-    def __init__(self, figures: Sequence[Figure], view: View) -> None:
-        self.figures, self.view, shown = figures, view, view.shown
-        bodies = [figure.body for figure in figures]
-        frames = np.reshape([figure.frame for figure in figures], (-1, 4, 4))
+    def __init__(self, drawables: Sequence[Drawable], view: View) -> None:
+        self.drawables, self.view, shown = drawables, view, view.shown
+        bodies = [drawable.body for drawable in drawables]
+        frames = np.reshape([drawable.frame for drawable in drawables], (-1, 4, 4))
         self.cameras = rotations(view.camera_quat)
         self.body_axes = rotations(shown.body_quat)
-        self.is_ground = np.array([figure.is_ground for figure in figures], bool)
-        self._is_plane = is_plane = np.array([figure.is_plane for figure in figures], bool)
-        poses = np.zeros((len(shown), len(figures), 4, 4))
+        self.is_ground = np.array([drawable.is_ground for drawable in drawables], bool)
+        self._is_plane = is_plane = np.array([drawable.is_plane for drawable in drawables], bool)
+        poses = np.zeros((len(shown), len(drawables), 4, 4))
         poses[..., :3, :3], poses[..., 3, 3] = self.body_axes[:, bodies], 1
         poses[..., :3, 3] = shown.body_pos[:, bodies] - view.camera_pos[:, None]
         self.present = ~shown.body_absent[:, bodies] & np.isfinite(poses).all(axis=(2, 3))
@@ -55,13 +55,13 @@ class Stage:
         self.paints = np.dstack([shown.body_color, shown.body_painted])[:, bodies].astype(float)
         self.paints[self.paints[..., 3] == 0] = 0
 
-        middles = np.reshape([(*figure.centre, 1) for figure in figures], (-1, 4))
+        middles = np.reshape([(*drawable.centre, 1) for drawable in drawables], (-1, 4))
         self.centres = np.einsum("efij,fj->efi", self.poses[..., :3, :], middles)
         self._growth = np.ones(self.present.shape)
         self._resized = np.zeros(self.present.shape, bool)
-        self.radii = np.tile([figure.radius for figure in figures], (len(shown), 1))
-        for column, figure in enumerate(figures):
-            self._note_sizes(column, figure)
+        self.radii = np.tile([drawable.radius for drawable in drawables], (len(shown), 1))
+        for column, drawable in enumerate(drawables):
+            self._note_sizes(column, drawable)
         self.ranges = np.linalg.norm(self.centres, axis=2)
         self.in_sight = self.present & (is_plane | self._in_frustum())
 
@@ -71,18 +71,18 @@ class Stage:
     def placed(
         self, image: int, chosen: NDArray[np.bool_], *, exact: bool = False
     ) -> Iterator[Placed]:
-        """The `chosen` figures of a picture, nearest first and the ground last."""
+        """The `chosen` drawables of a picture, nearest first and the ground last."""
         envs, (segments, cells) = self.envs(image), self._exact if exact else self._sufficient
         rows, columns = np.nonzero(chosen[envs])
         rows += envs.start
         order = np.lexsort([self.ranges[rows, columns], self.is_ground[columns]])
         for at in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
-            figure, sizes = self.figures[at[1]], None
+            drawable, sizes = self.drawables[at[1]], None
             if self._resized[at]:
                 own = self.view.shown.geom_size[at[0]]
-                sizes = tuple(vector(own[geom.collider]) for geom in figure.resizable)
+                sizes = tuple(vector(own[geom.collider]) for geom in drawable.resizable)
             detail = Detail(int(segments[at]), float(cells[at]), sizes)
-            yield Placed(figure, self.poses[at], detail, self.paints[at])
+            yield Placed(drawable, self.poses[at], detail, self.paints[at])
 
     def projection(self, image: int) -> Floats:
         """Upside down, so that GL's first row is the image's top."""
@@ -107,12 +107,12 @@ class Stage:
 
     def spread_out(self, plane: Placed, reach: float) -> tuple[Floats, Floats]:
         """The pose that spreads an endless plane round the camera, and its `uv_stretch`."""
-        is_endless = np.less_equal(plane.figure.geoms[0].spec.size[:2], 0)
+        is_endless = np.less_equal(plane.drawable.geoms[0].spec.size[:2], 0)
         scale = np.where(is_endless, min(reach * self._spread, _FARTHEST_GROUND) / PLANE_REACH, 1)
         shift = np.where(is_endless, -plane.pose[:3, 3] @ plane.pose[:3, :2], 0)
         move = np.diag([*scale, 1, 1])
         move[:2, 3] = shift
-        uv_shift = (shift * plane.figure.uv_per_metre + (1 - scale) / 2) % 1
+        uv_shift = (shift * plane.drawable.uv_per_metre + (1 - scale) / 2) % 1
         return plane.pose @ move, np.concatenate([scale, uv_shift])
 
     def _near(self, image: int) -> float:
@@ -124,8 +124,8 @@ class Stage:
         nearest = ranges[self.in_sight[envs]].min(initial=lens.far) / self._spread
         return max(lens.near, float(nearest) / 2)
 
-    def _note_sizes(self, column: int, figure: Figure) -> None:
-        for geom in figure.resizable:
+    def _note_sizes(self, column: int, drawable: Drawable) -> None:
+        for geom in drawable.resizable:
             sizes = self.view.shown.geom_size[:, geom.collider]
             used = sizes.any(axis=0)
             sizes, written = sizes[:, used], np.array(geom.spec.size)[used]
@@ -165,7 +165,7 @@ class Stage:
         lens = self.view.lens
         pixels = np.maximum(self.ranges - self.radii, lens.near) / max(lens.fx, lens.fy)
         segments, cells = np.zeros((2, *pixels.shape))
-        for column, figure in enumerate(self.figures):
+        for column, drawable in enumerate(self.drawables):
             at = np.s_[:, column]
-            segments[at], cells[at] = figure.details(pixels[at], self._growth[at], exact=exact)
+            segments[at], cells[at] = drawable.details(pixels[at], self._growth[at], exact=exact)
         return segments, cells
