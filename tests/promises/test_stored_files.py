@@ -44,6 +44,9 @@ def test_a_snapshot():
     assert_holds(scene, BUSY)
     assert scene.get_time() == pytest.approx(0.15)
     assert scene.get_link("arm").get_mass() == pytest.approx([1.45544253, 0.90468007])
+    scene.set_ctrl([1])
+    scene.step()  # the delayed controls that were stored still come first, whatever the solver
+    assert scene.get_act()[:, 0] == pytest.approx([0.137632, 0.2755], abs=1e-5)
     scene.step(10)
     assert not scene.get_status().any()
 
