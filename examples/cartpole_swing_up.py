@@ -35,6 +35,7 @@ def main() -> None:
         plans = np.clip(plan + rng.normal(0, NOISE, (PLANS, KNOTS)) @ smooth, -1, 1)
         states = planner.rollout(plans[..., None], qpos=world.get_qpos(), qvel=world.get_qvel())
         costs = cost(states["qpos"], states["qvel"])
+        costs[states["status"] != 0] = np.inf  # a plan that blew up stands still, which is cheap
         plan = np.average(plans, axis=0, weights=np.exp((costs.min() - costs) / TEMPERATURE))
         world.set_ctrl(plan[:1])
         world.step()

@@ -200,8 +200,15 @@ class Simulation:
         self._write_runs(self._cold_start, envs)
 
     def restart(self) -> None:
-        """Forget how the present state came about: faults, warm starts, delays and filters."""
-        self._before_change()
+        """Forget how the present state came about: faults, warm starts, delays and filters.
+
+        The time goes on, though the substeps are counted from 0 again.
+        """
+        start, ticks = self.fetch(Data.start_time), self.fetch(Data.ticks)
+        step = 0 * start + self.model.physics.timestep  # in its precision, and on its device
+        self.write(
+            Data.start_time, start + step * ticks[:, :1] + step * ticks[:, 1:] * TICKS_PER_WORD
+        )
         self._write_runs(self._restart, None)
 
     def reset(self, envs: Ints | None, keyframe: Keyframe | None) -> None:

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Array, Indices
 from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.locking import synchronized
 from lavender_taichi.core.progress import Progress
 from lavender_taichi.core.validation import describe
 from lavender_taichi.engine.state.snapshot import Snapshot
@@ -15,11 +18,14 @@ from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.runtime.commands import Commands
 from lavender_taichi.runtime.observation import Observation, readers_of
 from lavender_taichi.scene import Scene
-from lavender_taichi.scene.selection import Array, Indices
+from lavender_taichi.scene.description.description import SceneSettings
+from lavender_taichi.scene.internals import internals
+from lavender_taichi.scene.scene import unbuilt_copy
 
 _MOST_SUBSTEPS = 100_000
 
 
+@synchronized
 class CodeSceneEnv:
     """It builds the scene, whose handles then work on its environments until it is closed.
 
@@ -41,24 +47,9 @@ class CodeSceneEnv:
         """
         if not isinstance(scene, Scene):
             raise ConfigError(f"CodeSceneEnv takes a Scene, got {describe(scene)}")
-        step = _divide(scene, control_dt, max_substep)
-        world, own_step = scene._world, (scene.dt, scene._substeps)
-        fits = step == own_step and n_envs in (None, world.n_envs)
-        self._scene = scene = scene._twin() if world.in_env or (world.built and not fits) else scene
-        self._world = scene._world
-        self._given = None if self._world.built else scene._step_settings
-        if self._given:
-            try:
-                if step != own_step:
-                    scene._set_step(*step)
-                scene.build(0 if n_envs is None else n_envs, progress=progress)
-            except BaseException:
-                scene._step_settings = self._given
-                raise
-        self._world.in_env, self._closed = True, False
-        self._commands, self._readers = Commands(scene), readers_of(scene)
-        self.control_dt, self.substeps = step
-        self.n_envs = scene.n_envs
+        internals(scene).world.lock.call(
+            self._open, scene, control_dt, n_envs, max_substep, progress
+        )
 
     def __enter__(self) -> "CodeSceneEnv":
         return self
@@ -101,7 +92,9 @@ class CodeSceneEnv:
         target in the `mode`, by default its position. A joint also takes a mapping with any of
         `position`, `velocity`, `effort`, `kp` and `kd`.
         """
-        for write in self._commands.check(commands, mode, self.scene._world.select(envs_idx)):
+        for write in self._commands.check(
+            commands, mode, internals(self.scene).world.select(envs_idx)
+        ):
             write()
 
     def step(
@@ -117,9 +110,8 @@ class CodeSceneEnv:
         return self.observe(), reward, terminated, truncated, self._info()
 
     def observe(self) -> Observation:
-        world, simulation, n_envs = self._world, self.scene._world.simulation, self.n_envs
-        parts = self._count_parts()
-        moment, studio, staging = simulation.history.now(), world.studio, world.studio.staging
+        """A mapping by kind, name and quantity. It shows this instant, whenever it is read."""
+        parts, read_frozen = self._count_parts(), internals(self.scene).world.freeze()
 
         def read(reader: Callable[[], Any]) -> Any:
             if self._closed and self._count_parts() != parts:  # its handles have other rows now
@@ -127,21 +119,9 @@ class CodeSceneEnv:
                     "parts were added to the scene after this observation was made; keep "
                     "copy.deepcopy(observation) from before that"
                 )
-            # The world has another simulation, or none, if this one has been closed.
-            present = world.built, world.n_envs, world.staged, studio.staging
-            world.built, world.n_envs, world.staged, studio.staging = (
-                simulation,
-                n_envs,
-                studio,
-                staging,
-            )
-            try:
-                with simulation.at(moment):
-                    return reader()
-            finally:
-                world.built, world.n_envs, world.staged, studio.staging = present
+            return read_frozen(reader)
 
-        return Observation(self._readers, read)
+        return Observation(self._readers, partial(self._lock.call, read))
 
     def render_camera(self, name: str, envs_idx: Indices = None) -> Array:
         """The RGB image of a `camera_sensor` or an MJCF camera. `scene.get_camera` gives more."""
@@ -149,9 +129,11 @@ class CodeSceneEnv:
         return image
 
     def snapshot(self, envs_idx: Indices = None) -> Snapshot:
+        """As `Scene.snapshot`."""
         return self.scene.snapshot(envs_idx)
 
     def restore(self, snapshot: Snapshot | bytes, envs_idx: Indices = None) -> Observation:
+        """As `Scene.restore`. The observation is of all environments."""
         self.scene.restore(snapshot, envs_idx)
         return self.observe()
 
@@ -161,22 +143,54 @@ class CodeSceneEnv:
             self._closed, self._world.in_env = True, False
             if self._given:
                 self._world.release()
-                self._scene._step_settings = self._given
+                self._description.settings = self._given
+
+    def _open(
+        self,
+        scene: Scene,
+        dt: float | None,
+        n_envs: int | None,
+        longest: float | None,
+        progress: Progress | None,
+    ) -> None:
+        world, settings = internals(scene).world, internals(scene).description.settings
+        step, own_step = _divide(settings, dt, longest), (settings.dt, settings.substeps)
+        fits = step == own_step and n_envs in (None, world.n_envs)
+        if world.in_env or (world.built and not fits):
+            scene = unbuilt_copy(scene)
+        self._scene, self._description = scene, internals(scene).description
+        self._world = world = internals(scene).world
+        self._given, self._lock = None if world.built else settings, world.lock
+        if self._given:
+            try:
+                self._description.settings = (
+                    settings if step == own_step else settings.with_step(*step)
+                )
+                scene.build(0 if n_envs is None else n_envs, progress=progress)
+            except BaseException:
+                self._description.settings = settings
+                raise
+        world.in_env, self._closed = True, False
+        self._commands, self._readers = Commands(scene), readers_of(scene)
+        self.control_dt, self.substeps = step
+        self.n_envs = scene.n_envs
 
     def _count_parts(self) -> int:
-        blueprint = self._scene._description.blueprint
+        blueprint = self._description.blueprint
         return len(blueprint.entities) + len(blueprint.declarations)
 
     def _info(self) -> dict[str, Any]:
         return {"status": self._world.get(Data.status, None)[..., 0]}
 
 
-def _divide(scene: Scene, control_dt: float | None, longest: float | None) -> tuple[float, int]:
+def _divide(
+    scene: SceneSettings, control_dt: float | None, longest: float | None
+) -> tuple[float, int]:
     for name, given in (("control_dt", control_dt), ("max_substep", longest)):
         if given is not None and not (isinstance(given, Real) and 0 < given < math.inf):
             raise ConfigError(f"{name} must be seconds above 0, got {describe(given)}")
     dt = float(control_dt or scene.dt)
-    substeps = dt / (longest or scene.dt / scene._substeps) * (1 - 1e-9)
+    substeps = dt / (longest or scene.dt / scene.substeps) * (1 - 1e-9)
     if substeps > _MOST_SUBSTEPS:
         raise ConfigError(
             f"a control_dt of {dt:g} s would take more than {_MOST_SUBSTEPS:,} substeps; shorten "

@@ -13,6 +13,7 @@ from lavender_taichi.core.validation import describe, suggest
 from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.kernels.language import HUGE
 from lavender_taichi.scene import Actuator, Joint, Scene
+from lavender_taichi.scene.internals import dofs_of, entry_of, internals
 from lavender_taichi.scene.selection import Selection, at_least
 
 Write = Callable[[], None]
@@ -24,9 +25,10 @@ _IS_ACTUATOR = "is an actuator, which takes a plain number and no mode"
 
 class Commands:
     def __init__(self, scene: Scene) -> None:
-        self._scene, self._world, model = scene, scene._world, scene._world.model
-        self._actuators: dict[str, Actuator] = scene._named("actuator")
-        self._joints: dict[str, Joint] = scene._named("joint")
+        self._scene, self._world = scene, internals(scene).world
+        model = self._world.model
+        self._actuators: dict[str, Actuator] = internals(scene).named("actuator")
+        self._joints: dict[str, Joint] = internals(scene).named("joint")
         scalar = {
             name: int(model.joint.dof_start[joint.idx])
             for name, joint in self._joints.items()
@@ -61,7 +63,7 @@ class Commands:
 
     def _by_name(self, key: Any, given: Any, mode: str | None, selection: Selection) -> Write:
         """A name that both have means the actuator, unless a mode is stated."""
-        part = self._find(key, of_joint=mode is not None or isinstance(given, Mapping))
+        part = self.find(key, of_joint=mode is not None or isinstance(given, Mapping))
         if isinstance(part, Actuator):
             ctrl = selection.column(f"the control of {part.name!r}", given)
             return partial(self._world.set_ctrl, ctrl, selection, np.array([part.idx], np.int32))
@@ -71,7 +73,7 @@ class Commands:
             raise ConfigError(f"the command for {part.name!r} has the key {wrong!r}; {advice}")
         if not parts.keys() & MODES.keys():
             raise ConfigError(f"the command for {part.name!r} needs a position, velocity or effort")
-        dofs = np.array(part._dofs, np.int32)
+        dofs = np.array(dofs_of(part), np.int32)
         values = {name: _numbers(part, name, parts[name], selection) for name in parts}
         if len(values) == 1:
             ((name, targets),) = values.items()
@@ -87,11 +89,12 @@ class Commands:
         law = [values.get(name) for name in _IMPEDANCE]
         return partial(self._world.command_impedance, values["position"], law, selection, dofs)
 
-    def _find(self, key: Any, of_joint: bool) -> Actuator | Joint:
+    def find(self, key: Any, of_joint: bool) -> Actuator | Joint:
+        """What a key of a mapping of commands means."""
         if of_joint and isinstance(key, Actuator):
             raise ConfigError(f"{key.name!r} {_IS_ACTUATOR}")
         if isinstance(key, Actuator | Joint):
-            key, of_joint = key._entry.reference, isinstance(key, Joint)
+            key, of_joint = entry_of(key).reference, isinstance(key, Joint)
         finders: list[Callable[[str], Actuator | Joint]] = [self._scene.get_joint]
         if not of_joint:
             finders.insert(0, self._scene.get_actuator)
@@ -111,6 +114,8 @@ class Commands:
         advice = suggest(key, names) if names else "the scene has none"
         raise ModelError(f"there is no joint or actuator named {describe(key)}; {advice}")
 
+    _find = find  # its former name
+
     def _require_gain(self, joint: Joint, mode: str, dofs: Ints) -> None:
         if mode == "effort":
             return
@@ -125,6 +130,6 @@ class Commands:
 
 def _numbers(joint: Joint, name: str, given: Any, selection: Selection) -> Floats:
     label, least = f"the {name} of {joint.name!r}", 0 if name in ("kp", "kd") else -HUGE
-    if len(joint._dofs) == 1:
+    if len(dofs_of(joint)) == 1:
         return selection.column(label, given, least)
-    return at_least(least, label, selection.take(label, given, len(joint._dofs)))
+    return at_least(least, label, selection.take(label, given, len(dofs_of(joint))))

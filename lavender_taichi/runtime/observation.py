@@ -1,7 +1,6 @@
 """A mapping by kind, name and quantity, whose arrays are fetched only when they are read."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,7 +9,7 @@ from lavender_taichi.core.errors import ModelError
 from lavender_taichi.core.validation import suggest
 from lavender_taichi.render.view import Outputs
 from lavender_taichi.scene import Camera, Joint, Link, Scene, Site
-from lavender_taichi.scene.handles.sensor_reading import read_quantity
+from lavender_taichi.scene.internals import internals, reader_of
 
 Readers: TypeAlias = Mapping[str, "Readers | Callable[[], Any]"]
 
@@ -56,7 +55,7 @@ class Observation(Mapping[str, Any]):
 
 def readers_of(scene: Scene) -> Readers:
     def each(kind: Any, quantities: Callable[[Any], Readers]) -> Readers:
-        return {name: quantities(part) for name, part in scene._named(kind).items()}
+        return {name: quantities(part) for name, part in internals(scene).named(kind).items()}
 
     return {
         "time": scene.get_time,
@@ -64,11 +63,10 @@ def readers_of(scene: Scene) -> Readers:
         "sites": each("site", _of_frame),
         "joints": each("joint", _of_joint),
         "actuators": each("actuator", lambda a: {"control": a.get_ctrl, "force": a.get_force}),
-        "sensors": each(
-            "sensor", lambda s: {q: partial(read_quantity, s, q) for q in s.quantities}
-        ),
+        "sensors": each("sensor", lambda s: {q: reader_of(s, q) for q in s.quantities}),
         "cameras": {
-            name: _of_camera(scene, each) for name, each in scene._camera_sensors().items()
+            name: _of_camera(scene, each)
+            for name, each in internals(scene).camera_sensors().items()
         },
         "contacts": scene.get_contacts,
     }
@@ -85,10 +83,10 @@ def _of_frame(frame: Link | Site) -> Readers:
 
 def _of_camera(scene: Scene, camera: Camera) -> Readers:
     def intrinsics() -> Any:
-        selection = scene._world.select(None)
+        selection = internals(scene).world.select(None)
         return selection.give(np.tile(camera.intrinsics, (selection.count, 1, 1)))
 
-    images = {quantity: partial(camera._read, quantity) for quantity in Outputs._fields}
+    images = {quantity: reader_of(camera, quantity) for quantity in Outputs._fields}
     return images | {"intrinsics": intrinsics, "extrinsics": lambda: camera.extrinsics}
 
 

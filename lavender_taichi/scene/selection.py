@@ -25,7 +25,7 @@ class Selection:
 
     n_envs: int
     envs: Ints | None  # None for all
-    runtime: Runtime
+    runtime: Runtime | None = None  # None only checks inputs, before any backend has started
 
     @staticmethod
     def of(n_envs: int, envs_idx: Indices, runtime: Runtime) -> "Selection":
@@ -66,11 +66,14 @@ class Selection:
 
     def pass_on(self, name: str, given: Any, *shape: int) -> Any:
         """As `take`, but a tensor on the simulation's GPU stays there, and is checked there."""
-        if not (self.runtime.shares_tensors and is_on_gpu(given) and given.is_floating_point()):
+        runtime = self.runtime
+        if not (
+            runtime and runtime.shares_tensors and is_on_gpu(given) and given.is_floating_point()
+        ):
             return self.take(name, given, *shape)
         self._require_shape(name, given, shape)
         return given.detach().to(
-            "cuda:0", getattr(sys.modules["torch"], self.runtime.dtype(Kind.REAL).name)
+            "cuda:0", getattr(sys.modules["torch"], runtime.dtype(Kind.REAL).name)
         )
 
     def column(self, name: str, given: Any, least: float = -HUGE) -> Floats:
@@ -84,7 +87,7 @@ class Selection:
     def give(self, values: Array, *shape: int) -> Array:
         """A result with a row for each environment, as the caller is to get it."""
         shaped = values.reshape(self.count, *shape) if shape else values
-        if self.runtime.torch and isinstance(shaped, np.ndarray):
+        if self.runtime and self.runtime.torch and isinstance(shaped, np.ndarray):
             device = "cuda:0" if self.runtime.shares_tensors else "cpu"
             shaped = sys.modules["torch"].from_numpy(shaped).to(device)
         return shaped if self.n_envs else shaped[0, ...]
@@ -127,10 +130,12 @@ def at_most(most: float, name: str, values: Floats) -> Floats:
 
 
 def unit_quats(name: str, quats: Floats) -> Floats:
-    if is_on_gpu(quats):  # a quaternion of zeros becomes NaN, and so flags its environment
-        tensor: Any = quats
-        return tensor / tensor.norm(dim=-1, keepdim=True)  # type: ignore[no-any-return]
-    unit: Floats = quats / require_rotations(name, quats)
+    """On a GPU a quaternion of zeros becomes NaN, and so flags its environment."""
+    on_gpu = is_on_gpu(quats)
+    lengths = (
+        (quats * quats).sum(-1)[..., None] ** 0.5 if on_gpu else require_rotations(name, quats)
+    )
+    unit: Floats = quats / lengths
     return unit
 
 

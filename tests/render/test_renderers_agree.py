@@ -9,7 +9,7 @@ from scenes import FRANKA
 
 import lavender_taichi as lt
 from lavender_taichi.render import gl
-from lavender_taichi.scene.cameras import studio as camera_studio
+from lavender_taichi.scene.cameras import visualizer
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_auto_casts_rays_for_small_images(side, chosen):
 
 def test_without_gl_auto_casts_rays_and_says_so_once(monkeypatch):
     monkeypatch.setattr(gl, "unavailable", lambda: "there is no libEGL")
-    camera_studio._note_once.cache_clear()
+    visualizer._note_once.cache_clear()
     scene, _ = ball_scene(renderer="auto")
     scene.build()
     camera = scene.add_camera((301, 301), **FROM_ABOVE)

@@ -5,6 +5,7 @@ import pytest
 from busy_scene import busy_scene, stir
 
 from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.scene.internals import internals
 
 CHANGES = [
     lambda scene, envs, rng: scene.reset(envs),
@@ -18,7 +19,7 @@ READINGS = [
     lambda scene: scene.get_link("hand").get_pos(),
     lambda scene: scene.get_link("hand").get_vel(),
     lambda scene: scene.get_sensor("fan").read()["distance"],
-    lambda scene: scene._world.simulation.read(Data.energy),
+    lambda scene: internals(scene).world.simulation.read(Data.energy),
 ]
 
 
@@ -35,7 +36,7 @@ def test_readings_are_those_of_a_scene_that_measures_everything():
 @pytest.mark.parametrize("n_envs", [1, 16, 35])
 def test_columns_are_a_copy_of_the_rows(n_envs):
     scene = stir(busy_scene(n_envs))
-    simulation, qpos = scene._world.simulation, scene.get_qpos()
+    simulation, qpos = internals(scene).world.simulation, scene.get_qpos()
     slots = np.array(simulation.layout.slots(Data.qpos))[[5, 0]]
     whole, some = simulation.read_columns(Data.qpos), simulation.read_columns(Data.qpos, slots)
     scene.step()

@@ -17,6 +17,7 @@ from lavender_taichi.engine.pipeline.layout import LASTING
 from lavender_taichi.engine.state.snapshot import contents
 from lavender_taichi.kernels.data.field import Arena, Role
 from lavender_taichi.kernels.data.fields import FIELDS, Data
+from lavender_taichi.scene.internals import internals
 
 HERE = Path(__file__).parent
 
@@ -122,7 +123,7 @@ def test_a_seeded_reset_gives_a_new_environment_with_the_same_parameters():
     for scene in (used, new):
         scene.reset(seed=9)
     assert used.snapshot().to_bytes() == new.snapshot().to_bytes()
-    lt.init(backend=used._world.simulation.runtime.backend, seed=9)
+    lt.init(backend=internals(used).world.simulation.runtime.backend, seed=9)
     used, new, alone = busy_scene(3), busy_scene(3), busy_scene(1)
     used.set_ctrl([0.3])
     trace(used, 7)
@@ -152,7 +153,7 @@ def test_a_bad_seed_is_refused(seed):
 def test_every_field_of_the_table_is_restored_and_reset_or_else_means_nothing():
     """A new field that matters must have a role that lasts, and then needs no other code."""
     scene, expected = stir(busy_scene(2)), stir(busy_scene(2))
-    simulation, snapshot = scene._world.simulation, scene.snapshot()
+    simulation, snapshot = internals(scene).world.simulation, scene.snapshot()
     own = [f for f in FIELDS if f.arena is Arena.ENVIRONMENT and f.role is not Role.FIXED]
 
     def spoil(fields):
@@ -224,7 +225,7 @@ def test_room_for_contacts_may_differ_while_they_fit():
     stored = stir(busy_scene(1)).snapshot()
     roomy = busy_scene(1, max_contacts=30)
     roomy.restore(stored)
-    assert roomy._world.simulation.read(Data.contact_count) > 4
+    assert internals(roomy).world.simulation.read(Data.contact_count) > 4
     with pytest.raises(lt.SnapshotError, match="max_contacts"):
         busy_scene(1, max_contacts=4).restore(stored)
 

@@ -6,6 +6,8 @@ import pytest
 
 import lavender_taichi as lt
 from lavender_taichi.engine.pipeline.schedule import KERNELS
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.scene.internals import internals
 
 SPRINGY = """
 <option><flag energy="enable"/></option>
@@ -98,10 +100,13 @@ def test_traces_count_what_the_step_did_and_change_nothing():
 def test_a_first_contact_has_no_warm_start_and_no_trace_runs_when_off():
     scene, _ = tabletop()
     scene.set_tracing()
-    scene._world.simulation.step(1)
+    internals(scene).world.simulation.step(1)
     assert scene.get_solver_trace()["warm_start_hits"].tolist() == [0, 0]
     scene.set_tracing(False)
-    assert not [name for name in scene._world.simulation._last_substep if "trace" in name]
+    simulation = internals(scene).world.simulation
+    simulation.write(Data.traced_counts, [-1] * 4)
+    scene.step()
+    assert (simulation.read(Data.traced_counts) == -1).all()
     with pytest.raises(lt.ConfigError, match="set_tracing"):
         scene.get_pipeline_trace()
 

@@ -6,6 +6,7 @@ import pytest
 
 import lavender_taichi as lt
 from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.scene.internals import internals
 
 LINKAGE = """
 <option gravity="{gravity}"/>
@@ -66,7 +67,7 @@ def test_changed_dynamics_are_mujocos_for_the_changed_file(model_file):
 
 
 def test_inverse_weights_follow_the_masses(model_file):
-    simulation = changed_linkage(model_file, 2, [1])._world.simulation
+    simulation = internals(changed_linkage(model_file, 2, [1])).world.simulation
     written = lt.Scene.from_file(model_file(LINKAGE.format(**SECOND)))
     written.build()
     for field in (
@@ -75,7 +76,7 @@ def test_inverse_weights_follow_the_masses(model_file):
         Data.row_invweight,
         Data.servo_invweight,
     ):
-        expected = written._world.simulation.read(field)[0]
+        expected = internals(written).world.simulation.read(field)[0]
         assert simulation.read(field)[1] == pytest.approx(expected, rel=1e-4)
         assert simulation.read(field)[0] != pytest.approx(expected, rel=1e-2)
 

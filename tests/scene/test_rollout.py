@@ -37,6 +37,7 @@ def test_a_rollout_is_a_loop_of_steps(n_envs, make):
     for steps in (7, 20, 0, 3):
         controls = rng.normal(size=(*batch, steps, 2))
         states = rolled.rollout(controls)
+        assert_array_equal(states.pop("status"), np.zeros(batch, int), strict=False)
         assert [s.shape for s in states.values()] == [(*batch, steps, n) for n in (8, 7, 1)]
         for step in range(steps):
             stepped.set_ctrl(controls[..., step, :])
@@ -52,6 +53,35 @@ def test_a_broadcast_start_forgets_the_past(make):
     first = scene.rollout(controls, **start)["qpos"]
     assert_array_equal(first, first[[0, 0, 0]])
     assert_array_equal(scene.rollout(controls, **start)["qpos"], first)
+
+
+@pytest.mark.filterwarnings("ignore:environment 1 blew up")
+def test_a_row_that_diverged_is_reported_and_then_starts_afresh(make):
+    scene, controls = make(3), np.random.default_rng(2).normal(size=(10, 2))
+    start = {"qpos": [0, 0, 0.1, 1, 0, 0, 0, 0.2], "qvel": np.ones(7), "act": [0.5]}
+    wild = start | {"qvel": np.ones((3, 7)) * [[1], [1e14], [1]]}
+    assert scene.rollout(controls, **wild)["status"].tolist() == [0, lt.Status.DIVERGED, 0]
+    assert scene.rollout(controls)["status"].tolist() == [0, lt.Status.DIVERGED, 0]
+    again, fresh = (each.rollout(controls, **start) for each in (scene, make(3)))
+    for name, values in fresh.items():
+        assert_array_equal(again[name], values)
+    assert scene.get_time()[0] == pytest.approx(0.3)
+
+
+def test_a_given_start_empties_a_delay_line():
+    scene = lt.Scene(up="z")
+    slide = scene.prismatic("slide", None, scene.sphere("ball", 0.1))
+    scene.actuator("motor", slide, mode="effort", delay=0.03)
+    scene.build()
+    first, _, again = (scene.rollout([[u]] * 5, qpos=[0], qvel=[0])["qvel"] for u in (1, -9, 1))
+    assert_array_equal(again, first)
+
+
+def test_a_rollout_that_cannot_fit_says_so(make):
+    scene = make(3)
+    with pytest.raises(lt.ShapeError, match=r"1,000,000,000 steps would record 201\.2 GiB"):
+        scene.rollout(np.broadcast_to(0.0, (10**9, 2)), qvel=np.ones(7))
+    assert not scene.get_qvel().any()
 
 
 @pytest.mark.parametrize(

@@ -53,10 +53,10 @@ def cold_start_of(layout: Layout) -> list[Run]:
 
 
 def restart_of(layout: Layout) -> list[Run]:
-    """A reset of all but the time, the state proper and what users have commanded."""
+    """A reset of all but `start_time`, the state proper and what users have commanded."""
     writes = _Writes(layout, Role.STATE, Role.WARM_START)
     for field in (
-        *(Data.start_time, Data.ticks, Data.qpos, Data.qvel, Data.act, Data.ctrl),
+        *(Data.start_time, Data.qpos, Data.qvel, Data.act, Data.ctrl),
         *(Data.command, Data.command_target, Data.command_impedance),
         *(Data.external_wrench, Data.any_external),
     ):

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Array
 from lavender_taichi.core.columns import Ints
 from lavender_taichi.engine.plan.pairs import contact_axes
 from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import Plan
 from lavender_taichi.model.tables import EntityRows
-from lavender_taichi.scene.selection import Array
 
 
 def dense_entries(plan: Plan, dofs: range) -> Ints:

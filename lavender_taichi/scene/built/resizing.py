@@ -13,7 +13,6 @@ from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.scene.selection import Array, Selection, at_least, at_most
 
-ARGUMENTS = PRIMITIVES
 _LEAST_SIZE = 1e-6
 LONGEST = 1e7  # metres: with the greatest mass, an inertia stays finite in single precision
 

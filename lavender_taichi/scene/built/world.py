@@ -1,43 +1,82 @@
 """What a scene and its handles share: the simulation, once it is built."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Array, Indices
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.locking import FairLock
 from lavender_taichi.engine.simulation import Rows, Simulation, is_on_gpu
 from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.model.tables import Model
-from lavender_taichi.scene.built.watchers import Watcher
-from lavender_taichi.scene.cameras.studio import Studio
-from lavender_taichi.scene.selection import Array, Indices, Selection, at_least, require_rotations
+from lavender_taichi.scene.cameras.visualizer import Visualizer
+from lavender_taichi.scene.selection import Selection, at_least, require_rotations
 
 _NOT_BUILT = "the scene is not built yet: call scene.build(n_envs=...) first"
 
 
+class Watcher(Protocol):
+    """What wants a say in a scene's steps, such as a viewer or a replay."""
+
+    def close(self) -> None:
+        """It must then leave the scene's `watchers`."""
+
+    def _around_steps(self, wanted: int, step: Callable[[int], int]) -> int:
+        """Call `step` once, for 1 to `wanted` steps. Both return how many were taken."""
+
+
 class World:
+    built: Simulation | None
+
     def __init__(self) -> None:
+        self.lock = FairLock()  # of the scene, its handles and its simulation
         self.in_env = False  # whether a `CodeSceneEnv` is running it
-        self.staged: Studio | None = None
         self.watchers: list[Watcher] = []
         self.viewer: Any = None  # the watcher that is a `Viewer`
+        self._visualizer: Visualizer | None = None
         self.release()
+
+    def start(self, visualizer: Visualizer, n_envs: int) -> None:
+        self.built, self._visualizer, self.n_envs = visualizer.simulation, visualizer, n_envs
 
     def release(self) -> None:
         for watcher in self.watchers.copy():
             watcher.close()
-        if self.staged:
-            self.staged.close()
-        self.built: Simulation | None = None
-        self.staged = None
-        self.n_envs = 0
+        if self._visualizer:
+            self._visualizer.close()
+        self.built, self._visualizer, self.n_envs = None, None, 0
         self.commanded = False  # whether any dof was ever taken from its actuators
         for cached in ("actuated_dofs", "_quaternion_starts"):
             vars(self).pop(cached, None)
+
+    def freeze(self) -> Callable[[Callable[[], Any]], Any]:
+        """Returns a function that calls a getter as of now, even after a change or a `release`."""
+        simulation, visualizer, n_envs = self.simulation, self.visualizer, self.n_envs
+        state, render_state = simulation.history.now(), visualizer.state
+
+        def read(getter: Callable[[], Any]) -> Any:
+            present = self.built, self._visualizer, self.n_envs, visualizer.state
+            try:
+                self.start(visualizer, n_envs)
+                visualizer.state = render_state
+                with simulation.at(state):
+                    return getter()
+            finally:
+                self.built, self._visualizer, self.n_envs, visualizer.state = present
+
+        return read
+
+    def forget(self, envs: Ints | None) -> None:
+        """Their state has jumped, so cameras' frames and the last substep's trace are void."""
+        self.visualizer.forget(envs)
+        if self.simulation.profile:
+            self.simulation.write(Data.traced_counts, np.zeros(4, np.int32), envs)
 
     @property
     def simulation(self) -> Simulation:
@@ -46,10 +85,12 @@ class World:
         return self.built
 
     @property
-    def studio(self) -> Studio:
-        if self.staged is None:
+    def visualizer(self) -> Visualizer:
+        if self._visualizer is None:
             raise ConfigError(_NOT_BUILT)
-        return self.staged
+        return self._visualizer
+
+    studio = visualizer  # its former name
 
     @property
     def model(self) -> Model:
@@ -138,8 +179,11 @@ class World:
 
     def set_qpos(self, qpos: Floats, selection: Selection, rows: range) -> None:
         """Set a run of coordinates that splits no quaternion."""
+        self.check_qpos(qpos, rows)
+        self.simulation.write(Data.qpos, qpos, selection.envs, rows)
+        self.simulation.clear_warm_starts(selection.envs)
+
+    def check_qpos(self, qpos: Floats, rows: range) -> None:
         starts = [start - rows.start for start in self._quaternion_starts if start in rows]
         if starts and not is_on_gpu(qpos):
             require_rotations("qpos", qpos[..., [range(start, start + 4) for start in starts]])
-        self.simulation.write(Data.qpos, qpos, selection.envs, rows)
-        self.simulation.clear_warm_starts(selection.envs)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from lavender_taichi.builder.values import UP_AXES
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ShapeError
-from lavender_taichi.core.transforms import compose, looking_along, quats_multiply, quats_rotate
+from lavender_taichi.core.transforms import compose, looking_along, quat_multiply, quats_rotate
 from lavender_taichi.core.validation import describe
 from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.kernels.data.fields import Data
@@ -80,7 +80,7 @@ class Aim:
 
         frames = _authored(model) if self.mode.startswith("track") else (origins, turns)
         origin, turn = (each[:, self.body] for each in frames)
-        pos, quat = origin + quats_rotate(turn, pos), quats_multiply(turn, quat)
+        pos, quat = origin + quats_rotate(turn, pos), quat_multiply(turn, quat)
         if self.mode.startswith("track"):
             pos = pos + anchor(self.body, origins, turns) - anchor(self.body, *frames)
         elif self.mode.startswith("target"):

@@ -9,19 +9,25 @@ from lavender_taichi.core.errors import ShapeError
 from lavender_taichi.render.view import Images, Lens, Outputs, View
 from lavender_taichi.scene.cameras.setup import Setup
 from lavender_taichi.scene.cameras.signal import Frame, ticks_of
-from lavender_taichi.scene.cameras.studio import Studio
+from lavender_taichi.scene.cameras.visualizer import Visualizer
 
 MOST_PIXELS = 2**28  # of one call
 
 
-def poses(studio: Studio, setup: Setup, envs: Ints, overview: bool) -> tuple[Floats, Floats]:
+def poses(
+    visualizer: Visualizer, setup: Setup, envs: Ints, overview: bool
+) -> tuple[Floats, Floats]:
     """A row for each image. In an overview, a camera on a link is on that of the first shown."""
-    pos, quat = setup.aim.placed(studio.simulation, envs[:1] if overview else envs, studio.up)
+    pos, quat = setup.aim.placed(
+        visualizer.simulation, envs[:1] if overview else envs, visualizer.up
+    )
     is_attached = setup.aim.body or setup.aim.mode != "fixed"
-    return pos + studio.offsets[envs[:1]] if overview and is_attached else pos, quat
+    return pos + visualizer.offsets[envs[:1]] if overview and is_attached else pos, quat
 
 
-def take(studio: Studio, setup: Setup, envs: Ints, outputs: Outputs, overview: bool) -> Images:
+def take(
+    visualizer: Visualizer, setup: Setup, envs: Ints, outputs: Outputs, overview: bool
+) -> Images:
     """With noise, but with nothing of the past."""
     count = 1 if overview else len(envs)
     _require_room(count, setup.lens)
@@ -29,28 +35,30 @@ def take(studio: Studio, setup: Setup, envs: Ints, outputs: Outputs, overview: b
         return _blank(count, setup.lens, outputs)
     view = View(
         setup.lens,
-        *poses(studio, setup, envs, overview),
-        shown=studio.shown(envs),
-        offsets=studio.offsets[envs] if overview else None,
+        *poses(visualizer, setup, envs, overview),
+        shown=visualizer.shown(envs),
+        offsets=visualizer.offsets[envs] if overview else None,
         outputs=outputs,
-        up=(studio.up[0], studio.up[1], studio.up[2]),
-        shadows=studio.options.shadow,
+        up=(visualizer.up[0], visualizer.up[1], visualizer.up[2]),
+        shadows=visualizer.options.shadow,
     )
-    images = studio.renderer(setup.renderer, view).render(view)
+    images = visualizer.renderer(setup.renderer, view).render(view)
     if setup.signal:
-        setup.signal.add_noise(images, setup.lens, studio.simulation, envs)
+        setup.signal.add_noise(images, setup.lens, visualizer.simulation, envs)
     return images
 
 
-def recall(studio: Studio, camera: object, setup: Setup, envs: Ints, outputs: Outputs) -> Images:
+def recall(
+    visualizer: Visualizer, camera: object, setup: Setup, envs: Ints, outputs: Outputs
+) -> Images:
     """An environment that has not stepped since its state jumped is shown as it is."""
-    frames, signal = studio.staging.frames.get(camera), setup.signal
+    frames, signal = visualizer.state.frames.get(camera), setup.signal
     if frames is None or signal is None:
-        return take(studio, setup, envs, outputs, overview=False)
+        return take(visualizer, setup, envs, outputs, overview=False)
     _require_room(len(envs), setup.lens)
-    images, ticks = _blank(len(envs), setup.lens, outputs), ticks_of(studio.simulation, envs)
+    images, ticks = _blank(len(envs), setup.lens, outputs), ticks_of(visualizer.simulation, envs)
     is_new = np.array([not frames[env] for env in envs], bool)
-    taken = take(studio, setup, envs[is_new], outputs, overview=False)
+    taken = take(visualizer, setup, envs[is_new], outputs, overview=False)
     for whole, part in zip(images, taken, strict=True):
         if whole is not None and part is not None:
             whole[is_new] = part
@@ -61,18 +69,18 @@ def recall(studio: Studio, camera: object, setup: Setup, envs: Ints, outputs: Ou
     return images
 
 
-def remember(studio: Studio, camera: object, setup: Setup) -> None:
+def remember(visualizer: Visualizer, camera: object, setup: Setup) -> None:
     """Take a frame in each environment where one is due."""
-    signal, ticks = setup.signal, ticks_of(studio.simulation, None)
+    signal, ticks = setup.signal, ticks_of(visualizer.simulation, None)
     assert signal is not None
-    frames = list(studio.staging.frames.get(camera) or [()] * len(ticks))
+    frames = list(visualizer.state.frames.get(camera) or [()] * len(ticks))
     due = np.flatnonzero(list(map(signal.is_due, frames, ticks))).astype(np.int32)
-    images = take(studio, setup, due, Outputs(True, True, True, True), overview=False)
+    images = take(visualizer, setup, due, Outputs(True, True, True, True), overview=False)
     for row, env in enumerate(due):
         new = Frame(ticks[env], [each[row] for each in images if each is not None])
         frames[env] = signal.extended(frames[env], new)
-    staging = studio.staging
-    studio.staging = replace(staging, frames={**staging.frames, camera: tuple(frames)})
+    state = visualizer.state
+    visualizer.state = replace(state, frames={**state.frames, camera: tuple(frames)})
 
 
 def _require_room(count: int, lens: Lens) -> None:

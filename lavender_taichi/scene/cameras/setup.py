@@ -34,7 +34,7 @@ def named_setup(description: Description, entry: Entry) -> Setup:
     if not isinstance(given, CameraSensor):
         return Setup(file_lens(record), aim)
     lens = make_lens(given.source, (given.width, given.height), given.fov_y, given.near, given.far)
-    timestep = description.physics.timestep
+    timestep = description.settings.physics.timestep
     signal = Signal(given.name, given.sensor, timestep) if given.sensor else None
     return Setup(lens, aim, given.renderer, signal)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from lavender_taichi import morphs
 from lavender_taichi.core.errors import ConfigError, ModelError
-from lavender_taichi.core.paths import expanded, find_model_file
+from lavender_taichi.core.paths import Folders, expanded, find_model_file
 from lavender_taichi.geometry.decomposition import decomposed
 from lavender_taichi.loaders import load_mjcf
 from lavender_taichi.loaders.primitives import morph_spec
@@ -25,6 +25,7 @@ class WholeFile(NamedTuple):
 
     file: Path
     fixed: bool | None
+    assets: tuple[Path, ...] = ()
 
 
 def located(morph: morphs.Morph) -> morphs.Morph:
@@ -67,7 +68,7 @@ def _robot(morph: morphs.MJCF | morphs.URDF) -> SceneSpec:
     return spec
 
 
-def load_file(file: str | Path, fixed: bool | None = None) -> SceneSpec:
+def load_file(file: str | Path, fixed: bool | None = None, assets: Folders = ()) -> SceneSpec:
     """MJCF or URDF, whichever the file holds. A URDF's root is fixed by default."""
     if not isinstance(file, str | os.PathLike):
         raise ModelError(f"expected the path of a model file, got {file!r}")
@@ -75,12 +76,12 @@ def load_file(file: str | Path, fixed: bool | None = None) -> SceneSpec:
         raise ConfigError(f"fixed must be True or False, got {fixed!r}")
     path = find_model_file(file)
     if is_urdf(path):
-        return load_urdf(path, fixed=fixed is None or bool(fixed))
+        return load_urdf(path, fixed=fixed is None or bool(fixed), assets=assets)
     if fixed is not None:
         raise ConfigError(
             f"fixed= is for URDF, but {path} is not one: in MJCF, a <freejoint/> frees a body"
         )
-    return load_mjcf(path)
+    return load_mjcf(path, assets=assets)
 
 
 def apply_options(

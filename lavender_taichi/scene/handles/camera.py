@@ -3,39 +3,36 @@
 import os
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.builder.catalog import Entry
+from lavender_taichi.core.arrays import Array, Indices
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ConfigError, ShapeError
+from lavender_taichi.core.locking import synchronized
 from lavender_taichi.core.transforms import quats_to_axes
 from lavender_taichi.render.view import Outputs
 from lavender_taichi.scene.built.world import World
 from lavender_taichi.scene.cameras import images as camera_images
 from lavender_taichi.scene.cameras.lens import field_of_view, make_lens
-from lavender_taichi.scene.cameras.setup import Setup, named_setup
-from lavender_taichi.scene.description.description import Description
-from lavender_taichi.scene.selection import Array, Indices, Selection
+from lavender_taichi.scene.cameras.setup import Setup
+from lavender_taichi.scene.selection import Selection
 
 if TYPE_CHECKING:
     from lavender_taichi.render.video import Spool
 
 
+@synchronized
 class Camera:
     """One with a name gives an image of every environment. The others follow `VisOptions`."""
 
     def __init__(self, world: World, first_setup: Callable[[], Setup], name: str = "") -> None:
         self._world, self._first_setup, self.name = world, first_setup, name
+        self._lock = world.lock
         self._spool: Spool | None = None
-
-    @classmethod
-    def _named(cls, world: World, description: Description, entry: Entry) -> "Camera":
-        return cls(world, partial(named_setup, description, entry), entry.name)
 
     def __repr__(self) -> str:
         return f"<Camera {self.name!r}>" if self.name else "<Camera>"
@@ -52,10 +49,12 @@ class Camera:
 
     @property
     def near(self) -> float:
+        """The least depth that it sees, in metres."""
         return self._setup.lens.near
 
     @property
     def far(self) -> float:
+        """The greatest depth that it sees, in metres."""
         return self._setup.lens.far
 
     @property
@@ -68,7 +67,9 @@ class Camera:
     def extrinsics(self) -> Array:
         """For each image, the 4 by 4 matrix from the world to x right, y down and z ahead."""
         envs, result = self._select(None)
-        pos, quat = camera_images.poses(self._world.studio, self._setup, envs, self._is_overview)
+        pos, quat = camera_images.poses(
+            self._world.visualizer, self._setup, envs, self._is_overview
+        )
         matrix = np.tile(np.eye(4), (len(pos), 1, 1))
         matrix[:, :3, :3] = quats_to_axes(quat) * np.array([[1], [-1], [-1]])
         matrix[:, :3, 3] = -(matrix[:, :3, :3] * pos[:, None]).sum(axis=-1)
@@ -121,14 +122,14 @@ class Camera:
         far: float | None = None,
     ) -> None:
         """For all environments. A sensor forgets the frames that it has taken."""
-        studio, old = self._world.studio, self._setup.lens
+        visualizer, old = self._world.visualizer, self._setup.lens
         pairs = (res, self.res), (fov, self.fov), (near, old.near), (far, old.far)
         lens = make_lens("set_lens", *(now if given is None else given for given, now in pairs))
         if res is None and fov is None:
             lens = replace(old, near=lens.near, far=lens.far)
         self._change(replace(self._setup, lens=lens))
-        others = {key: kept for key, kept in studio.staging.frames.items() if key is not self}
-        studio.staging = replace(studio.staging, frames=others)
+        others = {key: kept for key, kept in visualizer.state.frames.items() if key is not self}
+        visualizer.state = replace(visualizer.state, frames=others)
 
     def start_recording(self) -> None:
         """From now on each `render` adds a frame to a video. Several images make a mosaic."""
@@ -151,39 +152,41 @@ class Camera:
     def _setup(self) -> Setup:
         if self._world.built is None:
             return self._first_setup()
-        if self not in self._world.studio.staging.setups:
+        if self not in self._world.visualizer.state.setups:
             self._change(self._first_setup())
-        setup: Setup = self._world.studio.staging.setups[self]
+        setup: Setup = self._world.visualizer.state.setups[self]
         return setup
 
     @property
     def _is_overview(self) -> bool:
-        return not (self.name or self._world.studio.options.env_separate_rigid)
+        return not (self.name or self._world.visualizer.options.env_separate_rigid)
 
     def _change(self, setup: Setup) -> None:
-        studio = self._world.studio
-        studio.staging = replace(studio.staging, setups={**studio.staging.setups, self: setup})
+        visualizer = self._world.visualizer
+        visualizer.state = replace(
+            visualizer.state, setups={**visualizer.state.setups, self: setup}
+        )
 
     def _select(self, envs_idx: Indices) -> tuple[Ints, Selection]:
         """The environments to show, and the selection that has a row for each image."""
         selection = self._world.select(envs_idx)
         if envs_idx is None and not self.name:
-            selection = replace(selection, envs=self._world.studio.rendered_envs)
+            selection = replace(selection, envs=self._world.visualizer.rendered_envs)
         if not self._is_overview:
             return selection.indices, selection
         if not selection.count:
             raise ShapeError("envs_idx is empty, but an overview needs an environment to show")
-        return selection.indices, Selection(0, None, selection.runtime)
+        return selection.indices, replace(selection, n_envs=0, envs=None)
 
     def _render(
         self, wanted: Outputs, envs_idx: Indices = None, spool: "Spool | None" = None
     ) -> tuple[Any, Any, Any, Any]:
-        (envs, result), studio = self._select(envs_idx), self._world.studio
+        (envs, result), visualizer = self._select(envs_idx), self._world.visualizer
         outputs = wanted._replace(rgb=wanted.rgb or spool is not None)
         if self._is_overview:
-            images = camera_images.take(studio, self._setup, envs, outputs, overview=True)
+            images = camera_images.take(visualizer, self._setup, envs, outputs, overview=True)
         else:
-            images = camera_images.recall(studio, self, self._setup, envs, outputs)
+            images = camera_images.recall(visualizer, self, self._setup, envs, outputs)
         if spool is not None and images.rgb is not None and len(envs):
             from lavender_taichi.render.video import mosaic
 
@@ -200,4 +203,4 @@ class Camera:
         return self._render(wanted)[wanted.index(True)]
 
     def _remember(self) -> None:
-        camera_images.remember(self._world.studio, self, self._setup)
+        camera_images.remember(self._world.visualizer, self, self._setup)

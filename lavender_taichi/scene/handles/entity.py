@@ -1,25 +1,344 @@
 """The handle to a robot or a shape in a scene."""
 
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.core.errors import ConfigError, ModelError
+from lavender_taichi.builder.declarations import Kind
+from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.errors import ConfigError, ModelError, ShapeError
+from lavender_taichi.core.locking import synchronized
+from lavender_taichi.core.validation import suggest
 from lavender_taichi.engine import inverse_kinematics
-from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.field import Field
+from lavender_taichi.kernels.data.fields import Command, Data
+from lavender_taichi.kernels.language import HUGE
+from lavender_taichi.model.tables import EntityRows
 from lavender_taichi.scene.built import measures
-from lavender_taichi.scene.handles.entity_control import EntityControl
-from lavender_taichi.scene.handles.entity_state import EntityState
-from lavender_taichi.scene.handles.parts import Link
-from lavender_taichi.scene.selection import Array, Indices, unit_quats
+from lavender_taichi.scene.built.world import World
+from lavender_taichi.scene.description.numbering import Outline
+from lavender_taichi.scene.handles.parts import Handles, Joint, Link
+from lavender_taichi.scene.selection import (
+    Array,
+    Indices,
+    Selection,
+    at_least,
+    resolve_indices,
+    unit_quats,
+)
 
 _MOST_TRIES = 10_000
 
 
-class Entity(EntityState, EntityControl):
-    """What `Scene.add_entity` returns."""
+@synchronized
+class Entity:
+    """What `Scene.add_entity` returns. Its names and indices are known before the scene is built.
+
+    Each array has a leading dimension of environments if the scene has one, and `*_idx_local`
+    picks among the entity's own dofs, coordinates or links. Setting a position clips nothing, and
+    stops the entity unless `zero_velocity` is false. A command is in joint units and stays until it
+    is replaced. It takes its dofs from the file's actuators until `Scene.set_ctrl`.
+    """
+
+    def __init__(self, handles: Handles, host: int | None) -> None:
+        """`host` is its place among the imported entities, or None for the builder's own."""
+        self._world, self._description = handles.world, handles.description
+        self._handles, self._host, self._lock = handles, host, handles.world.lock
+        self._listed: dict[Kind, tuple[Outline, tuple[Any, ...]]] = {}
+
+    def __repr__(self) -> str:
+        return f"<Entity {self.name!r}: {self.n_links} links, {self.n_dofs} dofs>"
+
+    @property
+    def name(self) -> str:
+        """It is unique in its scene."""
+        return self._description.blueprint.entity_name(self._host)
+
+    @property
+    def links(self) -> tuple[Link, ...]:
+        """In the order of `links_idx_local`, parents first."""
+        return self._parts("link")
+
+    @property
+    def joints(self) -> tuple[Joint, ...]:
+        """In the order of its dofs and coordinates."""
+        return self._parts("joint")
+
+    @property
+    def n_links(self) -> int:
+        """The length of `links`."""
+        return len(self._outline.keys["link"])
+
+    @property
+    def n_dofs(self) -> int:
+        """Its number of velocities: 1 for a hinge or a slide, 3 for a ball, 6 if free."""
+        return self._outline.dof_starts[-1]
+
+    @property
+    def n_qs(self) -> int:
+        """Its number of coordinates: `n_dofs`, and one more for each quaternion."""
+        return self._outline.coordinate_starts[-1]
+
+    def get_link(self, name: str) -> Link:
+        """One of `links`, by its name."""
+        return cast(Link, self._find("link", name))
+
+    def get_joint(self, name: str) -> Joint:
+        """One of `joints`, by its name."""
+        return cast(Joint, self._find("joint", name))
+
+    def get_links_pos(self, links_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
+        """(n_links, 3) the links' origins in the world, in metres."""
+        return self._get_links(Data.body_pos, links_idx_local, envs_idx)
+
+    def get_links_quat(self, links_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
+        """(n_links, 4) the links' orientations in the world, as wxyz."""
+        return self._get_links(Data.body_quat, links_idx_local, envs_idx)
+
+    def get_links_vel(self, links_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
+        """(n_links, 3) the velocities of the links' origins, in m/s and world axes."""
+        return self._get_links(Data.link_velocity, links_idx_local, envs_idx)
+
+    def get_links_ang(self, links_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
+        """(n_links, 3) the links' angular velocities, in rad/s and world axes."""
+        return self._get_links(Data.link_spin, links_idx_local, envs_idx)
+
+    def get_qpos(self, qs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
+        """(n_qs,) its joint coordinates: metres, radians and wxyz quaternions."""
+        return self._world.get(Data.qpos, envs_idx, self._coordinates(qs_idx_local))
+
+    def set_qpos(
+        self,
+        qpos: ArrayLike,
+        qs_idx_local: Indices = None,
+        envs_idx: Indices = None,
+        *,
+        zero_velocity: bool = True,
+    ) -> None:
+        """(n_qs,) as `get_qpos`, or only those of `qs_idx_local`."""
+        selection, rows = self._world.select(envs_idx), self._coordinates(qs_idx_local)
+        if qs_idx_local is None:
+            values = selection.pass_on("qpos", qpos, len(rows))
+        else:
+            values = self._read_qpos(selection)
+            values[:, rows - self._rows.coordinates.start] = selection.take("qpos", qpos, len(rows))
+        self._write_qpos(values, selection, zero_velocity)
+
+    def get_dofs_position(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
+        """(n_dofs,) in metres and radians. A ball or free joint has a rotation vector."""
+        selection, local = self._world.select(envs_idx), self._local_dofs(dofs_idx_local)
+        if (coordinates := self._plain_coordinates(local)) is not None:
+            return self._world.get(Data.qpos, envs_idx, coordinates)
+        return selection.give(self._dof_positions(self._read_qpos(selection))[:, local])
+
+    def set_dofs_position(
+        self,
+        position: ArrayLike,
+        dofs_idx_local: Indices = None,
+        envs_idx: Indices = None,
+        *,
+        zero_velocity: bool = True,
+    ) -> None:
+        """(n_dofs,) as `get_dofs_position`. It moves them at once, and commands nothing."""
+        selection, local = self._world.select(envs_idx), self._local_dofs(dofs_idx_local)
+        if (coordinates := self._plain_coordinates(local)) is not None:
+            values = selection.pass_on("position", position, len(local))
+            self._world.simulation.write(Data.qpos, values, selection.envs, coordinates)
+            self._moved(selection, zero_velocity)
+            return
+        values, qpos = selection.take("position", position, len(local)), self._read_qpos(selection)
+        positions = self._dof_positions(qpos)
+        positions[:, local] = values
+        for joint in self.joints:
+            dofs, columns = joint.dofs_idx_local, joint.qs_idx_local
+            linear = len(dofs) - 3 * (len(dofs) > 1)
+            qpos[:, columns[:linear]] = positions[:, dofs[:linear]]
+            if np.isin(dofs[linear:], local).any():
+                qpos[:, columns[linear:]] = _quats_of(positions[:, dofs[linear:]])
+        self._write_qpos(qpos, selection, zero_velocity)
+
+    def get_dofs_velocity(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
+        """(n_dofs,) in m/s and rad/s.
+
+        A free joint's linear velocity is in world axes, and its angular one in the link's.
+        """
+        return self._world.get(Data.qvel, envs_idx, self._dofs(dofs_idx_local))
+
+    def set_dofs_velocity(
+        self, velocity: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
+    ) -> None:
+        """(n_dofs,) as `get_dofs_velocity`."""
+        selection, dofs = self._world.select(envs_idx), self._dofs(dofs_idx_local)
+        values = selection.pass_on("velocity", velocity, len(dofs))
+        self._world.simulation.write(Data.qvel, values, selection.envs, dofs)
+
+    def get_pos(self, envs_idx: Indices = None, *, relative: bool = False) -> Array:
+        """(3,) the position of its first link, in metres."""
+        return self._base().get_pos(envs_idx)
+
+    def get_quat(self, envs_idx: Indices = None, *, relative: bool = False) -> Array:
+        """(4,) the orientation of its first link, as wxyz."""
+        return self._base().get_quat(envs_idx)
+
+    def get_vel(self, envs_idx: Indices = None) -> Array:
+        """(3,) the velocity of its first link's origin, in m/s and world axes."""
+        return self._base().get_vel(envs_idx)
+
+    def get_ang(self, envs_idx: Indices = None) -> Array:
+        """(3,) the angular velocity of its first link, in rad/s and world axes."""
+        return self._base().get_ang(envs_idx)
+
+    def set_pos(
+        self, pos: ArrayLike, envs_idx: Indices = None, *, zero_velocity: bool = True
+    ) -> None:
+        """Move the first link. Without a free joint this moves its mount, which a reset keeps."""
+        selection = self._world.select(envs_idx)
+        self._place(Data.base_pos, selection.pass_on("pos", pos, 3), selection, zero_velocity)
+
+    def set_quat(
+        self, quat: ArrayLike, envs_idx: Indices = None, *, zero_velocity: bool = True
+    ) -> None:
+        """Turn the first link to a wxyz orientation, which is normalised. See `set_pos`."""
+        selection = self._world.select(envs_idx)
+        quats = unit_quats("quat", selection.pass_on("quat", quat, 4))
+        self._place(Data.base_quat, quats, selection, zero_velocity)
+
+    def control_dofs_position(
+        self, position: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
+    ) -> None:
+        """force = kp (target - position) - kv velocity, within the force range."""
+        self._command(Command.POSITION, position, dofs_idx_local, envs_idx)
+
+    def control_dofs_velocity(
+        self, velocity: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
+    ) -> None:
+        """force = kv (target - velocity), within the force range."""
+        self._command(Command.VELOCITY, velocity, dofs_idx_local, envs_idx)
+
+    def control_dofs_force(
+        self, force: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
+    ) -> None:
+        """Apply these forces or torques, in N or N m, within the force range."""
+        self._command(Command.FORCE, force, dofs_idx_local, envs_idx)
+
+    def control_dofs_impedance(
+        self,
+        position: ArrayLike,
+        dofs_idx_local: Indices = None,
+        envs_idx: Indices = None,
+        *,
+        velocity: ArrayLike | None = None,
+        force: ArrayLike | None = None,
+        kp: ArrayLike | None = None,
+        kv: ArrayLike | None = None,
+    ) -> None:
+        """force + kp (position - q) + kv (velocity - dq/dt), within the force range.
+
+        The gains are those of this command alone, and by default the dofs' own.
+        """
+        selection, dofs = self._world.select(envs_idx), self._dofs(dofs_idx_local)
+        parts = {"velocity": velocity, "force": force, "kp": kp, "kv": kv}
+        law = [
+            None
+            if given is None
+            else at_least(
+                0 if name in ("kp", "kv") else -HUGE, name, selection.take(name, given, len(dofs))
+            )
+            for name, given in parts.items()
+        ]
+        target = selection.take("position", position, len(dofs))
+        self._world.command_impedance(target, law, selection, dofs)
+
+    def get_dofs_control_force(
+        self, dofs_idx_local: Indices = None, envs_idx: Indices = None
+    ) -> Array:
+        """What commands and actuators applied in the last substep."""
+        return self._world.get(Data.control_force, envs_idx, self._dofs(dofs_idx_local))
+
+    def get_dofs_kp(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
+        """(n_dofs,) the position gains of commands, in N/m or N m/rad."""
+        return self._world.get(Data.kp, envs_idx, self._dofs(dofs_idx_local))
+
+    def get_dofs_kv(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
+        """(n_dofs,) the velocity gains of commands, in N s/m or N m s/rad."""
+        return self._world.get(Data.kv, envs_idx, self._dofs(dofs_idx_local))
+
+    def set_dofs_kp(
+        self, kp: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
+    ) -> None:
+        """The position gains of `control_dofs_*`. Under `set_ctrl`, see `Actuator.set_kp`."""
+        self._world.set_amount(Data.kp, kp, envs_idx, self._dofs(dofs_idx_local))
+
+    def set_dofs_kv(
+        self, kv: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
+    ) -> None:
+        """The velocity gains of `control_dofs_*`. Under `set_ctrl`, see `Actuator.set_kv`."""
+        self._world.set_amount(Data.kv, kv, envs_idx, self._dofs(dofs_idx_local))
+
+    def get_dofs_damping(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
+        """(n_dofs,) the passive damping, in N s/m or N m s/rad."""
+        return self._world.get(Data.damping, envs_idx, self._dofs(dofs_idx_local))
+
+    def get_dofs_armature(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
+        """(n_dofs,) the inertia that is added to each dof, in kg or kg m²."""
+        return self._world.get(Data.armature, envs_idx, self._dofs(dofs_idx_local))
+
+    def set_dofs_damping(
+        self, damping: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
+    ) -> None:
+        """(n_dofs,) as `get_dofs_damping`, from 0. A reset keeps it."""
+        self._world.set_amount(Data.damping, damping, envs_idx, self._dofs(dofs_idx_local))
+
+    def set_dofs_armature(
+        self, armature: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
+    ) -> None:
+        """(n_dofs,) as `get_dofs_armature`, from 0. A reset keeps it."""
+        dofs = self._dofs(dofs_idx_local)
+        selection = self._world.set_amount(Data.armature, armature, envs_idx, dofs)
+        self._world.simulation.reweigh(selection.envs)
+
+    def get_dofs_force_range(
+        self, dofs_idx_local: Indices = None, envs_idx: Indices = None
+    ) -> tuple[Array, Array]:
+        """The lower and the upper limits, infinite where there are none."""
+        limits = self._world.get(Data.force_range, envs_idx, self._dofs(dofs_idx_local))
+        limits[abs(limits) >= HUGE] *= np.inf
+        return limits[..., 0::2], limits[..., 1::2]
+
+    def set_dofs_force_range(
+        self,
+        lower: ArrayLike,
+        upper: ArrayLike,
+        dofs_idx_local: Indices = None,
+        envs_idx: Indices = None,
+    ) -> None:
+        """The limits on the forces of `control_dofs_*`, in N or N m. They may be infinite.
+
+        Under `set_ctrl` the actuators' own limits hold: see `Actuator.set_strength`.
+        """
+        selection, dofs = self._world.select(envs_idx), self._dofs(dofs_idx_local)
+        low = selection.rows(selection.take("lower", lower, len(dofs), unbounded=True))
+        high = selection.rows(selection.take("upper", upper, len(dofs), unbounded=True))
+        if (wrong := (low > high) | (low >= HUGE) | (high <= -HUGE)).any():
+            raise ShapeError(
+                f"no force lies between a lower limit of {low[wrong][0]:g} and an upper one of "
+                f"{high[wrong][0]:g}; give the lower limits first"
+            )
+        limits = np.stack([low, high], axis=-1).reshape(selection.count, 2 * len(dofs))
+        self._world.simulation.write(Data.force_range, limits, selection.envs, dofs)
+
+    def get_dofs_limit(
+        self, dofs_idx_local: Indices = None, envs_idx: Indices = None
+    ) -> tuple[Array, Array]:
+        """The lower and the upper limits of position, infinite where there are none."""
+        selection, model = self._world.select(envs_idx), self._world.model
+        low, high = model.joint.range[model.dof.joint[self._dofs(dofs_idx_local)]].T
+        return selection.give(selection.rows(low).copy()), selection.give(
+            selection.rows(high).copy()
+        )
 
     def get_jacobian(self, link: Link, envs_idx: Indices = None) -> Array:
         """(6, n_dofs): the velocity of the link's origin, then its angular one, in world axes."""
@@ -28,6 +347,7 @@ class Entity(EntityState, EntityControl):
         return columns.swapaxes(-1, -2)
 
     def get_mass_mat(self, envs_idx: Indices = None) -> Array:
+        """(n_dofs, n_dofs) the mass matrix in joint space, with the armature."""
         entries = measures.dense_entries(self._world.simulation.plan, self._rows.dofs)
         return self._world.get(Data.mass_matrix, envs_idx, entries, self.n_dofs, self.n_dofs)
 
@@ -46,13 +366,14 @@ class Entity(EntityState, EntityControl):
         to b), `distance` (negative where they overlap), `depth` (its negative) and `force` (on b).
         """
         selection = self._world.select(envs_idx)
-        if with_entity is not None and getattr(with_entity, "_world", None) is not self._world:
+        if with_entity is not None and not isinstance(with_entity, Entity):
             raise ModelError(f"with_entity must be an entity of this scene, got {with_entity!r}")
-        other = with_entity._rows if with_entity else None
+        other = Entity._rows_in(with_entity, self._world) if with_entity else None
         found = measures.contacts(self._world.simulation, selection.envs, self._rows, other)
         return {name: selection.give(values) for name, values in found.items()}
 
     def get_links_net_contact_force(self, envs_idx: Indices = None) -> Array:
+        """(n_links, 3) the sum of the last substep's contact forces, in N and world axes."""
         return self._get_links(Data.link_contact_force, None, envs_idx)
 
     def inverse_kinematics(
@@ -111,3 +432,129 @@ class Entity(EntityState, EntityControl):
         ]
         results = tuple(selection.give(values) for values in wanted)
         return results if len(results) > 1 else results[0]
+
+    @property
+    def _number(self) -> int:
+        return self._description.numbering.number(self._host)
+
+    @property
+    def _outline(self) -> Outline:
+        return self._description.numbering.outline(self._host)
+
+    @property
+    def _rows(self) -> EntityRows:
+        return self._world.model.entities[self._number]
+
+    def _dofs(self, dofs_idx_local: Indices) -> Ints:
+        return self._pick("dofs_idx_local", dofs_idx_local, self._rows.dofs, "dofs")
+
+    def _rows_in(self, world: World) -> EntityRows:
+        if world is not self._world:
+            raise ModelError(f"with_entity must be an entity of this scene, got {self!r}")
+        return self._rows
+
+    def _pick(self, name: str, local: Indices, rows: range, what: str) -> Ints:
+        if local is None:
+            return np.array(rows, np.int32)
+        return resolve_indices(name, local, len(rows), f"{what} in {self.name!r}") + rows.start
+
+    def _body_of(self, link: Link) -> int:
+        if not any(link is own for own in self.links):
+            raise ModelError(
+                f"expected a link of {self.name!r}, got {link!r}; get one with get_link(name)"
+            )
+        return link.idx
+
+    def _get_links(self, field: Field[Any], links_idx_local: Indices, envs_idx: Indices) -> Array:
+        bodies = self._pick("links_idx_local", links_idx_local, self._rows.bodies, "links")
+        return self._world.get(field, envs_idx, bodies, len(bodies), field.width)
+
+    def _parts(self, kind: Kind) -> tuple[Any, ...]:
+        outline, blueprint = self._outline, self._description.blueprint
+        if kind not in self._listed or self._listed[kind][0] is not outline:
+            entries = (blueprint.within(kind, self._host, key) for key in outline.keys[kind])
+            self._listed[kind] = outline, tuple(self._handles.of(each) for each in entries if each)
+        return self._listed[kind][1]
+
+    def _find(self, kind: Kind, name: str) -> Any:
+        blueprint = self._description.blueprint
+        entry = blueprint.within(kind, self._host, name) if isinstance(name, str) else None
+        if entry and entry.is_visible:
+            return self._handles.of(entry)
+        entries = (blueprint.within(kind, self._host, key) for key in self._outline.keys[kind])
+        names = [each.name for each in entries if each and each.is_visible]
+        advice = suggest(name, names) if names else f"it has no named {kind}s"
+        raise ModelError(f"{self.name!r} has no {kind} named {name!r}; {advice} (see its .{kind}s)")
+
+    def _base(self) -> Link:
+        if not self.links:
+            raise ModelError(f"{self.name!r} has no links, so it has no pose of its own")
+        return self.links[0]
+
+    def _place(self, mount: Field[Any], values: Floats, selection: Selection, stop: bool) -> None:
+        self._world.place(self._base().idx, mount, values, selection)
+        if stop:
+            self._stop(selection)
+
+    def _moved(self, selection: Selection, stop: bool) -> None:
+        self._world.simulation.clear_warm_starts(selection.envs)
+        if stop:
+            self._stop(selection)
+
+    def _plain_coordinates(self, local_dofs: Ints) -> Ints | None:
+        """The coordinates of some dofs, if they all belong to hinges and slides."""
+        model = self._world.model
+        joints = model.dof.joint[local_dofs + self._rows.dofs.start]
+        plain = (model.joint.type[joints] >= JointType.SLIDE).all()
+        return model.joint.qpos_start[joints] if plain else None
+
+    def _coordinates(self, qs_idx_local: Indices) -> Ints:
+        return self._pick("qs_idx_local", qs_idx_local, self._rows.coordinates, "coordinates")
+
+    def _local_dofs(self, dofs_idx_local: Indices) -> Ints:
+        return self._dofs(dofs_idx_local) - self._rows.dofs.start
+
+    def _read_qpos(self, selection: Selection) -> Array:
+        return self._world.simulation.read(Data.qpos, selection.envs, self._rows.coordinates)
+
+    def _write_qpos(self, qpos: Floats, selection: Selection, stop: bool) -> None:
+        self._world.set_qpos(qpos, selection, self._rows.coordinates)
+        if stop:
+            self._stop(selection)
+
+    def _stop(self, selection: Selection) -> None:
+        dofs = self._rows.dofs
+        self._world.simulation.write(Data.qvel, np.zeros(len(dofs)), selection.envs, dofs)
+
+    def _dof_positions(self, qpos: Array) -> Array:
+        positions = np.empty((len(qpos), self.n_dofs), qpos.dtype)
+        for joint in self.joints:
+            dofs, coordinates = joint.dofs_idx_local, joint.qs_idx_local
+            linear = len(dofs) - 3 * (len(dofs) > 1)
+            positions[:, dofs[:linear]] = qpos[:, coordinates[:linear]]
+            if len(dofs) > 1:
+                positions[:, dofs[linear:]] = _rotation_vectors(qpos[:, coordinates[linear:]])
+        return positions
+
+    def _command(
+        self, command: Command, target: ArrayLike, dofs_idx_local: Indices, envs_idx: Indices
+    ) -> None:
+        selection, dofs = self._world.select(envs_idx), self._dofs(dofs_idx_local)
+        values = selection.pass_on(command.name.lower(), target, len(dofs))
+        self._world.command(command, values, selection, dofs)
+
+
+def _rotation_vectors(quats: Array) -> Array:
+    from scipy.spatial.transform import Rotation
+
+    if not len(quats):
+        return quats[:, 1:]
+    return np.asarray(Rotation.from_quat(np.roll(quats, -1, axis=1)).as_rotvec())
+
+
+def _quats_of(rotation_vectors: Array) -> Array:
+    from scipy.spatial.transform import Rotation
+
+    if not len(rotation_vectors):
+        return np.empty((0, 4))
+    return np.roll(Rotation.from_rotvec(rotation_vectors).as_quat(), 1, axis=1)

@@ -1,32 +1,28 @@
-"""What a sensor reads."""
+"""The handle to a sensor, and where its readings lie."""
 
-import warnings
-from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from weakref import WeakSet
 
 import numpy as np
 
-from lavender_taichi.core.errors import ModelError, ModelWarning
+from lavender_taichi.core.arrays import Array, Indices
+from lavender_taichi.core.errors import ModelError
+from lavender_taichi.core.locking import synchronized
+from lavender_taichi.core.validation import suggest
+from lavender_taichi.core.warning import warn_caller
 from lavender_taichi.engine.simulation import Rows
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.model.sensors import Quantity, SensorRows
-from lavender_taichi.scene.built.world import World
-from lavender_taichi.scene.selection import Array, Indices
-from lavender_taichi.spec.parts import suggestion
+from lavender_taichi.scene.handles.handle import Handle
 
 _warned_of: WeakSet[SensorRows] = WeakSet()
 
 
-class SensorReading(ABC):
-    _world: World
-    name: str
-    _found: tuple[tuple[SensorRows, ...], SensorRows] | None = None
+@synchronized
+class Sensor(Handle):
+    """One of the builder's, or of an MJCF file."""
 
-    @property
-    @abstractmethod
-    def _entity_number(self) -> int:
-        """The place in the scene of the entity that it belongs to."""
+    _found: tuple[tuple[SensorRows, ...], SensorRows] | None = None
 
     @property
     def quantities(self) -> tuple[str, ...]:
@@ -35,7 +31,7 @@ class SensorReading(ABC):
 
     def read(self, envs_idx: Indices = None) -> dict[str, Array]:
         """Each of its quantities. Reading changes nothing, not even the noise."""
-        return {name: read_quantity(self, name, envs_idx) for name in self.quantities}
+        return {name: self._read(name, envs_idx) for name in self.quantities}
 
     @property
     def _sensor_rows(self) -> SensorRows:
@@ -45,20 +41,18 @@ class SensorReading(ABC):
             entity = self._entity_number
             own = {each.name: each for each in sensors if each.entity == entity}
             if self.name not in own:
-                raise ModelError(f"there is no sensor {self.name!r}; {suggestion(self.name, own)}")
+                raise ModelError(f"there is no sensor {self.name!r}; {suggest(self.name, own)}")
             self._found = sensors, own[self.name]
         return self._found[1]
 
-
-def read_quantity(sensor: SensorReading, name: str, envs_idx: Indices = None) -> Array:
-    """One entry of `sensor.read`, without copying the others."""
-    world, rows = sensor._world, sensor._sensor_rows
-    selection, quantity = world.select(envs_idx), rows.quantities[name]
-    warn_of_shortfall(rows)
-    field = Data.file_reading if rows.from_file else Data.instrument_reading
-    values = world.simulation.fetch(field, selection.envs, rows_of([quantity]))
-    values = values if quantity.shape else values[:, 0]
-    return selection.give(values > 0 if quantity.is_flag else values, *quantity.shape)
+    def _read(self, name: str, envs_idx: Indices = None) -> Array:
+        world, rows = self._world, self._sensor_rows
+        selection, quantity = world.select(envs_idx), rows.quantities[name]
+        warn_of_shortfall(rows)
+        field = Data.file_reading if rows.from_file else Data.instrument_reading
+        values = world.simulation.fetch(field, selection.envs, rows_of([quantity]))
+        values = values if quantity.shape else values[:, 0]
+        return selection.give(values > 0 if quantity.is_flag else values, *quantity.shape)
 
 
 def rows_of(quantities: Iterable[Quantity]) -> Rows:
@@ -73,4 +67,4 @@ def rows_of(quantities: Iterable[Quantity]) -> Rows:
 def warn_of_shortfall(sensor: SensorRows) -> None:
     if sensor.shortfall and sensor not in _warned_of:
         _warned_of.add(sensor)
-        warnings.warn(sensor.shortfall, ModelWarning, stacklevel=3)
+        warn_caller(sensor.shortfall)

@@ -42,27 +42,33 @@ class Grid:
 
 
 @dataclass(frozen=True)
-class Staging:
-    """What pictures depend on, besides the simulation. An observation keeps that of its moment."""
+class RenderState:
+    """What pictures depend on, besides the simulation. An observation keeps its own."""
 
     colors: Mapping[int, Floats] = field(default_factory=dict)  # by body; NaN where it has its own
     setups: Mapping[object, Any] = field(default_factory=dict)  # by camera, once it is changed
     frames: Mapping[object, tuple[Frames, ...]] = field(default_factory=dict)  # and environment
 
 
-class Studio:
+class Visualizer:
     def __init__(
         self, simulation: Simulation, spec: SceneSpec, options: VisOptions, grid: Grid, up: Vector
     ) -> None:
         self.simulation, self.options, self.up = simulation, options, up
-        self._spec, self._grid = spec, grid
-        self.staging = Staging()
-        self.watchers: list[Callable[[], None]] = []  # of the cameras that remember frames
+        self._spec, self.grid = spec, grid
+        self._grid = grid  # its former name
+        self.state = RenderState()
+        self.after_step: list[Callable[[], None]] = []  # of the cameras that remember frames
         self._renderers: dict[str, Renderer] = {}
+
+    @property
+    def staging(self) -> RenderState:
+        """The former name of `state`."""
+        return self.state
 
     @cached_property
     def offsets(self) -> Floats:
-        return self._grid.offsets(self.simulation.n_envs, self.up)
+        return self.grid.offsets(self.simulation.n_envs, self.up)
 
     @cached_property
     def rendered_envs(self) -> Ints:
@@ -75,29 +81,29 @@ class Studio:
         return describe(self._spec)
 
     def step(self, steps: int, substeps: int) -> None:
-        if not self.watchers:
+        if not self.after_step:
             self.simulation.step(steps * substeps)
             return
         for step in range(steps + 1):
             if step:
                 self.simulation.step(substeps)
-            for watch in self.watchers:
-                watch()
+            for remember in self.after_step:
+                remember()
 
     def forget(self, envs: Ints | None) -> None:
         """Their state has jumped, and so their cameras start afresh."""
-        if self.staging.frames:
+        if self.state.frames:
             gone = range(self.simulation.n_envs) if envs is None else set(envs.tolist())
             kept = {
                 camera: tuple(() if env in gone else own for env, own in enumerate(frames))
-                for camera, frames in self.staging.frames.items()
+                for camera, frames in self.state.frames.items()
             }
-            self.staging = replace(self.staging, frames=kept)
+            self.state = replace(self.state, frames=kept)
 
     def paint(self, body: int, color: Floats, envs: Ints) -> None:
-        colors = np.full((self.simulation.n_envs, 3), self.staging.colors.get(body, np.nan))
+        colors = np.full((self.simulation.n_envs, 3), self.state.colors.get(body, np.nan))
         colors[envs] = color
-        self.staging = replace(self.staging, colors={**self.staging.colors, body: colors})
+        self.state = replace(self.state, colors={**self.state.colors, body: colors})
 
     def shown(self, envs: Ints) -> Shown:
         def read(field: Field[Any]) -> Any:
@@ -105,7 +111,7 @@ class Studio:
             return values.reshape(len(envs), values.shape[1] // field.width, field.width)
 
         colors = np.full((len(envs), len(self.simulation.model.body), 3), np.nan)
-        for body, painted in self.staging.colors.items():
+        for body, painted in self.state.colors.items():
             colors[:, body] = painted[envs]
         return Shown(
             body_pos=read(Data.body_pos).astype(float),

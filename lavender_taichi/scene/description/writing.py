@@ -18,13 +18,13 @@ from lavender_taichi.loaders.yaml.heights import GRID_KEYS
 from lavender_taichi.loaders.yaml.tree import MAX_VALUES
 from lavender_taichi.loaders.yaml.writing import typed_text
 from lavender_taichi.loaders.yaml.yaml_text import MAX_BYTES
+from lavender_taichi.scene.description.description import OPTIONS, Description
 from lavender_taichi.scene.description.sources import WholeFile
-from lavender_taichi.scene.scene import Scene
 
 _MOST_HEIGHTS_IN_TEXT = 1024
 
 
-def write_scene(scene: Scene, path: str | Path | None) -> str:
+def write_scene(scene: Description, path: str | Path | None) -> str:
     if not (path is None or is_yaml(path)):
         raise ConfigError(f"expected a path that ends in .yaml or .yml, got {path!r}")
     writer = _Writer(None if path is None else expanded(path, Path.cwd()))
@@ -49,26 +49,28 @@ class _Writer:
         self.path = path
         self.grids: dict[Path, bytes] = {}  # the .npy files that go beside it
 
-    def scene(self, scene: Scene) -> dict[str, Any]:
-        values: dict[str, Any] = {"name": scene.name} if scene.name != "scene" else {}
-        values["up"] = scene.up
-        stated = {"backend": scene._stated_backend, "n_envs": scene._stated_n_envs}
+    def scene(self, scene: Description) -> dict[str, Any]:
+        name, settings = scene.blueprint.name, scene.settings
+        values: dict[str, Any] = {"name": name} if name != "scene" else {}
+        values["up"] = scene.blueprint.up
+        stated = {"backend": settings.backend, "n_envs": settings.n_envs}
         # An option that was given counts even at its default, as it overrides a whole file's.
-        for key in ("sim_options", "rigid_options", "vis_options"):
-            options = getattr(scene, f"_{key}")
+        for key in OPTIONS:
+            options = getattr(settings, key)
             stated[key] = options and options.model_dump(exclude_unset=True)
         values |= {key: self._plain(value) for key, value in stated.items() if value}
-        for name, source in scene._sources.items():
+        for name, source in scene.sources.items():
             if isinstance(source, WholeFile):
                 values["file"] = self._plain(source.file)
                 values |= {} if source.fixed is None else {"fixed": bool(source.fixed)}
+                values |= {"assets": self._plain(source.assets)} if source.assets else {}
             else:
                 entity = {"type": type(source).__name__, **self._keys(source)}
                 if source.euler is not None:
                     entity.pop("quat", None)
                 values.setdefault("entities", {})[name] = entity
         sections: dict[str, dict[str, Any]] = {section: {} for section in SECTIONS.values()}
-        for declaration in scene._declarations:
+        for declaration in scene.declarations:
             method = {} if declaration.method == declaration.kind else {"type": declaration.method}
             part = method | self._keys(declaration)
             part.pop("name", None)

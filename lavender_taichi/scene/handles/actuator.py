@@ -1,36 +1,34 @@
-"""An actuator's control, and its parameters in each environment."""
+"""The handle to an actuator: its control and its parameters."""
 
-from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lavender_taichi.core.arrays import Array, Indices
 from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.errors import ModelError, ShapeError
+from lavender_taichi.core.locking import synchronized
 from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Data
-from lavender_taichi.scene.built.world import World
-from lavender_taichi.scene.selection import Array, Indices
+from lavender_taichi.scene.handles.handle import Numbered
 
 _ON_INPUT, _ON_LENGTH, _ON_SPEED = range(3)  # the parts of `actuator_gains`
 
 
-class ActuatorControl(ABC):
-    """A reset keeps its gains, strength and delay."""
+@synchronized
+class Actuator(Numbered):
+    """Each value is one number in each environment. `idx` is its place in the scene's `ctrl`.
 
-    _world: World
-    name: str
-
-    @property
-    @abstractmethod
-    def idx(self) -> int:
-        """Its row in the model."""
+    A reset keeps its gains, strength and delay. They do not act on dofs that a command has taken.
+    """
 
     def get_ctrl(self, envs_idx: Indices = None) -> Array:
+        """Its control as it was last set, before any clipping or delay."""
         return self._get(Data.ctrl, envs_idx)
 
     def set_ctrl(self, ctrl: ArrayLike, envs_idx: Indices = None) -> None:
+        """Drive it. It gets back any of its dofs that a command took."""
         selection = self._world.select(envs_idx)
         self._world.set_ctrl(selection.column("ctrl", ctrl), selection, self._row)
 
@@ -39,6 +37,7 @@ class ActuatorControl(ABC):
         return self._get(Data.actuator_force, envs_idx)
 
     def get_strength(self, envs_idx: Indices = None) -> Array:
+        """The factor on its force and on the limits of that."""
         return self._get(Data.actuator_strength, envs_idx)
 
     def set_strength(self, strength: ArrayLike, envs_idx: Indices = None) -> None:
@@ -48,6 +47,7 @@ class ActuatorControl(ABC):
         self._world.simulation.write(Data.actuator_strength, values, selection.envs, self._row)
 
     def get_delay(self, envs_idx: Indices = None) -> Array:
+        """The seconds by which its control arrives late."""
         return self._get(Data.actuator_delay, envs_idx) * self._world.model.physics.timestep
 
     def set_delay(self, delay: ArrayLike, envs_idx: Indices = None) -> None:
@@ -63,15 +63,19 @@ class ActuatorControl(ABC):
         simulation.write(Data.actuator_delay, substeps, selection.envs, self._row)
 
     def get_kp(self, envs_idx: Indices = None) -> Array:
+        """Its force for each unit of error in position. It is 0 for a plain motor."""
         return 0.0 - self._get(Data.actuator_gains, envs_idx, _ON_LENGTH)
 
     def get_kv(self, envs_idx: Indices = None) -> Array:
+        """Its force against each unit of velocity."""
         return 0.0 - self._get(Data.actuator_gains, envs_idx, _ON_SPEED)
 
     def set_kp(self, kp: ArrayLike, envs_idx: Indices = None) -> None:
+        """Of a position servo. The control still means the same target."""
         self._set_gain("kp", kp, _ON_LENGTH, envs_idx)
 
     def set_kv(self, kv: ArrayLike, envs_idx: Indices = None) -> None:
+        """Of a position or velocity servo. The control still means the same target."""
         self._set_gain("kv", kv, _ON_SPEED, envs_idx)
 
     @property

@@ -1,39 +1,70 @@
-"""A link's parameters in each environment, and the forces that users put on it."""
+"""The handle to a rigid body: its motion, its parameters, and the forces that users put on it."""
 
-from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lavender_taichi.compiler.contacts.pairs import LEAST_FRICTION
+from lavender_taichi.core.arrays import Array, Indices
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ModelError, ShapeError
+from lavender_taichi.core.locking import synchronized
+from lavender_taichi.core.shapes import PRIMITIVES
+from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.scene.built import resizing
-from lavender_taichi.scene.built.world import World
-from lavender_taichi.scene.selection import Array, Indices, Selection, at_most, unit_quats
+from lavender_taichi.scene.handles.handle import Numbered
+from lavender_taichi.scene.selection import Selection, at_most, unit_quats
 
 _LEAST_MASS, _MOST_MASS = 1e-12, 1e15
 _ROWS, _COLUMNS = (0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)  # of the six moments, in their tensor
 _MOMENT_AT = [0, 3, 4, 3, 1, 5, 4, 5, 2]
 
 
-class LinkPhysics(ABC):
-    """A reset keeps parameters. It ends external forces."""
+@synchronized
+class Link(Numbered):
+    """A rigid body. Its motion is that of its origin, in world coordinates.
 
-    _world: World
-    name: str
+    Each array has a leading dimension of environments if the scene has one. `idx` counts from 1,
+    since 0 is the world. A reset keeps parameters, and ends external forces.
+    """
 
     @property
-    @abstractmethod
-    def idx(self) -> int:
-        """Its row in the model."""
+    def idx_local(self) -> int:
+        """Its place in its entity's `links`."""
+        return self._description.numbering.place(self._entry)
+
+    def get_pos(self, envs_idx: Indices = None, *, relative: bool = False) -> Array:
+        """(3,) in metres. `relative` is Genesis's, and changes nothing: there is no offset."""
+        return self._get(Data.body_pos, envs_idx)
+
+    def get_quat(self, envs_idx: Indices = None, *, relative: bool = False) -> Array:
+        """(4,) its orientation, as wxyz."""
+        return self._get(Data.body_quat, envs_idx)
+
+    def get_vel(self, envs_idx: Indices = None) -> Array:
+        """(3,) the velocity of its origin, in m/s."""
+        return self._get(Data.link_velocity, envs_idx)
+
+    def get_ang(self, envs_idx: Indices = None) -> Array:
+        """(3,) its angular velocity, in rad/s."""
+        return self._get(Data.link_spin, envs_idx)
+
+    def set_color(self, color: ArrayLike | None, envs_idx: Indices = None) -> None:
+        """Red, green and blue from 0 to 1, for all of its shapes. None gives back their own."""
+        selection = self._world.select(envs_idx)
+        values = np.full(3, np.nan) if color is None else selection.take("color", color, 3)
+        if ((values < 0) | (values > 1)).any():
+            raise ShapeError("color must be red, green and blue from 0 to 1; nothing was changed")
+        self._world.visualizer.paint(self.idx, values, selection.indices)
 
     def get_mass(self, envs_idx: Indices = None) -> Array:
+        """In kg."""
         return self._world.get(Data.body_mass, envs_idx, self._row)[..., 0]
 
     def set_mass(self, mass: ArrayLike, envs_idx: Indices = None) -> None:
-        """The inertia changes in proportion."""
+        """In kg. The inertia changes in proportion."""
         selection, simulation = self._select_moving(envs_idx), self._world.simulation
         masses = at_most(_MOST_MASS, "mass", selection.column("mass", mass, _LEAST_MASS))
         simulation.write(Data.body_mass, masses, selection.envs, self._row)
@@ -46,6 +77,7 @@ class LinkPhysics(ABC):
         return self._world.get(Data.body_com, envs_idx, self._row)
 
     def set_com(self, com: ArrayLike, envs_idx: Indices = None) -> None:
+        """(3,) the centre of mass, in metres in the link's frame. The inertia about it stays."""
         selection, simulation = self._select_moving(envs_idx), self._world.simulation
         centres = at_most(resizing.LONGEST, "com", selection.take("com", com, 3))
         simulation.write(Data.body_com, centres, selection.envs, self._row)
@@ -57,6 +89,7 @@ class LinkPhysics(ABC):
         return moments[..., _MOMENT_AT].reshape(*moments.shape[:-1], 3, 3)
 
     def set_inertia(self, inertia: ArrayLike, envs_idx: Indices = None) -> None:
+        """(3, 3) as `get_inertia`, in kg m². It must be that of a real body."""
         selection, simulation = self._select_moving(envs_idx), self._world.simulation
         tensors = _real_inertias(selection.take("inertia", inertia, 3, 3).astype(float))
         masses = simulation.read(Data.body_mass, selection.envs, self._row)
@@ -102,6 +135,7 @@ class LinkPhysics(ABC):
             self._set_gyration(gyration[:, _ROWS, _COLUMNS], selection)
 
     def get_present(self, envs_idx: Indices = None) -> Array:
+        """False where `set_present` has taken it away."""
         absent = self._world.get(Data.body_absent, envs_idx, self._row)
         return absent[..., 0] == 0  # type: ignore[no-any-return]
 
@@ -129,6 +163,7 @@ class LinkPhysics(ABC):
     def set_quat(
         self, quat: ArrayLike, envs_idx: Indices = None, *, zero_velocity: bool = True
     ) -> None:
+        """Turn it to a wxyz orientation, which is normalised. See `set_pos`."""
         selection = self._select_root("be turned", envs_idx)
         quats = unit_quats("quat", selection.pass_on("quat", quat, 4))
         self._world.place(self.idx, Data.base_quat, quats, selection)
@@ -136,13 +171,13 @@ class LinkPhysics(ABC):
             self._stop(selection.envs)
 
     def set_vel(self, vel: ArrayLike, envs_idx: Indices = None) -> None:
-        """Of a free link."""
+        """(3,) the velocity of a free link's origin, in m/s."""
         selection, dofs = self._world.select(envs_idx), self._free_dofs()[:3]
         values = selection.pass_on("vel", vel, 3)
         self._world.simulation.write(Data.qvel, values, selection.envs, dofs)
 
     def set_ang(self, ang: ArrayLike, envs_idx: Indices = None) -> None:
-        """Of a free link, in world axes."""
+        """(3,) the angular velocity of a free link, in rad/s and world axes."""
         selection, dofs = self._world.select(envs_idx), self._free_dofs()[3:]
         spin, simulation = selection.take("ang", ang, 3), self._world.simulation
         w, axis = np.split(simulation.read(Data.body_quat, selection.envs, self._row), [1], axis=1)
@@ -165,6 +200,10 @@ class LinkPhysics(ABC):
     @property
     def _row(self) -> range:
         return range(self.idx, self.idx + 1)
+
+    def _get(self, field: Field[Any], envs_idx: Indices) -> Array:
+        row = self.idx
+        return self._world.get(field, envs_idx, range(row, row + 1))
 
     def _select_moving(self, envs_idx: Indices) -> Selection:
         if self._world.model.body.last_dof[self.idx] < 0:
@@ -197,7 +236,7 @@ class LinkPhysics(ABC):
 
     def _primitive(self) -> int:
         geom, *others = self._geoms()
-        if others or self._world.model.geom.type[geom] not in resizing.ARGUMENTS:
+        if others or self._world.model.geom.type[geom] not in PRIMITIVES:
             raise ModelError(
                 f"the link {self.name!r} has no size of its own: it must be one box, sphere, "
                 "capsule, cylinder or ellipsoid"
