@@ -64,7 +64,7 @@ def substituted(pattern: str, replacement: str, ir: str) -> str:
 
 
 def _with_reductions(ir: str) -> str:
-    """Put one reduction in place of each chain that `Emitter.fold_lanes` wrote, by its last link."""
+    """Put one reduction in place of each chain of `Emitter.fold_lanes`, by its last link."""
     for link, name in ((r"or i32 %\d+, %\3", "or"), (r"call i32 @max_i32\(.*%\3\)", "smax")):
         reduce = f"i32 @llvm.vector.reduce.{name}.v16i32(<16 x i32>"
         ir = re.sub(

@@ -16,11 +16,6 @@ BALL = '<geom size=".1"/>'
 BUILTIN = '<asset><mesh name="m" builtin="sphere" params="1"/></asset>'
 
 
-@pytest.fixture(autouse=True)
-def _in_a_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def save(inside="", joint="", sections="", body=""):
     path = Path("model.xml").absolute()
     path.write_text(

@@ -14,11 +14,6 @@ from lavender_taichi.loaders.urdf import load_urdf
 pytestmark = pytest.mark.filterwarnings("error::lavender_taichi.core.errors.ModelWarning")
 
 
-@pytest.fixture(autouse=True)
-def _in_a_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 def with_mesh(file):
     return arm(tip=inertial() + shape(f'<mesh filename="{file}"/>'))
 

@@ -31,8 +31,7 @@ URDF = """<robot name="brick"><link name="brick"><inertial><mass value="1"/>
 
 
 @pytest.fixture(autouse=True)
-def _in_a_scratch_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def _beside_the_hills(tmp_path):
     shutil.copy(SAMPLE.with_name("hills.csv"), tmp_path)
 
 

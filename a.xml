@@ -1,3 +1,0 @@
-<mujoco><worldbody>
-<geom siz="1"/>
-<body><joynt/></body></worldbody></mujoco>
