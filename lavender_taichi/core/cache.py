@@ -5,6 +5,7 @@ import inspect
 import io
 import warnings
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from lavender_taichi.core.files import write_whole
 from lavender_taichi.core.paths import cache_dir
 
 _DIGEST_BYTES = 32
+_SECONDS_TO_WAIT = 60  # for another process, which may have been suspended
 
 
 def load(name: str) -> bytes | None:
@@ -39,6 +41,20 @@ def store(name: str, content: bytes) -> None:
             "every start makes them again; set LAVENDER_CACHE_DIR to a folder that can be written",
             stacklevel=1,
         )
+
+
+def made_once(name: str, make: Callable[[], bytes]) -> bytes:
+    """Make and store what is missing. Processes that start together wait for the first of them."""
+    from filelock import FileLock
+
+    lock = cache_dir() / f"{name}.lock"
+    with ExitStack() as stack:
+        with suppress(OSError, NotImplementedError):  # without the lock, work is only repeated
+            lock.parent.mkdir(parents=True, exist_ok=True)
+            stack.enter_context(FileLock(lock, _SECONDS_TO_WAIT))
+        if not (content := load(name)):
+            store(name, content := make())
+    return content
 
 
 def cached_arrays(kind: str, compute: Callable[..., Sequence[Any]], *inputs: Any) -> list[Any]:

@@ -1,7 +1,6 @@
 """A process that runs one batch of a task, and the handle to it.
 
-It is a plain interpreter, which unlike `multiprocessing` never runs the user's script again. It
-ends when its input does, and so cannot outlive its parent.
+It ends when its input does, and so cannot outlive its parent.
 """
 
 import os
@@ -16,8 +15,8 @@ from typing import Any
 import cloudpickle
 
 from lavender_taichi.core.errors import BackendError, LavenderError
+from lavender_taichi.core.processes import command_to_call
 
-_PROGRAM = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 _SECONDS_TO_END = 2
 
 
@@ -25,7 +24,7 @@ class Worker:
     def __init__(self, number: int, variables: dict[str, str]) -> None:
         self.number = number
         self.process = subprocess.Popen(
-            [sys.executable, "-c", _PROGRAM, *map(str, sys.path)],
+            command_to_call(serve),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | variables,

@@ -1,10 +1,10 @@
 """Runs a point in a fresh process, so that its crash or its backend touches no other."""
 
 import subprocess
-import sys
 import threading
 from pathlib import Path
 
+from lavender_taichi.core.processes import command_to_call
 from lavender_taichi.engine.devices.probes import usable_cores
 from lavender_taichi.sweeps.jobs import Job
 from lavender_taichi.sweeps.outcomes import Outcome
@@ -12,10 +12,6 @@ from lavender_taichi.sweeps.worker import INPUT_NAME, end_group, main
 
 LOG_NAME = "log.txt"
 POLL_SECONDS = 0.1
-_PROGRAM = (
-    "import sys, pathlib; folder, threads, *sys.path = sys.argv[1:]; "
-    f"from {main.__module__} import main; main(pathlib.Path(folder), int(threads))"
-)
 
 
 class LocalProcesses:
@@ -33,11 +29,10 @@ def run_in_process(text: str, folder: Path, threads: int, stop: threading.Event)
     """Unless it is stopped, this leaves an outcome in the folder."""
     folder = folder.absolute()
     (folder / INPUT_NAME).write_text(text, encoding="utf-8")
-    paths = [str(Path(place).absolute()) for place in sys.path]
     with (
         (folder / LOG_NAME).open("wb") as log,
         subprocess.Popen(
-            [sys.executable, "-c", _PROGRAM, str(folder), str(threads), *paths],
+            command_to_call(main, str(folder), threads),
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,

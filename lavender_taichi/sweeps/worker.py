@@ -16,7 +16,8 @@ from lavender_taichi.sweeps.outcomes import Outcome
 INPUT_NAME, RUN_NAME = "experiment.yaml", "run"
 
 
-def main(folder: Path, threads: int) -> None:
+def main(place: str, threads: int) -> None:
+    folder = Path(place)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     backends.limit_threads(threads)
     try:

@@ -1,5 +1,8 @@
 """What comes from the disk is what was computed."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from numpy.testing import assert_equal
@@ -34,8 +37,20 @@ def test_inputs_with_the_same_bytes_are_told_apart():
         assert_equal(cache.cached_arrays("shapes", shape, np.zeros(wanted)), [wanted])
 
 
+def test_those_who_want_one_entry_at_once_make_it_once():
+    made = []
+
+    def make():
+        made.append(b"code")
+        time.sleep(0.1)
+        return b"code"
+
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(cache.made_once, ["code/step.bin"] * 3, [make] * 3)) == made * 3
+
+
 def test_a_folder_that_cannot_be_written_costs_a_warning(tmp_path):
     (tmp_path / "cache").write_text("a file is in the way")
     with pytest.warns(UserWarning, match="LAVENDER_CACHE_DIR"):
-        cache.store("code/step.bin", b"code")
+        assert cache.made_once("code/step.bin", lambda: b"code") == b"code"
     assert cache.load("code/step.bin") is None

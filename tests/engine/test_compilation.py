@@ -75,7 +75,8 @@ def test_a_cache_that_cannot_be_written_is_a_warning(empty_cache):
 
 
 def test_taichis_variables_do_not_reach_a_compile(empty_cache, monkeypatch):
-    plain = dict(code_cache._compile(["plain_mass_factor"], "cpu", False))
+    plain = code_cache.fetch_code(["plain_mass_factor"], "cpu", False, lambda *_: None)
+    shutil.rmtree(empty_cache)
     for name, value in {"TI_DEBUG": "1", "TI_FAST_MATH": "1", "TI_DEFAULT_IP": "64"}.items():
         monkeypatch.setenv(name, value)
     assert code_cache.fetch_code(["plain_mass_factor"], "cpu", False, lambda *_: None) == plain
@@ -91,13 +92,8 @@ def test_the_key_holds_every_source_that_a_compile_imports():
     imported = {Path(file).resolve() for file in printed.splitlines()[-1].split("|")}
     left_out = imported - {path.resolve() for path in code_cache.source_files()}
     assert len(imported) > 100
-    assert {path.stem for path in left_out} <= {
-        "__init__",
-        "errors",
-        "task_ids",
-        "version",
-        "probes",
-    }
+    shape_nothing = {"__init__", "errors", "hooks", "gymnasium_hook", "version", "probes"}
+    assert {path.stem for path in left_out} <= shape_nothing
 
 
 def test_the_key_changes_with_taichi_and_with_a_source(monkeypatch, tmp_path):

@@ -3,7 +3,6 @@
 import hashlib
 import os
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -14,9 +13,11 @@ from pathlib import Path
 from queue import SimpleQueue
 
 import lavender_taichi.kernels
-from lavender_taichi.core.cache import load, store
+from lavender_taichi.core.cache import load, made_once
 from lavender_taichi.core.errors import BackendError
+from lavender_taichi.core.processes import command_to_call
 from lavender_taichi.core.progress import Progress
+from lavender_taichi.engine.codegen.compile_worker import serve
 from lavender_taichi.engine.codegen.machine_code import toolchain
 from lavender_taichi.engine.devices.probes import usable_cores
 
@@ -35,16 +36,18 @@ SOURCES = [
 def fetch_code(
     names: Sequence[str], target: str, float64: bool, progress: Progress
 ) -> dict[str, bytes]:
-    folder = f"{target}/{source_key()}-{64 if float64 else 32}"
-    found = {name: code for name in names if (code := load(f"{folder}/{name}.bin"))}
+    found = {name: code for name in names if (code := load(_entry(name, target, float64)))}
     missing = [name for name in names if name not in found]
     if missing:
         progress(0, len(missing), "kernels, once for this machine")
     for done, (name, code) in enumerate(_compile(missing, target, float64), 1):
         found[name] = code
-        store(f"{folder}/{name}.bin", code)
         progress(done, len(missing), name.replace("_", " "))
     return found
+
+
+def _entry(name: str, target: str, float64: bool) -> str:
+    return f"{target}/{source_key()}-{64 if float64 else 32}/{name}.bin"
 
 
 def source_files() -> list[Path]:
@@ -68,17 +71,10 @@ def source_key() -> str:
 
 
 class _Worker:
-    """A plain interpreter, which unlike `multiprocessing` never runs the user's script again."""
-
     def __init__(self, target: str, float64: bool, stack: ExitStack) -> None:
-        program = (
-            "import sys; sys.path[:] = sys.argv[1:]; "
-            f"from lavender_taichi.engine.codegen.compile_worker import serve; "
-            f"serve({target!r}, {float64})"
-        )
         self._log = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._process = subprocess.Popen(
-            [sys.executable, "-c", program, *map(str, sys.path)],
+            command_to_call(serve, target, float64),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -111,11 +107,12 @@ def _compile(names: Sequence[str], target: str, float64: bool) -> Iterator[tuple
     def compile_one(name: str) -> tuple[str, bytes]:
         worker = idle.get()
         try:
-            return name, worker.compile(name)
+            return name, made_once(_entry(name, target, float64), lambda: worker.compile(name))
         finally:
             idle.put(worker)
 
     with ThreadPoolExecutor(count) as pool, ExitStack() as stack:
+        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
         for _ in range(count):
             idle.put(_Worker(target, float64, stack))
         for job in as_completed([pool.submit(compile_one, name) for name in names]):

@@ -1,0 +1,14 @@
+"""Calls one of our functions in another process."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+
+def command_to_call(function: Callable[..., None], *arguments: str | int) -> list[str]:
+    """A plain interpreter, which unlike `multiprocessing` never runs the user's script again."""
+    program = (
+        "import sys; sys.path[:] = sys.argv[1:]; "
+        f"from {function.__module__} import {function.__name__} as call; call(*{arguments!a})"
+    )
+    return [sys.executable, "-c", program, *(str(Path(place).absolute()) for place in sys.path)]
