@@ -96,7 +96,7 @@ def _load(outcome: Outcome, package_root: Path | None, assets: Folders) -> None:
 
 def _load_yaml(outcome: Outcome) -> None:
     document = Document(find_config(outcome.file))
-    if document.values.keys() <= set(SCENE_FILE_KEYS):
+    if {"scene"} <= document.values.keys() <= set(SCENE_FILE_KEYS):
         outcome.kind = "scene"
         outcome.spec = scene_from_config(scene_config_of(document), document)._spec
         return

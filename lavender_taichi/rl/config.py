@@ -86,7 +86,8 @@ def load_config(task: str, overrides: Sequence[str] = ()) -> TrainingConfig:
 def is_training(document: Document) -> bool:
     """Whether it has a setting that only a training has, and no part of an experiment."""
     keys, own = document.values.keys(), TrainingConfig.model_fields.keys() - {"version", "seed"}
-    return keys.isdisjoint({"scene", "stages", "sweep"}) and not keys.isdisjoint(own)
+    has_own = document.path.parent == _FOLDER or not keys.isdisjoint(own)
+    return has_own and keys.isdisjoint({"scene", "stages", "sweep"})
 
 
 def load_options(overrides: Sequence[str]) -> dict[str, Any]:

@@ -110,6 +110,7 @@ def test_sizes_and_a_motors_strength_and_delay_are_set(run):
     result = run(
         "type: set, actuators: {motor: {strength: [1, 2, 1], delay: [0, 0, 0.2]}}, "
         "bodies: {ball: {radius: [0.1, 0.2, 0.5]}}",
+        "type: wait, steps: 1",  # a delay starts from the first control, which is then 0
         "type: command, actuators: motor, control: 2",
         "type: push, body: ball, torque: [0, 0, 0.004], seconds: 1, criteria: "
         "{it: {of: joints.rail.velocity}, spin: {of: bodies.ball.angular_velocity.z}}",

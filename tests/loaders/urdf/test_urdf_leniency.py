@@ -88,5 +88,6 @@ def test_check_refuses_endless_substeps():
 
 def test_check_reads_a_training_config():
     assert check_file("train/ArmReach").kind == "training"
+    assert "task: this key is required" in check_file("train/default").problems[0]
     Path("train.yaml").write_text("version: 1\ntask: ArmReach\nepoch: 3")
     assert "did you mean 'epochs'" in check_file("train.yaml").problems[0]
