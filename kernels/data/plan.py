@@ -32,7 +32,6 @@ class RowKind(IntEnum):
     ATTACHMENT = 4  # a part of a connect or a weld
 
 
-@dataclass(frozen=True, eq=False)
 class Settings(OneRow):
     timestep: Setting = floats()
     density: Setting = floats()
@@ -55,7 +54,6 @@ class Settings(OneRow):
     longest_delay: Setting = ints()  # of an actuator, in substeps
 
 
-@dataclass(frozen=True, eq=False)
 class Topology(Table):
     """One row per body."""
 
@@ -66,7 +64,6 @@ class Topology(Table):
     dof_count: Ints = ints()
 
 
-@dataclass(frozen=True, eq=False)
 class Chains(Table):
     """One row per dof. Its row of the mass matrix lists its ancestors, root first, then itself."""
 
@@ -78,17 +75,14 @@ class Chains(Table):
     skewed: Ints = ints()  # 1 where drag is taken implicitly in full, not just its symmetric part
 
 
-@dataclass(frozen=True, eq=False)
 class Indices(Table):
     index: Ints = ints()
 
 
-@dataclass(frozen=True, eq=False)
 class Weights(Table):
     weight: Floats = floats()
 
 
-@dataclass(frozen=True, eq=False)
 class Servos(Table):
     """One row per actuator."""
 
@@ -96,13 +90,11 @@ class Servos(Table):
     period: Floats = floats()  # of the length of a position servo on an orientation; otherwise 0
 
 
-@dataclass(frozen=True, eq=False)
 class Runs(Table):
     start: Ints = ints()
     count: Ints = ints()
 
 
-@dataclass(frozen=True, eq=False)
 class Couplings(Table):
     """Where a transmission's damping enters the effective mass, times two of its moments."""
 
@@ -112,7 +104,6 @@ class Couplings(Table):
     bounding: Ints = ints()  # 1 where the product's size stands in for an entry off the diagonal
 
 
-@dataclass(frozen=True, eq=False)
 class Laws(Table):
     """How constraints yield: `solref` as a stiffness and a damping, and the impedance curve."""
 
@@ -122,14 +113,12 @@ class Laws(Table):
     invweight: Floats = floats()  # as built. It follows the masses, but for a compliant pair
 
 
-@dataclass(frozen=True, eq=False)
 class Reaches(Table):
     """One row per pair: how near its centres must be for the bounding spheres to meet."""
 
     squared: Floats = floats()
 
 
-@dataclass(frozen=True, eq=False)
 class Owners(Table):
     """One row per pair: what moves its geoms."""
 
@@ -139,7 +128,6 @@ class Owners(Table):
     tree: Ints = ints()  # the root of b's tree
 
 
-@dataclass(frozen=True, eq=False)
 class Frictions(Table):
     """One row per pair: see `kernels.cones`."""
 
@@ -148,7 +136,6 @@ class Frictions(Table):
     damping: Floats = floats()
 
 
-@dataclass(frozen=True, eq=False)
 class ScalarRows(Table):
     """The rows of all constraints but contacts, in the order of their kinds."""
 

@@ -9,7 +9,6 @@ from lavender_taichi.kernels.data.tables import ModelView, tables_in
 from lavender_taichi.model.scenery import Exits, Facets, Nodes, ReliefHeights, Reliefs
 
 
-@dataclass(frozen=True, eq=False)
 class Settings(OneRow):
     run: Setting = ints()  # the pixels of a lane, which lie in one row
     stride: Setting = floats()  # the columns between them
@@ -28,7 +27,6 @@ class Settings(OneRow):
     horizon: Setting = floats(3)
 
 
-@dataclass(frozen=True, eq=False)
 class Eyes(Table):
     """One row for each image."""
 
@@ -37,7 +35,6 @@ class Eyes(Table):
     group_count: Ints = ints()
 
 
-@dataclass(frozen=True, eq=False)
 class Groups(Table):
     """Runs of props, each with a sphere that holds them."""
 
@@ -47,7 +44,6 @@ class Groups(Table):
     radius: Floats = floats()
 
 
-@dataclass(frozen=True, eq=False)
 class Props(Table):
     """Each look, as one environment has it now."""
 
@@ -59,7 +55,6 @@ class Props(Table):
     color: Floats = floats(3)  # sRGB
 
 
-@dataclass(frozen=True, eq=False)
 class Looks(Table):
     """What all environments share of something that is drawn."""
 
@@ -73,7 +68,6 @@ class Looks(Table):
     odd_tint: Floats = floats(3)  # multiplies the colour of every other square
 
 
-@dataclass(frozen=True, eq=False)
 class CornerNormals(Table):
     """One row for each facet."""
 

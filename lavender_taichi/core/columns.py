@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import dataclass_transform
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int32]
@@ -21,9 +22,14 @@ def ints(width: int = 1) -> Any:
     return field(metadata={"dtype": np.int32, "width": width})
 
 
+@dataclass_transform(frozen_default=True, eq_default=False)
 @dataclass(frozen=True, eq=False)
 class Table:
     """Columns of equal length, each stored read-only in its declared type and shape."""
+
+    def __init_subclass__(cls) -> None:
+        """Each kind of table is a dataclass like this one, and so takes no decorator."""
+        dataclass(frozen=True, eq=False)(cls)
 
     def __post_init__(self) -> None:
         for column in fields(self):

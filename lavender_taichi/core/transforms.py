@@ -27,9 +27,6 @@ def quat_multiply(first: ArrayLike, second: ArrayLike) -> Array:
     return np.stack(parts, axis=-1) if parts[0].ndim else np.array(parts)
 
 
-quats_multiply = quat_multiply
-
-
 def _parts(quats: ArrayLike) -> Array:
     values = np.asarray(quats, np.float64)
     return values.transpose(-1, *range(values.ndim - 1))

@@ -17,7 +17,6 @@ class SurfaceKind(IntEnum):
     MESH = 2
 
 
-@dataclass(frozen=True, eq=False)
 class Rays(Table):
     """The rays that sensors cast. Those of one site follow each other."""
 
@@ -31,7 +30,6 @@ class Rays(Table):
     up: Floats = floats(3)
 
 
-@dataclass(frozen=True, eq=False)
 class Bundles(Table):
     """Runs of rays that share a frame, each with a box that holds their whole length."""
 
@@ -43,7 +41,6 @@ class Bundles(Table):
     high: Floats = floats(3)
 
 
-@dataclass(frozen=True, eq=False)
 class Surfaces(Table):
     """The geoms that some ray can see, by kind. A mesh's frame is at the centre of its box."""
 
@@ -58,7 +55,6 @@ class Surfaces(Table):
     radius: Floats = floats()  # of a sphere round it
 
 
-@dataclass(frozen=True, eq=False)
 class SurfaceRuns(Table):
     """One row for each SurfaceKind."""
 
@@ -66,7 +62,6 @@ class SurfaceRuns(Table):
     count: Ints = ints()
 
 
-@dataclass(frozen=True, eq=False)
 class Reliefs(Table):
     """The grids of heightfields, whether they collide or not, laid out as the model's are."""
 
@@ -76,12 +71,10 @@ class Reliefs(Table):
     top: Floats = floats()  # the greatest height
 
 
-@dataclass(frozen=True, eq=False)
 class ReliefHeights(Table):
     z: Floats = floats()
 
 
-@dataclass(frozen=True, eq=False)
 class Nodes(Table):
     """The boxes of the meshes' bounding volume hierarchies. Two children follow each other."""
 
@@ -92,14 +85,12 @@ class Nodes(Table):
     axis_bit: Ints = ints()  # 1, 2 or 4: along x, y or z, its first child is the lower
 
 
-@dataclass(frozen=True, eq=False)
 class Exits(Table):
     """For each node and octant, where a ray goes when it is done with all below that node."""
 
     node: Ints = ints()  # or -1
 
 
-@dataclass(frozen=True, eq=False)
 class Facets(Table):
     """The meshes' triangles, anticlockwise from outside."""
 

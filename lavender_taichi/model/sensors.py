@@ -75,7 +75,6 @@ CONTACT_DATA = {
 }  # fmt: skip
 
 
-@dataclass(frozen=True, eq=False)
 class Probes(Table):
     """In the order of their measures."""
 
@@ -89,14 +88,12 @@ class Probes(Table):
     numbers: Floats = floats(4)
 
 
-@dataclass(frozen=True, eq=False)
 class ProbeStarts(Table):
     """The first probe of each measure, and then the count of all."""
 
     first: Ints = ints()
 
 
-@dataclass(frozen=True, eq=False)
 class Mounts(Table):
     """Frames on bodies; the first is the world's. That of a site has a zone.
 
@@ -112,7 +109,6 @@ class Mounts(Table):
     core: Floats = floats()  # half its length
 
 
-@dataclass(frozen=True, eq=False)
 class ContactQueries(Table):
     first_geoms: Ints = ints(2)  # from the one row up to the other
     second_geoms: Ints = ints(2)
@@ -122,14 +118,12 @@ class ContactQueries(Table):
     place: Ints = ints(len(CONTACT_DATA))  # of each of `CONTACT_DATA` in a slot, or -1
 
 
-@dataclass(frozen=True, eq=False)
 class PulledTendons(Table):
     """One row per actuator."""
 
     tendon: Ints = ints()  # or -1
 
 
-@dataclass(frozen=True, eq=False)
 class Signals(Table):
     """Times are in substeps. The last three columns are places in the memory, or -1."""
 

@@ -13,7 +13,6 @@ from lavender_taichi.model.scenery import Scenery
 from lavender_taichi.model.sensors import Sensing
 
 
-@dataclass(frozen=True, eq=False)
 class Bodies(Table):
     name: tuple[str, ...]
     parent: Ints = ints()  # 0 for the world itself
@@ -31,7 +30,6 @@ class Bodies(Table):
     plain_slider: Ints = ints()  # 1 where its inverse weights are those of its mass alone
 
 
-@dataclass(frozen=True, eq=False)
 class Joints(Table):
     name: tuple[str, ...]
     type: Ints = ints()  # a JointType
@@ -47,7 +45,6 @@ class Joints(Table):
     solimp: Floats = floats(5)
 
 
-@dataclass(frozen=True, eq=False)
 class Coordinates(Table):
     """One row per entry of `qpos`."""
 
@@ -55,7 +52,6 @@ class Coordinates(Table):
     spring: Floats = floats()  # where joint springs rest
 
 
-@dataclass(frozen=True, eq=False)
 class Dofs(Table):
     body: Ints = ints()
     joint: Ints = ints()
@@ -74,7 +70,6 @@ class Dofs(Table):
     friction_solimp: Floats = floats(5)
 
 
-@dataclass(frozen=True, eq=False)
 class Sites(Table):
     name: tuple[str, ...]
     body: Ints = ints()
@@ -82,7 +77,6 @@ class Sites(Table):
     quat: Floats = floats(4)
 
 
-@dataclass(frozen=True, eq=False)
 class FluidShapes(Table):
     """What a fluid acts on: a moving body's box of equal inertia, or ellipsoids for its geoms.
 
@@ -99,7 +93,6 @@ class FluidShapes(Table):
     added_inertia: Floats = floats(3)
 
 
-@dataclass(frozen=True, eq=False)
 class Geoms(Table):
     """The geoms that can collide. A mesh's frame is that of its hull's tight bounding box."""
 
@@ -115,7 +108,6 @@ class Geoms(Table):
     bounding_radius: Floats = floats()
 
 
-@dataclass(frozen=True, eq=False)
 class Heightfields(Table):
     """Grids of at least 2 by 2 heights. Rows follow each other along +y, and run along +x."""
 
@@ -124,12 +116,10 @@ class Heightfields(Table):
     column_count: Ints = ints()
 
 
-@dataclass(frozen=True, eq=False)
 class Heights(Table):
     z: Floats = floats()  # metres, in the geom's frame, and never below 0
 
 
-@dataclass(frozen=True, eq=False)
 class Hulls(Table):
     """Convex polytopes. Hull 0 is the cube of half extent 1, which every box scales by its size."""
 
@@ -137,14 +127,12 @@ class Hulls(Table):
     vertex_count: Ints = ints()
 
 
-@dataclass(frozen=True, eq=False)
 class Vertices(Table):
     pos: Floats = floats(3)
     edge_start: Ints = ints()  # the half-edges that leave this vertex
     edge_count: Ints = ints()
 
 
-@dataclass(frozen=True, eq=False)
 class Edges(Table):
     """Half-edges of the hulls' faces, grouped by the vertex that they leave."""
 
@@ -153,7 +141,6 @@ class Edges(Table):
     next: Ints = ints()  # the following half-edge, anticlockwise round that face
 
 
-@dataclass(frozen=True, eq=False)
 class Faces(Table):
     """Convex polygons: a hull's coplanar triangles are merged."""
 
@@ -162,7 +149,6 @@ class Faces(Table):
     edge_count: Ints = ints()
 
 
-@dataclass(frozen=True, eq=False)
 class Pairs(Table):
     """The geom pairs that pass the static filters, with their mixed contact parameters.
 
@@ -182,7 +168,6 @@ class Pairs(Table):
     compliance: Floats = floats()  # metres per newton, in place of `solref` and `solimp`; or 0
 
 
-@dataclass(frozen=True, eq=False)
 class Terms(Table):
     """The dofs that can change a length, each with the derivative along it.
 
@@ -195,7 +180,6 @@ class Terms(Table):
     coefficient: Floats = floats()
 
 
-@dataclass(frozen=True, eq=False)
 class Segments(Table):
     """The straight pieces of spatial tendons."""
 
@@ -204,7 +188,6 @@ class Segments(Table):
     weight: Floats = floats()  # 1 over the divisor of the pulley before it
 
 
-@dataclass(frozen=True, eq=False)
 class Tendons(Table):
     name: tuple[str, ...]
     term_start: Ints = ints()
@@ -225,7 +208,6 @@ class Tendons(Table):
     invweight: Floats = floats()
 
 
-@dataclass(frozen=True, eq=False)
 class Equalities(Table):
     """The active equalities, between two joints, two tendons or two bodies.
 
@@ -246,7 +228,6 @@ class Equalities(Table):
     solimp: Floats = floats(5)
 
 
-@dataclass(frozen=True, eq=False)
 class Actuators(Table):
     """force = gain . (1, length, velocity) * input + bias . (1, length, velocity)
 
@@ -270,7 +251,6 @@ class Actuators(Table):
     delay: Floats = floats()
 
 
-@dataclass(frozen=True, eq=False)
 class Activations(Table):
     """One row per entry of `act`. Its rate is gain * ctrl - decay * act."""
 

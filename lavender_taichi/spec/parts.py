@@ -5,14 +5,13 @@ within their own entity. Each part's `source` says where it was written, and ope
 """
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from typing_extensions import dataclass_transform
 
 from lavender_taichi.core.enums import GeomType, JointType
 from lavender_taichi.core.errors import ModelError
@@ -44,16 +43,20 @@ MAX_BODIES = 10_000
 MAX_GEOMS = 20_000
 
 
+@dataclass_transform(frozen_default=True, kw_only_default=True)
 @dataclass(frozen=True, kw_only=True)
 class Part:
     name: str = ""
     source: str = field(default="the scene", compare=False)
 
+    def __init_subclass__(cls) -> None:
+        """Each kind of part is a dataclass like this one, and so takes no decorator."""
+        dataclass(frozen=True, kw_only=True)(cls)
+
     def error(self, problem: str) -> ModelError:
         return ModelError(f"{self.source}: {problem}")
 
 
-@dataclass(frozen=True, kw_only=True)
 class MeshSpec(Part):
     """A file, which is read only if physics needs it, or flat lists of vertices and triangles."""
 
@@ -66,7 +69,6 @@ class MeshSpec(Part):
     inertia: Literal["convex", "exact", "legacy", "shell"] = "convex"
 
 
-@dataclass(frozen=True, kw_only=True)
 class HeightfieldSpec(Part):
     """Heights in metres, none below 0. Rows follow each other along +y, and run along +x.
 
@@ -94,7 +96,6 @@ class SurfaceSpec:
     compliance: float = 0.0
 
 
-@dataclass(frozen=True, kw_only=True)
 class GeomSpec(Part):
     """A shape on a body. With `contype` and `conaffinity` both 0 it is only seen and weighed.
 
@@ -129,7 +130,6 @@ class GeomSpec(Part):
     group: int = 0
 
 
-@dataclass(frozen=True, kw_only=True)
 class SiteSpec(Part):
     shape: GeomType = GeomType.SPHERE
     size: Vector = (0.005, 0.005, 0.005)
@@ -139,7 +139,6 @@ class SiteSpec(Part):
     group: int = 0
 
 
-@dataclass(frozen=True, kw_only=True)
 class RecordSpec(Part):
     """A sensor, camera, light, material or texture: an MJCF element with its defaults applied.
 
@@ -152,7 +151,6 @@ class RecordSpec(Part):
     quat: Quat = IDENTITY
 
 
-@dataclass(frozen=True, kw_only=True)
 class JointSpec(Part):
     type: JointType
     pos: Vector = ORIGIN
@@ -178,7 +176,6 @@ class JointSpec(Part):
     solimp: Vector = SOLIMP
 
 
-@dataclass(frozen=True, kw_only=True)
 class InertialSpec(Part):
     mass: Amount
     pos: Vector = ORIGIN
@@ -203,7 +200,6 @@ class InertiaRules:
         return has_mass and geom.group in self.geom_groups and geom.shape != GeomType.PLANE
 
 
-@dataclass(frozen=True, kw_only=True)
 class BodySpec(Part):
     parent: int = 0  # its place among the entity's bodies
     pos: Vector = ORIGIN
@@ -221,7 +217,6 @@ class BodySpec(Part):
     lights: tuple[RecordSpec, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
 class TendonSpec(Part):
     """A fixed tendon has terms, and a spatial one has segments."""
 
@@ -239,28 +234,24 @@ class TendonSpec(Part):
     solimp: Vector = SOLIMP
 
 
-@dataclass(frozen=True, kw_only=True)
 class EqualitySpec(Part):
     active: bool = True
     solref: Solref = SOLREF
     solimp: Vector = SOLIMP
 
 
-@dataclass(frozen=True, kw_only=True)
 class JointEqualitySpec(EqualitySpec):
     joint_a: str
     joint_b: str | None = None
     polynomial: Vector = (0.0, 1.0, 0.0, 0.0, 0.0)
 
 
-@dataclass(frozen=True, kw_only=True)
 class TendonEqualitySpec(EqualitySpec):
     tendon_a: str
     tendon_b: str | None = None
     polynomial: Vector = (0.0, 1.0, 0.0, 0.0, 0.0)
 
 
-@dataclass(frozen=True, kw_only=True)
 class BodyEqualitySpec(EqualitySpec):
     """Joins two bodies at a point, or welds them. What is None follows from the pose at qpos0."""
 
@@ -273,7 +264,6 @@ class BodyEqualitySpec(EqualitySpec):
     torque_scale: float = 1.0
 
 
-@dataclass(frozen=True, kw_only=True)
 class SiteEqualitySpec(EqualitySpec):
     site_a: str
     site_b: str
@@ -281,7 +271,6 @@ class SiteEqualitySpec(EqualitySpec):
     torque_scale: float = 1.0
 
 
-@dataclass(frozen=True, kw_only=True)
 class ActuatorSpec(Part):
     transmission: Literal["joint", "jointinparent", "tendon", "site"]
     target: str
@@ -314,7 +303,6 @@ class SignalSpec:
     delay: float = 0.0
 
 
-@dataclass(frozen=True, kw_only=True)
 class InstrumentSpec(Part):
     """A sensor of the builder. Directions and points are in the frame of its site."""
 
@@ -332,7 +320,6 @@ class InstrumentSpec(Part):
     signal: SignalSpec = SignalSpec()
 
 
-@dataclass(frozen=True, kw_only=True)
 class ContactSpec(Part):
     condim: int = 3
     friction: Amounts = PAIR_FRICTION  # sliding along each tangent, torsional, rolling about each
@@ -342,7 +329,6 @@ class ContactSpec(Part):
     solimp: Vector = SOLIMP
 
 
-@dataclass(frozen=True, kw_only=True)
 class PairSpec(ContactSpec):
     """Two geoms that collide whatever their masks, with parameters in place of their own."""
 
@@ -350,13 +336,11 @@ class PairSpec(ContactSpec):
     geom_b: str
 
 
-@dataclass(frozen=True, kw_only=True)
 class ExcludeSpec(Part):
     body_a: str
     body_b: str
 
 
-@dataclass(frozen=True, kw_only=True)
 class KeyframeSpec(Part):
     """A state of one entity. What a short vector leaves out stays as the model was written."""
 
@@ -378,7 +362,6 @@ class ContactRules:
     override: ContactSpec | None = None  # replaces everything but `condim`, in explicit pairs too
 
 
-@dataclass(frozen=True, kw_only=True)
 class EntitySpec(Part):
     """One file or one shape. Its bodies are in depth-first order, after one for the world."""
 
@@ -466,9 +449,3 @@ def finite_vector(label: str, values: Any, length: int) -> Vector:
         wanted = "a finite number" if length == 1 else f"{length} finite numbers"
         raise ModelError(f"{label} must be {wanted}, not {values!r}")
     return numbers
-
-
-def suggestion(name: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown name: the nearest of those that are valid."""
-    nearest = get_close_matches(name[:100].lower(), list(known), n=1, cutoff=0)
-    return f"the nearest valid name is {nearest[0]!r}" if nearest else "there are none here"

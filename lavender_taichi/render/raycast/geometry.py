@@ -1,6 +1,5 @@
 """What the ray caster keeps of a scene: a look for each shape, or each material of a mesh."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,6 @@ _LEAK = 1e-6  # the share of a closed mesh's area that rounding may leave open
 _SAMPLED_FACES = 1000  # for the mean colour of a textured mesh
 
 
-@dataclass(frozen=True, eq=False)
 class Mounts(Table):
     """Where each look is on its body, and what it is like unless an environment changes that."""
 
