@@ -4,6 +4,9 @@
 
 Physics is `scene.step`. Engine calls are the commands, reads, sensors and resets that the task asks
 for. The task layer is all the rest: the code of `env/`, with its part of each reset.
+
+The tasks take turns over several rounds of the same steps, and each step counts with its median
+time. So neither an interruption nor a slow spell of the machine decides a figure.
 """
 
 import argparse
@@ -17,7 +20,7 @@ import numpy as np
 
 import lavender_taichi as lt
 
-WARM_UP, STEPS = 60, 1000
+WARM_UP, STEPS, ROUNDS = 60, 1000, 5
 LEAST_RATE, MOST_SHARE = 25_000, 0.3
 LOCOMOTION = ("Hopper", "Walker", "Quadruped")
 ENGINE_CALLS = ("reset", "get_status", "get_qpos", "get_qvel", "set_qpos", "set_qvel", "set_ctrl")
@@ -51,25 +54,32 @@ def instrument(env: Any, seconds: Counter[str]) -> None:
             setattr(owner, name, timed(getattr(owner, name), seconds, "engine calls"))
 
 
-def measure(task: str, n_envs: int) -> bool:
+def play(task: str, n_envs: int) -> list[tuple[float, float, float]]:
+    """Each step's seconds in physics, in engine calls and in the task layer."""
     env: Any = lt.make_vec(task, n_envs)
     seconds: Counter[str] = Counter()
     instrument(env, seconds)
     rng, step = np.random.default_rng(0), timed(env.step, seconds, "all")
     actions = rng.normal(0, 0.5, (WARM_UP + STEPS, *env.action_space.shape)).astype(np.float32)
     env.reset(seed=0)
-    for number, action in enumerate(actions):
-        if number == WARM_UP:
-            seconds.clear()
+    parts = []
+    for action in actions:
+        seconds.clear()
         step(action)
+        physics, calls = seconds["physics"], seconds["engine calls"]
+        parts.append((physics, calls, seconds["all"] - physics - calls))
     env.close()
-    physics, calls = (seconds[part] / seconds["all"] for part in ("physics", "engine calls"))
-    rate, share = STEPS * n_envs / seconds["all"], 1 - physics - calls
+    return list(parts[WARM_UP:])
+
+
+def judge(task: str, n_envs: int, rounds: list[list[tuple[float, float, float]]]) -> bool:
+    seconds = np.median(rounds, axis=0).sum(axis=0)
+    rate, (physics, calls, share) = STEPS * n_envs / seconds.sum(), seconds / seconds.sum()
     print(
         f"{task:<24} {rate:>10,.0f} steps/s   physics {physics:4.0%}   "
         f"engine calls {calls:4.0%}   task layer {share:4.0%}"
     )
-    return rate >= LEAST_RATE and (share < MOST_SHARE or not task.startswith(LOCOMOTION))
+    return bool(rate >= LEAST_RATE and (share < MOST_SHARE or not task.startswith(LOCOMOTION)))
 
 
 def main() -> None:
@@ -79,7 +89,9 @@ def main() -> None:
     parser.add_argument("--backend", type=lt.Backend, default=lt.cpu)
     arguments = parser.parse_args()
     lt.init(backend=arguments.backend)
-    if missed := [task for task in arguments.tasks if not measure(task, arguments.envs)]:
+    tasks, n_envs = arguments.tasks, arguments.envs
+    rounds = [{task: play(task, n_envs) for task in tasks} for _ in range(ROUNDS)]
+    if missed := [t for t in tasks if not judge(t, n_envs, [each[t] for each in rounds])]:
         sys.exit(
             f"{', '.join(missed)}: under {LEAST_RATE:,} steps/s, or a task layer that takes "
             f"{MOST_SHARE:.0%} of a locomotion step"
