@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PACKAGE = ROOT / "lavender_taichi"
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 _URDF = """<robot name="robot"><link name="base"><inertial><mass value="1"/>
 <inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial></link></robot>"""
 USERS_FILES = {"robot.xml": "<mujoco/>", "arm.urdf": _URDF, "dog.urdf": _URDF}
@@ -57,11 +58,35 @@ def test_the_code_map_names_what_exists():
     places = re.findall(r"`([\w/]+\.py):(\w+)`", (ROOT / "docs" / "code-map.md").read_text())
     missing = []
     for file, name in places:
-        nodes = ast.walk(ast.parse((ROOT / "lavender_taichi" / file).read_text()))
+        nodes = ast.walk(ast.parse((PACKAGE / file).read_text()))
         if name not in {n.name for n in nodes if isinstance(n, ast.FunctionDef | ast.ClassDef)}:
             missing.append(f"{file}:{name}")
     assert len(places) > 50
     assert missing == []
+
+
+def test_the_files_that_pages_name_exist():
+    missing = []
+    for page in PAGES:
+        for path in re.findall(r"[` ](\w+/[\w/]*(?:\.py\b|/(?=`)))", page.read_text()):
+            is_ours = any((base / path.split("/")[0]).is_dir() for base in (ROOT, PACKAGE))
+            if is_ours and not any((base / path).exists() for base in (ROOT, PACKAGE)):
+                missing.append(f"{page.name}: {path}")
+    assert missing == []
+
+
+@pytest.mark.parametrize("page", ["docs/dynamics.md", "docs/solver.md", "CONTRIBUTING.md"])
+def test_a_page_about_the_code_uses_its_names(page):
+    sources = [file for folder in (PACKAGE, ROOT / "kernels") for file in folder.rglob("*.py")]
+    words = {word for file in sources for word in re.findall(r"\w+", file.read_text())}
+    names = set(re.findall(r"`(\w+)`", (ROOT / page).read_text()))
+    assert names
+    assert names - words == set()
+
+
+def test_the_index_has_every_example():
+    listed = re.findall(r"`(examples/\S+)`", (ROOT / "docs" / "examples.md").read_text())
+    assert {ROOT / path for path in listed} == set((ROOT / "examples").rglob("*.py"))
 
 
 def test_links_lead_somewhere():

@@ -1,0 +1,96 @@
+"""The hooks of `mkdocs build`: pages that are made from other files, and equations as MathML."""
+
+import inspect
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from textwrap import fill
+from types import ModuleType
+from typing import Any
+
+from latex2mathml.converter import convert
+from mkdocs.config.defaults import MkDocsConfig
+from mkdocs.structure.files import File, Files
+from pydantic import BaseModel
+
+import lavender_taichi as lt
+from lavender_taichi import recording, rl, runtime, viewer
+from lavender_taichi.core.enums import Cone, Integrator
+from lavender_taichi.env.randomness import Random
+from lavender_taichi.env.vector import BatchedEnv
+
+ROOT = Path(__file__).parents[1]
+FROM_THE_ROOT = {"index.md": "README.md", "contributing.md": "CONTRIBUTING.md"}
+MOST_METHODS_ON_A_SHARED_PAGE = 10
+
+
+def _public(module: ModuleType) -> list[Any]:
+    """Its `__all__`, or else its own classes."""
+    classes = [c for c in vars(module).values() if inspect.isclass(c)]
+    own = [c.__name__ for c in classes if c.__module__ == module.__name__ and c.__name__[0] != "_"]
+    things = (getattr(module, name) for name in getattr(module, "__all__", own))
+    return [thing for thing in things if inspect.isclass(thing) or inspect.isfunction(thing)]
+
+
+def _is_large(thing: Any) -> bool:
+    methods = [
+        name
+        for name, member in inspect.getmembers(thing, inspect.isfunction)
+        if name[0] != "_" and member.__module__.startswith(lt.__name__)
+    ]
+    return len(methods) > MOST_METHODS_ON_A_SHARED_PAGE
+
+
+def _settings_entry(kind: type[BaseModel]) -> str:
+    """Its source has no signature to read: the keys are the fields of all its bases."""
+    keys = [
+        key if field.is_required() else f"{key}={getattr(field.default, 'value', field.default)!r}"
+        for key, field in sorted(kind.model_fields.items(), key=lambda f: not f[1].is_required())
+    ]
+    call = fill(f"{kind.__name__}({', '.join(keys)})", 100, subsequent_indent="    ")
+    return f"## {kind.__name__}\n\n```python\n{call}\n```\n\n{inspect.getdoc(kind)}\n"
+
+
+def _entry(thing: Any, **options: Any) -> str:
+    if inspect.isclass(thing) and issubclass(thing, BaseModel):
+        return _settings_entry(thing)
+    return f"::: {thing.__module__}.{thing.__name__}\n    options: {json.dumps(options)}\n"
+
+
+def _reference() -> Iterator[tuple[str, str]]:
+    """The title and the text of each page. docs/reference.md says the same in words."""
+    modules = (lt, lt.morphs, lt.options, runtime, recording, viewer, rl)
+    groups = {module.__name__: (module.__doc__, _public(module)) for module in modules}
+    groups["Handed out"] = (
+        "Types that calls return and options hold. There is no need to import them.",
+        [BatchedEnv, Random, Cone, Integrator],
+    )
+    for title, (summary, things) in groups.items():
+        small = [_entry(thing) for thing in things if not _is_large(thing)]
+        yield title, "\n".join([f"# {title}\n\n{summary}\n", *small])
+        for thing in filter(_is_large, things):
+            yield thing.__name__, _entry(thing, heading_level=1)
+
+
+def on_files(files: Files, config: MkDocsConfig) -> None:
+    for name, source in FROM_THE_ROOT.items():
+        text = (ROOT / source).read_text(encoding="utf-8").replace("](docs/", "](")
+        text = text.replace("](CONTRIBUTING.md", "](contributing.md")
+        files.append(File.generated(config, name, content=text))
+    assert config.nav
+    for title, text in _reference():
+        name = f"reference/{title.replace(' ', '-')}.md"
+        files.append(File.generated(config, name, content=text))
+        config.nav[-1]["Reference"].append({title: name})
+
+
+def on_page_markdown(markdown: str, **_: Any) -> str:
+    """Browsers set MathML themselves, so no script or font has to be loaded."""
+    markdown = markdown.replace("](../CONTRIBUTING.md", "](contributing.md")
+    return re.sub(
+        r"^```math\n(.*?)\n```$",
+        lambda found: f"<div>{convert(found[1], display='block')}</div>",
+        markdown,
+        flags=re.DOTALL | re.MULTILINE,
+    )
