@@ -15,6 +15,7 @@ from engines import FRANKA, Lavender, random_controls, start_of
 import lavender_taichi as lt
 from lavender_taichi.core.paths import find_model_file
 from lavender_taichi.kernels.data.field import Arena
+from lavender_taichi.scene.internals import internals
 
 
 def seconds_each(*jobs: Callable[[], object]) -> list[float]:
@@ -53,7 +54,7 @@ def memory(path: Path, backend: str) -> str:
     scene = lt.Scene.from_file(path)
     scene.build(n_envs=1)
     arenas = [Arena.ENVIRONMENT] * (backend == "cpu")  # there, scratch belongs to threads
-    return f"{scene._world.simulation.layout.bytes_per_env(False, *arenas) / 1000:.1f} KB"
+    return f"{internals(scene).world.simulation.layout.bytes_per_env(False, *arenas) / 1000:.1f} KB"
 
 
 def many_environments(path: Path) -> str:

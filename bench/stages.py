@@ -13,6 +13,7 @@ import lavender_taichi as lt
 from lavender_taichi.cli.profile import print_profile
 from lavender_taichi.core.paths import find_model_file
 from lavender_taichi.engine.profiling import Profile
+from lavender_taichi.scene.internals import internals
 
 
 def main() -> None:
@@ -28,7 +29,7 @@ def main() -> None:
         for turn, ctrl in enumerate(
             random_controls(model, (150, args.envs), np.random.default_rng(0))
         ):
-            engine.scene._world.simulation.profile = profile if turn >= 25 else None
+            internals(engine.scene).world.simulation.profile = profile if turn >= 25 else None
             engine.advance(ctrl, 4)
         print(f"\n{path}")
         print_profile(profile.summary())

@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 import lavender_taichi as lt
+from lavender_taichi.scene.internals import internals
 
 WARM_UP, STEPS, ROUNDS = 60, 1000, 5
 LEAST_RATE, MOST_SHARE = 25_000, 0.3
@@ -43,12 +44,12 @@ def instrument(env: Any, seconds: Counter[str]) -> None:
 
     def finished_step() -> None:
         step()
-        if scene._world.simulation.runtime.backend != lt.cpu:
+        if internals(scene).world.simulation.runtime.backend != lt.cpu:
             get_status([0])  # a GPU has only been handed the work until something is read
 
     scene.step = timed(finished_step, seconds, "physics")
     calls = [(scene, name) for name in ENGINE_CALLS] + [(env.sim, "command")]
-    calls += [(sensor, "read") for sensor in scene._named("sensor").values()]
+    calls += [(sensor, "read") for sensor in internals(scene).named("sensor").values()]
     for owner, name in [*calls, (env.task, "read_columns")]:
         if hasattr(owner, name):
             setattr(owner, name, timed(getattr(owner, name), seconds, "engine calls"))

@@ -18,6 +18,7 @@ from engines import FRANKA
 
 import lavender_taichi as lt
 from lavender_taichi.core.columns import Floats
+from lavender_taichi.scene.internals import internals
 from lavender_taichi.viewer import Viewer
 
 TAB = """
@@ -32,7 +33,7 @@ with connect("ws" + url[4:], origin=url, subprotocols=protocols, max_size=None, 
 
 def turn(scene: lt.Scene, controls: Floats) -> tuple[float, float]:
     """Seconds of the clock, and of all threads' processor time. Each step is a call."""
-    scene.reset(keyframe=0 if scene._world.model.keyframes else None)
+    scene.reset(keyframe=0 if internals(scene).world.model.keyframes else None)
     started, used = time.perf_counter(), time.process_time()
     for ctrl in controls:
         scene.set_ctrl(ctrl)
@@ -65,7 +66,7 @@ def main() -> None:
     lt.init(backend=given.backend)
     scene = lt.Scene.from_file(given.file)
     scene.build(given.n_envs)
-    scene.reset(keyframe=0 if scene._world.model.keyframes else None)
+    scene.reset(keyframe=0 if internals(scene).world.model.keyframes else None)
     start, pictures = scene.get_ctrl(), 0
     controls = start + np.random.default_rng(0).uniform(-0.3, 0.3, (15, *start.shape))
 
@@ -80,9 +81,9 @@ def main() -> None:
         viewer.add_points("count", count)
         for number in range(given.turns):
             for is_watched in (number % 2, 1 - number % 2):
-                scene._world.watchers[:] = [viewer] * is_watched
+                internals(scene).world.watchers[:] = [viewer] * is_watched
                 seconds[is_watched, number] = turn(scene, controls)
-        scene._world.watchers[:] = [viewer]
+        internals(scene).world.watchers[:] = [viewer]
     alone, watched = seconds
     steps = 20 * len(controls) * given.n_envs
     print(f"without a viewer  {steps / alone[:, 0].mean():12,.0f} steps/s")

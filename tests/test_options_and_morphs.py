@@ -119,5 +119,10 @@ def test_a_robot_finds_its_meshes_under_assets(tmp_path, monkeypatch):
     scene = Scene()
     scene.add_entity(morphs.MJCF(file="a.xml", assets=Path("kit")))
     scene.add_entity(morphs.URDF(file="a.urdf", assets=["kit"]))
-    geoms = [geom for each in scene._spec.entities for body in each.bodies for geom in body.geoms]
+    geoms = [
+        geom
+        for each in scene._description.spec.entities
+        for body in each.bodies
+        for geom in body.geoms
+    ]
     assert [geom.mesh.path for geom in geoms] == [tmp_path / "kit/tip.obj"] * 2

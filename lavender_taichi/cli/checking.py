@@ -21,6 +21,7 @@ from lavender_taichi.loaders.yaml.format import bundled_configs, find_config
 from lavender_taichi.loaders.yaml.scene_config import SCENE_FILE_KEYS, scene_config_of
 from lavender_taichi.model.tables import Model
 from lavender_taichi.scene.from_yaml import scene_from_config
+from lavender_taichi.scene.internals import internals
 from lavender_taichi.spec.parts import SceneSpec
 from lavender_taichi.sweeps.config import load_sweep
 
@@ -98,7 +99,8 @@ def _load_yaml(outcome: Outcome) -> None:
     document = Document(find_config(outcome.file))
     if {"scene"} <= document.values.keys() <= set(SCENE_FILE_KEYS):
         outcome.kind = "scene"
-        outcome.spec = scene_from_config(scene_config_of(document), document)._spec
+        scene = scene_from_config(scene_config_of(document), document)
+        outcome.spec = internals(scene).description.spec
         return
     if "sweep" in document.values:
         outcome.kind = "sweep"
@@ -113,6 +115,6 @@ def _load_yaml(outcome: Outcome) -> None:
     outcome.kind = "experiment"
     experiment = load_experiment(outcome.file)
     scene = scene_from_config(experiment.scene, experiment.document)
-    outcome.spec = scene._spec
+    outcome.spec = internals(scene).description.spec
     with outcome.noting_errors():
         check_names(experiment)

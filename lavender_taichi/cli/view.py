@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -58,6 +59,7 @@ def view(
     import lavender_taichi as lt
     from lavender_taichi.cli.progress import progress_on_stderr
     from lavender_taichi.loaders.yaml.format import bundled_configs, find_config
+    from lavender_taichi.scene.internals import internals
     from lavender_taichi.viewer import Viewer
     from lavender_taichi.viewer.drawing import Drawing
     from lavender_taichi.viewer.server import require_viser
@@ -82,11 +84,12 @@ def view(
     path = file if Path(file).suffix else find_config(file)
     scene = lt.Scene.from_file(path, fixed=False if free else None)
     plane = scene.add_entity(lt.morphs.Plane()) if floor else None
-    lt.init(backend=backend or scene._stated_backend)
-    scene._stated_backend = None
+    description = internals(scene).description
+    lt.init(backend=backend or description.settings.backend)
+    description.settings = replace(description.settings, backend=None)
     with progress_on_stderr() as progress:
         scene.build(n_envs, progress=lambda done, of, name: progress(done, of, f"compiling {name}"))
-    start = keyframe or (0 if scene._world.model.keyframes else None)
+    start = keyframe or (0 if internals(scene).world.model.keyframes else None)
     scene.reset(keyframe=start)
     if plane is not None:
         drawing = Drawing(scene, None)

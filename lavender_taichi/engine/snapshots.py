@@ -62,7 +62,7 @@ def _checked_arrays(simulation: Simulation, stored: Mapping[str, NDArray[Any]]) 
             f"the snapshot holds {used} contacts, and this scene has room for {room}; raise "
             "RigidOptions(max_contacts=...)"
         )
-    stepped = stored[Data.ticks.name].any(axis=1, keepdims=True).astype(np.int32)
+    stepped = np.asarray(stored[Data.ticks.name].any(axis=1, keepdims=True), np.int32)
     stored = {Data.ctrl_history_filled.name: stepped, **stored}  # an older one's line goes on
     arrays = {}
     for field in LASTING:

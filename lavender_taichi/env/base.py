@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec
 from gymnasium.spaces import Box
 
+from lavender_taichi.core.arrays import Indices
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.validation import describe, require_count
 from lavender_taichi.engine.backends import start as backends
@@ -20,7 +21,6 @@ from lavender_taichi.env.randomness import seeds_of
 from lavender_taichi.env.task import Task
 from lavender_taichi.runtime import CodeSceneEnv
 from lavender_taichi.scene import Scene
-from lavender_taichi.scene.selection import Indices
 
 
 class LavenderEnv(Task, gymnasium.Env[Any, Any]):

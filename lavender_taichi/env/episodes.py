@@ -9,6 +9,7 @@ import numpy as np
 from gymnasium.spaces import Box, Dict, Space
 from numpy.typing import ArrayLike, DTypeLike
 
+from lavender_taichi.core.arrays import Indices, as_array
 from lavender_taichi.core.enums import Status
 from lavender_taichi.core.errors import ConfigError, ShapeError
 from lavender_taichi.core.validation import describe
@@ -17,7 +18,7 @@ from lavender_taichi.env.memory import Memory
 from lavender_taichi.env.pictures import FRAME_SIZE, Eye
 from lavender_taichi.env.randomness import Envs, seeds_of, start_streams
 from lavender_taichi.env.task import Array, Task
-from lavender_taichi.scene.selection import Indices, as_array
+from lavender_taichi.scene.internals import internals
 
 Info = dict[str, Any]
 LARGEST = 1e6  # of an observed value: only an environment that is blowing up reaches it
@@ -153,7 +154,7 @@ class Episodes:
         self.task.measure()
 
     def _chosen(self, envs_idx: Indices) -> Envs:
-        return self._scene._world.select(envs_idx).indices
+        return internals(self._scene).world.select(envs_idx).indices
 
     def _diverged(self) -> Array:
         return np.asarray(self._scene.get_status() & _DIVERGED, bool)

@@ -11,6 +11,7 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from lavender_taichi.core.arrays import Indices
 from lavender_taichi.core.errors import ConfigError, ShapeError
 from lavender_taichi.core.validation import describe, suggest
 from lavender_taichi.engine.state.snapshot import Snapshot
@@ -21,7 +22,6 @@ from lavender_taichi.env.episodes import Info, checked_action
 from lavender_taichi.env.randomness import Seed, seeds_of
 from lavender_taichi.env.task import Array
 from lavender_taichi.env.vector_info import final_info, with_masks
-from lavender_taichi.scene.selection import Indices
 
 
 class TaskVector(VectorEnv[Any, Any, Any]):

@@ -12,9 +12,11 @@ from lavender_taichi.core.validation import describe, suggest
 from lavender_taichi.engine.state.snapshot import Snapshot
 from lavender_taichi.kernels.language.trace import Kind
 from lavender_taichi.recording.streams import Keys, label, leaves, nest, require_paths
-from lavender_taichi.recording.writer import CHUNK_BYTES, RecordingWriter
+from lavender_taichi.recording.writer import CHUNK_BYTES, RecordingWriter, require_writable
 from lavender_taichi.runtime import CodeSceneEnv, Observation
+from lavender_taichi.runtime.commands import Commands
 from lavender_taichi.scene import Joint
+from lavender_taichi.scene.internals import dofs_of, internals
 
 
 class RecordedEnv:
@@ -44,6 +46,7 @@ class RecordedEnv:
         env.command(None, mode)
         self.env, self._mode, observation = env, mode, env.observe()
         self._paths = [find_path(observation, path) for path in observe]
+        self._commands = Commands(env.scene)
         self._action_paths: list[Keys] | None = None
         names = env.action_names if mode is None else env.joint_names
         ours: dict[str, Any] = {"control_dt": env.control_dt, "mode": mode, "action_names": names}
@@ -65,7 +68,7 @@ class RecordedEnv:
 
     def step(self, commands: Any = None) -> tuple[Observation, Any, Any, Any, dict[str, Any]]:
         """As `CodeSceneEnv.step`. Every step gives an array, or every step the same names."""
-        self._writer._require_open()
+        require_writable(self._writer)
         action = dict(self._action(commands))
         if self._action_paths is not None:
             require_paths("action", list(action), self._action_paths)
@@ -84,15 +87,14 @@ class RecordedEnv:
         reason: str = "reset",
     ) -> tuple[Observation, dict[str, Any]]:
         """As `CodeSceneEnv.reset`. The episodes of those environments end for `reason`."""
-        self._writer._require_open()
-        self._writer._require_reason(reason)
+        require_writable(self._writer, reason)
         result = self.env.reset(seed, envs_idx=envs_idx, keyframe=keyframe)
         self._writer.reset(self._chosen(result[0]), envs_idx, reason)
         return result
 
     def restore(self, snapshot: Snapshot | bytes, envs_idx: Indices = None) -> Observation:
         """As `CodeSceneEnv.restore`. The state jumps, so new episodes begin."""
-        self._writer._require_open()
+        require_writable(self._writer)
         observation = self.env.restore(snapshot, envs_idx)
         self._writer.reset(self._chosen(observation), envs_idx, "restored")
         return observation
@@ -118,8 +120,8 @@ class RecordedEnv:
 
     def _action(self, commands: Any) -> Iterator[tuple[Keys, Array]]:
         """Commands with a row for each environment, in the precision that the engine gets."""
-        selection, known = self.env.scene._world.select(None), self.env._commands
-        real = selection.runtime.dtype(Kind.REAL)
+        selection, known = internals(self.env.scene).world.select(None), self._commands
+        real = internals(self.env.scene).world.simulation.runtime.dtype(Kind.REAL)
 
         def rows(path: Keys, given: Any, *shape: int) -> tuple[Keys, Array]:
             values = selection.take(label("action", path), given, *shape).astype(real)
@@ -127,8 +129,8 @@ class RecordedEnv:
 
         if isinstance(commands, Mapping):
             for key, given in commands.items():
-                part = known._find(key, self._mode is not None or isinstance(given, Mapping))
-                width = len(part._dofs) if isinstance(part, Joint) else 1
+                part = known.find(key, self._mode is not None or isinstance(given, Mapping))
+                width = len(dofs_of(part)) if isinstance(part, Joint) else 1
                 if not isinstance(key, str):
                     raise ConfigError(f"a recorded command goes by name: give {part.name!r}")
                 for path, values in leaves("action", given, (key,)):
@@ -142,7 +144,7 @@ def _cameras(env: CodeSceneEnv, paths: Sequence[Keys]) -> dict[str, Any]:
     """What it takes to make sense of the recorded images."""
     return {
         name: {"intrinsics": camera.intrinsics, "near": camera.near, "far": camera.far}
-        for name, camera in env.scene._camera_sensors().items()
+        for name, camera in internals(env.scene).camera_sensors().items()
         if any(path[:2] in (("cameras",), ("cameras", name)) for path in paths)
     }
 

@@ -211,3 +211,9 @@ def _as_json(metadata: Mapping[str, Any] | None) -> dict[str, Any]:
             f"metadata must map names to text, finite numbers, arrays, lists or mappings: {error}"
         ) from None
     return dict(json.loads(text))
+
+
+def require_writable(writer: RecordingWriter, reason: str = "closed") -> None:
+    """For a caller that must know before it changes anything else."""
+    writer._require_open()  # noqa: SLF001
+    writer._require_reason(reason)  # noqa: SLF001

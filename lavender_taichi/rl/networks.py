@@ -55,7 +55,7 @@ class Network(nn.Module):
         super().__init__()
         self.normaliser, self._activate = Normaliser((widths[0],)), _ACTIVATIONS[config.activation]
         # Without instructions of its own, bfloat16 is far slower than float32.
-        halves = config.bfloat16 and torch.cpu._is_avx512_bf16_supported()
+        halves = config.bfloat16 and torch.cpu._is_avx512_bf16_supported()  # noqa: SLF001
         self._hidden_type = torch.bfloat16 if halves else torch.float32
         layers = [nn.Linear(*pair) for pair in pairwise(widths)]
         self.layers = nn.ModuleList(layers)

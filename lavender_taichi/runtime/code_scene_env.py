@@ -32,6 +32,8 @@ class CodeSceneEnv:
     A scene that another one is running, or that was built otherwise, is copied: see `scene`.
     """
 
+    _closed: bool
+
     def __init__(
         self,
         scene: Scene,

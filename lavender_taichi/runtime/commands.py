@@ -114,8 +114,6 @@ class Commands:
         advice = suggest(key, names) if names else "the scene has none"
         raise ModelError(f"there is no joint or actuator named {describe(key)}; {advice}")
 
-    _find = find  # its former name
-
     def _require_gain(self, joint: Joint, mode: str, dofs: Ints) -> None:
         if mode == "effort":
             return

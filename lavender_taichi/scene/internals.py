@@ -1,7 +1,7 @@
-"""What the layers above, and tests, may know of a scene beyond its public calls."""
+"""What the layers above, and tests, may know of a scene beyond its public calls.
 
-# This module alone reaches into scenes and handles, which so need no further public names.
-# ruff: noqa: SLF001, RUF100
+This module alone reaches into scenes and handles, which so need no further public names.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
@@ -18,7 +18,6 @@ from lavender_taichi.core.validation import InvalidValuesError, describe
 from lavender_taichi.core.warning import warn_caller
 from lavender_taichi.engine.backends import start as backends
 from lavender_taichi.engine.simulation import Simulation
-from lavender_taichi.model.tables import EntityRows
 from lavender_taichi.scene.built.world import World
 from lavender_taichi.scene.cameras.setup import Setup
 from lavender_taichi.scene.cameras.visualizer import Grid, Visualizer, check_rendered_envs
@@ -166,10 +165,6 @@ def entity_number_of(part: Handle) -> int:
 def dofs_of(joint: Joint) -> range:
     """Among all of the built scene's."""
     return joint._dofs
-
-
-def rows_of_entity(entity: Entity) -> EntityRows:
-    return entity._rows
 
 
 def setup_of(camera: Camera) -> Setup:

@@ -15,7 +15,6 @@ from lavender_taichi.builder.values import UP_AXES, UP_TURNS, Up
 from lavender_taichi.core import hooks
 from lavender_taichi.core.arrays import Array, Indices, as_array
 from lavender_taichi.core.columns import Ints
-from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import ConfigError, ModelError, ShapeError, SnapshotError
 from lavender_taichi.core.locking import synchronized
 from lavender_taichi.core.paths import Folders, is_yaml
@@ -538,33 +537,6 @@ class Scene(Builder):
 
     def _call(self, kind: type[Declaration], arguments: Mapping[str, Any]) -> Any:
         return self._internals.call(kind, arguments)
-
-    # Former private names. Other packages are to use `internals(scene)` instead.
-    _spec = property(lambda self: self._description.spec)
-    _sources = property(lambda self: self._description.sources)
-    _declarations = property(lambda self: self._description.declarations)
-    _vis_options = property(lambda self: self._description.settings.vis_options)
-    _handles = property(lambda self: self._internals.handles)
-    _imported = property(lambda self: self._internals.imported)
-    _named = property(lambda self: self._internals.named)
-    _camera_sensors = property(lambda self: self._internals.camera_sensors)
-    _declare = property(lambda self: self._internals.declare)
-    _import = property(lambda self: self._description.add_entity)
-
-    def _twin(self) -> "Scene":
-        return unbuilt_copy(self)
-
-    def _set_step(self, dt: float, substeps: int) -> None:
-        description = self._internals.edit("a change of the step")
-        description.settings = description.settings.with_step(dt, substeps)
-
-    @property
-    def _stated_backend(self) -> Backend | None:
-        return self._description.settings.backend
-
-    @_stated_backend.setter
-    def _stated_backend(self, backend: Backend | None) -> None:
-        self._description.settings = replace(self._description.settings, backend=backend)
 
 
 def unbuilt_copy(scene: Scene) -> Scene:

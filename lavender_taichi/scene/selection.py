@@ -16,8 +16,6 @@ from lavender_taichi.engine.simulation import is_on_gpu
 from lavender_taichi.kernels.language import HUGE
 from lavender_taichi.kernels.language.trace import Kind
 
-__all__ = ["Array", "Indices", "as_array", "resolve_indices"]  # until all take them from `core`
-
 
 @dataclass(frozen=True)
 class Selection:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lavender_taichi.core.arrays import as_array
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.errors import ConfigError, ShapeError
 from lavender_taichi.core.validation import describe
 from lavender_taichi.scene import Scene
-from lavender_taichi.scene.selection import as_array
 from lavender_taichi.viewer.canvas import as_bytes
 from lavender_taichi.viewer.commands import label, number, vector
 from lavender_taichi.viewer.controls import Control, Target

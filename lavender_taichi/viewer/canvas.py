@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Array
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.scene import Scene
-from lavender_taichi.scene.selection import Array
+from lavender_taichi.scene.internals import internals
 from lavender_taichi.viewer.server import Server
 
 ROOT = "/world"
@@ -44,7 +45,9 @@ class Canvas:
         self._scene.set_up_direction("+y" if up == "y" else "+z")
         # An environment map would take a browser without a GPU many seconds to prepare.
         self._scene.configure_environment_map(None)
-        self._scene.configure_default_lights(cast_shadow=scene._vis_options.shadow)
+        self._scene.configure_default_lights(
+            cast_shadow=internals(scene).description.settings.vis_options.shadow
+        )
         self._scene.add_light_ambient("/ambient", color=(240, 238, 255), intensity=1.1)
         self._scene.add_light_directional(
             "/fill", intensity=1.0, position=(3, 1, 2) if up == "y" else (3, -2, 1)

@@ -42,14 +42,18 @@ class Control(Generic[T]):
         self._value = self._check(value)
         self._show(self._value)
 
-    def _take(self, value: T) -> None:
-        self._value, self._touched = value, time.monotonic()
-        if self.on_change:
-            self.on_change(value)
 
-    def _follow(self, value: T) -> None:
-        if time.monotonic() > self._touched + _LET_GO:
-            self.value = value
+def follow(control: Control[T], value: T) -> None:
+    """Show a value, unless the user has hold of the control."""
+    if time.monotonic() > control._touched + _LET_GO:
+        control.value = value
+
+
+def take(control: Control[T], value: T) -> None:
+    """A change that the user has made."""
+    control._value, control._touched = value, time.monotonic()
+    if control.on_change:
+        control.on_change(value)
 
 
 class Target:
@@ -85,6 +89,10 @@ class Target:
         self._pos, self._quat, self.following = pos, quat, False
         if self.on_change:
             self.on_change(self)
+
+
+def show_target(target: Target, visible: bool, turning: bool) -> None:
+    target._handle.visible, target._handle.disable_rotations = visible, not turning
 
 
 class Widgets:
@@ -133,7 +141,7 @@ class Widgets:
         """Its value counts the presses."""
         control = Control(0, lambda given: int(number(name, given)), lambda value: None)
         button = self.gui.add_button(label(name))
-        self._on_press(button, lambda value: lambda: control._take(control.value + 1))
+        self._on_press(button, lambda value: lambda: take(control, control.value + 1))
         return control
 
     def buttons(self, actions: Mapping[str, Callable[[], None]]) -> None:
@@ -188,7 +196,7 @@ class Widgets:
         def receive(tab: int, fields: dict[str, Any]) -> bool:
             taken = check(_value_in(fields))
             fields["updates"] = {"value": taken}
-            self.queue.put(control, lambda: control._take(taken))
+            self.queue.put(control, lambda: take(control, taken))
             return True
 
         self.server.on_input(handle, receive)

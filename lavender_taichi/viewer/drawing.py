@@ -6,13 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Indices
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.geometry.solids import half_extents
 from lavender_taichi.render.visuals.shapes import Piece
 from lavender_taichi.scene import Scene
-from lavender_taichi.scene.selection import Indices
+from lavender_taichi.scene.internals import internals
 from lavender_taichi.viewer.canvas import FIELD_OF_VIEW, LAVENDER, Node, Picture
 from lavender_taichi.viewer.frame import Frame
 from lavender_taichi.viewer.ground import Ground
@@ -29,11 +30,11 @@ class Drawing:
     def __init__(self, scene: Scene, envs_idx: Indices) -> None:
         if not isinstance(scene, Scene):
             raise ConfigError(f"expected a Scene, got {type(scene).__name__}; try its .scene")
-        self.simulation, self.grid = scene._world.simulation, _grid_of(scene, envs_idx)
+        self.simulation, self.grid = internals(scene).world.simulation, _grid_of(scene, envs_idx)
         self.up = np.eye(3)["xyz".index(scene.up)]
         self._across = np.array([[1.0, 0, 0], np.cross(self.up, [1, 0, 0])])  # the level axes
-        self._studio = scene._world.studio
-        model, visuals = self.simulation.model, self._studio.visuals
+        self._visualizer = internals(scene).world.visualizer
+        model, visuals = self.simulation.model, self._visualizer.visuals
         stacked = Frame(self.simulation, self.grid, np.zeros((len(self.grid), 3)), {})
         self.ground = Ground(visuals, stacked, self.up)
         solids = []
@@ -62,7 +63,7 @@ class Drawing:
 
     def frame(self, env: int, grid: bool) -> Frame:
         """That environment is at the origin, or else the first, if it is not on the grid."""
-        colours = self._studio.staging.colors
+        colours = self._visualizer.state.colors
         if not grid:
             return Frame(self.simulation, np.array([env], np.int32), np.zeros((1, 3)), colours)
         selected = int((self.grid == env).argmax())
@@ -114,16 +115,18 @@ class Drawing:
 
     def _arranged(self, roomy: float) -> Floats:
         """As `build` was told, but with no gaps for those that are not shown, and never stacked."""
-        grid = self._studio._grid
+        grid = self._visualizer.grid
         grid = grid if any(grid.spacing) else replace(grid, spacing=(roomy, roomy))
-        return grid.offsets(len(self.grid), self._studio.up)
+        return grid.offsets(len(self.grid), self._visualizer.up)
 
 
 def _grid_of(scene: Scene, envs_idx: Indices) -> Ints:
-    studio = scene._world.studio
+    visualizer = internals(scene).world.visualizer
     if envs_idx is None:
-        return studio.rendered_envs[: MOST_ENVS if studio.options.rendered_envs_idx else USUAL_ENVS]
-    envs = scene._world.select(envs_idx).indices
+        return visualizer.rendered_envs[
+            : MOST_ENVS if visualizer.options.rendered_envs_idx else USUAL_ENVS
+        ]
+    envs = internals(scene).world.select(envs_idx).indices
     if not 1 <= len(envs) <= MOST_ENVS:
         raise ConfigError(f"envs_idx must name 1 to {MOST_ENVS:,} environments, got {len(envs):,}")
     return envs

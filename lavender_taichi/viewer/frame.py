@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Array
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.transforms import quat_multiply, quats_rotate
 from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.scene.built import measures
-from lavender_taichi.scene.selection import Array
 
 
 @dataclass(frozen=True, eq=False)

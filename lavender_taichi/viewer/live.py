@@ -6,11 +6,12 @@ from contextlib import ExitStack, closing, nullcontext
 from itertools import count
 from time import monotonic
 
+from lavender_taichi.core.arrays import Indices
 from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.validation import describe, require_count
 from lavender_taichi.scene import Scene
-from lavender_taichi.scene.selection import Indices
+from lavender_taichi.scene.internals import internals
 from lavender_taichi.viewer import access
 from lavender_taichi.viewer.additions import Additions
 from lavender_taichi.viewer.commands import CommandQueue, number
@@ -49,7 +50,8 @@ class Viewer(Additions):
         if speed is not None and number("speed", speed) < 1e-3:
             raise ConfigError(f"speed must be at least 0.001, or None for no limit, got {speed!r}")
         drawing = Drawing(scene, envs_idx)
-        if other := scene._world.viewer:
+        self._world = internals(scene).world
+        if other := self._world.viewer:
             raise ConfigError(f"the scene has a viewer already, at {other.url}; close that first")
         self.on_reset: Callable[[], object] = scene.reset
         self._scene, self._queue, self._pace = scene, CommandQueue(), Pace(scene.dt, speed)
@@ -65,8 +67,8 @@ class Viewer(Additions):
             self._page = Page(scene, drawing, widgets, self._pace, reset)
             self._page.draw(fully=True)
             undo.pop_all()
-        scene._world.viewer = self
-        scene._world.watchers.insert(0, self)
+        self._world.viewer = self
+        self._world.watchers.insert(0, self)
         print(f"viewer: {self.url}", file=sys.stderr, flush=True)
 
     def __enter__(self) -> "Viewer":
@@ -130,8 +132,8 @@ class Viewer(Additions):
     def close(self) -> None:
         """Free the port. The page keeps its last picture, and the scene goes on without it."""
         if not self._is_closed:
-            self._is_closed, self._scene._world.viewer = True, None
-            self._scene._world.watchers.remove(self)
+            self._is_closed, self._world.viewer = True, None
+            self._world.watchers.remove(self)
             with closing(self._server):
                 self._page.show_closed()
 
@@ -161,7 +163,7 @@ class Viewer(Additions):
                 return
             self._pace.rest()
             self._draw_if_due()
-            self._queue.wait(min(seconds, FRAME / 2))
+            self._world.lock.call_unlocked(self._queue.wait, min(seconds, FRAME / 2))
 
     def _obey(self) -> None:
         self._free_until = 0.0

@@ -11,7 +11,7 @@ from lavender_taichi.core.columns import Floats
 from lavender_taichi.scene import Scene
 from lavender_taichi.viewer.canvas import Canvas, Picture
 from lavender_taichi.viewer.commands import FARTHEST, label, unit_vector, vector
-from lavender_taichi.viewer.controls import Control, Target, Widgets
+from lavender_taichi.viewer.controls import Control, Target, Widgets, follow, take
 from lavender_taichi.viewer.drawing import Drawing
 from lavender_taichi.viewer.frame import Frame
 from lavender_taichi.viewer.overlays import Dots, Layer, Lines
@@ -105,7 +105,7 @@ class Page:
     def _show_panel(self, frame: Frame) -> None:
         pace = self._pace
         self._status.content = status_line(frame, pace.rate(), pace.paused)
-        self._speed._follow(_name_of(pace.speed))
+        follow(self._speed, _name_of(pace.speed))
         for plot in self.plots:
             plot.show()
         if self._teleop:
@@ -167,7 +167,7 @@ class Page:
         def set_goal() -> None:
             start = origin - self._canvas.root.position
             if (point := self.drawing.ground.hit(self.frame(), start, direction)) is not None:
-                self.goal._take(point)
+                take(self.goal, point)
 
         self.widgets.queue.put(self.goal, set_goal)
         return False

@@ -8,12 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Array
 from lavender_taichi.core.enums import Status
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.model.sensors import Quantity
 from lavender_taichi.scene import Scene
 from lavender_taichi.scene.handles.sensor_reading import rows_of
-from lavender_taichi.scene.selection import Array
+from lavender_taichi.scene.internals import internals
 from lavender_taichi.viewer.channels import channel_labels
 from lavender_taichi.viewer.commands import label
 from lavender_taichi.viewer.controls import Widgets
@@ -116,7 +117,7 @@ class Plot:
 
 
 def add_sensor_plot(scene: Scene, widgets: Widgets) -> Plot:
-    sources, model = {}, scene._world.model
+    sources, model = {}, internals(scene).world.model
     for number, sensor in enumerate(model.sensing.sensors):
         for name, quantity in sensor.quantities.items():
             title = sensor.name or f"sensor {number}"

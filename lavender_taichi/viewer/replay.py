@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Indices
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.files import write_whole
 from lavender_taichi.core.paths import expanded
 from lavender_taichi.core.validation import describe, suggest
 from lavender_taichi.scene import Scene
-from lavender_taichi.scene.selection import Indices
+from lavender_taichi.scene.internals import internals
 from lavender_taichi.viewer.access import OFFLINE_POLICY
 from lavender_taichi.viewer.canvas import Canvas, Picture
 from lavender_taichi.viewer.commands import label, number
@@ -59,7 +60,7 @@ class Replay:
         self._pictures: list[tuple[int, Picture]] = []
         self._view = self._drawing.view(self._drawing.frame(0, grid=True))
         self._is_closed = False
-        scene._world.watchers.append(self)
+        internals(scene).world.watchers.append(self)
 
     def __enter__(self) -> "Replay":
         return self
@@ -69,8 +70,8 @@ class Replay:
 
     def close(self) -> None:
         """Stop recording and write the file. If writing fails, it can be called again."""
-        if self in self._scene._world.watchers:
-            self._scene._world.watchers.remove(self)
+        if self in internals(self._scene).world.watchers:
+            internals(self._scene).world.watchers.remove(self)
             if not self._drawing.simulation.runtime.replaced:
                 self._take()
         if not self._is_closed:

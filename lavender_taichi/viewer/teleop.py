@@ -7,13 +7,14 @@ from functools import partial
 import numpy as np
 
 from lavender_taichi.builder.declarations import Kind
+from lavender_taichi.core.arrays import Indices
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.model.tables import Model
 from lavender_taichi.scene import Scene
-from lavender_taichi.scene.selection import Indices
-from lavender_taichi.viewer.controls import Control, Target, Widgets
+from lavender_taichi.scene.internals import entity_number_of, internals
+from lavender_taichi.viewer.controls import Control, Target, Widgets, follow, show_target
 from lavender_taichi.viewer.coupling import sharing_actuators, with_mimics
 from lavender_taichi.viewer.frame import Frame
 
@@ -27,11 +28,16 @@ class Teleop:
     def __init__(
         self, scene: Scene, widgets: Widgets, frame: Callable[[], Frame], paused: Callable[[], bool]
     ) -> None:
-        self._scene, self._world, self._frame, self._paused = scene, scene._world, frame, paused
-        self._model = model = scene._world.model
+        self._scene, self._world, self._frame, self._paused = (
+            scene,
+            internals(scene).world,
+            frame,
+            paused,
+        )
+        self._model = model = internals(scene).world.model
         self._joints: dict[int, Control[float]] = {}  # by dof
         self._actuators: dict[int, Control[float]] = {}
-        links = scene._named("link")
+        links = internals(scene).named("link")
         self._links = {name: link for name, link in links.items() if len(_chain(model, link.idx))}
         self._links.pop(_NO_LINK, None)
         self._is_held = False  # whether the link follows the target, and not the other way round
@@ -60,9 +66,9 @@ class Teleop:
         )
         for dof, slider in self._joints.items():
             is_servoed = command[dof] in (Command.POSITION, Command.IMPEDANCE)
-            slider._follow(float(target[dof] if is_servoed else qpos[self._coordinates(dof)]))
+            follow(slider, float(target[dof] if is_servoed else qpos[self._coordinates(dof)]))
         for row, slider in self._actuators.items():
-            slider._follow(float(ctrl[row]))
+            follow(slider, float(ctrl[row]))
 
     def _add_targets(self, widgets: Widgets) -> None:
         self._target = widgets.target((0, 0, 0), (1, 0, 0, 0))
@@ -74,24 +80,25 @@ class Teleop:
         self._choose(first)
 
     def _choose(self, name: str) -> None:
-        handle, link = self._target._handle, self._links.get(name)
-        handle.visible, self._is_held = link is not None, False
-        handle.disable_rotations = not link or len(_chain(self._model, link.idx)) < 6
+        link, self._is_held = self._links.get(name), False
+        dofs = len(_chain(self._model, link.idx)) if link else 0
+        show_target(self._target, visible=link is not None, turning=dofs >= 6)
 
     def _reach(self, target: Target) -> None:
         if (link := self._links.get(self._choice.value)) is None:
             return
         self._is_held, dofs = True, _chain(self._model, link.idx)
-        entity = next(each for each in self._scene.entities if link.idx in each._rows.bodies)
+        entity = self._scene.entities[entity_number_of(link)]
+        rows = self._model.entities[entity_number_of(link)]
         qpos = entity.inverse_kinematics(
             link,
             target.pos,
             target.quat if len(dofs) >= 6 else None,
-            dofs_idx_local=dofs - entity._rows.dofs.start,
+            dofs_idx_local=dofs - rows.dofs.start,
             envs_idx=self._envs(),
             max_samples=1,  # a fresh start could make the arm flip over
         )
-        columns = self._coordinates(dofs) - entity._rows.coordinates.start
+        columns = self._coordinates(dofs) - rows.coordinates.start
         self._move(dofs, np.atleast_2d(qpos.tolist())[:, columns])
 
     def _add_sliders(self, widgets: Widgets) -> None:
@@ -114,7 +121,7 @@ class Teleop:
 
     def _names(self, kind: Kind, in_model: Sequence[str]) -> list[str]:
         """A hidden part has an empty name."""
-        named = {part.idx: name for name, part in self._scene._named(kind).items()}
+        named = {part.idx: name for name, part in internals(self._scene).named(kind).items()}
         return [
             named.get(row, "" if "·" in name else f"{kind} {row}")
             for row, name in enumerate(in_model)

@@ -8,6 +8,7 @@ from scenes import FRANKA, FRANKA_HOME
 import lavender_taichi as lt
 from lavender_taichi.compiler import compile_model
 from lavender_taichi.loaders import load_mjcf
+from lavender_taichi.scene.scene import unbuilt_copy
 from lavender_taichi.spec.parts import SceneSpec
 
 FORK = """
@@ -70,7 +71,7 @@ def test_handles_keyframes_and_masses_survive_an_attachment_in_the_middle(fork):
     scene.build()
     model = scene._world.model
     for kind, table in (("link", "body"), *[(k, k) for k in ("joint", "site", "actuator")]):
-        for part in scene._named(kind).values():
+        for part in scene._internals.named(kind).values():
             assert getattr(model, table).name[part.idx] == part.name
     assert model.body.mass[1:8] == pytest.approx([1.5, 1.5, 0.5, 1.5, 1.5, 1, 1])
     assert flap.get_pos() == pytest.approx([1, 0, 2])
@@ -130,9 +131,9 @@ def test_names_are_plain_where_they_are_unique(fork):
     shin = scene.sphere("shin", 1)
     robot = scene.add_entity(fork, name="bot")
     imu = scene.imu("imu", "bot/right")
-    assert list(scene._named("link")) == ["trunk", "right", "bot/shin", "lab/shin"]
-    assert list(scene._named("site")) == ["mark", "trunk"]
-    assert scene._named("sensor") == {"angle": scene.get_sensor("bot/angle"), "imu": imu}
+    assert list(scene._internals.named("link")) == ["trunk", "right", "bot/shin", "lab/shin"]
+    assert list(scene._internals.named("site")) == ["mark", "trunk"]
+    assert scene._internals.named("sensor") == {"angle": scene.get_sensor("bot/angle"), "imu": imu}
     assert scene.get_link("lab/shin") is shin is scene.get_entity("lab").get_link("shin")
     assert scene.get_link("trunk") is robot.links[0]
     assert (scene.get_sensor("bot/imu")._entity_number, scene.get_actuator("motor").idx) == (0, 0)
@@ -148,8 +149,10 @@ def test_a_link_is_not_taken_for_the_site_that_shares_its_name(fork):
     scene = lt.Scene(up="z")
     scene.imu("on link", scene.add_entity(fork).get_link("trunk"))
     scene.imu("on site", "trunk")
-    model = compile_model(scene._spec)
-    sites = [model.site.name.index(each.site) for each in scene._spec.entities[0].instruments]
+    model = compile_model(scene._description.spec)
+    sites = [
+        model.site.name.index(each.site) for each in scene._description.spec.entities[0].instruments
+    ]
     assert model.site.pos[sites].tolist() == [[0, 0, 0], [0, 0, 0.1]]
 
 
@@ -176,14 +179,14 @@ def test_what_cannot_be_attached(fork, call, message):
     scene.sphere("hull", 1)
     with pytest.raises(lt.ModelError, match=message):
         call(scene)
-    assert len(scene._declarations) == 3
+    assert len(scene._description.declarations) == 3
 
 
 def test_a_scene_without_the_builder_is_just_its_files(fork):
     scene, wanted = lt.Scene(), SceneSpec()
     scene.add_entity(fork)
     wanted.attach(load_mjcf(fork.file), pos=fork.pos)
-    assert scene._spec == wanted
+    assert scene._description.spec == wanted
 
 
 def test_a_twin_is_the_same_scene_with_a_life_of_its_own(fork):
@@ -192,11 +195,15 @@ def test_a_twin_is_the_same_scene_with_a_life_of_its_own(fork):
     scene.site("s", "shin")
     scene.fixed("weld", scene.add_entity(fork).links[1], scene.sphere("knob", 0.1))
     scene.build()
-    twin = scene._twin()
-    assert twin._spec == scene._spec
-    assert (twin.name, twin.up, list(twin._sources.values())) == ("lab", "y", [fork])
-    twin._set_step(0.02, 5)
-    assert (twin.dt, twin._spec.physics.timestep, twin._spec.physics.density) == (0.02, 0.004, 1)
+    twin = unbuilt_copy(scene)
+    assert twin._description.spec == scene._description.spec
+    assert (twin.name, twin.up, list(twin._description.sources.values())) == ("lab", "y", [fork])
+    twin._description.settings = twin._description.settings.with_step(0.02, 5)
+    assert (
+        twin.dt,
+        twin._description.spec.physics.timestep,
+        twin._description.spec.physics.density,
+    ) == (0.02, 0.004, 1)
     for n_envs in (3, 2):
         twin._world.built = None
         twin.build(n_envs)

@@ -128,11 +128,11 @@ def test_a_free_mechanism_keeps_its_momentum():
     scene.step(100)
     assert coordinate(scene, "ram") == pytest.approx(0.4, abs=1e-3)
     assert [light.get_pos()[0], heavy.get_pos()[0]] == pytest.approx([0.3, -0.1], abs=1e-3)
-    assert list(scene._named("joint")) == ["ram"]
+    assert list(scene._internals.named("joint")) == ["ram"]
 
 
 def touching(scene):
-    model = compile_model(scene._spec)
+    model = compile_model(scene._description.spec)
     pairs = zip(model.pair.geom_a, model.pair.geom_b, strict=True)
     return {"-".join(sorted(model.geom.name[row] for row in pair)) for pair in pairs}
 

@@ -11,6 +11,7 @@ from scenes import FRANKA
 import lavender_taichi as lt
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.scene.description import description
+from lavender_taichi.scene.scene import unbuilt_copy
 from lavender_taichi.spec.parts import SignalSpec, SurfaceSpec
 
 
@@ -25,7 +26,7 @@ def scene():
 
 
 def last(scene, parts):
-    return getattr(scene._spec.entities[-1], parts)[-1]
+    return getattr(scene._description.spec.entities[-1], parts)[-1]
 
 
 def test_materials_and_servos(scene):
@@ -37,7 +38,7 @@ def test_materials_and_servos(scene):
     (geom,), (passive,) = last(scene, "bodies").geoms, last(scene, "bodies").joints
     friction = {"static_friction": 0.8, "dynamic_friction": 0.6, "rolling_friction": 0.02}
     assert (geom.surface, geom.rgba) == (SurfaceSpec(**friction, **keys), (1, 0, 0, 1))
-    (servo,) = scene._spec.entities[0].bodies[2].joints
+    (servo,) = scene._description.spec.entities[0].bodies[2].joints
     assert (servo.pd, servo.actuation_range) == ((30, 2), (-20, 20))
     assert (passive.pd, passive.gains, passive.damping) == (None, "none", 0)
 
@@ -86,7 +87,7 @@ def test_fans_turn_about_the_up_axis_of_their_site(scene):
     assert np.allclose(spec.directions, [(0, 0, 1), (1, 0, 0), (0, 0, -1)])
     robot = scene.add_entity(lt.morphs.MJCF(file=FRANKA))
     scene.rangefinder("ring", scene.site("top", robot.links[0]), fan=(4, 6.28), direction=(0, 2, 0))
-    (spec,) = scene._spec.entities[0].instruments
+    (spec,) = scene._description.spec.entities[0].instruments
     assert np.allclose(spec.directions, [(0, -1, 0), (1, 0, 0), (0, 1, 0), (-1, 0, 0)])
 
 
@@ -116,17 +117,19 @@ def test_declarations_are_the_calls_as_plain_data(scene):
     for method in ("tactile", "height_scan"):
         getattr(scene, method)(method, "tip", size=(1, 1))
     copy = lt.Scene("arm", up="y")
-    for declaration in scene._declarations:
+    for declaration in scene._description.declarations:
         kind = type(declaration)
         arguments = inspect.signature(getattr(scene, kind.method)).parameters
         assert set(arguments) == set(kind.model_fields)
         for key, argument in arguments.items():
             if argument.default is not argument.empty:
                 assert argument.default == kind.model_fields[key].default
-        copy._declare(kind(**json.loads(json.dumps(declaration.model_dump(exclude_defaults=True)))))
-    assert copy._spec == scene._spec
-    assert len({each.method for each in scene._declarations}) == 19
-    assert scene._spec.entities[0].instruments[0].joints == ("slide", "shoulder")
+        copy._internals.declare(
+            kind(**json.loads(json.dumps(declaration.model_dump(exclude_defaults=True))))
+        )
+    assert copy._description.spec == scene._description.spec
+    assert len({each.method for each in scene._description.declarations}) == 19
+    assert scene._description.spec.entities[0].instruments[0].joints == ("slide", "shoulder")
 
 
 def stranger():
@@ -175,10 +178,10 @@ def stranger():
     ],
 )
 def test_a_mistake_is_explained_and_changes_nothing(scene, call, message):
-    before = scene._twin()._spec
+    before = unbuilt_copy(scene)._description.spec
     with pytest.raises(lt.ModelError, match=message):
         call(scene)
-    assert scene._twin()._spec == before
+    assert unbuilt_copy(scene)._description.spec == before
     assert scene.sphere("x", 1).idx == 3
 
 

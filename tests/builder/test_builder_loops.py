@@ -103,9 +103,9 @@ def test_a_closing_joint_can_be_driven():
     scene.step(200)
     assert coordinate(scene, "closing") == pytest.approx(0.3, abs=2e-3)
     assert np.linalg.norm(opening()) < 1e-4
-    joints = [joint for body in scene._spec.entities[0].bodies for joint in body.joints]
+    joints = [joint for body in scene._description.spec.entities[0].bodies for joint in body.joints]
     assert {joint.name: joint.pd for joint in joints if joint.pd} == {"closing": (30, 2)}
-    assert list(scene._named("link")) == ["crank", "coupler", "rocker"]
+    assert list(scene._internals.named("link")) == ["crank", "coupler", "rocker"]
 
 
 def test_a_weld_can_close_a_loop():

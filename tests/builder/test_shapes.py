@@ -56,7 +56,7 @@ def add(scene, route, shape, **keys):
 
 
 def body_of(scene):
-    body = compile_model(scene._spec).body
+    body = compile_model(scene._description.spec).body
     return body.mass[1], body.com[1], body.inertia[1]
 
 
@@ -71,7 +71,10 @@ def test_a_solid_weighs_as_in_mujoco_and_comes_back_from_yaml(shape, route, monk
     mass, com, inertia = body_of(scene)
     assert (mass, *com) == pytest.approx((3, *model.body_ipos[1]), abs=1e-7)
     assert inertia == pytest.approx(inertia_of(model), abs=1e-7)
-    assert lt.Scene.from_file(Path.cwd().parent / "scene.yaml")._spec == scene._spec
+    assert (
+        lt.Scene.from_file(Path.cwd().parent / "scene.yaml")._description.spec
+        == scene._description.spec
+    )
 
 
 @pytest.mark.parametrize("word", [shape.word for shape in PRIMITIVES.values()])
@@ -142,7 +145,7 @@ def test_a_morph_with_a_restitution_keeps_its_friction():
     scene = lt.Scene()
     scene.add_entity(lt.morphs.Plane(friction=0.1))
     scene.add_entity(lt.morphs.Sphere(radius=1, friction=0.3, restitution=0))
-    pair = compile_model(scene._spec).pair
+    pair = compile_model(scene._description.spec).pair
     assert (pair.friction[0, 0], pair.restitution[0], pair.condim[0]) == (0.3, 0, 3)
 
 

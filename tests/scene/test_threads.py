@@ -2,7 +2,7 @@
 
 import sys
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 import pytest
@@ -11,6 +11,7 @@ from numpy.testing import assert_array_equal
 import lavender_taichi as lt
 from lavender_taichi.core.locking import FairLock
 from lavender_taichi.runtime import CodeSceneEnv
+from lavender_taichi.viewer import Viewer
 
 
 @pytest.fixture(autouse=True)
@@ -110,3 +111,16 @@ def test_an_error_or_a_pause_frees_the_scene():
     with ThreadPoolExecutor(1) as pool:
         assert pool.submit(sim.scene.get_time).result(30).tolist() == [0, 0]
         assert lock.call(lock.call_unlocked, lambda: pool.submit(lock.call, abs, -1).result(30))
+
+
+def test_a_viewer_that_is_paused_lets_other_threads_read():
+    pytest.importorskip("viser")
+    sim, _ = tumbling(2)
+    with Viewer(sim.scene) as viewer, ThreadPoolExecutor(2) as pool:
+        viewer.paused = True
+        stepping = pool.submit(sim.scene.step)
+        try:
+            assert not wait([stepping], 0.3).done
+            assert pool.submit(sim.scene.get_time).result(30).tolist() == [0, 0]
+        finally:
+            viewer.paused = False

@@ -23,7 +23,7 @@ def gap(scene, a, b, point):
     """A function that gives the distance between two bodies' copies of one authored point."""
     sites = []
     for body in (a, b):
-        (declared,) = (each for each in scene._declarations if each.name == body.name)
+        (declared,) = (each for each in scene._description.declarations if each.name == body.name)
         local = np.subtract(point, declared.position) @ quat_to_matrix(declared.quat)
         sites.append(scene.site(f"{body.name}.end", body, position=local))
     return lambda: sites[0].get_pos() - sites[1].get_pos()

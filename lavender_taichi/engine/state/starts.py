@@ -35,7 +35,7 @@ class _Writes:
         self._values[field.kind][self._layout.slots(field, rows)] = values
 
     def get(self, field: Field[Any]) -> NDArray[Any]:
-        return np.nan_to_num(self._values[field.kind][self._layout.slots(field)])
+        return np.asarray(np.nan_to_num(self._values[field.kind][self._layout.slots(field)]))
 
     def runs(self) -> list[Run]:
         runs: list[Run] = []

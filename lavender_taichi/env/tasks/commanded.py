@@ -7,6 +7,7 @@ import numpy as np
 from lavender_taichi.env.base import LavenderEnv
 from lavender_taichi.env.randomness import Envs, Random
 from lavender_taichi.env.task import Array
+from lavender_taichi.scene.internals import internals
 
 _STINT = 3.0  # seconds for which a command lasts
 _SETTLING = 1.0  # the first of those, which are not judged
@@ -34,7 +35,7 @@ class CommandTask(LavenderEnv):
         return np.abs(velocity)
 
     def setup(self) -> None:
-        self.read_columns = self.sim.scene._world.simulation.read_columns
+        self.read_columns = internals(self.sim.scene).world.simulation.read_columns
         self.command = self._remember_columns("command", len(self.command_range[0])).T
         self._smoothed = self._remember_columns("smoothed velocity", len(self.command_range[0]))
         self._error_sum = self._remember_columns("sum of errors", len(self.tolerance))

@@ -15,6 +15,7 @@ from lavender_taichi.env.tasks.quadruped_options import QuadrupedOptions
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.options import RigidOptions
 from lavender_taichi.scene import Scene
+from lavender_taichi.scene.internals import internals
 
 _STEP_HEIGHT = 0.07
 
@@ -81,7 +82,7 @@ class QuadrupedCommand(CommandTask):
         self._coordinates = np.array([joint.qs_idx_local[0] for joint in joints])
         self._dofs = np.array([joint.dofs_idx_local[0] for joint in joints])
         links = np.array([scene.get_link(n).idx for n in (*body.feet, *body.knees, body.base)])
-        slots = scene._world.simulation.layout.slots
+        slots = internals(scene).world.simulation.layout.slots
         self._point_slots = np.reshape(slots(Data.body_pos, links), (-1, 3)).T.ravel()
         self._foot_quat_slots = np.reshape(slots(Data.body_quat, links[:4]), (-1, 4)).T.ravel()
         self.pose = body.qpos[self._coordinates].astype(np.float32)

@@ -23,6 +23,7 @@ from lavender_taichi.loaders.urdf import is_urdf
 from lavender_taichi.model.tables import Model
 from lavender_taichi.scene import Scene
 from lavender_taichi.scene.description.sources import WholeFile, load_file
+from lavender_taichi.scene.internals import internals
 from lavender_taichi.spec.parts import (
     IDENTITY,
     ORIGIN,
@@ -44,7 +45,7 @@ def add_quadruped_file(scene: Scene, file: Path, options: QuadrupedOptions) -> Q
         entity, body = _prepare(whole, options)
     except ModelError as error:
         raise ModelError(f"{file}: {error}") from None
-    scene._import(entity, source)
+    internals(scene).description.add_entity(entity, source)
     return body
 
 

@@ -26,6 +26,7 @@ from lavender_taichi.experiments.schema.targets import standing_targets
 from lavender_taichi.model.tables import Model
 from lavender_taichi.recording.recorded_env import find_path
 from lavender_taichi.scene import Actuator, Entity, Joint, Link, Scene, Site
+from lavender_taichi.scene.internals import entity_number_of, internals
 
 
 @dataclass(eq=False)
@@ -82,7 +83,7 @@ class Plan:
         return self._outline.model
 
     def entity_of(self, part: Link | Joint) -> Entity:
-        return self.scene.entities[part._entity_number]
+        return self.scene.entities[entity_number_of(part)]
 
     def _plan(self, index: int, stage: Stage) -> Planned:
         planned, scene, at = Planned(index, stage), self.scene, ("stages", index)
@@ -132,10 +133,11 @@ class Plan:
                 entity = self.entity_of(planned.link)
             with self._blame(*at, "relative_to"):
                 if name := stage.relative_to:
-                    planned.origin = scene._named("site").get(name) or find_body(scene, name)
+                    site = internals(scene).named("site").get(name)
+                    planned.origin = site or find_body(scene, name)
         with self._blame(*at, "joints"):
             planned.joints = [self._scalar_joint(name, entity) for name in stage.joints]
-            if len({joint._entity_number for joint in planned.joints}) > 1:
+            if len({entity_number_of(joint) for joint in planned.joints}) > 1:
                 raise ConfigError("these belong to several entities; give each a stage of its own")
         with self._blame(*at, "actuators"):
             prefix = f"{stage.entity}/" if stage.entity else ""
@@ -154,7 +156,7 @@ class Plan:
     def _check_source(self, stage: Stage) -> None:
         """Of the state that a stage goes back to."""
         if isinstance(stage, Reset) and stage.keyframe:
-            names = [k.name for e in self.scene._spec.entities for k in e.keyframes if k.name]
+            names = [frame.name for frame in self._outline.model.keyframes if frame.name]
             if stage.keyframe not in names:
                 advice = suggest(stage.keyframe, names) if names else "the scene has none"
                 message = f"there is no keyframe {stage.keyframe!r}; {advice}"

@@ -16,6 +16,7 @@ from lavender_taichi.experiments.schema.variation import OBSERVED, Variation
 from lavender_taichi.model.tables import Model
 from lavender_taichi.runtime.observation import readers_of
 from lavender_taichi.scene import Link, Scene
+from lavender_taichi.scene.internals import entity_number_of, internals
 
 Path = tuple[str, ...]
 
@@ -26,8 +27,8 @@ _CONTACTS |= {"position": 3, "normal": 3, "force": 3}
 
 def bodies_of(scene: Scene) -> dict[str, Link]:
     """By their shortest names. An entity's name stands for its first link."""
-    firsts = {entity.name: entity.links[0] for entity in scene._imported if entity.links}
-    return firsts | scene._named("link")
+    firsts = {entity.name: entity.links[0] for entity in internals(scene).imported if entity.links}
+    return firsts | internals(scene).named("link")
 
 
 def find_body(scene: Scene, name: str) -> Link:
@@ -43,7 +44,7 @@ class Quantities:
     """A tree of readers by kind, name and quantity, each of which gives a row per environment."""
 
     def __init__(self, scene: Scene, readers: Mapping[str, Any]) -> None:
-        short = {link: name for name, link in scene._named("link").items()}
+        short = {link: name for name, link in internals(scene).named("link").items()}
         self.tree = dict(readers)
         self.tree["bodies"] = {
             name: readers["bodies"][short[link]]
@@ -96,7 +97,7 @@ class Outline:
 
     @cached_property
     def model(self) -> Model:
-        return compile_model(self.scene._spec)
+        return compile_model(internals(self.scene).description.spec)
 
     @cached_property
     def plan(self) -> Any:
@@ -115,12 +116,15 @@ class Outline:
             return {"position": len(joint.qs_idx_local), "velocity": dofs, "effort": dofs}
 
         def of_sensor(sensor: Any) -> dict[str, int]:
-            key = sensor._entity_number, sensor.name
+            key = entity_number_of(sensor), sensor.name
             rows = next(s for s in self.model.sensing.sensors if (s.entity, s.name) == key)
             return {name: quantity.width for name, quantity in rows.quantities.items()}
 
         def each(kind: Any, widths: Callable[[Any], Mapping[str, int]]) -> dict[str, Any]:
-            return {name: zeros(widths(part)) for name, part in self.scene._named(kind).items()}
+            return {
+                name: zeros(widths(part))
+                for name, part in internals(self.scene).named(kind).items()
+            }
 
         readers = {
             "time": partial(np.zeros, 1),

@@ -14,6 +14,7 @@ from lavender_taichi.experiments.schema.stages import Grip, Push, Reset, Restore
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.recording import RecordingWriter
 from lavender_taichi.recording.streams import nest
+from lavender_taichi.scene.internals import dofs_of, entry_of, internals
 
 RECORDING, STARTS = "recording", "starts"  # in the run folder
 _REASONS = {Reset: "reset", Restore: "restored", Set: "set"}  # the stages in which the state jumps
@@ -27,16 +28,18 @@ class EpisodeRecorder:
         stages, scene = batch.plan.stages, batch.scene
         joints = list(dict.fromkeys(joint for each in stages for joint in each.joints))
         pushed = {each.link: None for each in stages if each.link and isinstance(each.stage, Push)}
-        self._dofs = np.array([joint._dofs[0] for joint in joints], np.int32)
+        self._dofs = np.array([dofs_of(joint)[0] for joint in joints], np.int32)
         self._bodies = np.array([link.idx for link in pushed], np.int32)
         self._has_ctrl = any(each.actuators for each in stages)
         self._has_grip = any(isinstance(s.stage, Grip) and s.stage.width is None for s in stages)
-        full_name = scene._description.blueprint.full_name
+        full_name = internals(scene).description.blueprint.full_name
         metadata = {
             "control_dt": scene.dt,
-            "joints": [full_name(joint._entry) for joint in joints],
-            "bodies": [full_name(link._entry) for link in pushed],
-            "actuators": {name: each.idx for name, each in scene._named("actuator").items()},
+            "joints": [full_name(entry_of(joint)) for joint in joints],
+            "bodies": [full_name(entry_of(link)) for link in pushed],
+            "actuators": {
+                name: each.idx for name, each in internals(scene).named("actuator").items()
+            },
         }
         self._steps = 0
         # Of the present episodes.
@@ -93,7 +96,7 @@ class EpisodeRecorder:
         return nest({path: read(path)() for path in self._batch.plan.recorded})
 
     def _action(self) -> dict[str, Any]:
-        read, n_envs, action = self._scene._world.simulation.read, self._batch.n_envs, {}
+        read, n_envs, action = internals(self._scene).world.simulation.read, self._batch.n_envs, {}
         if self._has_ctrl:
             action["ctrl"] = self._scene.get_ctrl()
         if len(self._dofs):

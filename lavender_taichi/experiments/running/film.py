@@ -22,6 +22,7 @@ from lavender_taichi.render.video_encoders import Frame, ffmpeg
 from lavender_taichi.render.view import Lens, Outputs
 from lavender_taichi.scene.cameras.aim import Aim
 from lavender_taichi.scene.cameras.images import take
+from lavender_taichi.scene.internals import internals, setup_of
 
 Pictures = Literal["none", "frames", "video"]  # a video comes with the frames
 
@@ -41,7 +42,7 @@ class Film:
 
     def __init__(self, plan: Plan, folder: Path, video: bool) -> None:
         """The scene is built."""
-        self._scene, self._studio = plan.scene, plan.scene._world.studio
+        self._scene, self._visualizer = plan.scene, internals(plan.scene).world.visualizer
         # Neighbours on a grid are much alike, and those past the file's own repeat it.
         count = min(plan.variation.n_envs, max(plan.variation.n_written, MOST_ENVS))
         self._envs = spread_over(count, MOST_ENVS)
@@ -54,15 +55,17 @@ class Film:
         self.video: Path | None = None
         self._is_broken = False
 
-        cameras = self._scene._handles.description.blueprint.catalog.visible("camera")
+        cameras = internals(plan.scene).description.blueprint.catalog.visible("camera")
         cameras.sort(key=lambda entry: entry.entity is not None)  # the config's come first
-        camera = self._scene._handles.of(cameras[0]) if cameras else None
-        setup = (camera or self._scene.add_camera(res=(16, 9), fov=35))._setup
+        camera = internals(plan.scene).handles.of(cameras[0]) if cameras else None
+        setup = setup_of(camera or self._scene.add_camera(res=(16, 9), fov=35))
         pixels = _PIXELS / math.ceil(math.sqrt(len(self._envs))) ** 2
         self._setup = replace(setup, lens=_resized(setup.lens, pixels), signal=None)
-        studio = self._studio
+        visualizer = self._visualizer
         self._framing = (
-            None if camera else Framing(studio.visuals, studio.simulation.model, studio.up)
+            None
+            if camera
+            else Framing(visualizer.visuals, visualizer.simulation.model, visualizer.up)
         )
 
         real_time = max(1, round(1 / (_FPS * self._scene.dt)))
@@ -122,20 +125,22 @@ class Film:
         """An image of each environment. To `compare` them, one camera takes all that are near."""
         if self._is_broken:
             return None
-        setup, studio = self._setup, self._studio
+        setup, visualizer = self._setup, self._visualizer
         try:
             if self._framing:
-                pos, lookat = self._framing.follow(studio.shown(self._envs), setup.lens)
+                pos, lookat = self._framing.follow(visualizer.shown(self._envs), setup.lens)
                 if compare:
                     pos, lookat = _shared_view(pos, lookat, setup.lens)
                 distance = float(np.linalg.norm(pos[0] - lookat[0]))
                 lens = replace(setup.lens, near=distance / 100, far=distance * 100)
-                quat = looking_along(lookat[0] - pos[0], studio.up)
-                setups = [replace(setup, lens=lens, aim=Aim.of(at, quat, studio.up)) for at in pos]
+                quat = looking_along(lookat[0] - pos[0], visualizer.up)
+                setups = [
+                    replace(setup, lens=lens, aim=Aim.of(at, quat, visualizer.up)) for at in pos
+                ]
             else:
                 setups = [setup] * len(self._envs)
             tiles = [
-                take(studio, own, envs, Outputs(), overview=False).rgb
+                take(visualizer, own, envs, Outputs(), overview=False).rgb
                 for own, envs in zip(setups, self._envs[:, None], strict=True)
             ]
         except LavenderError as error:

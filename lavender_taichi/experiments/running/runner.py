@@ -21,6 +21,7 @@ from lavender_taichi.experiments.running.judging import Judge
 from lavender_taichi.experiments.schema.config import Experiment
 from lavender_taichi.loaders.yaml.scene_config import MAX_ENVS
 from lavender_taichi.scene.from_yaml import scene_from_config
+from lavender_taichi.scene.internals import internals
 
 # It is given the built scene, and is open while the stages run. It may yield an `Observer`.
 Watch = Callable[["lt.Scene"], AbstractContextManager[object]]
@@ -88,7 +89,7 @@ class Run:
 
     def build(self) -> None:
         """`execute` does this if it is not done yet."""
-        if not self.plan.scene._world.built:
+        if not internals(self.plan.scene).world.built:
             self._batch = Batch(self.plan, self._progress)
 
     def execute(
@@ -101,7 +102,9 @@ class Run:
         """With a folder, it also samples what will be plotted, and records and films there."""
         self.build()
         self._plotting = folder is not None
-        self._profile = self.plan.scene._world.simulation.profile = Profile() if profile else None
+        self._profile = internals(self.plan.scene).world.simulation.profile = (
+            Profile() if profile else None
+        )
         if folder and pictures != "none":
             self.film = Film(self.plan, folder, video=pictures == "video")
         if folder and self.plan.recorded:

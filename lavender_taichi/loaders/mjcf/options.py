@@ -16,6 +16,7 @@ class Options:
         self._flag_elements = root.grandchildren("option")
         self._option = merged(self._elements, schema.OPTION)
         self._flags = merged(self._flag_elements, schema.FLAG)
+        self.values = self._option | self._flags
         for element in self._elements:
             for name in ("timestep", "impratio"):
                 if float(element.attributes.get(name, 1)) <= 0:
@@ -80,7 +81,7 @@ class Options:
 
     def overruled_by(self, other: "Options") -> list[str]:
         """The physical settings that this model states, and that the other has otherwise."""
-        own, others = self._option | self._flags, other._option | other._flags
+        own, others = self.values, other.values
         known = {**schema.OPTION, **schema.FLAG}
         stated = {name for each in self._elements + self._flag_elements for name in each.attributes}
         # Only what is passed over has no default.

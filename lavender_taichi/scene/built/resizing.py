@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Array
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.errors import ShapeError
 from lavender_taichi.core.shapes import PRIMITIVES, Primitive, Triple
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.kernels.data.fields import Data
-from lavender_taichi.scene.selection import Array, Selection, at_least, at_most
+from lavender_taichi.scene.selection import Selection, at_least, at_most
 
 _LEAST_SIZE = 1e-6
 LONGEST = 1e7  # metres: with the greatest mass, an inertia stays finite in single precision

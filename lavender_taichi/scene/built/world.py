@@ -90,8 +90,6 @@ class World:
             raise ConfigError(_NOT_BUILT)
         return self._visualizer
 
-    studio = visualizer  # its former name
-
     @property
     def model(self) -> Model:
         return self.simulation.model

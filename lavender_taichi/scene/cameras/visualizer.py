@@ -56,15 +56,9 @@ class Visualizer:
     ) -> None:
         self.simulation, self.options, self.up = simulation, options, up
         self._spec, self.grid = spec, grid
-        self._grid = grid  # its former name
         self.state = RenderState()
         self.after_step: list[Callable[[], None]] = []  # of the cameras that remember frames
         self._renderers: dict[str, Renderer] = {}
-
-    @property
-    def staging(self) -> RenderState:
-        """The former name of `state`."""
-        return self.state
 
     @cached_property
     def offsets(self) -> Floats:

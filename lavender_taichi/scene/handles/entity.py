@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lavender_taichi.builder.declarations import Kind
+from lavender_taichi.core.arrays import Array, Indices, resolve_indices
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.core.errors import ConfigError, ModelError, ShapeError
@@ -21,14 +22,7 @@ from lavender_taichi.scene.built import measures
 from lavender_taichi.scene.built.world import World
 from lavender_taichi.scene.description.numbering import Outline
 from lavender_taichi.scene.handles.parts import Handles, Joint, Link
-from lavender_taichi.scene.selection import (
-    Array,
-    Indices,
-    Selection,
-    at_least,
-    resolve_indices,
-    unit_quats,
-)
+from lavender_taichi.scene.selection import Selection, at_least, unit_quats
 
 _MOST_TRIES = 10_000
 

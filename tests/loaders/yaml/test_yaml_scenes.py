@@ -77,15 +77,15 @@ def workshop():
 def assert_comes_back(scene, path="saved.yaml"):
     text = scene.to_yaml(path)
     again = lt.Scene.from_file(path)
-    assert (again._spec, again.dt) == (scene._spec, scene.dt)
+    assert (again._description.spec, again.dt) == (scene._description.spec, scene.dt)
     assert again.to_yaml(path) == text
     return text
 
 
 def test_both_routes_make_one_spec():
     scene = lt.Scene.from_file(SAMPLE)
-    assert (scene._spec, scene.dt) == (workshop()._spec, 0.02)
-    assert read(TEXT.replace("kd: 5", "kd: 6"))._spec != scene._spec
+    assert (scene._description.spec, scene.dt) == (workshop()._description.spec, 0.02)
+    assert read(TEXT.replace("kd: 5", "kd: 6"))._description.spec != scene._description.spec
 
 
 def test_every_method_of_the_builder_is_in_the_table():
@@ -99,7 +99,7 @@ def test_every_method_of_the_builder_is_in_the_table():
 def test_a_scene_is_written_short_and_comes_back():
     text = assert_comes_back(workshop())
     assert "    motor: {target: 'on', mode: velocity, kd: 5}\n" in text
-    assert read(workshop().to_yaml())._spec == workshop()._spec
+    assert read(workshop().to_yaml())._description.spec == workshop()._description.spec
 
 
 def test_a_mixed_scene_comes_back_from_a_folder_that_has_moved(monkeypatch):
@@ -128,17 +128,20 @@ def test_a_whole_file_keeps_its_options_but_for_those_given():
     rigid = RigidOptions(impratio=RigidOptions().impratio)
     scene = lt.Scene.from_file("a.xml", sim_options=SimOptions(substeps=3), rigid_options=rigid)
     text = "version: 1\nscene: {file: a.xml, sim_options: {substeps: 3}}"
-    assert read(text, rigid_options=rigid)._spec == scene._spec
+    assert read(text, rigid_options=rigid)._description.spec == scene._description.spec
     assert_comes_back(scene)
     Path("brick.urdf").write_text(URDF)
     free = lt.Scene.from_file("brick.urdf", fixed=False)
-    assert read("version: 1\nscene: {file: brick.urdf}", fixed=False)._spec == free._spec
+    assert (
+        read("version: 1\nscene: {file: brick.urdf}", fixed=False)._description.spec
+        == free._description.spec
+    )
     assert "fixed: false" in assert_comes_back(free)
 
 
 def test_options_override_one_key_at_a_time():
     scene = read(TEXT, sim_options=SimOptions(dt=0.04))
-    assert (scene.dt, scene._spec.physics.timestep) == (0.04, 0.01)
+    assert (scene.dt, scene._description.spec.physics.timestep) == (0.04, 0.01)
 
 
 AWKWARD = ["on", "no", "1e3", "010", "a: b", "null", "~", "<<", " x ", "a\tb", "a\xa0b", "a\nb"]
@@ -177,7 +180,7 @@ def test_any_name_comes_back(tmp_path_factory, name):
 )
 def test_other_spellings_make_the_same_scene(old, new):
     np.save("hills.npy", HILLS)
-    assert read(TEXT.replace(old, new))._spec == workshop()._spec
+    assert read(TEXT.replace(old, new))._description.spec == workshop()._description.spec
 
 
 @pytest.mark.parametrize(
@@ -266,4 +269,7 @@ def test_the_manual_names_every_key_and_its_examples_load():
     examples = re.findall(r"```yaml\n(# (\S+\.yaml)\n.*?)```", MANUAL, re.DOTALL)
     for text, name in examples:
         Path(name).write_text(text)
-    assert [len(lt.Scene.from_file(name)._declarations) for _, name in examples] == [7, 6]
+    assert [len(lt.Scene.from_file(name)._description.declarations) for _, name in examples] == [
+        7,
+        6,
+    ]
