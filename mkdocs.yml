@@ -28,7 +28,6 @@ plugins:
             filters: ["!^_"]
             inherited_members: true
             members_order: source
-            merge_init_into_class: true
             separate_signature: true
             show_bases: false
             show_if_no_docstring: true

@@ -4,6 +4,7 @@ import inspect
 import json
 import re
 from collections.abc import Iterator
+from enum import Enum
 from pathlib import Path
 from textwrap import fill
 from types import ModuleType
@@ -23,6 +24,10 @@ from lavender_taichi.env.vector import BatchedEnv
 ROOT = Path(__file__).parents[1]
 FROM_THE_ROOT = {"index.md": "README.md", "contributing.md": "CONTRIBUTING.md"}
 MOST_METHODS_ON_A_SHARED_PAGE = 10
+NEVER_MADE_BY_HAND = (
+    *(lt.Snapshot, runtime.Observation, viewer.Control, viewer.Target, rl.Policy),
+    *(BatchedEnv, Random),
+)
 
 
 def _public(module: ModuleType) -> list[Any]:
@@ -55,6 +60,11 @@ def _settings_entry(kind: type[BaseModel]) -> str:
 def _entry(thing: Any, **options: Any) -> str:
     if inspect.isclass(thing) and issubclass(thing, BaseModel):
         return _settings_entry(thing)
+    if inspect.isclass(thing) and issubclass(thing, Enum):
+        members = ", ".join(f"`{name}`" for name in thing.__members__)
+        return f"## {thing.__name__}\n\n{inspect.getdoc(thing)}\n\nMembers: {members}\n"
+    is_handle = thing.__module__.startswith(f"{lt.__name__}.scene.handles")
+    options["merge_init_into_class"] = not (is_handle or thing in NEVER_MADE_BY_HAND)
     return f"::: {thing.__module__}.{thing.__name__}\n    options: {json.dumps(options)}\n"
 
 

@@ -14,6 +14,8 @@ class Backend(str, Enum):
 
 
 class Integrator(str, Enum):
+    """How a substep advances. `RigidOptions` also takes these by name, in any letter case."""
+
     DISCRETE = "discrete"
     IMPLICITFAST = "implicitfast"
     EULER = "Euler"
@@ -22,6 +24,8 @@ class Integrator(str, Enum):
 
 
 class Cone(str, Enum):
+    """The shape of the friction cone. `RigidOptions` also takes these by name."""
+
     PYRAMIDAL = "pyramidal"
     ELLIPTIC = "elliptic"
 
