@@ -1,6 +1,5 @@
 """What `Scene.add_entity` can add: the ground, a single shape or a robot file."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,18 +9,14 @@ from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, mo
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.shape_keys import Extents, MeshFile, Shaped, Share
 from lavender_taichi.core.transforms import euler_to_quat
-from lavender_taichi.core.validation import Quat, Settings, Vec3, before, invalid, or_one_item
+from lavender_taichi.core.validation import ONE_OR_MANY, Quat, Settings, Vec3, invalid, listed
 
 MAX_TERRAIN_POINTS = 2048**2
 
 
-def _folders(given: Any) -> Any:
-    return (given,) if isinstance(given, str | os.PathLike) else given
-
-
 def height_grid(given: Any) -> list[list[float]]:
     try:
-        grid = np.array(given.tolist() if hasattr(given, "tolist") else given, np.float64)
+        grid = np.array(listed(given), np.float64)
     except (TypeError, ValueError, OverflowError):
         raise invalid(message="expected rows of numbers, all of one length") from None
     if grid.ndim != 2 or min(grid.shape) < 2:
@@ -168,7 +163,7 @@ class Robot(Morph):
     """
 
     file: Path
-    assets: Annotated[tuple[Path, ...], before(_folders, or_one_item)] = ()
+    assets: Annotated[tuple[Path, ...], ONE_OR_MANY] = ()
     scale: PositiveFloat = 1.0
     decompose: bool = False
     gravity_compensation: NonNegativeFloat = 0.0

@@ -1,6 +1,6 @@
 """The options of a `Scene`. `model_fields_set` tells those that were given from the defaults."""
 
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Literal, get_args
 
 from pydantic import (
     Field,
@@ -12,7 +12,7 @@ from pydantic import (
 )
 
 from lavender_taichi.core.enums import Cone, Integrator
-from lavender_taichi.core.validation import Settings, Vec3, any_case, before, invalid
+from lavender_taichi.core.validation import Settings, Vec3, any_case, before, invalid, listed
 from lavender_taichi.model.tables import Physics
 
 RendererName = Literal["auto", "pyrender", "raycast"]
@@ -52,11 +52,7 @@ class RigidOptions(Settings):
     max_delay: NonNegativeFloat = Physics.max_delay
 
 
-def _listed(given: Any) -> Any:
-    return given.tolist() if hasattr(given, "tolist") else given
-
-
-_Envs = Annotated[tuple[NonNegativeInt, ...], Field(min_length=1), before(_listed)]
+_Envs = Annotated[tuple[NonNegativeInt, ...], Field(min_length=1), before(listed)]
 
 
 class VisOptions(Settings):

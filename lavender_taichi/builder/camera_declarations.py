@@ -5,8 +5,9 @@ from typing import Annotated, get_args
 from pydantic import Field, model_validator
 
 from lavender_taichi.builder.declarations import Posed
-from lavender_taichi.builder.values import Reference, SensorConfig
-from lavender_taichi.core.validation import any_case, invalid, suggest
+from lavender_taichi.builder.sensor_declarations import Sampled
+from lavender_taichi.builder.values import Reference
+from lavender_taichi.core.validation import any_case, invalid
 from lavender_taichi.options import RendererName
 from lavender_taichi.spec.parts import RecordSpec
 
@@ -24,10 +25,11 @@ def check_depths(near: float, far: float) -> None:
         raise invalid("far", message=f"got {far:g}; give more than near, which is {near:g}")
 
 
-class CameraSensor(Posed):
+class CameraSensor(Sampled, Posed):
     """It looks along its -z axis, with +y up."""
 
     method, kind, references = "camera_sensor", "camera", {"body": ("link",)}
+    quantities = NOISY
 
     body: Reference | None = None  # None is the world
     width: Side = 128
@@ -36,16 +38,10 @@ class CameraSensor(Posed):
     near: Depth = NEAR
     far: Depth = FAR
     renderer: Annotated[RendererName, any_case(get_args(RendererName))] = "auto"
-    sensor: SensorConfig | None = None
 
     @model_validator(mode="after")
     def _check(self) -> "CameraSensor":
         check_depths(self.near, self.far)
-        noise = self.sensor.noise if self.sensor else 0.0
-        for quantity in noise if isinstance(noise, dict) else ():
-            if quantity not in NOISY:
-                advice = suggest(quantity, NOISY)
-                raise invalid("sensor", "noise", quantity, message=f"unknown quantity; {advice}")
         return self
 
     @property

@@ -4,7 +4,6 @@
 """
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from lavender_taichi.core.columns import Floats
@@ -33,20 +32,17 @@ from lavender_taichi.spec.parts import (
 def geoms_of(shaped: Shaped, **keys: Any) -> tuple[GeomSpec, ...]:
     """One geom, followed by its convex parts if it is a mesh that is decomposed."""
     if isinstance(shaped, MeshFile):
-        geom = mesh_geom(find_model_file(shaped.file), shaped.scale, **keys)
+        path = find_model_file(shaped.file)
+        mesh = MeshSpec(name=path.stem, source=keys["source"], path=path, scale=shaped.scale)
+        geom = _firm_geom(GeomType.MESH, mesh=mesh, **keys)
         return _decomposed(geom) if shaped.decompose else (geom,)
     if shape := PRIMITIVES.get(shaped.geom_type):
         keys["size"] = shape.size(*(getattr(shaped, key) for key in shape.keys))
-    return (firm_geom(shaped.geom_type, **keys),)
+    return (_firm_geom(shaped.geom_type, **keys),)
 
 
-def firm_geom(shape: GeomType, **keys: Any) -> GeomSpec:
+def _firm_geom(shape: GeomType, **keys: Any) -> GeomSpec:
     return GeomSpec(shape=shape, solref=FIRM_SOLREF, solimp=FIRM_SOLIMP, **keys)
-
-
-def mesh_geom(path: Path, scale: Vector, **keys: Any) -> GeomSpec:
-    mesh = MeshSpec(name=path.stem, source=keys["source"], path=path, scale=scale)
-    return firm_geom(GeomType.MESH, mesh=mesh, **keys)
 
 
 def heightfield_geom(grid: Floats, extents: Vector, **keys: Any) -> GeomSpec:
@@ -54,7 +50,7 @@ def heightfield_geom(grid: Floats, extents: Vector, **keys: Any) -> GeomSpec:
     heights = vector(grid - grid.min())
     field = HeightfieldSpec(source=keys["source"], heights=heights, column_count=grid.shape[1])
     size = extents[0] / 2, extents[1] / 2, TERRAIN_DEPTH
-    return firm_geom(GeomType.HEIGHTFIELD, size=size, heightfield=field, **keys)
+    return _firm_geom(GeomType.HEIGHTFIELD, size=size, heightfield=field, **keys)
 
 
 def weigh(geoms: tuple[GeomSpec, ...]) -> MassProperties:

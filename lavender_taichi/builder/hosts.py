@@ -7,8 +7,7 @@ from itertools import count
 from lavender_taichi.builder.catalog import key_of
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.core.transforms import matrix_to_quat
-from lavender_taichi.geometry.fitting import align_free_bodies, fit_primitives
-from lavender_taichi.geometry.inertia import weigh_bodies
+from lavender_taichi.geometry.fitting import settled
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.spec.parts import (
     DOF_COUNTS,
@@ -35,9 +34,7 @@ def opened(entity: EntitySpec) -> EntitySpec:
 
 
 def _with_stated_inertia(entity: EntitySpec) -> EntitySpec:
-    meshes = MeshCache()
-    fitted = fit_primitives(entity, meshes)
-    entity, masses = align_free_bodies(fitted, weigh_bodies(fitted, meshes))
+    entity, masses = settled(entity, MeshCache())
     bodies = [entity.bodies[0]]
     for body, mass in zip(entity.bodies[1:], masses, strict=True):
         inertial = InertialSpec(

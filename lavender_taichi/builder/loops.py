@@ -10,8 +10,7 @@ from lavender_taichi.builder.draft import Draft
 from lavender_taichi.builder.joints import Edge, jointed
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.transforms import normalized, z_axis_to_quat
-from lavender_taichi.geometry.fitting import fit_primitives
-from lavender_taichi.geometry.inertia import weigh_bodies
+from lavender_taichi.geometry.fitting import settled
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.spec.parts import (
     FIRM_SOLIMP,
@@ -75,8 +74,7 @@ def close(draft: Draft, edge: Edge) -> tuple[BodyEqualitySpec, float]:
 def _inertia_about(draft: Draft, name: str, joint: Joint, anchor: Vector) -> float:
     """Of one body alone, as the joint feels it."""
     alone = EntitySpec(bodies=(BodySpec(), replace(draft.bodies[name], parent=0, joints=())))
-    meshes = MeshCache()
-    mass = weigh_bodies(fit_primitives(alone, meshes), meshes)[0].placed(*draft.poses[name])
+    mass = settled(alone, MeshCache())[1][0].placed(*draft.poses[name])
     if not isinstance(joint, Revolute):
         return mass.mass
     axis: Floats = normalized(joint.axis)

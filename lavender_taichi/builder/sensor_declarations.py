@@ -18,20 +18,25 @@ _Cells = Annotated[tuple[_Count, _Count], counted(2)]
 _Fan = Annotated[tuple[Annotated[int, Field(ge=1, le=MOST_RAYS)], NonNegativeFloat], counted(2)]
 
 
-class Sensor(Declaration):
-    kind = "sensor"
+class Sampled(Declaration):
+    """A sensor or a camera."""
+
     quantities: ClassVar[tuple[str, ...]]
 
     sensor: SensorConfig | None = None
 
     @model_validator(mode="after")
-    def _check_noise(self) -> "Sensor":
+    def _check_noise(self) -> "Sampled":
         noise = self.sensor.noise if self.sensor else 0.0
         for quantity in noise if isinstance(noise, dict) else ():
             if quantity not in self.quantities:
                 advice = suggest(quantity, self.quantities)
                 raise invalid("sensor", "noise", quantity, message=f"unknown quantity; {advice}")
         return self
+
+
+class Sensor(Sampled):
+    kind = "sensor"
 
 
 class JointSensor(Sensor):

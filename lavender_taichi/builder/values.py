@@ -1,7 +1,7 @@
 """The values that declarations are made of."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import (
@@ -10,8 +10,8 @@ from pydantic import (
     Field,
     NonNegativeFloat,
     PositiveFloat,
-    TypeAdapter,
     ValidationError,
+    WrapValidator,
 )
 
 from lavender_taichi.core.errors import ConfigError
@@ -22,6 +22,7 @@ from lavender_taichi.core.validation import (
     before,
     describe,
     invalid,
+    listed,
     or_one_item,
 )
 from lavender_taichi.spec.parts import IDENTITY, PRIVATE, Vector
@@ -31,10 +32,6 @@ Up = Literal["y", "z"]
 UP_AXES: dict[Up, Vector] = {"y": (0.0, 1.0, 0.0), "z": (0.0, 0.0, 1.0)}
 # These take +z to the up axis, and leave +x alone.
 UP_TURNS: dict[Up, Vector] = {"y": (math.sqrt(0.5), -math.sqrt(0.5), 0.0, 0.0), "z": IDENTITY}
-
-
-def listed(given: Any) -> Any:
-    return given.tolist() if hasattr(given, "tolist") else given
 
 
 def counted(*counts: int) -> BeforeValidator:
@@ -90,27 +87,18 @@ Rotation = Annotated[tuple[float, ...], counted(4), _not_zero("wxyz, such as [1,
 _End = Annotated[float, Field(allow_inf_nan=True), before(_without_dot)]
 Range = Annotated[tuple[_End, ...], counted(2), AfterValidator(_rising)]
 Area = Annotated[tuple[PositiveFloat, PositiveFloat], counted(2)]
-_DEVIATION = TypeAdapter[float](Annotated[float, Field(ge=0, allow_inf_nan=False)])
+_Noise = NonNegativeFloat | dict[str, NonNegativeFloat]
 
 
-def _is_deviation(value: Any) -> bool:
+def _deviations(given: Any, validate: Callable[[Any], Any]) -> Any:
+    """Pydantic would report a mistake once for each of the two forms."""
     try:
-        _DEVIATION.validate_python(value)
+        return validate(listed(given))
     except ValidationError:
-        return False
-    return True
-
-
-def _deviations(given: Any) -> Any:
-    """Checked here, as pydantic would report a mistake once for each of the two forms."""
-    noise = dict(given) if isinstance(given, Mapping) else listed(given)
-    for quantity, value in noise.items() if isinstance(noise, dict) else [("", noise)]:
-        if not (isinstance(quantity, str) and _is_deviation(value)):
-            raise invalid(
-                message="expected a number of 0 or more, or a mapping from quantities to such "
-                f"numbers, got {describe(given)}"
-            )
-    return noise
+        raise invalid(
+            message="expected a number of 0 or more, or a mapping from quantities to such "
+            f"numbers, got {describe(given)}"
+        ) from None
 
 
 class _InOrder(Settings):
@@ -142,7 +130,7 @@ class SensorConfig(_InOrder):
     `noise` is a standard deviation: one for all quantities, or a mapping from some of them.
     """
 
-    noise: Annotated[float | dict[str, float], before(_deviations)] = 0.0
+    noise: Annotated[_Noise, WrapValidator(_deviations)] = 0.0
     cutoff_hz: PositiveFloat | None = None
     interval: NonNegativeFloat = 0.0
     delay: NonNegativeFloat = 0.0

@@ -16,12 +16,11 @@ from lavender_taichi.compiler.mechanisms.gains import Gains, control_gains
 from lavender_taichi.compiler.mechanisms.holding_gains import with_holding_gains
 from lavender_taichi.compiler.mechanisms.tendons import compile_tendons
 from lavender_taichi.compiler.rays.scenery import compile_scenery
-from lavender_taichi.compiler.rows import TermList, clamped_solimp, table
+from lavender_taichi.compiler.rows import TermList, table
 from lavender_taichi.compiler.sensors import compile_sensors
 from lavender_taichi.compiler.validation import validate
 from lavender_taichi.core.enums import JointType
-from lavender_taichi.geometry.fitting import align_free_bodies, fit_primitives
-from lavender_taichi.geometry.inertia import weigh_bodies
+from lavender_taichi.geometry.fitting import settled
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.geometry.solids import MassProperties
 from lavender_taichi.model.tables import Bodies, Coordinates, Dofs, EntityRows, Joints, Model, Sites
@@ -33,8 +32,7 @@ def compile_model(spec: SceneSpec) -> Model:
     validate(spec)
     meshes, entities, masses = MeshCache(), [], [MassProperties.nothing()]
     for written in spec.entities:
-        fitted = fit_primitives(add_drive_trains(written), meshes)
-        aligned, own_masses = align_free_bodies(fitted, weigh_bodies(fitted, meshes))
+        aligned, own_masses = settled(add_drive_trains(written), meshes)
         entities.append(aligned)
         masses += own_masses
     tree = Tree(entities)
@@ -55,7 +53,7 @@ def compile_model(spec: SceneSpec) -> Model:
         joint=_joints(tree, mobility),
         coordinate=Coordinates(qpos0=np.array(tree.qpos0), spring=np.array(tree.qpos_spring)),
         dof=with_holding_gains(_dofs(tree, mobility, gains), tree, masses, gains.motor_only),
-        site=_sites(tree),
+        site=table(Sites, [vars(site.spec) | vars(site) for site in tree.sites]),
         fluid_shape=compile_fluid_shapes(tree, masses, meshes, spec.physics),
         geom=geoms,
         heightfield=heightfields,
@@ -99,19 +97,14 @@ def _count_colliders(entities: list[EntitySpec], in_pairs: list[Collider]) -> in
 def _bodies(tree: Tree, masses: list[MassProperties], mobility: Mobility) -> Bodies:
     rows = [
         {
-            "name": body.spec.name,
-            "parent": body.parent,
-            "pos": body.pos,
-            "quat": body.quat,
+            **vars(body.spec),
+            **vars(body),
             "mass": mass.mass,
             "com": mass.com,
             "inertia": mass.inertia[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)],
-            "gravity_compensation": body.spec.gravity_compensation,
             "joint_start": body.joints.start,
             "joint_count": len(body.joints),
-            "last_dof": body.last_dof,
             "invweight": mobility.body_invweight[row],
-            "mocap": body.mocap,
             "plain_slider": row in mobility.plain_sliders,
         }
         for row, (body, mass) in enumerate(zip(tree.bodies, masses, strict=True))
@@ -122,22 +115,15 @@ def _bodies(tree: Tree, masses: list[MassProperties], mobility: Mobility) -> Bod
 def _joints(tree: Tree, mobility: Mobility) -> Joints:
     rows = [
         {
-            "name": joint.spec.name,
-            "type": joint.spec.type,
-            "body": joint.body,
-            "qpos_start": joint.qpos_start,
+            **vars(joint.spec),
+            **vars(joint),
             "dof_start": joint.dofs.start,
-            "pos": joint.pos,
-            "axis": joint.axis,
             "stiffness": joint.spec.stiffness
             + joint.spec.stiffness_per_inertia * _inertia(joint, mobility),
             "range": (
                 -np.inf if joint.spec.type == JointType.BALL else joint.spec.range[0],
                 joint.spec.range[1],
             ),
-            "margin": joint.spec.margin,
-            "solref": joint.spec.solref,
-            "solimp": clamped_solimp(joint.spec.solimp),
         }
         for joint in tree.joints
     ]
@@ -147,10 +133,10 @@ def _joints(tree: Tree, mobility: Mobility) -> Joints:
 def _dofs(tree: Tree, mobility: Mobility, gains: Gains) -> Dofs:
     rows = [
         {
+            **vars(joint.spec),
             "body": joint.body,
             "joint": index,
             "parent": tree.dof_parent[dof],
-            "armature": joint.spec.armature,
             "damping": joint.spec.damping
             + joint.spec.damping_per_inertia * _inertia(joint, mobility),
             "invweight": mobility.dof_invweight[dof],
@@ -158,11 +144,6 @@ def _dofs(tree: Tree, mobility: Mobility, gains: Gains) -> Dofs:
             "kv": gains.kv[dof],
             "force_range": gains.force_range[dof],
             "held": joint.spec.pd is not None and not gains.driven[dof],
-            "actuation_range": joint.spec.actuation_range,
-            "actuated_compensation": joint.spec.actuated_compensation,
-            "friction_loss": joint.spec.friction_loss,
-            "friction_solref": joint.spec.friction_solref,
-            "friction_solimp": clamped_solimp(joint.spec.friction_solimp),
         }
         for index, joint in enumerate(tree.joints)
         for dof in joint.dofs
@@ -172,11 +153,3 @@ def _dofs(tree: Tree, mobility: Mobility, gains: Gains) -> Dofs:
 
 def _inertia(joint: Joint, mobility: Mobility) -> float:
     return float(1 / mobility.dof_invweight[joint.dofs].mean())
-
-
-def _sites(tree: Tree) -> Sites:
-    rows = [
-        {"name": site.spec.name, "body": site.body, "pos": site.pos, "quat": site.quat}
-        for site in tree.sites
-    ]
-    return table(Sites, rows)

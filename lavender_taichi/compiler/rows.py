@@ -21,7 +21,11 @@ class Term(NamedTuple):
 
 
 def table(kind: type[T], rows: Sequence[Mapping[str, Any]]) -> T:
-    return kind(**{each.name: tuple(row[each.name] for row in rows) for each in fields(kind)})
+    """Other keys are left out, so a row may be the `vars` of a spec and then what differs."""
+    columns = {each.name: tuple(row[each.name] for row in rows) for each in fields(kind)}
+    for name in columns.keys() & {"solimp", "friction_solimp"}:
+        columns[name] = tuple(map(clamped_solimp, columns[name]))
+    return kind(**columns)
 
 
 class TermList:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from itertools import chain, filterfalse
 from pathlib import Path
+from typing import Any
 
 from platformdirs import user_cache_dir
 
@@ -52,7 +53,7 @@ class SearchPath:
     """The folders where a model's files are sought when they are not where it says."""
 
     def __init__(self, folders: Folders = ()) -> None:
-        listed = folders if isinstance(folders, list | tuple) else [folders]
+        listed: Any = folders if isinstance(folders, list | tuple) else [folders]
         if not all(isinstance(folder, str | os.PathLike) for folder in listed):
             raise ModelError(f"assets must be a folder or a list of them, not {folders!r:.80}")
         self.folders = tuple(expanded(folder, Path.cwd()) for folder in listed)

@@ -7,14 +7,21 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.shapes import PRIMITIVES
-from lavender_taichi.core.validation import THREE_NUMBERS, Settings, before, invalid, or_one_item
+from lavender_taichi.core.validation import (
+    THREE_NUMBERS,
+    Settings,
+    before,
+    invalid,
+    listed,
+    or_one_item,
+)
 
 Extents = Annotated[tuple[PositiveFloat, PositiveFloat, PositiveFloat], THREE_NUMBERS]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
 def _per_axis(scale: Any) -> Any:
-    scale = scale.tolist() if hasattr(scale, "tolist") else scale
+    scale = listed(scale)
     return scale if isinstance(scale, list | tuple) else (scale,) * 3
 
 

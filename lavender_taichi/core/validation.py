@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from numbers import Integral
+from os import PathLike
 from typing import Annotated, Any, NamedTuple, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -75,12 +76,12 @@ def nearest(given: object, names: Iterable[str], likeness: float = 0.6) -> str |
 
 def suggest(given: object, names: Iterable[str]) -> str:
     """The end of a message about a wrong name: the nearest right one, or else all of them."""
-    listed = list(dict.fromkeys(names))
-    if meant := nearest(given, listed):
+    known = list(dict.fromkeys(names))
+    if meant := nearest(given, known):
         return f"did you mean {meant!r}?"
-    if len(listed) > _MOST_NAMES_LISTED:
-        listed[_MOST_NAMES_LISTED:] = ["..."]
-    return f"expected one of {', '.join(listed)}" if listed else "there are none here"
+    if len(known) > _MOST_NAMES_LISTED:
+        known[_MOST_NAMES_LISTED:] = ["..."]
+    return f"expected one of {', '.join(known)}" if known else "there are none here"
 
 
 def choose(given: object, choices: Mapping[str, T]) -> T:
@@ -93,6 +94,11 @@ def choose(given: object, choices: Mapping[str, T]) -> T:
 
 def describe(value: object) -> str:
     return "nothing" if value is None else reprlib.repr(value)
+
+
+def listed(given: Any) -> Any:
+    """An array or a tensor as plain lists and numbers, and anything else as it is."""
+    return given.tolist() if hasattr(given, "tolist") else given
 
 
 def require_count(name: str, value: Any, least: int, most: int) -> None:
@@ -185,10 +191,10 @@ def or_one_item(array: JsonSchema) -> JsonSchema:
 
 def any_case_schema(names: Iterable[str]) -> JsonSchema:
     """Editors offer the `enum`. JSON Schema's patterns have no flag for letter case."""
-    listed = list(names)
-    spelled = ("".join(f"[{c.lower()}{c.upper()}]" for c in name) for name in listed)
+    known = list(names)
+    spelled = ("".join(f"[{c.lower()}{c.upper()}]" for c in name) for name in known)
     pattern = f"^({'|'.join(spelled)})$"
-    return {"anyOf": [{"enum": listed}, {"type": "string", "pattern": pattern}]}
+    return {"anyOf": [{"enum": known}, {"type": "string", "pattern": pattern}]}
 
 
 def any_case(choices: type[Enum] | Sequence[str]) -> BeforeValidator:
@@ -209,7 +215,7 @@ def any_case(choices: type[Enum] | Sequence[str]) -> BeforeValidator:
 
 def _of_length(length: int) -> Callable[[Any], Any]:
     def check(given: Any) -> Any:
-        items = given.tolist() if hasattr(given, "tolist") else given
+        items = listed(given)
         if not isinstance(items, list | tuple) or len(items) != length:
             raise invalid(message=f"expected a list of {length} numbers, got {describe(items)}")
         return items
@@ -226,7 +232,7 @@ def _normalised(quat: tuple[float, ...]) -> tuple[float, ...]:
     return tuple(part / norm for part in quat)
 
 
-ONE_OR_MANY = before(lambda given: (given,) if isinstance(given, str) else given, or_one_item)
+ONE_OR_MANY = before(lambda one: (one,) if isinstance(one, str | PathLike) else one, or_one_item)
 THREE_NUMBERS = before(_of_length(3))
 Vec3 = Annotated[tuple[float, float, float], THREE_NUMBERS]
 Quat = Annotated[

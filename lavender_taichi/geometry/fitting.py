@@ -6,12 +6,13 @@ import numpy as np
 
 from lavender_taichi.core.enums import GeomType, JointType
 from lavender_taichi.core.transforms import compose, invert, matrix_to_quat
+from lavender_taichi.geometry.inertia import weigh_bodies
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.geometry.solids import MassProperties, weigh_mesh
 from lavender_taichi.spec.parts import EntitySpec, GeomSpec, moved, vector
 
 
-def fit_primitives(entity: EntitySpec, meshes: MeshCache) -> EntitySpec:
+def _fit_primitives(entity: EntitySpec, meshes: MeshCache) -> EntitySpec:
     """The entity with a plain primitive in place of each that names a mesh."""
     bodies = tuple(
         replace(body, geoms=tuple(_fitted(geom, meshes) for geom in body.geoms))
@@ -23,7 +24,7 @@ def fit_primitives(entity: EntitySpec, meshes: MeshCache) -> EntitySpec:
 def _fitted(geom: GeomSpec, meshes: MeshCache) -> GeomSpec:
     if geom.mesh is None or geom.shape == GeomType.MESH:
         return geom
-    mesh = meshes.of(replace(geom, shape=GeomType.MESH))
+    mesh = meshes.of(geom)
     solid = weigh_mesh(mesh)
     if geom.fit_to_bounds:
         local = mesh.vertices @ solid.axes
@@ -45,11 +46,17 @@ def _fitted(geom: GeomSpec, meshes: MeshCache) -> GeomSpec:
     return replace(geom, mesh=None, size=size, pos=vector(pos), quat=vector(quat))
 
 
-def align_free_bodies(
-    entity: EntitySpec, masses: list[MassProperties]
-) -> tuple[EntitySpec, list[MassProperties]]:
-    """Moves each body that asks for it to its inertial frame, and leaves its contents in place."""
-    bodies, masses = list(entity.bodies), list(masses)
+def as_compiled(written: EntitySpec, meshes: MeshCache) -> EntitySpec:
+    """With the compiler's frames and sizes. It is weighed only if a frame depends on that."""
+    is_moved = any(body.align_to_inertia for body in written.bodies)
+    return settled(written, meshes)[0] if is_moved else _fit_primitives(written, meshes)
+
+
+def settled(written: EntitySpec, meshes: MeshCache) -> tuple[EntitySpec, list[MassProperties]]:
+    """The entity fitted and weighed. Each body that asks for it is moved to its inertial frame,
+    and leaves its contents in place."""
+    entity = _fit_primitives(written, meshes)
+    bodies, masses = list(entity.bodies), weigh_bodies(entity, meshes)
     parents = {body.parent for body in bodies}
     for index, (body, mass) in enumerate(zip(entity.bodies[1:], masses, strict=True), 1):
         is_free = [joint.type for joint in body.joints] == [JointType.FREE]

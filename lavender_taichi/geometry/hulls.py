@@ -100,7 +100,7 @@ def _components(links: Any) -> Any:
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
-    count, starts = len(links), np.arange(0, links.size + 1, links.shape[1], np.int32)
+    count, starts = len(links), np.arange(0, links.size + 1, links.shape[1], dtype=np.int32)
     graph = csr_array((np.ones(links.size), links.ravel().astype(np.int32), starts), (count, count))
     return connected_components(graph, connection="strong")[1]
 

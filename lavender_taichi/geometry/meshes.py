@@ -6,9 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from lavender_taichi.core.columns import Floats, Ints
-from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ModelError
-from lavender_taichi.core.shapes import SHAPES
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.geometry.hulls import (
     HullError,
@@ -64,9 +62,7 @@ class MeshCache:
         self._meshes: dict[MeshSpec, Mesh] = {}
 
     def of(self, geom: GeomSpec) -> Mesh:
-        if geom.shape != GeomType.MESH or geom.mesh is None:
-            word = SHAPES[geom.shape].word
-            raise geom.error(f'fitting a {word} to a mesh is not supported yet: set type="mesh"')
+        assert geom.mesh
         if geom.mesh not in self._meshes:
             self._meshes[geom.mesh] = load_mesh(geom.mesh)
         return self._meshes[geom.mesh]

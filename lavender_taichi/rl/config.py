@@ -5,18 +5,17 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.files import is_file
 from lavender_taichi.core.paths import CONFIGS_DIR, expanded
+from lavender_taichi.core.shape_keys import Share
 from lavender_taichi.core.validation import KeyPath, Settings, invalid
 from lavender_taichi.loaders.yaml.document import Document
-from lavender_taichi.loaders.yaml.format import FORMAT_VERSION, check_version
+from lavender_taichi.loaders.yaml.format import FORMAT_VERSION
 from lavender_taichi.rl.tasks import MOST_SEED, task_name
 
-_Fraction = Annotated[float, Field(ge=0, le=1)]
-_Positive = Annotated[float, Field(gt=0)]
 _Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=8192)], ...], Field(max_length=16)]
 
 _FOLDER = CONFIGS_DIR / "train"
@@ -32,8 +31,8 @@ class TrainingConfig(Settings):
     seed: int = Field(0, ge=0, le=MOST_SEED)
 
     total_steps: int = Field(10_000_000, ge=1, le=10**15)
-    stop_at_success: _Fraction | None = None
-    stop_after_seconds: _Positive | None = None
+    stop_at_success: Share | None = None
+    stop_after_seconds: PositiveFloat | None = None
     checkpoint_seconds: float = Field(30, ge=0)
 
     num_envs: int = Field(1024, ge=1, le=2**24)
@@ -41,20 +40,20 @@ class TrainingConfig(Settings):
     epochs: int = Field(4, ge=1, le=1000)
     minibatches: int = Field(6, ge=1)
 
-    discount: _Fraction = 0.99
-    gae_lambda: _Fraction = 0.95
-    clip: _Positive = 0.2
+    discount: Share = 0.99
+    gae_lambda: Share = 0.95
+    clip: PositiveFloat = 0.2
     entropy_weight: float = Field(0.0, ge=0)
-    learning_rate: _Positive = 1e-3
+    learning_rate: PositiveFloat = 1e-3
     schedule: Literal["adaptive", "linear"] = "adaptive"
-    target_kl: _Positive = 0.02
-    max_grad_norm: _Positive = 1.0
+    target_kl: PositiveFloat = 0.02
+    max_grad_norm: PositiveFloat = 1.0
 
     actor: _Widths = (128, 128)
     critic: _Widths = (128, 128)
     activation: Literal["elu", "relu", "tanh"] = "elu"
     bfloat16: bool = False
-    initial_std: _Positive = 0.5
+    initial_std: PositiveFloat = 0.5
 
 
 def load_config(task: str, overrides: Sequence[str] = ()) -> TrainingConfig:
@@ -65,15 +64,13 @@ def load_config(task: str, overrides: Sequence[str] = ()) -> TrainingConfig:
             path = _FOLDER / path.name  # an installed package has them, wherever it is run
         if not is_file(path):
             raise ConfigError(f"there is no file {task!r}")
-        document, named = Document(path), {}
+        named = {}
     else:
         named = {"task": task_name(task, Path.cwd())}
         own = _FOLDER / f"{named['task']}.yaml"
-        document = Document(own if ":" not in task and is_file(own) else _FOLDER / "default.yaml")
-    for assignment in overrides:
-        document.override(assignment)
-    with document.blame("version"):
-        check_version(document.values.get("version"))
+        path = own if ":" not in task and is_file(own) else _FOLDER / "default.yaml"
+    document = Document(path, overrides)
+    document.check_version()
     with document.blame():
         config = TrainingConfig(**named | document.values)
         _check_sizes(config)

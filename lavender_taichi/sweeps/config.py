@@ -65,9 +65,7 @@ def load_sweep(
     points: Sequence[str] = (),
 ) -> Sweep:
     """Every point is checked. `grid` holds `KEY=[A, B]`, and `points` holds `{KEY: A}`."""
-    document = Document(find_config(config))
-    for assignment in overrides:
-        document.override(assignment)
+    document = Document(find_config(config), overrides)
     with document.blame("sweep"):
         given = document.values.get("sweep") or {}
         if not isinstance(given, dict):

@@ -9,7 +9,7 @@ import numpy as np
 
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.errors import ConfigError
-from lavender_taichi.core.validation import describe
+from lavender_taichi.core.validation import describe, listed
 
 FARTHEST = 1e6  # metres, of a point
 
@@ -49,7 +49,7 @@ def number(name: str, given: Any, limit: float = 1e30) -> float:
 
 
 def vector(name: str, given: Any, length: int = 3) -> Floats:
-    items = given.tolist() if hasattr(given, "tolist") else given
+    items = listed(given)
     if not (isinstance(items, list | tuple) and len(items) == length):
         raise ConfigError(f"{name} must be {length} numbers, got {describe(given)}")
     return np.array([number(f"each part of {name}", item, FARTHEST) for item in items])

@@ -7,10 +7,12 @@ import pytest
 import trimesh
 from numpy.testing import assert_allclose
 
+from lavender_taichi import morphs
 from lavender_taichi.compiler import compile_model
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ModelError
-from lavender_taichi.loaders import load_mjcf, primitive_spec
+from lavender_taichi.loaders import load_mjcf
+from lavender_taichi.loaders.primitives import morph_spec
 from lavender_taichi.model.tables import Physics
 from lavender_taichi.spec.parts import SceneSpec
 
@@ -51,7 +53,7 @@ def pairs_of(model):
 
 
 def test_one_file_twice(robot):
-    model = scene_of(robot, primitive_spec("sphere", 1), robot)
+    model = scene_of(robot, morph_spec(morphs.Sphere(radius=1)), robot)
     first, _, second = model.entities
     assert model.physics == Physics()
     assert (first.name, second.name) == ("model", "model_2")
@@ -86,7 +88,7 @@ def test_the_pose_moves_everything_that_is_in_world_axes(robot):
 
 
 def test_keyframes_merge_by_name(robot):
-    model = scene_of(robot, primitive_spec("sphere", 1), robot)
+    model = scene_of(robot, morph_spec(morphs.Sphere(radius=1)), robot)
     home, _ = model.keyframes
     posed = [2, 0, 0, 1, 0, 0, 0, 0.1, 0.2]
     assert home.qpos.tolist() == [*posed, 0, 0, 0, 1, 0, 0, 0, *posed]
@@ -127,11 +129,11 @@ def test_a_failed_attach_changes_nothing(robot, arguments, message):
 def test_primitives(tmp_path):
     trimesh.creation.box((1, 1, 1)).export(tmp_path / "cube.stl")
     model = scene_of(
-        primitive_spec("plane"),
-        primitive_spec("box", (1, 2, 3), fixed=True),
-        primitive_spec("sphere", 0.5, mass=2),
-        primitive_spec("capsule", (0.1, 0.2), density=10),
-        primitive_spec("mesh", file=tmp_path / "cube.stl", scale=(1, 2, 4)),
+        morph_spec(morphs.Plane()),
+        morph_spec(morphs.Box(size=(2, 4, 6), fixed=True)),
+        morph_spec(morphs.Sphere(radius=0.5, mass=2)),
+        morph_spec(morphs.Capsule(radius=0.1, length=0.6, density=10)),
+        morph_spec(morphs.Mesh(file=tmp_path / "cube.stl", scale=(1, 2, 4))),
     )
     assert [GeomType(kind).name.lower() for kind in model.geom.type] == list(model.body.name[1:])
     assert model.geom.body.tolist() == [1, 2, 3, 4, 5]
@@ -142,22 +144,6 @@ def test_primitives(tmp_path):
     assert_allclose(model.pair.solref, [(0.01, 1)] * 9)
     assert_allclose(model.pair.solimp[:, :2], 0.99)
     assert_allclose(model.pair.friction[:, 0], 1)
-
-
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        ({"shape": "spere"}, "did you mean 'sphere'"),
-        ({"shape": "box", "size": 1}, "the size of a box must be 3 finite numbers"),
-        ({"shape": "sphere", "size": -1}, "the size of a sphere must be positive"),
-        ({"shape": "sphere", "size": 1, "density": 0}, "the sphere: a body that moves needs mass"),
-        ({"shape": "mesh"}, "a mesh needs a file"),
-        ({"shape": "mesh", "file": "absent.obj"}, "there is no mesh file at"),
-    ],
-)
-def test_bad_primitive(arguments, message):
-    with pytest.raises(ModelError, match=message):
-        scene_of(primitive_spec(**arguments))
 
 
 def test_bad_physics():

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import trimesh
-from gl_scenes import Still, lens, require_gl
+from gl_scenes import Still, lens, mesh_spec, require_gl
 from PIL import Image
 
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.transforms import quat_to_matrix
-from lavender_taichi.loaders import load_mjcf, primitive_spec
+from lavender_taichi.loaders import load_mjcf
 from lavender_taichi.render.view import Outputs
 
 EYE = 2.0, -1.5, 1.2
@@ -174,7 +174,7 @@ def test_colour_has_smooth_edges_and_sees_through_glass(still):
 
 def test_a_dense_mesh_far_away_is_thinned_in_colour_but_not_in_depth(still, tmp_path):
     trimesh.creation.icosphere(5, 0.3).export(tmp_path / "ball.stl")
-    ball = primitive_spec("mesh", file=tmp_path / "ball.stl", rgba=(1, 0, 0, 1))
+    ball = mesh_spec(tmp_path / "ball.stl", rgba=(1, 0, 0, 1))
     scene = Still(replace(ball, physics=replace(ball.physics, enable_collision=False)))
     view = scene.view(EYE)
     images = scene.renderer.render(view)

@@ -5,14 +5,17 @@ import mujoco
 import numpy as np
 import pytest
 import trimesh
+from gl_scenes import mesh_spec
 from PIL import Image
 
+from lavender_taichi import morphs
 from lavender_taichi.compiler import compile_model
 from lavender_taichi.core.errors import ModelWarning
 from lavender_taichi.core.shapes import TYPES
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.geometry.solids import weigh_solid
-from lavender_taichi.loaders import load_mjcf, primitive_spec, terrain_spec
+from lavender_taichi.loaders import load_mjcf
+from lavender_taichi.loaders.primitives import morph_spec
 from lavender_taichi.render.visuals.shapes import primitive_piece
 from lavender_taichi.render.visuals.visuals import describe
 from lavender_taichi.spec.parts import SceneSpec
@@ -76,7 +79,8 @@ def test_primitives_are_closed_and_face_outwards(shape):
 
 def test_a_heightfield_is_a_closed_solid():
     x, y = np.meshgrid(np.arange(3.0), np.arange(5.0), indexing="ij")
-    (piece,) = pieces_of(terrain_spec(0.1 * x + 0.2 * y, spacing=1.0))
+    terrain = morphs.Terrain(height_field=x + 2 * y, horizontal_scale=1, vertical_scale=0.1)
+    (piece,) = pieces_of(morph_spec(terrain))
     assert volume(piece) == pytest.approx(2 * 4 * (0.5 + 1))
     assert piece.normals[0] == pytest.approx(np.array([-0.1, -0.2, 1]) / np.sqrt(1.05))
 
@@ -115,7 +119,7 @@ def test_bad_materials_are_warnings(model_file, tmp_path):
 
 def test_edges_of_a_mesh_stay_sharp_and_curves_become_smooth(tmp_path):
     trimesh.creation.cylinder(1.0, 2.0, sections=32).export(tmp_path / "can.stl")
-    (piece,) = pieces_of(primitive_spec("mesh", file=tmp_path / "can.stl"))
+    (piece,) = pieces_of(mesh_spec(tmp_path / "can.stl"))
     on_cap = np.abs(piece.normals[:, 2]) > 0.5
     np.testing.assert_allclose(np.abs(piece.normals[on_cap, 2]), 1, atol=1e-6)
     np.testing.assert_allclose(piece.normals[~on_cap, :2], piece.vertices[~on_cap, :2], atol=1e-5)
@@ -180,7 +184,7 @@ def test_mesh_files_bring_their_materials(tmp_path, write):
     path = write(tmp_path)
 
     def both(**colour):
-        pieces = pieces_of(primitive_spec("mesh", file=path, scale=2, **colour))
+        pieces = pieces_of(mesh_spec(path, scale=2, **colour))
         return sorted(pieces, key=lambda piece: piece.image is not None)
 
     plain, printed = both()
@@ -192,7 +196,7 @@ def test_mesh_files_bring_their_materials(tmp_path, write):
 
 def test_a_lost_texture_leaves_the_mesh(tmp_path):
     with pytest.warns(ModelWarning, match="blue.png"):
-        pieces = pieces_of(primitive_spec("mesh", file=write_obj(tmp_path)))
+        pieces = pieces_of(mesh_spec(write_obj(tmp_path)))
     assert [piece.image for piece in pieces] == [None, None]
 
 
@@ -200,5 +204,5 @@ def test_negative_indices_count_back_from_their_own_face(tmp_path):
     faces = "f -4 -2 -3\nf -4 -3 -1\nf -4 -1 -2\nf -3 -2 -1\n"
     tetrahedra = (f"usemtl m{x}\nv {x} 0 0\nv {x + 1} 0 0\nv {x} 1 0\nv {x} 0 1\n" for x in (0, 5))
     (file := tmp_path / "two.obj").write_text(faces.join(tetrahedra) + faces)
-    pieces = pieces_of(primitive_spec("mesh", file=file))
+    pieces = pieces_of(mesh_spec(file))
     assert {x for piece in pieces for x in piece.vertices[piece.faces, 0].flat} == {0, 1, 5, 6}

@@ -6,6 +6,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from lavender_taichi import morphs
+from lavender_taichi.builder.geoms import geoms_of
 from lavender_taichi.compiler import compile_model
 from lavender_taichi.compiler.bodies.posture import Posture
 from lavender_taichi.compiler.bodies.tree import Tree
@@ -13,6 +15,7 @@ from lavender_taichi.core.transforms import matrix_to_quat, normalized
 from lavender_taichi.render.gl import GlRenderer, unavailable
 from lavender_taichi.render.view import Lens, Outputs, Shown, View
 from lavender_taichi.render.visuals.visuals import describe
+from lavender_taichi.spec.parts import BodySpec, EntitySpec, SceneSpec
 
 EVERYTHING = Outputs(rgb=True, depth=True, segmentation=True, normal=True)
 
@@ -61,3 +64,9 @@ class Still:
 
     def look(self, *where, **changes):
         return self.renderer.render(self.view(*where, **changes))
+
+
+def mesh_spec(file, scale=1, **keys):
+    """A fixed mesh alone. `keys` are those of its geom."""
+    geoms = geoms_of(morphs.Mesh(file=file, scale=scale), source="the mesh", **keys)
+    return SceneSpec(entities=[EntitySpec(bodies=(BodySpec(), BodySpec(geoms=geoms)))])

@@ -68,10 +68,11 @@ class Entity:
     activations: range
     mocaps: range
     tendons: range
-    body_rows: dict[str, int]
-    joint_rows: dict[str, int]
-    tendon_rows: dict[str, int]
-    site_rows: dict[str, int] = field(default_factory=dict)
+    rows: dict[str, dict[str, int]] = field(default_factory=dict, init=False)  # by kind and name
+
+    def row(self, user: Part, kind: str, name: str) -> int:
+        """Of the body, joint, site, tendon or actuator that `user` names."""
+        return find(user, kind, name, self.rows[kind])
 
     @property
     def body_specs(self) -> Iterator[tuple[int, BodySpec]]:
@@ -110,7 +111,7 @@ class Tree:
 
     def scalar_joint(self, entity: Entity, user: Part, name: str) -> int:
         """The row of the hinge or slide joint that `user` names."""
-        row = find(user, "joint", name, entity.joint_rows)
+        row = entity.row(user, "joint", name)
         if not self.joints[row].is_scalar:
             raise user.error(f"the joint {name!r} must be a hinge or a slide")
         return row
@@ -139,25 +140,16 @@ class Tree:
         self.actuator_count += len(spec.actuators)
         self.activation_count += sum(each.dynamics != "none" for each in spec.actuators)
         self._tendon_count += len(spec.tendons)
-        bodies, joints, coordinates, dofs, actuators, activations, mocaps, tendons = map(
-            range, before, self._counts()
+        entity = Entity(spec, *map(range, before, self._counts()))
+        joints = [joint for body in spec.bodies for joint in body.joints]
+        entity.rows.update(
+            body={spec.bodies[0].name: 0} | rows_by_name(spec.bodies[1:], entity.bodies.start),
+            joint=rows_by_name(joints, entity.joints.start),
+            site={},  # numbered once all bodies are
+            tendon=rows_by_name(spec.tendons, entity.tendons.start),
+            actuator=rows_by_name(spec.actuators, entity.actuators.start),
         )
-        self.entities.append(
-            Entity(
-                spec,
-                bodies,
-                joints,
-                coordinates,
-                dofs,
-                actuators,
-                activations,
-                mocaps,
-                tendons,
-                body_rows={spec.bodies[0].name: 0} | rows_by_name(spec.bodies[1:], bodies.start),
-                joint_rows=rows_by_name([self.joints[row].spec for row in joints], joints.start),
-                tendon_rows=rows_by_name(spec.tendons, tendons.start),
-            )
-        )
+        self.entities.append(entity)
 
     def _add_sites(self) -> None:
         found = [
@@ -168,7 +160,7 @@ class Tree:
         ]
         for row, entity, site in sorted(found, key=lambda each: each[0]):
             if site.name:
-                entity.site_rows[site.name] = len(self.sites)
+                entity.rows["site"][site.name] = len(self.sites)
             self.sites.append(Site(site, row, *entity.placed(row, site.pos, site.quat)))
 
     def _add_body(self, spec: BodySpec, parent: int, pos: Floats, quat: Floats) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from lavender_taichi.compiler.bodies.mobility import Mobility
 from lavender_taichi.compiler.bodies.posture import Posture
-from lavender_taichi.compiler.bodies.tree import Entity, Tree, find
+from lavender_taichi.compiler.bodies.tree import Entity, Tree
 from lavender_taichi.compiler.rows import Term, TermList, table
 from lavender_taichi.core.enums import JointType, TransmissionType
 from lavender_taichi.core.transforms import quat_to_matrix
@@ -43,15 +43,13 @@ def compile_actuators(
                 activations.append({"actuator": len(rows), **_dynamics(actuator)})
             rows.append(
                 {
-                    "name": actuator.name,
+                    **vars(actuator),
                     "transmission": link.type,
                     "target": -1 if link.type == TransmissionType.LINEAR else link.target,
                     "reference_site": link.reference_site,
                     "gear": link.gear,
                     "activation": len(activations) - 1 if is_stateful else -1,
-                    "ctrl_range": actuator.ctrl_range,
                     "max_speed": actuator.max_speed or math.inf,
-                    "delay": actuator.delay,
                     **terms.add(link.terms),
                     **_force_law(actuator, link.terms, mobility),
                 }
@@ -62,7 +60,7 @@ def compile_actuators(
 def _on_tendon(
     tendons: Tendons, terms: TermList, entity: Entity, actuator: ActuatorSpec
 ) -> Transmission:
-    row = find(actuator, "tendon", actuator.target, entity.tendon_rows)
+    row = entity.row(actuator, "tendon", actuator.target)
     start, count = tendons.term_start[row], tendons.term_count[row]
     geared = [
         term._replace(coefficient=actuator.gear[0] * term.coefficient)
@@ -73,9 +71,9 @@ def _on_tendon(
 
 
 def _on_site(posture: Posture, entity: Entity, actuator: ActuatorSpec) -> Transmission:
-    site, reference = find(actuator, "site", actuator.target, entity.site_rows), -1
+    site, reference = entity.row(actuator, "site", actuator.target), -1
     if actuator.reference_site is not None:
-        reference = find(actuator, "site", actuator.reference_site, entity.site_rows)
+        reference = entity.row(actuator, "site", actuator.reference_site)
     _, axes = posture.site_frame(site if reference < 0 else reference)
     dofs, motion = posture.site_motion(site, reference)
     moments = motion @ (np.reshape(actuator.gear, (2, 3)) @ axes.T).ravel()
@@ -84,7 +82,7 @@ def _on_site(posture: Posture, entity: Entity, actuator: ActuatorSpec) -> Transm
 
 
 def _on_joint(tree: Tree, posture: Posture, entity: Entity, actuator: ActuatorSpec) -> Transmission:
-    row = find(actuator, "joint", actuator.target, entity.joint_rows)
+    row = entity.row(actuator, "joint", actuator.target)
     joint, in_parent = tree.joints[row], actuator.transmission == "jointinparent"
     if joint.is_scalar:
         term = Term(joint.dofs.start, actuator.gear[0], joint.qpos_start)

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from lavender_taichi.compiler.bodies.posture import Posture
-from lavender_taichi.compiler.bodies.tree import Entity, Tree, find
-from lavender_taichi.compiler.rows import clamped_solimp, table
+from lavender_taichi.compiler.bodies.tree import Entity, Tree
+from lavender_taichi.compiler.rows import table
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.enums import EqualityType
 from lavender_taichi.core.transforms import compose, invert, matrix_to_quat
@@ -43,8 +43,7 @@ def compile_equalities(tree: Tree, posture: Posture) -> Equalities:
             else:
                 row, acts = _between_lengths(tree, entity, equality), True
             if equality.active and acts:
-                softness = {"solref": equality.solref, "solimp": clamped_solimp(equality.solimp)}
-                rows.append(_UNUSED | row | softness)
+                rows.append(_UNUSED | vars(equality) | row)
     return table(Equalities, rows)
 
 
@@ -54,27 +53,24 @@ def _between_lengths(tree: Tree, entity: Entity, equality: EqualitySpec) -> Row:
         rows = [tree.scalar_joint(entity, equality, name) for name in names if name is not None]
     elif isinstance(equality, TendonEqualitySpec):
         kind, names = EqualityType.TENDON, (equality.tendon_a, equality.tendon_b)
-        rows = [find(equality, "tendon", n, entity.tendon_rows) for n in names if n is not None]
+        rows = [entity.row(equality, "tendon", n) for n in names if n is not None]
     else:
         raise equality.error("an equality must be between joints, tendons, bodies or sites")
     first, second = [*rows, -1][:2]
     if first == second:
         raise equality.error(f"an equality needs two different {kind.name.lower()}s")
-    return {"type": kind, "first": first, "second": second, "polynomial": equality.polynomial}
+    return {"type": kind, "first": first, "second": second}
 
 
 def _between_frames(
     tree: Tree, posture: Posture, entity: Entity, equality: BodyEqualitySpec | SiteEqualitySpec
 ) -> Row:
-    row: Row = {
-        "type": EqualityType.WELD if equality.weld else EqualityType.CONNECT,
-        "torque_scale": equality.torque_scale,
-    }
+    row: Row = {"type": EqualityType.WELD if equality.weld else EqualityType.CONNECT}
     if isinstance(equality, SiteEqualitySpec):
         if equality.site_a == equality.site_b:
             raise equality.error("an equality needs two different sites")
         names = (equality.site_a, equality.site_b)
-        sites = [tree.sites[find(equality, "site", name, entity.site_rows)] for name in names]
+        sites = [tree.sites[entity.row(equality, "site", name)] for name in names]
         frames = [(site.body, site.pos, site.quat) for site in sites]
     else:
         frames = _body_frames(posture, entity, equality)
@@ -86,8 +82,8 @@ def _between_frames(
 def _body_frames(
     posture: Posture, entity: Entity, equality: BodyEqualitySpec
 ) -> list[tuple[int, Floats, Floats]]:
-    a = find(equality, "body", equality.body_a, entity.body_rows)
-    b = 0 if equality.body_b is None else find(equality, "body", equality.body_b, entity.body_rows)
+    a = entity.row(equality, "body", equality.body_a)
+    b = 0 if equality.body_b is None else entity.row(equality, "body", equality.body_b)
     if a == b:
         raise equality.error("an equality needs two different bodies")
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from lavender_taichi.compiler.bodies.mobility import Mobility
 from lavender_taichi.compiler.bodies.posture import Posture
-from lavender_taichi.compiler.bodies.tree import Entity, Tree, find
-from lavender_taichi.compiler.rows import Term, TermList, clamped_solimp, table
+from lavender_taichi.compiler.bodies.tree import Entity, Tree
+from lavender_taichi.compiler.rows import Term, TermList, table
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.model.tables import Segments, Tendons
 from lavender_taichi.spec.parts import TendonSpec
@@ -32,9 +32,8 @@ def compile_tendons(
     for entity, tendon in tendons:
         if bool(tendon.terms) == bool(tendon.segments):
             raise tendon.error("a tendon needs at least one joint, or else at least two sites")
-        sites = entity.site_rows
         path = [
-            Segment(find(tendon, "site", a, sites), find(tendon, "site", b, sites), weight)
+            Segment(entity.row(tendon, "site", a), entity.row(tendon, "site", b), weight)
             for a, b, weight in tendon.segments
         ]
         if path:
@@ -46,21 +45,12 @@ def compile_tendons(
             rest = sum(term.coefficient * tree.qpos_spring[term.qpos] for term in own)
         rows.append(
             {
-                "name": tendon.name,
+                **vars(tendon),
                 **terms.add(own),
                 "segment_start": len(segments),
                 "segment_count": len(path),
                 "length0": length0,
-                "friction_loss": tendon.friction_loss,
-                "friction_solref": tendon.friction_solref,
-                "friction_solimp": clamped_solimp(tendon.friction_solimp),
-                "stiffness": tendon.stiffness,
-                "damping": tendon.damping,
                 "spring_range": tendon.spring_range or (rest, rest),
-                "range": tendon.range,
-                "margin": tendon.margin,
-                "solref": tendon.solref,
-                "solimp": clamped_solimp(tendon.solimp),
                 "invweight": mobility.along(own),
             }
         )

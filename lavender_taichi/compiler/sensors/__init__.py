@@ -25,7 +25,7 @@ def compile_sensors(
         for instrument in entity.spec.instruments:
             add_instrument(wiring, objects, instrument)
     pulled = [
-        entity.tendon_rows.get(actuator.target, -1) if actuator.transmission == "tendon" else -1
+        entity.rows["tendon"].get(actuator.target, -1) if actuator.transmission == "tendon" else -1
         for entity in tree.entities
         for actuator in entity.spec.actuators
     ]

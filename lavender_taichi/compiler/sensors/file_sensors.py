@@ -121,7 +121,7 @@ def _probes(objects: Objects, record: RecordSpec, width: int) -> list[Probe]:
         return [Probe(measure, width, objects.transmission(record, owner, text(record, owner)))]
     if kind in _OF_ROWS:
         measure, owner = _OF_ROWS[kind]
-        return [Probe(measure, width, objects.row(record, owner, text(record, owner)))]
+        return [Probe(measure, width, objects.entity.row(record, owner, text(record, owner)))]
     if kind in _OF_THE_SCENE:
         return [Probe(_OF_THE_SCENE[kind])]
     if kind in _OF_JOINTS:
@@ -147,7 +147,7 @@ def _probes(objects: Objects, record: RecordSpec, width: int) -> list[Probe]:
 
 def _joint_probe(objects: Objects, record: RecordSpec, width: int) -> Probe:
     name, measure = text(record, "joint"), _OF_JOINTS[record.kind]
-    joint = objects.tree.joints[objects.row(record, "joint", name)]
+    joint = objects.tree.joints[objects.entity.row(record, "joint", name)]
     if len(joint.dofs) != min(width, 3):
         wanted = "a hinge or a slide" if width == 1 else "a ball"
         raise record.error(f"the joint {name!r} must be {wanted}")
@@ -156,7 +156,7 @@ def _joint_probe(objects: Objects, record: RecordSpec, width: int) -> Probe:
 
 
 def _ray_probes(objects: Objects, record: RecordSpec, mount: Mount) -> list[Probe]:
-    rays = [ray(objects.row(record, "site", text(record, "site")), (0, 0, 1))]
+    rays = [ray(objects.entity.row(record, "site", text(record, "site")), (0, 0, 1))]
     distance = Probe(Measure.DISTANCE, mount=mount, numbers=(-1,), rays=rays)
     probes = {
         "dist": distance,

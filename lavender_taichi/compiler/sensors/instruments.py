@@ -8,7 +8,6 @@ import numpy as np
 from lavender_taichi.compiler.sensors.objects import Objects
 from lavender_taichi.compiler.sensors.wiring import Probe, Signal, Wiring, ray
 from lavender_taichi.core.transforms import normalized
-from lavender_taichi.core.validation import suggest
 from lavender_taichi.model.sensors import Measure, SensorRows
 from lavender_taichi.spec.parts import InstrumentSpec, vector
 
@@ -35,15 +34,7 @@ def _configured(
     noise = (
         dict(wish.noise) if isinstance(wish.noise, tuple) else dict.fromkeys(analogue, wish.noise)
     )
-    for name in noise:
-        if name not in analogue:
-            raise spec.error(f"there is no {name!r} to add noise to; {suggest(name, analogue)}")
     cutoff = math.inf if wish.cutoff_hz is None else wish.cutoff_hz
-    amounts = (wish.interval, wish.delay, *noise.values())
-    if not (cutoff > 0 and all(0 <= amount < math.inf for amount in amounts)):
-        raise spec.error(
-            "noise, interval and delay must be finite and not negative, and cutoff_hz above 0"
-        )
     interval, gain = (
         wiring.substeps(wish.interval),
         -math.expm1(-math.tau * cutoff * wiring.timestep),
@@ -73,7 +64,7 @@ def _on_joints(objects: Objects, spec: InstrumentSpec) -> Parts:
 
 def _on_site(objects: Objects, spec: InstrumentSpec) -> Parts:
     site, mount = (
-        objects.row(spec, "site", spec.site or ""),
+        objects.entity.row(spec, "site", spec.site or ""),
         objects.mount(spec, "site", spec.site or ""),
     )
 

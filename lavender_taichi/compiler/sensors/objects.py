@@ -31,18 +31,12 @@ class Objects:
         self.tree, self.number, self.entity = tree, number, tree.entities[number]
         self.colliders, self._masses, self._meshes = colliders, masses, MeshCache()
 
-    def row(self, user: Part, kind: str, name: str) -> int:
-        """Of a body, joint, site, tendon or actuator."""
-        if kind == "actuator":
-            return find(user, kind, name, self._actuator_rows)
-        return find(user, kind, name, getattr(self.entity, f"{kind}_rows"))
-
     def scalar_joint(self, user: Part, name: str) -> Joint:
         return self.tree.joints[self.tree.scalar_joint(self.entity, user, name)]
 
     def transmission(self, user: Part, kind: str, name: str) -> int:
         """They are numbered through the tendons, then the actuators, then the dofs."""
-        row, tendons = self.row(user, kind, name), self.tree.entities[-1].tendons.stop
+        row, tendons = self.entity.row(user, kind, name), self.tree.entities[-1].tendons.stop
         if kind == "joint":
             return tendons + self.tree.actuator_count + self.tree.joints[row].dofs.start
         return row + tendons * (kind == "actuator")
@@ -54,10 +48,10 @@ class Objects:
     def mount(self, user: Part, kind: str, name: str) -> Mount:
         """As in MJCF, a `body` is its inertial frame, and an `xbody` its own."""
         if kind == "site":
-            site = self.tree.sites[self.row(user, kind, name)]
+            site = self.tree.sites[self.entity.row(user, kind, name)]
             return Mount(site.body, vector(site.pos), vector(site.quat))
         if kind in ("body", "xbody"):
-            body = self.row(user, "body", name)
+            body = self.entity.row(user, "body", name)
             axes = vector(matrix_to_quat(self._masses[body].axes))
             return Mount(body, quat=axes, at_com=True) if kind == "body" else Mount(body)
         if kind not in ("geom", "camera"):
@@ -71,7 +65,7 @@ class Objects:
 
     def zone(self, user: Part, name: str) -> Mount:
         """The mount of a site, with its shape."""
-        site = self.tree.sites[self.row(user, "site", name)].spec
+        site = self.tree.sites[self.entity.row(user, "site", name)].spec
         box = half_extents(site.shape, site.size)
         if site.shape == GeomType.MESH or min(box) <= 0:
             raise user.error(f"the site {name!r} must be a primitive shape with a volume")
@@ -90,7 +84,7 @@ class Objects:
                 if each.entity is self.entity and each.spec.name == geom.name
             ]
             return (rows[0], rows[0] + 1) if rows else (0, 0)
-        first, bodies = self.row(user, "body", name), self.tree.bodies
+        first, bodies = self.entity.row(user, "body", name), self.tree.bodies
         end = first + 1
         while kind == "subtree" and end < len(bodies) and bodies[end].parent >= first:
             end += 1
@@ -116,7 +110,3 @@ class Objects:
             parts = [(row, part) for row, body in bodies for part in getattr(body, f"{kind}s")]
             found[kind] = parts, rows_by_name([part for _, part in parts])
         return found
-
-    @cached_property
-    def _actuator_rows(self) -> dict[str, int]:
-        return rows_by_name(self.entity.spec.actuators, self.entity.actuators.start)

@@ -18,9 +18,10 @@ from lavender_taichi.env.tasks.quadruped_body import QuadrupedBody
 from lavender_taichi.env.tasks.quadruped_legs import BASE_DOFS, Leg, crouched, find_legs
 from lavender_taichi.env.tasks.quadruped_options import QuadrupedOptions
 from lavender_taichi.env.tasks.quadruped_servos import motorised, with_servos
-from lavender_taichi.loaders import primitive_spec
+from lavender_taichi.loaders.primitives import morph_spec
 from lavender_taichi.loaders.urdf import is_urdf
 from lavender_taichi.model.tables import Model
+from lavender_taichi.morphs import Plane
 from lavender_taichi.scene import Scene
 from lavender_taichi.scene.description.sources import WholeFile, load_file
 from lavender_taichi.scene.internals import internals
@@ -52,7 +53,7 @@ def add_quadruped_file(scene: Scene, file: Path, options: QuadrupedOptions) -> Q
 def _prepare(whole: EntitySpec, options: QuadrupedOptions) -> tuple[EntitySpec, QuadrupedBody]:
     entity, keyframes = _robot_alone(whole, options.base)
     # The model lists only those shapes that have something to touch.
-    floor = replace(primitive_spec("plane").entities[0], name=f"floor under {entity.name}")
+    floor = replace(morph_spec(Plane()).entities[0], name=f"floor under {entity.name}")
     model = compile_model(SceneSpec(entities=[_colliding(entity, contype=1, conaffinity=1), floor]))
     tree = Tree([entity])
     legs = find_legs(model, tree, options.feet)

@@ -19,14 +19,9 @@ from lavender_taichi.experiments.schema.targets import Target, standing_targets
 from lavender_taichi.experiments.schema.values import Distinct, Name, Quantity, Slot, Value
 from lavender_taichi.experiments.schema.variation import OBSERVED, Variation, grid_sizes
 from lavender_taichi.loaders.yaml.document import Document
-from lavender_taichi.loaders.yaml.scene_config import (
-    MAX_ENVS,
-    SceneConfig,
-    by_type,
-    check_version,
-    find_config,
-    with_files_found,
-)
+from lavender_taichi.loaders.yaml.format import find_config
+from lavender_taichi.loaders.yaml.scene_config import MAX_ENVS, SceneConfig, with_files_found
+from lavender_taichi.loaders.yaml.unions import by_type
 
 _RESERVED = {*OBSERVED, *FUNCTIONS, "pi", "env", "passed", "faults", "inf", "infinity", "nan"}
 
@@ -83,11 +78,8 @@ class Experiment:
 
 def load_experiment(config: str | os.PathLike[str], overrides: Sequence[str] = ()) -> Experiment:
     """Read a YAML path or a bundled name, with overrides such as `"stages.0.steps=90"`."""
-    document = Document(find_config(config))
-    for assignment in overrides:
-        document.override(assignment)
-    with document.blame("version"):
-        check_version(document.values.get("version"))
+    document = Document(find_config(config), overrides)
+    document.check_version()
     if "sweep" in document.values:
         with document.blame("sweep"):
             raise ConfigError("this file describes a sweep; run it with `lavender sweep`")

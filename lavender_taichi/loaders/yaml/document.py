@@ -11,6 +11,7 @@ from lavender_taichi.core.files import is_file
 from lavender_taichi.core.paths import ASSETS_DIR, expanded
 from lavender_taichi.core.validation import InvalidValuesError, KeyPath, Problem
 from lavender_taichi.loaders.yaml.composition import Composition, spelled
+from lavender_taichi.loaders.yaml.format import check_version
 from lavender_taichi.loaders.yaml.tree import Node
 from lavender_taichi.loaders.yaml.writing import untyped_text
 
@@ -24,11 +25,17 @@ class Document:
     number where one is due, and a joint can be named `on` or `010`.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, overrides: Iterable[str] = ()) -> None:
         self.path = path
         self._composition = Composition(path)
         self._file_keys: set[KeyPath] = set()
+        for assignment in overrides:
+            self._composition.override(assignment)
         self.values: Any = self._composition.root.plain()
+
+    def check_version(self) -> None:
+        with self.blame("version"):
+            check_version(self.values.get("version"))
 
     def override(self, assignment: str) -> None:
         """Apply `a.b=value`. Items of a list go by number, as `stages.0` or `stages[0]`."""

@@ -21,21 +21,10 @@ from lavender_taichi.core.validation import (
     suggest,
 )
 from lavender_taichi.loaders.yaml.document import Document
-from lavender_taichi.loaders.yaml.format import SECTIONS, check_version, find_config
+from lavender_taichi.loaders.yaml.format import SECTIONS
 from lavender_taichi.loaders.yaml.heights import GRID_KEYS, STAND_INS, read_heights
 from lavender_taichi.loaders.yaml.unions import ByType, by_type, named_by_key
 from lavender_taichi.options import RigidOptions, SimOptions, VisOptions
-
-__all__ = [
-    "MAX_ENVS",
-    "MORPH_TYPES",
-    "SceneConfig",
-    "by_type",
-    "check_version",
-    "find_config",
-    "scene_config_of",
-    "with_files_found",
-]
 
 T = TypeVar("T")
 
@@ -117,8 +106,7 @@ class SceneConfig(Settings):
 def scene_config_of(document: Document) -> SceneConfig:
     """The scene of a scene file, or of an experiment, whose other keys are left unchecked."""
     values = document.values
-    with document.blame("version"):
-        check_version(values.get("version"))
+    document.check_version()
     if unknown := [key for key in values if key not in EXPERIMENT_KEYS]:
         raise document.error(Problem((key,), _misplaced(key)) for key in unknown)
     with document.blame("scene"):

@@ -14,8 +14,7 @@ from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ModelError, ModelWarning
 from lavender_taichi.core.files import is_file
 from lavender_taichi.core.transforms import quat_to_matrix
-from lavender_taichi.geometry.fitting import align_free_bodies, fit_primitives
-from lavender_taichi.geometry.inertia import weigh_bodies
+from lavender_taichi.geometry.fitting import as_compiled
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.render.visuals.files import read_pieces
 from lavender_taichi.render.visuals.materials import Finish, Record, Wardrobe
@@ -28,7 +27,6 @@ from lavender_taichi.render.visuals.shapes import (
 from lavender_taichi.render.visuals.wrapping import wrapped
 from lavender_taichi.spec.parts import (
     GREY,
-    EntitySpec,
     GeomSpec,
     MeshSpec,
     RecordSpec,
@@ -127,7 +125,7 @@ def describe(spec: SceneSpec) -> Visuals:
     meshes = MeshCache()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ModelWarning)  # the compiler has given them
-        tree = Tree([_as_compiled(entity, meshes) for entity in spec.entities])
+        tree = Tree([as_compiled(entity, meshes) for entity in spec.entities])
         colliders, _ = compile_pairs(tree, spec.physics)
     rows = {(c.entity, c.body, id(c.spec)): row for row, c in enumerate(colliders)}
     palette = cycle(PALETTE)
@@ -164,13 +162,6 @@ def describe(spec: SceneSpec) -> Visuals:
 _SCENERY = {GeomType.PLANE: GROUND, GeomType.HEIGHTFIELD: TERRAIN}
 
 
-def _as_compiled(entity: EntitySpec, meshes: MeshCache) -> EntitySpec:
-    fitted = fit_primitives(entity, meshes)
-    if not any(body.align_to_inertia for body in fitted.bodies):
-        return fitted
-    return align_free_bodies(fitted, weigh_bodies(fitted, meshes))[0]
-
-
 def _shown(geoms: Sequence[GeomSpec]) -> list[bool]:
     """A body that has nothing else to show, as when its files are missing, shows what collides."""
     shown = [geom.rgba[3] > 0 and geom.group in SHOWN_GROUPS for geom in geoms]
@@ -198,7 +189,7 @@ def _lights(entity: Entity, body: int, lights: Sequence[RecordSpec]) -> Iterator
                 cutoff=float(np.radians(record.number("cutoff", 45.0))),
                 casts_shadow=record.flag("castshadow", default=True),
                 turns=not mode.startswith("track"),
-                target=entity.body_rows.get(record.text("target")) if "target" in mode else None,
+                target=entity.rows["body"].get(record.text("target")) if "target" in mode else None,
             )
 
 

@@ -8,8 +8,7 @@ from lavender_taichi.builder.values import UP_AXES
 from lavender_taichi.compiler.sensors.records import text
 from lavender_taichi.core.transforms import quats_rotate
 from lavender_taichi.core.validation import suggest
-from lavender_taichi.geometry.fitting import align_free_bodies, fit_primitives
-from lavender_taichi.geometry.inertia import weigh_bodies
+from lavender_taichi.geometry.fitting import settled
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.options import RendererName
 from lavender_taichi.render.view import Lens
@@ -44,9 +43,7 @@ def _find(description: Description, entry: Entry) -> tuple[RecordSpec, Aim]:
     number = numbering.number(blueprint.host(entry))
     entity = numbering.spec.entities[number]
     if any(body.align_to_inertia for body in entity.bodies):  # the compiler moves their frames
-        meshes = MeshCache()
-        entity = fit_primitives(entity, meshes)
-        entity = align_free_bodies(entity, weigh_bodies(entity, meshes))[0]
+        entity = settled(entity, MeshCache())[0]
     before = sum(len(other.bodies) - 1 for other in numbering.spec.entities[:number])
     rows = [0, *range(before + 1, before + len(entity.bodies))]
     bodies = list(zip(rows, entity.bodies, strict=True))

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from ray_scenes import PROBE, cast, random_poses, rays_of, simulation_of, text
 
+from lavender_taichi import morphs
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.loaders.mjcf import load_mjcf
-from lavender_taichi.loaders.primitives import terrain_spec
+from lavender_taichi.loaders.primitives import morph_spec
 
 GRID = (np.indices((17, 11)).reshape(2, -1).T - (8, 5)) * 0.1
 SCAN = rays_of(np.c_[GRID, np.full(len(GRID), 2.0)], (0, 0, -1), level=1)
@@ -22,7 +23,8 @@ def scanned_points(qpos):
 
 def on_terrain(model_file, heights, spacing, pos=(0, 0, 0)):
     spec = load_mjcf(model_file(f"<worldbody>{PROBE}</worldbody>"))
-    spec.attach(terrain_spec(heights, spacing), pos=pos)
+    terrain = morphs.Terrain(height_field=heights, horizontal_scale=spacing, vertical_scale=1)
+    spec.attach(morph_spec(terrain), pos=pos)
     return spec
 
 

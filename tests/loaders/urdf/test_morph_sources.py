@@ -10,7 +10,6 @@ from urdf_text import arm, inertial, save, shape
 import lavender_taichi as lt
 from lavender_taichi import morphs
 from lavender_taichi.compiler import compile_model
-from lavender_taichi.loaders import primitive_spec
 from lavender_taichi.model.tables import Physics
 from lavender_taichi.scene.description.sources import load_file, spec_of
 
@@ -19,7 +18,7 @@ FRANKA = "xml/franka_emika_panda/panda.xml"
 
 def beside_a_ball(morph):
     spec = spec_of(morph)
-    spec.attach(primitive_spec("sphere", 0.1))
+    spec.attach(spec_of(morphs.Sphere(radius=0.1)))
     return compile_model(spec)
 
 

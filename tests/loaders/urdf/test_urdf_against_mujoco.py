@@ -5,9 +5,10 @@ import pytest
 from urdf_oracle import at, imported, mass_matrix, servo, twin
 from urdf_text import arm, compiled, inertial, joint, link, save, save_mesh, shape
 
+from lavender_taichi import morphs
 from lavender_taichi.compiler import compile_model
 from lavender_taichi.core.errors import ModelWarning
-from lavender_taichi.loaders import primitive_spec
+from lavender_taichi.loaders.primitives import morph_spec
 from lavender_taichi.loaders.urdf import load_urdf
 
 pytestmark = pytest.mark.filterwarnings("ignore::lavender_taichi.core.errors.ModelWarning")
@@ -76,7 +77,7 @@ def test_a_published_robot_moves_to_its_target_without_overshoot(robot):
 
 
 def test_a_quadruped_stands_on_its_default_gains(models_dir):
-    spec = primitive_spec("plane")
+    spec = morph_spec(morphs.Plane())
     spec.attach(load_urdf(models_dir / SOLO, fixed=False))
     model = compile_model(spec)
     reference, crouch = twin(model), np.tile([0, 0.8, -1.6], 4)
