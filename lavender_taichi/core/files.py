@@ -46,6 +46,8 @@ def decode(raw: bytes) -> str:
     """A file's text, with `\\n` ending its lines and without the NULs that may pad it."""
     from bs4.dammit import EncodingDetector, UnicodeDammit
 
+    if not EncodingDetector.strip_byte_order_mark(raw)[0]:
+        return ""  # which the library would log as a failure
     # Unicode comes first, as editors change a file's encoding and leave its XML declaration.
     declared = EncodingDetector.find_declared_encoding(raw) or "latin-1"
     encodings = [json.detect_encoding(raw), declared, "latin-1"]

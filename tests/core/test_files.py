@@ -1,6 +1,6 @@
 import pytest
 
-from lavender_taichi.core.files import replacing, write_whole
+from lavender_taichi.core.files import decode, replacing, write_whole
 
 
 @pytest.mark.parametrize("error", [OSError, KeyboardInterrupt])
@@ -25,3 +25,9 @@ def test_a_link_is_written_through(tmp_path):
     (tmp_path / "link").symlink_to("real")
     write_whole(tmp_path / "link", b"new")
     assert (tmp_path / "real").read_bytes() == b"new"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_an_empty_text_is_decoded_without_a_complaint(encoding, caplog):
+    assert decode("".encode(encoding)) == ""
+    assert caplog.messages == []
