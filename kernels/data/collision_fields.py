@@ -44,6 +44,8 @@ class CollisionFields(Fields):
     horizon_tail = integer("polytope_face", TILE_SCRATCH)
     horizon_head = integer("polytope_face", TILE_SCRATCH)
     polygon_point = Field(Vec3, "polygon_point", TILE_SCRATCH)
+    terrain_height = real("terrain_vertex", SCRATCH)  # each lane's own few
+    terrain_spoke = Field(Vec3, "terrain_vertex", SCRATCH)  # from a vertex to its neighbours
 
     # Separating axes of convex pairs: in each geom's frame, and how far the shapes reach along it.
     axis_owner = integer("axis_slot", WARM_START)  # the pair plus 1

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from lavender_taichi.core.columns import Floats, Ints, OneRow, Setting, Table, floats, ints
-from lavender_taichi.model.tables import Pairs, Terms
+from lavender_taichi.model.tables import Heightfields, Heights, Pairs, Terms
 
 
 class Family(IntEnum):
@@ -22,6 +22,7 @@ class Family(IntEnum):
     CONVEX = 6
     CURVED = 7
     HEIGHTFIELD = 8
+    HEIGHTFIELD_ROUND = 9
 
 
 class RowKind(IntEnum):
@@ -175,3 +176,6 @@ class Plan:
     pair_owner: Owners
     pair_friction: Frictions
     family: Runs
+    heightfield: Heightfields  # the model's, each with a border
+    height: Heights
+    crest: Heights  # the highest point of the block of cells that starts at each vertex

@@ -1,122 +1,178 @@
-"""A heightfield as triangles, for one lane. Cells are split along the diagonal x = y."""
+"""A heightfield's grid, and the cells of it that a shape may touch, for all lanes at once.
 
-from __future__ import annotations
+Cells are split along the diagonal x = y. A ring of vertices at the depth of the base, a hair
+outside the rim, makes the sides part of the surface. Only the heights are read lane by lane.
+"""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
+from itertools import product
 
-from lavender_taichi.kernels.collision.broadphase import Geom
-from lavender_taichi.kernels.collision.narrowphase.features import EDGE_SINE, FACE_COSINE, Feature
+from lavender_taichi.kernels.collision.broadphase import Candidate
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
-    HUGE,
     Value,
+    any_lane,
     as_value,
+    break_if,
     clamp,
+    each_lane,
+    floor,
     loop,
+    maximum,
     minimum,
+    repeat,
     select,
     to_integer,
     to_real,
+    total,
     var,
     when,
 )
-from lavender_taichi.kernels.maths.algebra import Vec3
+from lavender_taichi.kernels.maths.algebra import Frame, Vec3, norm
 
-_PROBE = 0.02  # of a cell: how far from a contact the surface is compared with its normal
-_LEANING = 5e-3  # radians by which a normal may lean into the surface
+BLOCK = 4  # cells along the side of the square whose highest point `crest` holds
+BLOCK_VERTICES = [(column, row) for row, column in product(range(BLOCK + 1), repeat=2)]
+BORDER = BLOCK  # vertices round the grid in the plan's tables, all lower than any base
+_SIDE_WIDTH = 3e-4  # metres
 
 
 @dataclass(frozen=True)
-class Prism:
-    """A triangle, anticlockwise from above, and what lies under it down to the base."""
+class Bounds:
+    """A segment or a box about the origin, swollen by a radius."""
 
-    corners: tuple[Vec3, Vec3, Vec3]
-    bottom: Value
+    axes: Sequence[Vec3]
+    halves: Sequence[Value]
+    radius: Value
 
-    @property
-    def radius(self) -> Value:
-        return as_value(0.0)
+    def core_reach(self, direction: Vec3) -> Value:
+        return total(abs(a.dot(direction)) * h for a, h in zip(self.axes, self.halves, strict=True))
 
-    @property
-    def normal(self) -> Vec3:
-        a, b, c = self.corners
-        return (b - a).cross(c - a).unit()
+    def nearest(self, point: Vec3) -> Vec3:
+        parts = (
+            a * clamp(a.dot(point), -h, h) for a, h in zip(self.axes, self.halves, strict=True)
+        )
+        return reduce(Vec3.__add__, parts)
 
-    def support(self, direction: Vec3) -> Vec3:
-        points = [Vec3(x, y, select(direction.z < 0.0, self.bottom, z)) for x, y, z in self.corners]
-        best = points[0]
-        for point in points[1:]:
-            best = select(point.dot(direction) > best.dot(direction), point, best)
-        return best
-
-    def feature(self, m: ModelView, d: Data, direction: Vec3) -> Feature:
-        """The corners of the top that are level with its furthest one."""
-        feature, furthest = Feature.empty(m, d, 0, self.radius), self.support(direction)
-        flat = self.normal.dot(direction) > FACE_COSINE
-        feature.normal.set(self.normal)
-        feature.cosine.set(select(flat, self.normal.dot(direction), -1.0))
-        for corner in self.corners:
-            offset = corner - furthest
-            drop = offset.dot(direction)
-            level = drop * drop <= EDGE_SINE**2 * offset.dot(offset)
-            with when(flat | (level & (feature.outline.count < 2))):
-                feature.outline.add(corner)
-        return feature
+    def clears(self, points: Sequence[Vec3], direction: Vec3) -> Value:
+        """Whether it is beyond all of the points along a direction."""
+        furthest = reduce(maximum, (point.dot(direction) for point in points))
+        return furthest + self.core_reach(direction) + self.radius * norm(direction) < 0.0
 
 
 class Terrain:
-    """Points are in the heightfield's axes, and measured from a place near the work."""
+    """Points are in the heightfield's axes, and about geom b's centre, where float32 is precise.
 
-    def __init__(self, m: ModelView, geom: Geom, origin: Vec3) -> None:
-        field = m.geom.heightfield[geom.index]
-        self._heights, self._start = m.height.z, m.heightfield.start[field]
-        self.cells = m.heightfield.column_count[field] - 1, m.heightfield.row_count[field] - 1
-        self._pitch = [2.0 * geom.size[k] / to_real(self.cells[k]) for k in range(2)]
-        self._corner = -Vec3(geom.size.x, geom.size.y, 0) - origin
-        self._bottom = -geom.size.z - origin.z
+    Columns and rows are whole reals, as Taichi cannot convert all lanes at once.
+    """
 
-    def cell_at(self, axis: int, coordinate: Value) -> Value:
-        place = (coordinate - self._corner[axis]) / self._pitch[axis]
-        return to_integer(clamp(place, 0.0, to_real(self.cells[axis] - 1)))
+    def __init__(self, m: ModelView, d: Data, candidate: Candidate) -> None:
+        geom, field = candidate.a, m.geom.heightfield[candidate.a.index]
+        relative = candidate.b.frame.seen_from(geom.frame)
+        counts = m.heightfield.column_count[field], m.heightfield.row_count[field]
+        self._m, self._d, self._near, self._stride = m, d, candidate.near, counts[0]
+        self._start = m.heightfield.start[field] + (self._stride + 1) * BORDER
+        self.frame = Frame.of(candidate.b.frame.pos, geom.frame.rotation)  # in the world
+        self.rotation = relative.rotation  # of geom b
+        self.cells = [to_real(count - (2 * BORDER + 1)) for count in counts]
+        self.pitch = [2.0 * geom.size[k] / self.cells[k] for k in range(2)]
+        self._origin = [(relative.pos[k] + geom.size[k]) / self.pitch[k] for k in range(2)]
+        self._level, self.bottom = relative.pos.z, -geom.size.z - relative.pos.z
 
-    def prism(self, column: Value, row: Value, upper: Value) -> Prism:
-        """`upper` picks the triangle on the side of +y."""
-        low, high = self._vertex(column, row), self._vertex(column + 1, row + 1)
-        third = self._vertex(select(upper, column, column + 1), select(upper, row + 1, row))
-        return Prism((low, select(upper, high, third), select(upper, third, high)), self._bottom)
+    def line_under(self, axis: int, coordinate: Value, beyond: float = 0.0) -> Value:
+        """The column or row of the nearest cell, even to a NaN, up to so many beyond the rim."""
+        line = floor(self._origin[axis] + coordinate / self.pitch[axis])
+        return minimum(maximum(line, -beyond), self.cells[axis] + (beyond - 1.0))
 
-    def admits(self, point: Vec3, normal: Vec3) -> Value:
-        """Whether a normal is one of the whole surface at a point, and not of one prism alone.
+    def vertex(self, column: Value, row: Value, height: Value | None = None) -> Vec3:
+        """Only a single lane can do without a `height` that it has gathered."""
+        if height is None:
+            height = self._m.height.z[self._index(column, row)]
+        z = maximum(height - self._level, self.bottom)
+        return Vec3(self._coordinate(0, column), self._coordinate(1, row), z)
 
-        It is if the surface leads away from it along each of the six directions of the grid.
-        """
-        admitted, step = var(normal.z > -0.1), _PROBE * minimum(*self._pitch)
-        for turn in loop(6):
-            way, kind = select((turn & 1) == 0, _PROBE, -_PROBE), turn & 6
-            x = point.x + select(kind == 2, 0.0, way * self._pitch[0])
-            y = point.y + select(kind == 0, 0.0, way * self._pitch[1])
-            height, inside = self._height_at(x, y)
-            rise = (Vec3(x, y, height) - point).dot(normal)
-            admitted.set(admitted & ~(inside & (rise > _LEANING * step)))
-        return admitted.get()
+    def gather(
+        self, column: Value, row: Value, steps: Sequence[tuple[int, int]], wanted: Value
+    ) -> None:
+        """Put the heights that are so many columns and rows from a vertex in `terrain_height`."""
+        with each_lane(wanted):
+            first = self._index(column, row)
+            for slot, (across, along) in enumerate(steps):
+                self._d.terrain_height[slot] = self._m.height.z[
+                    first + self._stride * along + across
+                ]
 
-    def clearance(self, point: Vec3) -> Value:
-        """How far a point is above the surface."""
-        height, inside = self._height_at(point.x, point.y)
-        return select(inside, point.z - height, HUGE)
+    def cells_near(self, bounds: Bounds, sides: bool) -> Iterator[tuple[Value, Value, Value]]:
+        """Each lane's cells that may be within the bounds, with the lanes that still have one."""
+        reach = Vec3(*(bounds.core_reach(Vec3.axis(k)) + bounds.radius for k in range(3)))
+        first, last = (
+            [self.line_under(k, reach[k] * way, float(sides)) for k in range(2)] for way in (-1, 1)
+        )
+        column, row = var(first[0]), var(first[1])
+        with repeat():
+            inside = self._near & (reach.z > self.bottom) & (row <= last[1])
+            break_if(~any_lane(inside))
+            with each_lane(inside):
+                self._d.terrain_height[0] = self._m.crest.z[self._index(column, row)]
+            low = inside & (self._d.terrain_height[0] - self._level > -reach.z)
+            with when(any_lane(low)):
+                self.gather(column, row, BLOCK_VERTICES, low)
+                waiting = self._cull_block(bounds, column.get(), row.get(), last, low)
+                with repeat():
+                    break_if(~any_lane(waiting != 0))
+                    bit = waiting & -waiting
+                    waiting.set(waiting - bit)
+                    yield (
+                        column + _two_digits(bit, 0x5555, 0x3333),
+                        row + _two_digits(bit, 0x0F0F, 0x00FF),
+                        bit != 0,
+                    )
+            wraps = column + float(BLOCK) > last[0]
+            column.set(select(wraps, first[0], column + float(BLOCK)))
+            row.set(select(wraps, row + float(BLOCK), row))
 
-    def _height_at(self, x: Value, y: Value) -> tuple[Value, Value]:
-        """The height of the surface, and whether there is any."""
-        column, row = self.cell_at(0, x), self.cell_at(1, y)
-        low, high = self._vertex(column, row), self._vertex(column + 1, row + 1)
-        u, v = (x - low.x) / self._pitch[0], (y - low.y) / self._pitch[1]
-        third = self._vertex(select(v > u, column, column + 1), select(v > u, row + 1, row))
-        far, near = select(v > u, v, u), minimum(u, v)
-        height = low.z + (third.z - low.z) * far + (high.z - third.z) * near
-        return height, (near > -0.1 * _PROBE) & (far < 1.0 + 0.1 * _PROBE)
+    def _cull_block(
+        self, bounds: Bounds, left: Value, front: Value, last: Sequence[Value], wanted: Value
+    ) -> Value:
+        """A variable with a bit for each cell of the gathered block that may touch the bounds."""
+        bits, heights = var(0), self._d.terrain_height
+        for j, row, in_row in _lines(front, last[1], wanted):
+            for i, column, in_cell in _lines(left, last[0], in_row):
+                corners = [
+                    self.vertex(column + float(u), row + float(v), heights[slot])
+                    for u, v in ((0, 0), (1, 0), (1, 1), (0, 1))
+                    for slot in [j * (BLOCK + 1) + i + (v * (BLOCK + 1) + u)]
+                ]
+                near = in_cell & ~_is_clear(bounds, *corners)
+                bits.set(bits + select(near, as_value(0x8000) >> (j * BLOCK + i), 0))
+        return bits
 
-    def _vertex(self, column: Value, row: Value) -> Vec3:
-        height = self._heights[self._start + row * (self.cells[0] + 1) + column]
-        x, y = to_real(column) * self._pitch[0], to_real(row) * self._pitch[1]
-        return self._corner + Vec3(x, y, height)
+    def _coordinate(self, axis: int, line: Value) -> Value:
+        on_grid = clamp(line, 0.0, self.cells[axis])
+        return (on_grid - self._origin[axis]) * self.pitch[axis] + (line - on_grid) * _SIDE_WIDTH
+
+    def _index(self, column: Value, row: Value) -> Value:
+        return self._start + to_integer(row) * self._stride + to_integer(column)
+
+
+def _lines(first: Value, last: Value, wanted: Value) -> Iterator[tuple[Value, Value, Value]]:
+    for step in loop(BLOCK):
+        line = first + to_real(step)
+        inside = wanted & (line <= last)
+        break_if(~any_lane(inside))
+        yield step, line, inside
+
+
+def _two_digits(bit: Value, ones: int, twos: int) -> Value:
+    """Two binary digits of the place of a single bit, given the places that have each."""
+    return select((bit & ones) == 0, 0.0, 1.0) + select((bit & twos) == 0, 0.0, 2.0)
+
+
+def _is_clear(bounds: Bounds, a: Vec3, b: Vec3, c: Vec3, e: Vec3) -> Value:
+    """Of a cell and all under it: by the line between the two, or by both triangles' planes."""
+    middle = (a + c) * 0.5
+    x, y, z = bounds.nearest(middle) - middle
+    first, second = (bounds.clears([a], (p - a).cross(q - a)) for p, q in ((b, c), (c, e)))
+    return bounds.clears([a, b, c, e], Vec3(x, y, maximum(z, 0.0))) | (first & second)

@@ -12,6 +12,7 @@ from lavender_taichi.engine.pipeline import sensors
 from lavender_taichi.kernels.collision.narrowphase.contacts import STAGING_SLOTS
 from lavender_taichi.kernels.collision.narrowphase.convex import AXIS_SLOTS
 from lavender_taichi.kernels.collision.narrowphase.epa import MOST_FACES, MOST_VERTICES
+from lavender_taichi.kernels.collision.narrowphase.terrain import BLOCK_VERTICES
 from lavender_taichi.kernels.data.field import Arena, Field, Role
 from lavender_taichi.kernels.data.fields import FIELDS, Data
 from lavender_taichi.kernels.data.plan import Family, Plan
@@ -95,7 +96,7 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
     contacts, axes = int(plan.settings.max_contacts[0]), int(plan.settings.contact_axes[0])
     dofs, bouncy = len(model.dof), int(plan.settings.bouncy[0])
     convex_pairs = int(plan.family.count[[Family.CONVEX, Family.CURVED]].sum())
-    convex = bool(plan.family.count[Family.CONVEX :].any())
+    convex = bool(plan.family.count[Family.CONVEX : Family.HEIGHTFIELD_ROUND].any())
     block_entries = contacts * min(dofs, 2 * (int(plan.chain.depth.max(initial=0)) + 1) * together)
     integrator = model.physics.integrator
     dragged = integrator == Integrator.IMPLICIT or len(model.fluid_shape) > 0
@@ -118,6 +119,7 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
         "block_unknown": contacts * 2 * (axes - 1),
         "dof_axis": dofs * axes,
         "staged": STAGING_SLOTS * (contacts > 0),
+        "terrain_vertex": len(BLOCK_VERTICES) * (len(model.heightfield) > 0),
         "axis_slot": min(convex_pairs, AXIS_SLOTS),
         "family_bound": len(Family) + 1,
         "polytope_vertex": MOST_VERTICES * convex,

@@ -17,6 +17,7 @@ from lavender_taichi.kernels.collision.narrowphase import (
     heightfield,
     planes,
     round_box,
+    round_terrain,
     rounds,
 )
 from lavender_taichi.kernels.constraints import pgs, spatial_rows
@@ -173,6 +174,11 @@ _COLLISION: list[Kernel | Group] = [
     _narrowphase("convex", partial(convex.collide_convex, family=Family.CONVEX), Family.CONVEX),
     _narrowphase("curved", partial(convex.collide_convex, family=Family.CURVED), Family.CURVED),
     _narrowphase("heightfield", heightfield.collide_heightfields, Family.HEIGHTFIELD),
+    _narrowphase(
+        "heightfield_round",
+        round_terrain.collide_heightfields_with_rounds,
+        Family.HEIGHTFIELD_ROUND,
+    ),
 ]
 _CONSTRAINTS: list[Kernel | Group] = [
     Kernel("scalar_rows", [build_scalar_rows]),

@@ -15,6 +15,7 @@ _MOST_POINTS = {
     Family.ROUND_BOX: 2,
     Family.BOX_BOX: 8,
     Family.HEIGHTFIELD: 8,
+    Family.HEIGHTFIELD_ROUND: 8,
 }  # of one pair; 4 in other families
 
 
@@ -25,6 +26,7 @@ def plan_pairs(model: Model) -> tuple[Pairs, Runs]:
         Family.PLANE_MESH: (a == GeomType.PLANE) & (b == GeomType.MESH),
         Family.PLANE_CURVED: (a == GeomType.PLANE) & curved,
         Family.PLANE_PRIMITIVE: a == GeomType.PLANE,
+        Family.HEIGHTFIELD_ROUND: (a == GeomType.HEIGHTFIELD) & (b <= GeomType.CAPSULE),
         Family.HEIGHTFIELD: a == GeomType.HEIGHTFIELD,
         Family.CURVED: curved,
         Family.CONVEX: b == GeomType.MESH,

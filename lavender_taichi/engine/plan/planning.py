@@ -7,6 +7,7 @@ from lavender_taichi.core.enums import Integrator, JointType
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.engine.plan import pairs, transmissions
 from lavender_taichi.engine.plan.constraints import plan_scalar_rows
+from lavender_taichi.engine.plan.terrain import plan_terrain
 from lavender_taichi.kernels.collision.narrowphase.features import CAP_CORNERS
 from lavender_taichi.kernels.data.plan import Chains, Indices, Plan, Reaches, Settings, Topology
 from lavender_taichi.model.tables import Model, Pairs
@@ -27,6 +28,7 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
     max_contacts = pairs.max_contacts(model, family)
     widest_block = min(len(model.dof), 2 * (int(chain.depth.max(initial=0)) + 1))
     turns_per_iteration = 4 * (len(row_support) + max_contacts * (widest_block + 8) + len(chain))
+    heightfield, height, crest = plan_terrain(model)
     return Plan(
         loop_budget=loop_budget,
         settings=_settings(
@@ -55,6 +57,9 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
         pair_owner=pairs.plan_owners(model, pair, topology),
         pair_friction=pairs.plan_frictions(model, pair),
         family=family,
+        heightfield=heightfield,
+        height=height,
+        crest=crest,
     )
 
 

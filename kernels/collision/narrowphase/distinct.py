@@ -1,0 +1,63 @@
+"""Keeps the few points of a pair that differ most, as they come from one cell after another."""
+
+from lavender_taichi.kernels.collision.broadphase import Candidate
+from lavender_taichi.kernels.collision.narrowphase.contacts import keep_staged
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.language import (
+    HUGE,
+    Number,
+    Value,
+    largest_lane,
+    loop,
+    select,
+    var,
+    when,
+)
+
+MOST_POINTS = 8
+INCOMING = MOST_POINTS + 1  # the first staging slot of points that are yet to be added
+_ALIKE = 0.005  # of the shape's radius: contacts nearer than this are one
+_OUTWARD_PREFERENCE = 1e-3  # the depth that a unit of distance from the centre is worth
+
+
+class DistinctPoints:
+    """The first staging slots of each lane."""
+
+    def __init__(self, d: Data, candidate: Candidate) -> None:
+        self._d, self._candidate, self._count = d, candidate, var(0)
+
+    def add(self, slot: Number) -> None:
+        """For one lane. Of the two most alike, drop one if they are close or room is short."""
+        d, count, geom = self._d, self._count, self._candidate.b
+        size = d.geom_radius[geom.index]
+
+        def worth(index: Value) -> Value:
+            arm = d.staged_pos[index] - geom.frame.pos
+            return arm.dot(arm) * (_OUTWARD_PREFERENCE / size) - d.staged_distance[index]
+
+        self._move(slot, count.get())
+        count.set(count + 1)
+        first, second, least = var(0), var(0), var(HUGE)
+        for i in loop(1, count):
+            for j in loop(i):
+                gap = (d.staged_pos[i] - d.staged_pos[j]) / size
+                turn = d.staged_normal[i] - d.staged_normal[j]
+                unlike = gap.dot(gap) + turn.dot(turn)
+                for variable, value in ((first, i), (second, j), (least, unlike)):
+                    variable.set(select(unlike < least, value, variable))
+        with when((count > MOST_POINTS) | (least < _ALIKE**2)):
+            count.set(count - 1)
+            self._move(count.get(), select(worth(first) > worth(second), second, first))
+
+    def keep(self, m: ModelView) -> None:
+        d, most = self._d, largest_lane(self._count)
+        for slot in loop(most):
+            d.staged_distance[slot] = select(slot < self._count, d.staged_distance[slot], HUGE)
+        keep_staged(m, d, self._candidate, most)
+
+    def _move(self, source: Number, target: Value) -> None:
+        d = self._d
+        for vectors in (d.staged_pos, d.staged_normal):
+            vectors[target] = vectors[source]
+        d.staged_distance[target] = d.staged_distance[source]

@@ -1,0 +1,111 @@
+"""Contacts with rough heightfields, beside distances to their triangles that trimesh finds."""
+
+import numpy as np
+import pytest
+import trimesh
+from numpy.testing import assert_allclose
+from scenes import random_quats
+from scipy.spatial.transform import Rotation
+
+import lavender_taichi as lt
+
+MARGIN, HALF_WIDTH, BASE = 0.01, np.array([0.3, 0.2]), 0.3
+
+
+class Ground:
+    def __init__(self, heights):
+        self.heights = heights - heights.min()
+        rows, columns = heights.shape
+        x, y = np.meshgrid(np.linspace(-1, 1, columns), np.linspace(-1, 1, rows))
+        top = np.stack([x * HALF_WIDTH[0], y * HALF_WIDTH[1], self.heights], axis=-1)
+        grid = np.pad(top, ((1, 1), (1, 1), (0, 0)), "edge")
+        grid[[0, -1], :, 2] = grid[:, [0, -1], 2] = -BASE
+        a, b, c, d = grid[:-1, :-1], grid[:-1, 1:], grid[1:, 1:], grid[1:, :-1]
+        triangles = np.stack([np.stack(each, -2) for each in ((a, b, c), (a, c, d))])
+        triangles = triangles.reshape(-1, 3, 3)
+        self.triangles = triangles[trimesh.triangles.area(triangles) > 0]
+
+    def height(self, points):
+        cells = np.array(self.heights.shape[::-1]) - 1
+        place = (points[:, :2] / HALF_WIDTH + 1) / 2 * cells
+        corner = place.astype(int).clip(0, cells - 1)
+        (i, j), (u, v), z = corner.T, (place - corner).T, self.heights
+        third = np.where(v > u, z[j + 1, i], z[j, i + 1])
+        top = (
+            z[j, i] + (third - z[j, i]) * np.fmax(u, v) + (z[j + 1, i + 1] - third) * np.fmin(u, v)
+        )
+        return np.where((abs(points[:, :2]) < HALF_WIDTH).all(axis=1), top, -np.inf)
+
+    def distance(self, points, reach):
+        """Of the nearest point, if that is within the reach."""
+        low, high = self.triangles.min(axis=1) - reach, self.triangles.max(axis=1) + reach
+        point, triangle = ((points[:, None] > low) & (points[:, None] < high)).all(axis=2).nonzero()
+        nearest = trimesh.triangles.closest_point(
+            self.triangles[triangle] * 1e3, points[point] * 1e3
+        )
+        return np.linalg.norm(nearest / 1e3 - points[point], axis=1).min(initial=reach)
+
+    def contacts(self, model_file, geom, qpos):
+        (rows, columns), top = self.heights.shape, self.heights.max()
+        path = model_file(
+            f'<asset><hfield name="h" nrow="{rows}" ncol="{columns}" '
+            f'size="{HALF_WIDTH[0]} {HALF_WIDTH[1]} {top} {BASE}" '
+            f'elevation="{" ".join(map(str, self.heights[::-1].ravel()))}"/></asset>'
+            '<worldbody><geom type="hfield" hfield="h"/>'
+            f'<body><freejoint/><geom {geom} margin="{MARGIN}"/></body></worldbody>'
+        )
+        scene = lt.Scene.from_file(path)
+        scene.build(n_envs=len(qpos))
+        scene.set_qpos(qpos)
+        scene.step()
+        found = scene.entities[0].get_contacts()
+        return [
+            {name: values[env][valid] for name, values in found.items()}
+            for env, valid in enumerate(found["valid"])
+        ]
+
+
+def rough(rng, grid):
+    if grid == "coarse":
+        return Ground(rng.uniform(0, 0.1, (5, 7)))
+    x, y = np.meshgrid(np.linspace(0, 6, 31), np.linspace(0, 4, 27))
+    return Ground(0.03 * np.sin(2 * x) * np.cos(3 * y) + rng.uniform(0, 0.004, x.shape))
+
+
+@pytest.mark.parametrize("grid", ["coarse", "fine"])
+@pytest.mark.parametrize(("radius", "half"), [(0.04, 0), (0.01, 0.09), (0.04, 0.05)])
+def test_a_round_shape_is_as_far_as_its_axis_is_from_the_top_or_a_side(
+    grid, radius, half, model_file
+):
+    rng = np.random.default_rng(0)
+    ground, quats = rough(rng, grid), random_quats(rng, 160)
+    axes = Rotation.from_quat(np.roll(quats, -1, axis=1)).apply([0, 0, half])
+    centres = np.c_[rng.uniform(-1, 1, (160, 2)) * (HALF_WIDTH + radius), np.zeros(160)]
+    cores = axes[:, None] * np.linspace(-1, 1, 121 if half else 1)[:, None]
+    for centre, core in zip(centres, cores, strict=True):
+        resting = (ground.height(centre + core) - core[:, 2]).max(initial=-0.05)
+        centre[2] = resting + rng.uniform(-0.01, radius + 2 * MARGIN)
+    geom = f'type="capsule" size="{radius} {half}"' if half else f'size="{radius}"'
+    touching = ground.contacts(model_file, geom, np.c_[centres, quats])
+    for points, found in zip(centres[:, None] + cores, touching, strict=True):
+        least, clear = found["distance"].min(initial=MARGIN), points[:, 2] - ground.height(points)
+        if clear.min() < 0:
+            assert least < -radius
+        else:
+            distance = ground.distance(points, radius + MARGIN) - radius
+            assert least == pytest.approx(distance, abs=4e-4 if distance > 0.001 - radius else 2e-3)
+    assert sum(len(found["valid"]) > 0 for found in touching) > 80
+
+
+@pytest.mark.parametrize("heading", [0, 20, 45, 90])
+def test_a_capsule_across_or_along_a_mesa_touches_it_twice(heading, model_file):
+    """The many cells between the ends, or between the mesa's rims, add nothing."""
+    heights = np.zeros((21, 31))
+    heights[4:17, 12:19] = 0.05  # 0.12 wide in x and 0.24 in y
+    turn = Rotation.from_euler("yz", [90, heading], degrees=True)
+    qpos = [[0, 0, 0.069, *np.roll(turn.as_quat(), 1)]]
+    (found,) = Ground(heights).contacts(model_file, 'type="capsule" size=".02 .1"', qpos)
+    assert_allclose(found["distance"], [-0.001] * 2, atol=1e-6)
+    assert_allclose(found["normal"], [[0, 0, 1]] * 2, atol=1e-4)
+    reach = min(0.1, 0.06 / np.cos(np.radians(heading)))
+    assert_allclose(np.linalg.norm(found["position"][:, :2], axis=1), reach, atol=1e-4)
