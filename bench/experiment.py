@@ -15,8 +15,9 @@ import numpy as np
 
 import lavender_taichi as lt
 from lavender_taichi.core.paths import CONFIGS_DIR
+from lavender_taichi.core.progress import quietly
 from lavender_taichi.experiments.running.run_folder import run_into_folder
-from lavender_taichi.experiments.running.runner import Run, quietly, run_experiment
+from lavender_taichi.experiments.running.runner import Run, run_experiment
 from lavender_taichi.experiments.schema.config import load_experiment
 
 LEAST_SHARE = 0.8

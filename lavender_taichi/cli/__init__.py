@@ -10,13 +10,12 @@ import typer
 
 from lavender_taichi.cli.evaluate import evaluate
 from lavender_taichi.cli.export import export
-from lavender_taichi.cli.options import AsJson, Overrides, TaskOptions
+from lavender_taichi.cli.options import AnyBackend, AsJson, Overrides, TaskOptions
 from lavender_taichi.cli.schema import schema
 from lavender_taichi.cli.sweep import sweep
 from lavender_taichi.cli.task_check import check_named_task, names_a_task
 from lavender_taichi.cli.train import train
 from lavender_taichi.cli.view import LOOPBACK, Host, Port, view, watching
-from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import ConfigError, LavenderError
 
 EXIT_FAILED, EXIT_BAD_INPUT = 1, 2
@@ -37,9 +36,7 @@ def run(
         str,
         typer.Argument(metavar="CONFIG", help="A YAML file, or a bundled name like franka_reach."),
     ],
-    backend: Annotated[
-        Backend | None, typer.Option(case_sensitive=False, help="Where to run it.")
-    ] = None,
+    backend: AnyBackend = None,
     n_envs: Annotated[
         int | None,
         typer.Option(metavar="N", help="Run N environments, repeating the file's in turn."),

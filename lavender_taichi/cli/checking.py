@@ -10,7 +10,7 @@ from lavender_taichi.compiler import compile_model
 from lavender_taichi.core.errors import ConfigError, LavenderError, ModelError, ModelWarning
 from lavender_taichi.core.files import is_file
 from lavender_taichi.core.paths import Folders, find_model_file, is_yaml
-from lavender_taichi.experiments.running.batch import check_names
+from lavender_taichi.experiments.planning.plan import Plan
 from lavender_taichi.experiments.schema.config import load_experiment
 from lavender_taichi.geometry.meshes import load_mesh
 from lavender_taichi.loaders import load_mjcf
@@ -117,4 +117,4 @@ def _load_yaml(outcome: Outcome) -> None:
     scene = scene_from_config(experiment.scene, experiment.document)
     outcome.spec = internals(scene).description.spec
     with outcome.noting_errors():
-        check_names(experiment)
+        Plan(experiment).require_buildable()

@@ -39,7 +39,7 @@ def evaluate(
     """Measure a trained policy on episodes that training never saw."""
     # NumPy reads this as it loads. Its idle threads would spin on the cores that the physics needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from lavender_taichi.cli.terminal import plain_console, printable
+    from lavender_taichi.cli.terminal import say
     from lavender_taichi.engine.backends import start as backends
     from lavender_taichi.rl import evaluation, load_policy
     from lavender_taichi.rl.config import load_options
@@ -60,13 +60,11 @@ def evaluate(
     if as_json:
         print(json.dumps(dataclasses.asdict(result), indent=2))
         return
-    lines = [
-        f"{result.task}: {result.episodes:,} episodes with seed {result.seed}",
-        f"success   {result.success_rate:.1%}",
-        f"failure   {result.failure_rate:.1%}",
-        f"diverged  {result.diverged_rate:.1%}",
-        f"length    {result.mean_length:.1f}",
-        f"return    {result.mean_return:.4g} (standard deviation {result.std_return:.3g})",
-        *(f"  {name} {mean:.4g}" for name, mean in result.reward_terms.items()),
-    ]
-    plain_console().print("\n".join(map(printable, lines)), soft_wrap=True)
+    say(f"{result.task}: {result.episodes:,} episodes with seed {result.seed}")
+    say(f"success   {result.success_rate:.1%}")
+    say(f"failure   {result.failure_rate:.1%}")
+    say(f"diverged  {result.diverged_rate:.1%}")
+    say(f"length    {result.mean_length:.1f}")
+    say(f"return    {result.mean_return:.4g} (standard deviation {result.std_return:.3g})")
+    for name, mean in result.reward_terms.items():
+        say(f"  {name} {mean:.4g}")

@@ -19,7 +19,7 @@ def export(
 
     Exits with 0, or with 2 for bad input.
     """
-    from lavender_taichi.cli.terminal import plain_console, printable
+    from lavender_taichi.cli.terminal import say
     from lavender_taichi.core.files import is_file
     from lavender_taichi.experiments.running.episodes import RECORDING
     from lavender_taichi.recording import Recording
@@ -30,5 +30,4 @@ def export(
     count = recording.export_hdf5(file, only_passed=only_passed)
     if not recording.complete:
         typer.echo("warning: the recording was cut off; its finished chunks were used", err=True)
-    summary = f"wrote {count:,} episode{'s' * (count != 1)} to {file}"
-    plain_console().print(printable(summary), soft_wrap=True)
+    say(f"wrote {count:,} episode{'s' * (count != 1)} to {file}")

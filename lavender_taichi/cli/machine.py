@@ -8,7 +8,7 @@ from importlib.metadata import version
 from rich import box
 from rich.table import Table
 
-from lavender_taichi.cli.terminal import plain_console, printable
+from lavender_taichi.cli.terminal import plain_console, printable, say
 from lavender_taichi.core.paths import cache_dir
 from lavender_taichi.core.version import __version__
 from lavender_taichi.engine.backends.start import survey
@@ -24,7 +24,7 @@ def print_info() -> None:
         "kernel cache": str(cache_dir()),
     }
     for name, value in facts.items():
-        console.print(f"{name:16} {printable(value)}", soft_wrap=True)
+        say(f"{name:16} {value}")
     console.print()
 
     with redirect_stdout(sys.stderr):

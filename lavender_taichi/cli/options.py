@@ -17,3 +17,4 @@ TaskOptions = Annotated[
 ]
 Threads = Annotated[int | None, typer.Option(metavar="N", help="Use only N of the CPU's cores.")]
 Where = Annotated[Backend, typer.Option(case_sensitive=False, help="Where the physics runs.")]
+AnyBackend = Annotated[Backend | None, typer.Option(case_sensitive=False, help="Where to run it.")]

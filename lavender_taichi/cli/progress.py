@@ -7,7 +7,7 @@ from contextlib import contextmanager, redirect_stdout
 import rich.progress
 
 from lavender_taichi.cli.terminal import plain_console, printable
-from lavender_taichi.experiments.running.batch import Progress
+from lavender_taichi.core.progress import Progress
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from lavender_taichi.cli.profile import print_profile
-from lavender_taichi.cli.terminal import plain_console, printable
+from lavender_taichi.cli.terminal import plain_console, printable, say
 from lavender_taichi.experiments.report.digest import Cell, Table, notes_of, tables_of, verdict_of
 from lavender_taichi.experiments.report.results import Result
 
@@ -40,9 +40,9 @@ def print_tables(result: Result) -> None:
         print_profile(result.profile)
         console.print()
     if result.folder:
-        console.print(printable(f"report: {result.folder / 'report.html'}"), soft_wrap=True)
+        say(f"report: {result.folder / 'report.html'}")
     if result.folder and result.video:
-        console.print(printable(f"video: {result.folder / result.video.name}"), soft_wrap=True)
+        say(f"video: {result.folder / result.video.name}")
     console.print(verdict_of(result), style="green" if result.passed else "bold red")
 
 

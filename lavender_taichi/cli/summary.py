@@ -6,7 +6,7 @@ from dataclasses import fields
 from enum import Enum
 
 from lavender_taichi.cli.checking import Outcome
-from lavender_taichi.cli.terminal import plain_console, printable
+from lavender_taichi.cli.terminal import say
 from lavender_taichi.core.enums import EqualityType, JointType
 from lavender_taichi.model.tables import Model, Physics
 from lavender_taichi.spec.parts import SceneSpec
@@ -15,21 +15,16 @@ _ALWAYS_SHOWN = ("timestep", "gravity", "integrator", "cone", "impratio")
 
 
 def print_check(outcome: Outcome) -> None:
-    console = plain_console()
-
-    def line(text: str, style: str = "") -> None:
-        console.print(printable(text), style=style, soft_wrap=True)
-
-    line(outcome.file + (f" ({outcome.kind})" if outcome.kind else ""), "bold")
+    say(outcome.file + (f" ({outcome.kind})" if outcome.kind else ""), "bold")
     if outcome.spec and outcome.model:
         for label, value in _facts(outcome.spec, outcome.model):
-            line(f"  {label:11} {value}")
+            say(f"  {label:11} {value}")
     for message in outcome.warnings:
-        line(f"warning: {message}", "yellow")
+        say(f"warning: {message}", "yellow")
     for message in outcome.problems:
-        line(f"error: {message}", "red")
+        say(f"error: {message}", "red")
     counts = f"{_count(len(outcome.problems), 'error')}, {_count(len(outcome.warnings), 'warning')}"
-    line(f"{'FAIL' if outcome.problems else 'ok'}: {counts}", "bold")
+    say(f"{'FAIL' if outcome.problems else 'ok'}: {counts}", "bold")
 
 
 def _facts(spec: SceneSpec, model: Model) -> Iterator[tuple[str, object]]:

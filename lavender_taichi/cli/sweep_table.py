@@ -4,7 +4,7 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from lavender_taichi.cli.terminal import plain_console, printable
+from lavender_taichi.cli.terminal import plain_console, printable, say
 from lavender_taichi.sweeps.folder import place_of
 from lavender_taichi.sweeps.outcomes import Metric
 from lavender_taichi.sweeps.table import SweepResult
@@ -43,12 +43,12 @@ def print_sweep(result: SweepResult) -> None:
     for row in rows:
         if row.outcome.message:
             line = f"{row.point}, in {place_of(row.point.job)}: {row.outcome.message}"
-            console.print(printable(line), style="red", soft_wrap=True)
+            say(line, "red")
     n_passed = sum(row.outcome.status == "passed" for row in rows)
     n_reused = sum(row.reused for row in rows)
     earlier = f", {n_reused} had finished before" if n_reused else ""
     summary = f"{n_passed} of {len(rows)} points passed{earlier}; see {result.folder}"
-    console.print(printable(summary), soft_wrap=True)
+    say(summary)
 
 
 def _cell(metric: Metric | None) -> Text:

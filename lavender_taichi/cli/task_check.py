@@ -1,18 +1,19 @@
 """`lavender check TASK`. Heavy imports are inside, so that `--help` is quick."""
 
-import os
 import re
 from collections.abc import Sequence
-from difflib import get_close_matches
 from pathlib import Path
 
+from lavender_taichi.core.files import is_file
 from lavender_taichi.env.task_ids import BUNDLED_TASKS
 
 
 def names_a_task(given: str) -> bool:
-    is_bundled = given.isidentifier() and bool(get_close_matches(given, BUNDLED_TASKS, cutoff=0.8))
+    from lavender_taichi.core.validation import nearest
+
+    is_bundled = given.isidentifier() and bool(nearest(given, BUNDLED_TASKS, likeness=0.8))
     is_like_one = is_bundled or re.search(r"-v\d+$|:\w+$", given) is not None
-    return is_like_one and not os.path.isfile(given)  # noqa: PTH113 - Path's raises for a long name
+    return is_like_one and not is_file(Path(given))
 
 
 def check_named_task(given: str, overrides: Sequence[str]) -> bool:

@@ -4,7 +4,7 @@ import numpy as np
 from rich import box
 from rich.table import Table
 
-from lavender_taichi.cli.terminal import plain_console, printable
+from lavender_taichi.cli.terminal import plain_console, printable, say
 from lavender_taichi.env.checklist import Checklist
 
 _ENDINGS = {
@@ -30,4 +30,4 @@ def print_checklist(result: Checklist) -> None:
     console.print(table)
     for name, problem in result.checks.items():
         text = f"FAIL  {name}: {problem}" if problem else f"ok    {name}"
-        console.print(printable(text), style="red" if problem else "", soft_wrap=True)
+        say(text, "red" if problem else "")

@@ -6,7 +6,7 @@ from rich.console import Console
 
 from lavender_taichi.experiments.report.printing import printable
 
-__all__ = ["plain_console", "printable"]
+__all__ = ["plain_console", "printable", "say"]
 
 
 def plain_console(*, stderr: bool = False) -> Console:
@@ -15,3 +15,8 @@ def plain_console(*, stderr: bool = False) -> Console:
     if isinstance(console.file, io.TextIOWrapper):
         console.file.reconfigure(errors="backslashreplace")
     return console
+
+
+def say(line: str, style: str = "") -> None:
+    """One line on stdout, which is never folded."""
+    plain_console().print(printable(line), style=style, soft_wrap=True)

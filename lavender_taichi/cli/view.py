@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from lavender_taichi.cli.options import AnyBackend
 from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import ConfigError
 
@@ -39,9 +40,7 @@ def view(
         ),
     ],
     n_envs: Annotated[int | None, typer.Option(metavar="N", help="Run N environments.")] = None,
-    backend: Annotated[
-        Backend | None, typer.Option(case_sensitive=False, help="Where to run it.")
-    ] = None,
+    backend: AnyBackend = None,
     keyframe: Annotated[
         str | None, typer.Option(metavar="NAME", help="Start here, and not at the first one.")
     ] = None,

@@ -7,6 +7,7 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
@@ -130,23 +131,28 @@ def _glb(raw: bytes) -> Iterator[Piece]:
     return _with_trimesh(raw, "glb")
 
 
+def collada_surfaces(document: Any) -> Iterator[tuple[Any, Any, int]]:
+    """Each primitive that has an area, its triangles, and -1 if they are mirrored or else 1."""
+    from collada.lineset import BoundLineSet
+
+    scene = document.scene or next(iter(document.scenes), None)
+    for geometry in scene.objects("geometry") if scene else ():
+        winding = -1 if np.linalg.det(geometry.matrix) < 0 else 1
+        for primitive in geometry.primitives():
+            if not isinstance(primitive, BoundLineSet) and len(primitive):
+                is_polygons = hasattr(primitive, "triangleset")
+                yield primitive, primitive.triangleset() if is_polygons else primitive, winding
+
+
 def _collada(raw: bytes) -> Iterator[Piece]:
     """In metres. `up_axis` turns nothing, as in ROS, for which these files are made."""
     import collada
 
     document = collada.Collada(io.BytesIO(_geometry_only(decode(raw))))
-    scene = document.scene or next(iter(document.scenes), None)
-    for geometry in scene.objects("geometry") if scene else ():
-        is_mirrored = np.linalg.det(geometry.matrix) < 0
-        for primitive in geometry.primitives():
-            if isinstance(primitive, collada.lineset.BoundLineSet) or not len(primitive):
-                continue
-            is_polygons = hasattr(primitive, "triangleset")
-            surface = primitive.triangleset() if is_polygons else primitive
-            used, corners = np.unique(surface.vertex_index, return_inverse=True)
-            faces = corners.reshape(-1, 3).astype(np.int32)
-            points = surface.vertex[used].astype(np.float64) * (document.assetInfo.unitmeter or 1)
-            yield points, faces[:, ::-1] if is_mirrored else faces
+    for _, surface, winding in collada_surfaces(document):
+        used, corners = np.unique(surface.vertex_index, return_inverse=True)
+        points = surface.vertex[used].astype(np.float64) * (document.assetInfo.unitmeter or 1)
+        yield points, corners.reshape(-1, 3).astype(np.int32)[:, ::winding]
 
 
 def _geometry_only(text: str) -> bytes:

@@ -12,7 +12,6 @@ from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.version import __version__
 from lavender_taichi.experiments.planning.plan import Plan
 from lavender_taichi.experiments.schema.config import load_experiment
-from lavender_taichi.scene.from_yaml import scene_from_config
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,7 @@ class Job:
 def prepare(config: Path, overrides: Sequence[str]) -> Job:
     """This finds all bad input that can be found without a kernel or a backend."""
     experiment = load_experiment(config, overrides)
-    scene = scene_from_config(experiment.scene, experiment.document)
-    plan = Plan(experiment, scene, experiment.config.batch_size)
+    plan = Plan(experiment)
     text, digest = experiment.document.resolved_text(), hashlib.sha256()
     # The model and the knots stand for all files that were read, down to includes and meshes.
     knots = [stage.knots for stage in plan.stages]

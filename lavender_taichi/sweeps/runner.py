@@ -5,10 +5,9 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing
 from pathlib import Path
 
+from lavender_taichi.core.progress import Progress, quietly
 from lavender_taichi.core.validation import require_count
-from lavender_taichi.experiments.running.batch import Progress
 from lavender_taichi.experiments.running.interrupts import uninterrupted
-from lavender_taichi.experiments.running.runner import quietly
 from lavender_taichi.sweeps.cluster import RayCluster
 from lavender_taichi.sweeps.config import Point, Sweep
 from lavender_taichi.sweeps.folder import emptied, held, place_of

@@ -4,19 +4,15 @@ import csv
 import io
 import json
 import math
-import re
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from lavender_taichi.core.files import write_whole
-from lavender_taichi.experiments.report.printing import printable
+from lavender_taichi.experiments.report.printing import inert
 from lavender_taichi.sweeps.config import Point
 from lavender_taichi.sweeps.folder import place_of
 from lavender_taichi.sweeps.outcomes import STATISTICS, VERSION, Outcome
-
-# A spreadsheet would run such text, and may split cells at semicolons too.
-_BEFORE_A_FORMULA = re.compile(r'(^|;)(?=[\s"]*[=+\-@])')
 
 
 @dataclass(frozen=True)
@@ -94,5 +90,4 @@ def as_number(text: str) -> float | None:
 
 
 def _inert(cell: Any) -> Any:
-    is_text = isinstance(cell, str) and as_number(cell) is None
-    return _BEFORE_A_FORMULA.sub(r"\1'", printable(cell)) if is_text else cell
+    return inert(cell) if isinstance(cell, str) and as_number(cell) is None else cell

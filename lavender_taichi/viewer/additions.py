@@ -139,7 +139,7 @@ class Additions(ABC):
         def read(frame: Frame) -> Floats:
             is_batched = self._scene.n_envs > 0
             given: Any = source(frame.envs.copy() if is_batched else None)
-            values = as_array(name, given.cpu() if hasattr(given, "cpu") else given).astype(float)
+            values = as_array(name, given).astype(float)
             rows = values if is_batched else values[None]
             ends = rows.shape[1:][rows.ndim - 1 - len(shape) :]
             if rows.shape[:1] != frame.envs.shape or ends != shape:

@@ -49,7 +49,7 @@ def channel_labels(model: Model, from_file: bool, quantity: Quantity) -> list[st
     start, end = starts[0], starts[0] + quantity.width
     rows = np.flatnonzero((probe.channel < end) & (probe.channel + probe.width > start))
     rows = rows[np.argsort(probe.channel[rows])]
-    parts = [part for row in rows for part in _parts(model, row, quantity.shape)]
+    parts = [part for row in rows for part in _parts(model, int(row), quantity.shape)]
     parts = parts[start - probe.channel[rows[0]] :][: quantity.width]
     return [f"{name} ({unit})" if unit else name for name, unit in parts]
 

@@ -18,7 +18,7 @@ from lavender_taichi.viewer.canvas import FIELD_OF_VIEW, LAVENDER, Node, Picture
 from lavender_taichi.viewer.frame import Frame
 from lavender_taichi.viewer.ground import Ground
 from lavender_taichi.viewer.overlays import Lines, Overlays
-from lavender_taichi.viewer.shapes import Shapes, Solid, moved
+from lavender_taichi.viewer.shapes import Shapes, Solid
 
 USUAL_ENVS, MOST_ENVS = 16, 1024  # on the grid
 _RING = np.column_stack([wave(np.linspace(0, math.tau, 49)) for wave in (np.cos, np.sin)])
@@ -42,7 +42,7 @@ class Drawing:
         for geom in visuals.shown:
             spec, pose = geom.spec, (geom.pos, geom.quat)
             if spec.mesh or spec.heightfield:
-                pieces[geom.body] += [moved(piece, *pose) for piece in visuals.pieces(geom)]
+                pieces[geom.body] += [piece.moved(*pose) for piece in visuals.pieces(geom)]
             elif spec.shape != GeomType.PLANE:
                 box = half_extents(spec.shape, spec.size)
                 solids.append(Solid(spec.shape, geom.body, *pose, box, geom.collider, geom.rgba))

@@ -18,7 +18,7 @@ from lavender_taichi.render.visuals.shapes import Piece
 from lavender_taichi.spec.parts import Vector
 from lavender_taichi.viewer.canvas import Node, Picture, as_bytes, instances, linear
 from lavender_taichi.viewer.frame import Frame
-from lavender_taichi.viewer.shapes import Shapes, Solid, moved, unit_node
+from lavender_taichi.viewer.shapes import Shapes, Solid, unit_node
 
 Layer = Callable[[Frame], Picture]
 
@@ -119,7 +119,7 @@ class Overlays:
         for row, kind in enumerate(map(GeomType, geom.type)):
             body, pose = int(geom.body[row]), (geom.pos[row], geom.quat[row])
             if kind == GeomType.MESH:
-                pieces[body].append(moved(_hull(self._model, geom.hull[row]), *pose))
+                pieces[body].append(_hull(self._model, geom.hull[row]).moved(*pose))
             elif kind > GeomType.HEIGHTFIELD:
                 box = tuple(geom.bounding_box[row])
                 solids.append(Solid(kind, body, *pose, box, row, _COLLIDER))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
 from itertools import product
@@ -12,7 +12,7 @@ import numpy as np
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.transforms import quats_rotate
-from lavender_taichi.render.visuals.shapes import Piece, joined, primitive_piece
+from lavender_taichi.render.visuals.shapes import Piece, distinct, joined, primitive_piece
 from lavender_taichi.spec.parts import GREY, Vector
 from lavender_taichi.viewer.canvas import Node, Picture, Props, as_bytes, instances, linear
 from lavender_taichi.viewer.frame import Frame
@@ -37,6 +37,8 @@ class Solid:
 
 class Primitives:
     """Those of one shape and one opacity. A capsule is a cylinder, and a sphere at each end."""
+
+    corners = _CORNERS
 
     def __init__(self, role: str, shape: GeomType, parts: Sequence[tuple[Solid, int]]) -> None:
         solids = [solid for solid, _ in parts]
@@ -64,9 +66,6 @@ class Primitives:
         colours = np.where(np.isnan(paint), self._colours, paint)
         return {self.node: self.props(frame) | _coloured(colours)}
 
-    def corners(self) -> Floats:
-        return _CORNERS
-
 
 class Meshes:
     """Those of one body that have the same texture and opacity, in its frame.
@@ -78,7 +77,7 @@ class Meshes:
         self.bodies: Ints = np.array([body])
         self._pieces = pieces
         points = np.vstack([piece.vertices for piece in pieces])
-        self._corners = np.where(_CORNERS > 0, points.max(axis=0), points.min(axis=0))
+        self.corners = np.where(_CORNERS > 0, points.max(axis=0), points.min(axis=0))
         self.node = Node(role, "batched_glb", {"glb_data": _glb(pieces), "lod": "off"}, self.bodies)
 
     def props(self, frame: Frame) -> Props:
@@ -100,9 +99,6 @@ class Meshes:
     @cached_property
     def _plain(self) -> Node:
         return _plain_node(self.node.role, joined(self._pieces), 1.0, self.bodies)
-
-    def corners(self) -> Floats:
-        return np.asarray(self._corners)
 
 
 class Shapes:
@@ -138,7 +134,7 @@ class Shapes:
             pos, quat, scale = (
                 props[f"batched_{key}"][rows, None] for key in ("positions", "wxyzs", "scales")
             )
-            found.append((pos + quats_rotate(quat, scale * group.corners())).reshape(-1, 3))
+            found.append((pos + quats_rotate(quat, scale * group.corners)).reshape(-1, 3))
         return np.vstack(found)
 
 
@@ -154,17 +150,11 @@ def _coloured(colours: Floats) -> Props:
 def _plain_node(role: str, piece: Piece, opacity: float, bodies: Ints | None) -> Node:
     vertices, faces = piece.vertices, piece.faces
     # The page works out the normals, so those that are to be smooth must share their vertices.
-    keys = np.hstack([vertices, piece.normals]).round(6) + 0.0
-    _, first, merged = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-    fixed = {"vertices": vertices[first], "faces": merged.ravel()[faces], "lod": "off"}
+    first, merged = distinct(np.hstack([vertices, piece.normals]).round(6))
+    fixed = {"vertices": vertices[first], "faces": merged[faces], "lod": "off"}
     if opacity < 1:
         fixed |= {"opacity": float(opacity), "cast_shadow": False}
     return Node(role, "batched_meshes_simple", fixed, bodies)
-
-
-def moved(piece: Piece, pos: Floats, quat: Floats) -> Piece:
-    vertices, normals = pos + quats_rotate(quat, piece.vertices), quats_rotate(quat, piece.normals)
-    return replace(piece, vertices=vertices, normals=normals)
 
 
 def _glb(pieces: Sequence[Piece]) -> bytes:

@@ -3,14 +3,13 @@
 from itertools import product
 
 import pytest
-from experiment_files import with_stages
+from experiment_files import check_names, with_stages
 
 from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.progress import quietly
 from lavender_taichi.experiments.planning.plan import Plan
-from lavender_taichi.experiments.running.batch import check_names
-from lavender_taichi.experiments.running.runner import Run, quietly
+from lavender_taichi.experiments.running.runner import Run
 from lavender_taichi.experiments.schema.config import load_experiment
-from lavender_taichi.scene.from_yaml import scene_from_config
 
 MODEL = """<mujoco><worldbody>
 <body name="post" pos="5 0 0"><geom type="capsule" size="0.1 0.3"/>
@@ -50,7 +49,7 @@ def test_the_plan_refuses_what_the_setters_do(tmp_path, monkeypatch):
     experiment = load_experiment(with_stages(tmp_path, *stages), [rig])
     check = Plan._check_abilities
     monkeypatch.setattr(Plan, "_check_abilities", lambda *_: None)
-    unbuilt = Plan(experiment, scene_from_config(experiment.scene, experiment.document))
+    unbuilt = Plan(experiment)
     run = Run(experiment, None, None, quietly)
     run.build()
 

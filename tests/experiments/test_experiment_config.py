@@ -5,11 +5,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from experiment_files import SAMPLE, edited, line_of, save
+from experiment_files import SAMPLE, check_names, edited, line_of, save
 
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.paths import ASSETS_DIR
-from lavender_taichi.experiments.running.batch import check_names
 from lavender_taichi.experiments.running.runner import run_experiment
 from lavender_taichi.experiments.schema import parameters, signals
 from lavender_taichi.experiments.schema.config import ExperimentConfig, Record, load_experiment

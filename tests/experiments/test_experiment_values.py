@@ -6,13 +6,12 @@ import jsonschema
 import numpy as np
 import pytest
 import yaml
-from experiment_files import with_stages
+from experiment_files import check_names, with_stages
 from scipy import stats
 
 from lavender_taichi.cli.checking import check_file
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.paths import CONFIGS_DIR
-from lavender_taichi.experiments.running.batch import check_names
 from lavender_taichi.experiments.schema.config import ExperimentConfig, load_experiment
 from lavender_taichi.loaders.yaml.json_schema import json_schema
 from lavender_taichi.scene import Scene

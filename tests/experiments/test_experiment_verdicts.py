@@ -69,7 +69,7 @@ def test_a_target_stands_until_a_reset_or_a_command_to_its_joints(overrides, rea
 
 def test_an_excess_a_nan_and_a_fault_each_fail_their_own_environment(capsys):
     result = result_of((0.01, 0), (0.0101, 0), (math.nan, 0), (0, Status.CONTACT_OVERFLOW))
-    assert (result.passed, result.failed_envs) == (False, [1, 2, 3])
+    assert (result.passed, result.failed.nonzero()[0].tolist()) == (False, [1, 2, 3])
     print_json(result)
     good, _, undefined, faulty = json.loads(capsys.readouterr().out)["stages"][0]["envs"]
     assert good["passed"]

@@ -14,13 +14,12 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
-from experiment_files import with_stages
+from experiment_files import check_names, with_stages
 from released import FILES
 from sweep_files import interruptible
 
 import lavender_taichi as lt
 from lavender_taichi.core.errors import ConfigError
-from lavender_taichi.experiments.running.batch import check_names
 from lavender_taichi.experiments.running.run_folder import read_manifest, run_into_folder
 from lavender_taichi.experiments.running.runner import run_experiment
 from lavender_taichi.experiments.schema.config import load_experiment

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from released import FILES
 
+from lavender_taichi.experiments.planning.plan import Plan
+
 SAMPLE = FILES / "experiment.yaml"
 TEXT = SAMPLE.read_text(encoding="utf-8")
 
@@ -50,3 +52,8 @@ scene:
 stages:{listed}
 """,
     )
+
+
+def check_names(experiment):
+    """As `lavender check` does."""
+    Plan(experiment).require_buildable()

@@ -25,7 +25,8 @@ from lavender_taichi.experiments.schema.stages import (
 from lavender_taichi.experiments.schema.targets import standing_targets
 from lavender_taichi.model.tables import Model
 from lavender_taichi.recording.recorded_env import find_path
-from lavender_taichi.scene import Actuator, Entity, Joint, Link, Scene, Site
+from lavender_taichi.scene import Actuator, Entity, Joint, Link, Site
+from lavender_taichi.scene.from_yaml import scene_from_config
 from lavender_taichi.scene.internals import entity_number_of, internals
 
 
@@ -52,9 +53,10 @@ class Planned:
 class Plan:
     """A wrong name in the last stage should not wait for all the others to run."""
 
-    def __init__(self, experiment: Experiment, scene: Scene, n_envs: int | None = None) -> None:
+    def __init__(self, experiment: Experiment, n_envs: int | None = None) -> None:
+        scene = scene_from_config(experiment.scene, experiment.document)
         self.experiment, self.scene, self._blame = experiment, scene, experiment.document.blame
-        self.variation = experiment.vary(n_envs or experiment.scene.n_envs)
+        self.variation = experiment.vary(n_envs or experiment.n_envs)
         self._outline = Outline(scene)
         self._sight = Sight(self._outline.quantities, self.variation)
         self.stages = [self._plan(*each) for each in enumerate(experiment.stages)]

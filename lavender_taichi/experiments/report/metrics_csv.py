@@ -1,24 +1,20 @@
 """All varied values and metrics as one table, with a row for each environment."""
 
 import csv
-import re
 from collections.abc import Iterator
 from typing import Any, TextIO
 
 import numpy as np
 
 from lavender_taichi.core.columns import Floats
-from lavender_taichi.experiments.report.printing import printable
+from lavender_taichi.experiments.report.printing import inert
 from lavender_taichi.experiments.report.results import Result
-
-# Every header starts with a word of ours, but a spreadsheet may also split cells at semicolons.
-_BEFORE_A_FORMULA = re.compile(r';(?=[\s"]*[=+\-@])')
 
 
 def write_metrics(result: Result, file: TextIO) -> None:
     header, columns = zip(*_columns(result), strict=True)
     writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(_BEFORE_A_FORMULA.sub(";'", printable(name)) for name in header)
+    writer.writerow(map(inert, header))
     writer.writerows(zip(*(column.tolist() for column in columns), strict=True))
 
 

@@ -111,10 +111,6 @@ class Result:
         return np.asarray(np.any(failures, axis=0))
 
     @property
-    def failed_envs(self) -> list[int]:
-        return list(np.flatnonzero(self.failed).tolist())
-
-    @property
     def passed(self) -> bool:
         return self.status == "finished" and not self.failed.any()
 

@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.progress import Progress
 from lavender_taichi.engine.state import snapshot
 from lavender_taichi.experiments.planning.plan import Plan, Planned
 from lavender_taichi.experiments.planning.playback import Course, play
 from lavender_taichi.experiments.planning.quantities import Quantities, Sight
 from lavender_taichi.experiments.running.reaching import Arm
-from lavender_taichi.experiments.schema.config import Experiment
 from lavender_taichi.experiments.schema.metrics import Reading
 from lavender_taichi.experiments.schema.stages import (
     Command,
@@ -24,15 +24,6 @@ from lavender_taichi.experiments.schema.stages import (
     Snapshot,
 )
 from lavender_taichi.experiments.schema.values import at_key
-from lavender_taichi.scene.from_yaml import scene_from_config
-
-Progress = Callable[[int, int, str], None]  # done, total, what is under way
-
-
-def check_names(experiment: Experiment) -> None:
-    """All that `lavender check` needs of a plan. It compiles no kernel."""
-    scene = scene_from_config(experiment.scene, experiment.document)
-    Plan(experiment, scene, experiment.config.batch_size).require_buildable()
 
 
 class Batch:

@@ -18,17 +18,17 @@ from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.files import is_file, write_whole
 from lavender_taichi.core.folders import OutputFolder, writing
+from lavender_taichi.core.progress import Progress, quietly
 from lavender_taichi.core.version import __version__
 from lavender_taichi.experiments.report.html_report import report_of
 from lavender_taichi.experiments.report.metrics_csv import write_metrics
 from lavender_taichi.experiments.report.plots import plots_of
 from lavender_taichi.experiments.report.results import Result, RunStatus
-from lavender_taichi.experiments.running.batch import Progress
 from lavender_taichi.experiments.running.episodes import RECORDING, STARTS
 from lavender_taichi.experiments.running.film import FRAMES, VIDEOS, Pictures
 from lavender_taichi.experiments.running.inputs import Inputs
 from lavender_taichi.experiments.running.interrupts import uninterrupted
-from lavender_taichi.experiments.running.runner import Run, Watch, quietly
+from lavender_taichi.experiments.running.runner import Run, Watch
 from lavender_taichi.experiments.schema.config import Experiment
 
 VERSION = 1

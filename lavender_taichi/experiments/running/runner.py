@@ -10,17 +10,17 @@ import numpy as np
 import lavender_taichi as lt
 from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.progress import Progress, quietly
 from lavender_taichi.engine.profiling import Profile
 from lavender_taichi.experiments.planning.plan import Plan, Planned
 from lavender_taichi.experiments.report.results import Result, RunStatus, StageResult
 from lavender_taichi.experiments.report.series import Series, sampling_period
-from lavender_taichi.experiments.running.batch import Batch, Progress
+from lavender_taichi.experiments.running.batch import Batch
 from lavender_taichi.experiments.running.episodes import EpisodeRecorder
 from lavender_taichi.experiments.running.film import Film, Pictures
 from lavender_taichi.experiments.running.judging import Judge
 from lavender_taichi.experiments.schema.config import Experiment
 from lavender_taichi.loaders.yaml.scene_config import MAX_ENVS
-from lavender_taichi.scene.from_yaml import scene_from_config
 from lavender_taichi.scene.internals import internals
 
 # It is given the built scene, and is open while the stages run. It may yield an `Observer`.
@@ -28,10 +28,6 @@ Watch = Callable[["lt.Scene"], AbstractContextManager[object]]
 
 _ENV_STEPS_PER_UPDATE = 400_000
 _STEPS_PER_UPDATE = (20, 1000)  # the fewest and the most
-
-
-def quietly(done: int, total: int, name: str) -> None:
-    pass
 
 
 @runtime_checkable
@@ -70,7 +66,7 @@ class Run:
         progress: Progress,
     ) -> None:
         config, self._progress = experiment.config, progress
-        self.n_envs = (config.batch_size or config.scene.n_envs) if n_envs is None else n_envs
+        self.n_envs = experiment.n_envs if n_envs is None else n_envs
         if not 1 <= self.n_envs <= MAX_ENVS:
             raise ConfigError(f"expected from 1 to {MAX_ENVS:,} environments, got {n_envs}")
         progress(0, 1, "building the scene")
@@ -78,8 +74,7 @@ class Run:
 
         lt.init(backend=backend or config.scene.backend, seed=config.seed)
         self.runtime = backends.current()
-        scene = scene_from_config(config.scene, experiment.document)
-        self.plan = Plan(experiment, scene, self.n_envs)
+        self.plan = Plan(experiment, self.n_envs)
         self._done: list[StageResult] = []
         self._steps, self._plotting = 0, False
         self._plots = {name: Series.of(np.ones(self.n_envs, bool)) for name in config.plots}

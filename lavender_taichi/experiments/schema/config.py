@@ -59,6 +59,10 @@ class Experiment:
         return self.config.stages
 
     @property
+    def n_envs(self) -> int:
+        return self.config.batch_size or self.scene.n_envs
+
+    @property
     def title(self) -> str:
         return self.config.name or self.document.path.stem
 

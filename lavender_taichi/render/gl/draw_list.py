@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.transform import Rotation
 
 from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.transforms import quats_to_axes
 from lavender_taichi.render.gl.drawables import Detail, Drawable
 from lavender_taichi.render.view import View
 from lavender_taichi.render.visuals.shapes import PLANE_REACH
@@ -26,11 +26,7 @@ class Placed(NamedTuple):
 
 def rotations(quats: Floats) -> Floats:
     """Those of a diverged environment come out as NaN."""
-    flat = np.reshape(quats, (-1, 4))
-    is_sound = np.asarray(np.isfinite(flat).all(axis=1) & flat.any(axis=1))
-    matrices = Rotation.from_quat(np.where(is_sound[:, None], flat[:, (1, 2, 3, 0)], 1)).as_matrix()
-    matrices[~is_sound] = np.nan
-    return matrices.reshape(*quats.shape[:-1], 3, 3)
+    return quats_to_axes(quats / np.linalg.norm(quats, axis=-1, keepdims=True)).swapaxes(-1, -2)
 
 
 class DrawList:

@@ -22,7 +22,6 @@ _SEGMENT_STEPS = np.array([8, 12, 16, 24, SEGMENTS, 48, 64, 96, 128])
 _SAG = 0.25  # pixels, between a curve and the triangles that stand for it
 _CELL = 1.0  # pixels, within which the vertices of a dense mesh may be merged
 _DENSE = 2000  # triangles
-_LEAK = 1e-6  # the share of a closed mesh's area that rounding may leave open
 
 
 class Detail(NamedTuple):
@@ -97,7 +96,7 @@ class Drawable:
         groups: dict[tuple[int, bool, int], list[tuple[VisualGeom, Piece]]] = defaultdict(list)
         for number, geom in enumerate(self.geoms):
             for piece in self._visuals.pieces(geom, sizes.get(geom), detail.segments):
-                is_one_sided = not geom.spec.mesh or _is_closed(piece)
+                is_one_sided = not geom.spec.mesh or piece.is_closed
                 if detail.cell and geom.spec.mesh and _is_dense(piece):
                     piece = _thinned(piece, detail.cell)  # noqa: PLW2901
                 alone = number if piece.rgba and piece.rgba[3] < 1 else -1  # to be sorted by depth
@@ -113,7 +112,7 @@ class Drawable:
             (g.finish.specular, g.finish.shininess, g.finish.emission, 0) for g, _ in members
         ]
         return Part(
-            joined([piece if self.is_ground else _in_body(geom, piece) for geom, piece in members]),
+            joined([p if self.is_ground else p.moved(geom.pos, geom.quat) for geom, p in members]),
             np.repeat(np.clip(finishes, 0.0, 1.0), counts, axis=0),
             np.repeat(np.clip([piece.rgba for _, piece in members], 0.0, 1.0), counts, axis=0),
             is_one_sided,
@@ -131,19 +130,6 @@ def drawables(visuals: Visuals) -> list[Drawable]:
 
 def _radii(shape: GeomType, size: Vector) -> Vector:
     return half_extents(shape, size) if shape == GeomType.ELLIPSOID else vector(size[0])
-
-
-def _in_body(geom: VisualGeom, piece: Piece) -> Piece:
-    turn = quat_to_matrix(geom.quat).T
-    return replace(piece, vertices=piece.vertices @ turn + geom.pos, normals=piece.normals @ turn)
-
-
-def _is_closed(piece: Piece) -> bool:
-    """Whether its areas cancel, round a volume that they face out of."""
-    a, b, c = np.moveaxis(piece.vertices[piece.faces] - piece.vertices[0], 1, 0)
-    areas = np.cross(b - a, c - a)
-    leak = _LEAK * np.abs(areas).sum()
-    return bool(np.abs(areas.sum(axis=0)).max() <= leak < (areas * a).sum() / np.abs(a).max())
 
 
 def _is_dense(piece: Piece) -> bool:

@@ -11,12 +11,11 @@ from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.transforms import quats_rotate
 from lavender_taichi.kernels.pictures.tables import CornerNormals, Looks
-from lavender_taichi.model.scenery import FARTHEST, Facets
+from lavender_taichi.model.scenery import FARTHEST
 from lavender_taichi.render.visuals.shapes import Piece
 from lavender_taichi.render.visuals.visuals import VisualGeom, Visuals
 from lavender_taichi.spec.parts import HeightfieldSpec
 
-_LEAK = 1e-6  # the share of a closed mesh's area that rounding may leave open
 _SAMPLED_FACES = 1000  # for the mean colour of a textured mesh
 
 
@@ -69,7 +68,7 @@ class SceneGeometry:
         key = geom.spec.mesh, number
         if key not in self._known:
             hierarchy = build_hierarchy(piece.vertices[piece.faces])
-            self._known[key] = self._node_count, hierarchy, _is_closed(hierarchy.facets)
+            self._known[key] = self._node_count, hierarchy, piece.is_closed
             self._node_count += len(hierarchy.nodes)
             self._hierarchies.append(hierarchy)
             self._normals.append(piece.normals[piece.faces[hierarchy.order]])
@@ -100,14 +99,6 @@ def _common(geom: VisualGeom) -> dict[str, Any]:
         "squares": (0.0, 0.0),
         "odd_tint": (1.0, 1.0, 1.0),
     }
-
-
-def _is_closed(facets: Facets) -> bool:
-    """Whether its areas cancel, round a volume that they face out of."""
-    areas = np.cross(facets.b - facets.a, facets.c - facets.a)
-    cancel = np.abs(areas.sum(axis=0)).max() <= _LEAK * np.abs(areas).sum()
-    volume, reach = (areas * facets.a).sum(), np.abs(facets.a).max()
-    return bool(cancel and volume > _LEAK * reach * np.abs(areas).sum())
 
 
 def _plain_color(geom: VisualGeom) -> Floats:

@@ -10,15 +10,14 @@ from typing import Any
 import numpy as np
 
 from lavender_taichi.core.columns import Floats, Ints
-from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ModelWarning
 from lavender_taichi.core.files import decode, is_file
 from lavender_taichi.core.transforms import quat_to_matrix
-from lavender_taichi.geometry.mesh_files import obj_text
-from lavender_taichi.geometry.meshes import MeshCache
+from lavender_taichi.geometry.mesh_files import collada_surfaces, obj_text
+from lavender_taichi.geometry.meshes import load_mesh
 from lavender_taichi.render.visuals.materials import MAX_TEXTURE_SIDE, Pixels, read_image
 from lavender_taichi.render.visuals.shapes import Piece, distinct, unit
-from lavender_taichi.spec.parts import GeomSpec, MeshSpec, Vector, vector
+from lavender_taichi.spec.parts import MeshSpec, Vector, vector
 
 CREASE = np.radians(35)  # triangles that meet at a greater angle keep a sharp edge
 WHITE: Vector = (1.0, 1.0, 1.0, 1.0)
@@ -27,7 +26,7 @@ _NO_NORMALS = np.empty((0, 3))
 
 def read_pieces(spec: MeshSpec) -> list[Piece]:
     """In the frame of the mesh's geoms. Raises ModelError for a file that cannot be read."""
-    mesh = MeshCache().of(GeomSpec(shape=GeomType.MESH, mesh=spec))
+    mesh = load_mesh(spec)
     faces = mesh.faces if len(mesh.faces) else mesh.hull.corners
     pieces = [Piece(mesh.vertices, faces, _NO_NORMALS)]
     if spec.path and len(mesh.faces) and (reader := _READERS.get(spec.path.suffix.lower())):
@@ -169,31 +168,23 @@ def _collada(path: Path) -> Iterator[Piece]:
     tolerated = [collada.common.DaeUnsupportedError, collada.common.DaeBrokenRefError]
     document = collada.Collada(io.BytesIO(body.encode()), ignore=tolerated)
     images: dict[str, Pixels | None] = {}
-    for geometry in (document.scene or document.scenes[0]).objects("geometry"):
-        for primitive in geometry.primitives():
-            if isinstance(primitive, collada.lineset.BoundLineSet) or not len(primitive):
-                continue
-            surface = primitive.triangleset() if hasattr(primitive, "triangleset") else primitive
-            points = surface.vertex[surface.vertex_index.ravel()].astype(np.float64)
-            faces = np.arange(len(points), dtype=np.int32).reshape(-1, 3)
-            piece = Piece(
-                points * (document.assetInfo.unitmeter or 1),
-                faces[:, ::-1] if np.linalg.det(geometry.matrix) < 0 else faces,
-                _NO_NORMALS,
-            )
-            if len(surface.texcoordset):
-                uv = surface.texcoordset[0][surface.texcoord_indexset[0].ravel(), :2]
-                piece = replace(piece, uv=uv.astype(np.float64))
-            diffuse = primitive.material and primitive.material.effect.diffuse
-            if isinstance(diffuse, tuple):
-                piece = replace(piece, rgba=vector([*diffuse[:3], 1]))
-            elif diffuse and piece.uv is not None:
-                name = diffuse.sampler.surface.image.path
-                if name not in images:
-                    images[name] = _image(path, name)
-                if images[name] is not None:
-                    piece = replace(piece, image=images[name], rgba=WHITE)
-            yield piece
+    for primitive, surface, winding in collada_surfaces(document):
+        points = surface.vertex[surface.vertex_index.ravel()].astype(np.float64)
+        faces = np.arange(len(points), dtype=np.int32).reshape(-1, 3)[:, ::winding]
+        piece = Piece(points * (document.assetInfo.unitmeter or 1), faces, _NO_NORMALS)
+        if len(surface.texcoordset):
+            uv = surface.texcoordset[0][surface.texcoord_indexset[0].ravel(), :2]
+            piece = replace(piece, uv=uv.astype(np.float64))
+        diffuse = primitive.material and primitive.material.effect.diffuse
+        if isinstance(diffuse, tuple):
+            piece = replace(piece, rgba=vector([*diffuse[:3], 1]))
+        elif diffuse and piece.uv is not None:
+            name = diffuse.sampler.surface.image.path
+            if name not in images:
+                images[name] = _image(path, name)
+            if images[name] is not None:
+                piece = replace(piece, image=images[name], rgba=WHITE)
+        yield piece
 
 
 _READERS = {".obj": _obj, ".glb": _glb, ".dae": _collada}

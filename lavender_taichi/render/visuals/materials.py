@@ -1,17 +1,17 @@
 """MJCF's materials and textures, which the loader keeps as text."""
 
-import math
 import warnings
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lavender_taichi.compiler.sensors import records
 from lavender_taichi.core.enums import GeomType
-from lavender_taichi.core.errors import ModelWarning
+from lavender_taichi.core.errors import ModelError, ModelWarning
 from lavender_taichi.core.files import is_file
 from lavender_taichi.spec.parts import EntitySpec, GeomSpec, RecordSpec, Vector
 
@@ -26,26 +26,20 @@ class Record:
     """The loader checks none of these attributes, so a bad one is a warning and its default."""
 
     def __init__(self, spec: RecordSpec) -> None:
-        self.spec, self._texts = spec, dict(spec.attributes)
-
-    def text(self, name: str, default: str = "") -> str:
-        return self._texts.get(name, default)
+        self.spec, self.text = spec, partial(records.text, spec)
 
     def flag(self, name: str, *, default: bool = False) -> bool:
-        return self._texts[name] == "true" if name in self._texts else default
+        return self.text(name, str(default).lower()) == "true"
 
     def number(self, name: str, default: float) -> float:
         return self.numbers(name, (default,))[0]
 
     def numbers(self, name: str, default: Vector) -> Vector:
         try:
-            given = tuple(map(float, self.text(name).split()))
-        except ValueError:
-            given = (math.nan,)
-        if len(given) > len(default) or not all(map(math.isfinite, given)):
+            return records.numbers(self.spec, name, *default)
+        except ModelError:
             self.warn(f"{name} is not {len(default)} finite numbers, so its default is used")
             return default
-        return given + default[len(given) :]
 
     def warn(self, problem: str) -> None:
         warnings.warn(f"{self.spec.source}: {problem}", ModelWarning, stacklevel=3)

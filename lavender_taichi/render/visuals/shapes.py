@@ -1,19 +1,21 @@
 """Primitives and heightfields as triangles."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.geometry.solids import half_extents
 from lavender_taichi.render.visuals.materials import Pixels
 from lavender_taichi.spec.parts import HeightfieldSpec, Vector
 
 PLANE_REACH = 100.0  # the half width that stands for an endless plane
 SEGMENTS = 32  # round a circle, whose polygon is then at most 0.5% of the radius inside it
+_LEAK = 1e-6  # the share of a closed mesh's area that rounding may leave open
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,18 @@ class Piece:
     uv: Floats | None = None  # of the vertices: (0, 0) is the image's bottom left, and it repeats
     image: Pixels | None = None
     rgba: Vector | None = None  # multiplies the image
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether its areas cancel, round a volume that they face out of."""
+        a, b, c = np.moveaxis(self.vertices[self.faces] - self.vertices[0], 1, 0)
+        areas = np.cross(b - a, c - a)
+        leak = _LEAK * np.abs(areas).sum()
+        return bool(np.abs(areas.sum(axis=0)).max() <= leak < (areas * a).sum() / np.abs(a).max())
+
+    def moved(self, pos: Floats, quat: Floats) -> "Piece":
+        turn = quat_to_matrix(quat).T
+        return replace(self, vertices=self.vertices @ turn + pos, normals=self.normals @ turn)
 
 
 def primitive_piece(shape: GeomType, size: Vector, segments: int = SEGMENTS) -> Piece:

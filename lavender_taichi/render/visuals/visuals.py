@@ -53,19 +53,13 @@ TERRAIN: Vector = (0.62, 0.67, 0.56, 1.0)
 @dataclass(frozen=True, eq=False)
 class VisualGeom:
     spec: GeomSpec  # with its name, `shape` and `size`, fitted if it asked for that
-    entity: int
     body: int  # its row in the model
     pos: Floats  # in that body's frame
     quat: Floats
     collider: int  # its row in `model.geom`, or -1
-    shown: bool  # if not, it is only a collision shape
     rgba: Vector  # sRGB, as written in files
     has_own_colour: bool  # if not, `rgba` is our choice, and a mesh file's materials come first
     finish: Finish
-
-    @property
-    def collides(self) -> bool:
-        return bool(self.spec.contype or self.spec.conaffinity or self.collider >= 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +68,6 @@ class Light:
     pos: Floats
     direction: Floats  # in which it shines, in its body's frame
     colour: Vector
-    directional: bool  # if not, it is a spot
-    cutoff: float  # the half angle of a spot
     casts_shadow: bool
     turns: bool  # with its body. If not, `direction` is in the world's axes
     target: int | None  # the body at which it points instead
@@ -83,14 +75,10 @@ class Light:
 
 @dataclass(eq=False)
 class Visuals:
-    geoms: tuple[VisualGeom, ...]  # those that are shown or that collide, in the order of entities
+    shown: tuple[VisualGeom, ...]  # in the order of entities
     lights: tuple[Light, ...]
     sky: tuple[Vector, Vector] | None  # the colours above and below, if a file has a skybox
     _files: dict[MeshSpec, list[Piece]] = field(default_factory=dict)
-
-    @property
-    def shown(self) -> list[VisualGeom]:
-        return [geom for geom in self.geoms if geom.shown]
 
     def pieces(
         self, geom: VisualGeom, size: Vector | None = None, segments: int = SEGMENTS
@@ -132,29 +120,26 @@ def describe(spec: SceneSpec) -> Visuals:
     geoms: list[VisualGeom] = []
     lights: list[Light] = []
     sky = None
-    for number, entity in enumerate(tree.entities):
+    for entity in tree.entities:
         wardrobe = Wardrobe(entity.spec)
         sky = sky or wardrobe.sky
         for row, body in entity.body_specs:
-            shown, colour = _shown(body.geoms), None
-            for geom, is_shown in zip(body.geoms, shown, strict=True):
+            colour = None
+            for geom in _shown(body.geoms):
                 has_own_colour = geom.rgba != GREY or geom.material is not None
                 rgba = geom.rgba if has_own_colour else _SCENERY.get(geom.shape)
-                if rgba is None and is_shown:
+                if rgba is None:
                     rgba = colour = colour or next(palette)
                 visual = VisualGeom(
                     geom,
-                    number,
                     row,
                     *entity.placed(row, geom.pos, geom.quat),
                     collider=rows.get((entity, row, id(geom)), -1),
-                    shown=is_shown,
-                    rgba=rgba or GREY,
+                    rgba=rgba,
                     has_own_colour=has_own_colour,
                     finish=wardrobe.finish(geom, has_own_colour),
                 )
-                if visual.shown or visual.collides:
-                    geoms.append(visual)
+                geoms.append(visual)
             lights += _lights(entity, row, body.lights)
     return Visuals(tuple(geoms), tuple(lights), sky)
 
@@ -162,16 +147,13 @@ def describe(spec: SceneSpec) -> Visuals:
 _SCENERY = {GeomType.PLANE: GROUND, GeomType.HEIGHTFIELD: TERRAIN}
 
 
-def _shown(geoms: Sequence[GeomSpec]) -> list[bool]:
+def _shown(geoms: Sequence[GeomSpec]) -> list[GeomSpec]:
     """A body that has nothing else to show, as when its files are missing, shows what collides."""
-    shown = [geom.rgba[3] > 0 and geom.group in SHOWN_GROUPS for geom in geoms]
-    paths = [geom.mesh.path if geom.mesh else None for geom in geoms]
-    if any(seen and (not path or is_file(path)) for seen, path in zip(shown, paths, strict=True)):
-        return shown
-    return [
-        seen or bool(geom.rgba[3] > 0 and (geom.contype or geom.conaffinity))
-        for seen, geom in zip(shown, geoms, strict=True)
-    ]
+    visible = [geom for geom in geoms if geom.rgba[3] > 0]
+    meant = [geom for geom in visible if geom.group in SHOWN_GROUPS]
+    if any(not (geom.mesh and geom.mesh.path) or is_file(geom.mesh.path) for geom in meant):
+        return meant
+    return [g for g in visible if g.group in SHOWN_GROUPS or g.contype or g.conaffinity]
 
 
 def _lights(entity: Entity, body: int, lights: Sequence[RecordSpec]) -> Iterator[Light]:
@@ -185,8 +167,6 @@ def _lights(entity: Entity, body: int, lights: Sequence[RecordSpec]) -> Iterator
                 pos,
                 -quat_to_matrix(quat)[:, 2],
                 colour=record.numbers("diffuse", (0.7, 0.7, 0.7)),
-                directional=record.flag("directional") or record.text("type") == "directional",
-                cutoff=float(np.radians(record.number("cutoff", 45.0))),
                 casts_shadow=record.flag("castshadow", default=True),
                 turns=not mode.startswith("track"),
                 target=entity.rows["body"].get(record.text("target")) if "target" in mode else None,
