@@ -36,6 +36,7 @@ class CollisionFields(Fields):
     found_anchor = Field(Vec3, "contact", SCRATCH)
     found_guess = real("contact_axis", SCRATCH)  # the wrench inherited from the last substep
     found_impact = real("bouncy_contact", SCRATCH)
+    low_vertex = integer("plane_vertex", TILE_SCRATCH)  # those of a mesh that reach a plane
     polytope_point = Field(Vec3, "polytope_vertex", TILE_SCRATCH)
     polytope_witness = Field(Vec3, "polytope_vertex", TILE_SCRATCH)  # its summand on shape a
     polytope_corner = integer("polytope_corner", TILE_SCRATCH)  # three to a face

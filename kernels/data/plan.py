@@ -129,6 +129,15 @@ class Owners(Table):
     tree: Ints = ints()  # the root of b's tree
 
 
+class VertexBoxes(Table):
+    """Boxes round runs of a hull's vertices, and then outer boxes round runs of those."""
+
+    centre: Floats = floats(3)
+    half: Floats = floats(3)
+    start: Ints = ints()
+    count: Ints = ints()
+
+
 class Frictions(Table):
     """One row per pair: see `kernels.cones`."""
 
@@ -179,3 +188,5 @@ class Plan:
     heightfield: Heightfields  # the model's, each with a border
     height: Heights
     crest: Heights  # the highest point of the block of cells that starts at each vertex
+    vertex_box: VertexBoxes
+    hull_boxes: Runs  # the outer ones

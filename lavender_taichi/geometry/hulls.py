@@ -134,11 +134,25 @@ def convex_polytope(points: Floats) -> Polytope:
         leaders = np.where(is_poor, flatter, leaders)
     leading, faces = np.unique(leaders, return_inverse=True)
     edges, normals = np.column_stack(_rims(triangles, faces)), triangles.normals[leading]
-    edges = edges[np.argsort(edges[:, 0] * len(points) + edges[:, 1])].astype(np.int32)
     axes = _tight_axes(points, edges, normals, np.bincount(faces, triangles.areas))
     local = points @ axes
     middle = (local.min(axis=0) + local.max(axis=0)) / 2
-    return Polytope(local - middle, edges, normals @ axes, axes @ middle, axes)
+    order = _neighbourly_order(local)
+    edges[:, :2] = np.argsort(order)[edges[:, :2]]
+    edges = edges[np.argsort(edges[:, 0] * len(points) + edges[:, 1])].astype(np.int32)
+    return Polytope(local[order] - middle, edges, normals @ axes, axes @ middle, axes)
+
+
+def _neighbourly_order(points: Floats) -> Any:
+    """That of a k-d tree's leaves, so that each run of 8, 16, 32 and so on lies together."""
+    order = np.arange(1 << (len(points) - 1).bit_length())[None]
+    padded = np.vstack([points, np.full((order.size - len(points), 3), np.nan)]).T  # sorts last
+    while order.shape[1] > 8:
+        runs = padded[:, order]
+        longest = (np.fmax.reduce(runs, axis=2) - np.fmin.reduce(runs, axis=2)).argmax(axis=0)
+        ranks = np.argsort(runs[longest, np.arange(len(order))], kind="stable")
+        order = np.take_along_axis(order, ranks, axis=1).reshape(2 * len(order), -1)
+    return order.ravel()[: len(points)]
 
 
 def _flat_patches(points: Floats, triangles: Triangles, groups: Floats, tolerance: float) -> Any:

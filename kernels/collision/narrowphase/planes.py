@@ -1,14 +1,26 @@
 """A plane against any convex shape."""
 
+from collections.abc import Iterator
+
 from lavender_taichi.core.enums import GeomType
-from lavender_taichi.kernels.collision.broadphase import Candidate, candidates
+from lavender_taichi.kernels.collision.broadphase import Candidate, Geom, candidates
 from lavender_taichi.kernels.collision.narrowphase.contacts import keep_staged, stage
 from lavender_taichi.kernels.collision.narrowphase.spread import spread_points
-from lavender_taichi.kernels.collision.narrowphase.support import Convex, rim_direction
+from lavender_taichi.kernels.collision.narrowphase.support import rim_direction
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import Family
-from lavender_taichi.kernels.data.tables import ModelView
-from lavender_taichi.kernels.language import Number, Value, each_lane, loop, select, sign, var, when
+from lavender_taichi.kernels.data.tables import ModelView, span
+from lavender_taichi.kernels.language import (
+    Number,
+    Value,
+    any_lane,
+    epsilon,
+    loop,
+    select,
+    shared_var,
+    sign,
+    when,
+)
 from lavender_taichi.kernels.maths.algebra import Vec3
 
 
@@ -52,25 +64,38 @@ def collide_planes_with_curved_shapes(m: ModelView, d: Data) -> None:
 
 def collide_planes_with_meshes(m: ModelView, d: Data) -> None:
     for candidate in candidates(m, d, Family.PLANE_MESH):
-        plane, frame = candidate.a.frame, candidate.b.frame
-        up, height = frame.to_local_axes(plane.z_axis), plane.to_local(frame.pos).z
-        with each_lane(candidate.near):
-            _touch_plane(m, d, candidate, up.get(), height.get())
+        _touch_plane(m, d, candidate)
 
 
-def _touch_plane(m: ModelView, d: Data, candidate: Candidate, up: Vec3, height: Value) -> None:
-    mesh = Convex.of(m, candidate.b)
-    with when(height + mesh.support(-up).dot(up) < candidate.margin):
+def _touch_plane(m: ModelView, d: Data, candidate: Candidate) -> None:
+    plane, mesh = candidate.a.frame, candidate.b
+    up, height = mesh.frame.to_local_axes(plane.z_axis), plane.to_local(mesh.frame.pos).z
+    level = candidate.margin - height  # -HUGE where the pair is not near
 
-        def vertex(index: Value) -> tuple[Vec3, Value]:
-            point = m.vertex.pos[m.hull.vertex_start[mesh.hull] + index]
-            return point, height + point.dot(up)
+    def vertex(index: Value) -> tuple[Vec3, Value]:
+        point = m.vertex.pos[d.low_vertex[index]]
+        return point, point.dot(up)
 
-        count = var(0)
-        for point, _ in spread_points(m.hull.vertex_count[mesh.hull], vertex, up, candidate.margin):
-            _stage_point(d, candidate, count, candidate.b.frame.rotation @ point)
-            count.set(count + 1)
-        keep_staged(m, d, candidate, count)
+    for point, _ in spread_points(_list_low_vertices(m, d, mesh, up, level), vertex, up, level):
+        _stage_point(d, candidate, 0, mesh.frame.rotation @ point)
+        keep_staged(m, d, candidate, 1)
+
+
+def _list_low_vertices(m: ModelView, d: Data, mesh: Geom, up: Vec3, level: Value) -> Value:
+    """Those under the level in some lane, with room for rounding so that none misses its own."""
+    level = level + 32.0 * epsilon() * d.geom_radius[mesh.index]
+    hull, box, count, slope = m.geom.hull[mesh.index], m.vertex_box, shared_var(0), abs(up)
+
+    def contents_of_low(boxes: Iterator[Value]) -> Iterator[Value]:
+        for row in boxes:
+            with when(any_lane(box.centre[row].dot(up) - box.half[row].dot(slope) < level)):
+                yield from span(box.start[row], box.count[row])
+
+    outer = span(m.hull_boxes.start[hull], m.hull_boxes.count[hull])
+    for vertex in contents_of_low(contents_of_low(outer)):
+        d.low_vertex[count] = vertex
+        count.set(count + select(any_lane(m.vertex.pos[vertex].dot(up) < level), 1, 0))
+    return count.get()
 
 
 def _stage_point(d: Data, candidate: Candidate, slot: Number, offset: Vec3) -> None:

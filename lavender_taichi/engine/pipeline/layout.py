@@ -97,6 +97,7 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
     dofs, bouncy = len(model.dof), int(plan.settings.bouncy[0])
     convex_pairs = int(plan.family.count[[Family.CONVEX, Family.CURVED]].sum())
     convex = bool(plan.family.count[Family.CONVEX : Family.HEIGHTFIELD_ROUND].any())
+    on_planes = bool(plan.family.count[Family.PLANE_MESH])
     block_entries = contacts * min(dofs, 2 * (int(plan.chain.depth.max(initial=0)) + 1) * together)
     integrator = model.physics.integrator
     dragged = integrator == Integrator.IMPLICIT or len(model.fluid_shape) > 0
@@ -122,6 +123,7 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
         "terrain_vertex": len(BLOCK_VERTICES) * (len(model.heightfield) > 0),
         "axis_slot": min(convex_pairs, AXIS_SLOTS),
         "family_bound": len(Family) + 1,
+        "plane_vertex": int(model.hull.vertex_count.max()) * on_planes,
         "polytope_vertex": MOST_VERTICES * convex,
         "polytope_face": MOST_FACES * convex,
         "polytope_corner": 3 * MOST_FACES * convex,

@@ -7,6 +7,7 @@ from lavender_taichi.core.enums import Integrator, JointType
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.engine.plan import pairs, transmissions
 from lavender_taichi.engine.plan.constraints import plan_scalar_rows
+from lavender_taichi.engine.plan.hulls import plan_vertex_boxes
 from lavender_taichi.engine.plan.terrain import plan_terrain
 from lavender_taichi.kernels.collision.narrowphase.features import CAP_CORNERS
 from lavender_taichi.kernels.data.plan import Chains, Indices, Plan, Reaches, Settings, Topology
@@ -29,6 +30,7 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
     widest_block = min(len(model.dof), 2 * (int(chain.depth.max(initial=0)) + 1))
     turns_per_iteration = 4 * (len(row_support) + max_contacts * (widest_block + 8) + len(chain))
     heightfield, height, crest = plan_terrain(model)
+    vertex_box, hull_boxes = plan_vertex_boxes(model)
     return Plan(
         loop_budget=loop_budget,
         settings=_settings(
@@ -60,6 +62,8 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
         heightfield=heightfield,
         height=height,
         crest=crest,
+        vertex_box=vertex_box,
+        hull_boxes=hull_boxes,
     )
 
 
