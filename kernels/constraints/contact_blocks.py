@@ -3,6 +3,7 @@
 Each lane keeps its own order. It may leave a block empty, which changes none of its sums.
 """
 
+from lavender_taichi.kernels.collision.pairs import Pair
 from lavender_taichi.kernels.constraints.cones import ContactModel
 from lavender_taichi.kernels.constraints.impedance import Law, soften
 from lavender_taichi.kernels.data.field import Interval
@@ -44,7 +45,8 @@ def deal_contacts(m: ModelView, d: Data, model: ContactModel) -> None:
         first = -largest_lane(-pair)
         on_ground = first < m.family.start[int(Family.ROUND_ROUND)]
         may_wait = on_ground & (block + remaining < m.settings.max_contacts)
-        taken = (pair != _NO_PAIR) & (~may_wait | (tree == m.pair_owner.tree[first]))
+        first_tree = m.topology.tree_root[Pair(m, first).body_b]
+        taken = (pair != _NO_PAIR) & (~may_wait | (tree == first_tree))
         _fill_block(m, d, block.get(), select(taken, contact, -1), pair.get(), model)
         contact.set(contact + select(taken, 1, 0))
         block.set(block + 1)
@@ -85,20 +87,23 @@ def _fill_block(
     law, scale = var(Law(0, 0, 0.5, 0.5, 1, 0.5, 2, 0)), var(nothing)
     margin, friction_damping, last_a, last_b = map(var, (0.0, 0.0, -1, -1))
     friction, chosen, restitution = var(Interval.zero()), var(Interval(-1, -1)), var(-1.0)
-    for pair in each_value(pairs, contact >= 0):
-        a, b = m.pair.geom_a[pair], m.pair.geom_b[pair]
-        weights = d.body_invweight[m.geom.body[a]][0] + d.body_invweight[m.geom.body[b]][0]
-        compliant = m.pair.compliance[pair] > 0.0
-        law.set(Law.of(m.pair_law, pair, select(compliant, m.pair_law.invweight[pair], weights)))
-        scale.set(Vector(1, *m.pair_friction.scale[pair].parts[: model.axes - 1]))
-        margin.set(m.pair.margin[pair] - m.settings.contact_band)
-        friction.set(Interval(1, m.pair.sliding_share[pair]) * m.pair_friction.coefficient[pair])
+    for index in each_value(pairs, contact >= 0):
+        pair = Pair(m, index)
+        a, b, kind = pair.geom_a, pair.geom_b, pair.kind
+        weights = d.body_invweight[pair.body_a][0] + d.body_invweight[pair.body_b][0]
+        compliant = m.pair_kind.compliance[kind] > 0.0
+        law.set(Law.of(m.pair_law, kind, select(compliant, m.pair_law.invweight[kind], weights)))
+        scale.set(Vector(1, *m.pair_friction.scale[kind].parts[: model.axes - 1]))
+        margin.set(m.pair_kind.margin[kind] - m.settings.contact_band)
+        friction.set(
+            Interval(1, m.pair_kind.sliding_share[kind]) * m.pair_friction.coefficient[kind]
+        )
         chosen.set(d.geom_friction[a].map(maximum, d.geom_friction[b]))
-        friction_damping.set(m.pair_friction.damping[pair])
-        last_a.set(m.pair_owner.last_dof_a[pair])
-        last_b.set(m.pair_owner.last_dof_b[pair])
+        friction_damping.set(m.pair_friction.damping[kind])
+        last_a.set(m.body.last_dof[pair.body_a])
+        last_b.set(m.body.last_dof[pair.body_b])
         if model.bouncy:
-            restitution.set(m.pair.restitution[pair])
+            restitution.set(m.pair_kind.restitution[kind])
     if model.bouncy:
         d.block_gap[block], d.block_restitution[block] = distance - margin, restitution
     with when((chosen[0] >= 0.0) & (friction[0] > 0.0)):  # torsion and rolling stay as they are

@@ -2,6 +2,7 @@
 
 from lavender_taichi.kernels.data.field import (
     CACHE,
+    FIXED,
     SCRATCH,
     TILE_SCRATCH,
     WARM_START,
@@ -11,15 +12,19 @@ from lavender_taichi.kernels.data.field import (
     real,
 )
 from lavender_taichi.kernels.maths.algebra import Frame, Vec3
+from lavender_taichi.kernels.maths.boxes import Box
 from lavender_taichi.kernels.maths.spatial import Spatial
 
 
 class CollisionFields(Fields):
     geom_frame = Field(Frame, "geom", SCRATCH)
-    geom_centre = Field(Vec3, "geom", SCRATCH)  # again, packed for the test that all pairs take
-    candidate_start = integer("family_bound", TILE_SCRATCH)
-    candidate_pair = integer("pair", TILE_SCRATCH)
-    candidate_margin = real("pair", SCRATCH)  # -HUGE in the lanes where it is not near
+    node_box = Field(Box, "node", SCRATCH)
+    gate_open = integer("gate_flag", TILE_SCRATCH)
+    candidate_count = integer(1, TILE_SCRATCH)
+    candidate_pair = integer("candidate", TILE_SCRATCH)  # ascending
+    candidate_a = integer("candidate", TILE_SCRATCH)
+    candidate_b = integer("candidate", TILE_SCRATCH)
+    candidate_margin = real("candidate", SCRATCH)  # -HUGE in the lanes where it is not near
     geom_motion = Field(Spatial, "bouncy_geom", SCRATCH)  # of its centre
     staged_pos = Field(Vec3, "staged", SCRATCH)  # the points that one pair puts forward
     staged_normal = Field(Vec3, "staged", SCRATCH)
@@ -47,6 +52,11 @@ class CollisionFields(Fields):
     polygon_point = Field(Vec3, "polygon_point", TILE_SCRATCH)
     terrain_height = real("terrain_vertex", SCRATCH)  # each lane's own few
     terrain_spoke = Field(Vec3, "terrain_vertex", SCRATCH)  # from a vertex to its neighbours
+
+    # Which clusters are near each other. It is checked before each use, so no state owns it.
+    loose_box = Field(Box, "cluster", FIXED)
+    neighbour_bits = integer("neighbour_word", FIXED)  # the same in all lanes
+    block_moved = integer("cluster_block", TILE_SCRATCH)
 
     # Separating axes of convex pairs: in each geom's frame, and how far the shapes reach along it.
     axis_owner = integer("axis_slot", WARM_START)  # the pair plus 1

@@ -35,7 +35,7 @@ class ParameterFields(Fields):
     geom_size = Field(Vec3, "geom", PARAMETER)
     geom_box = Field(Vec3, "geom", PARAMETER)
     geom_radius = real("geom", PARAMETER)
-    geom_growth = real(1, PARAMETER)  # no radius exceeds the model's by more than this factor
+    geom_growth = real(1, PARAMETER)  # stored snapshots hold it, and nothing reads it
     geom_friction = Field(Interval, "geom", PARAMETER)  # static and dynamic; -1 until it is set
     actuator_gains = Field(Vec3, "actuator", PARAMETER)  # on the input, the length and the speed
     actuator_strength = real("actuator", PARAMETER)

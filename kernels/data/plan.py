@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from lavender_taichi.core.columns import Floats, Ints, OneRow, Setting, Table, floats, ints
-from lavender_taichi.model.tables import Heightfields, Heights, Pairs, Terms
+from lavender_taichi.model.pairs import Pairing
+from lavender_taichi.model.tables import Heightfields, Heights, Terms
 
 
 class Family(IntEnum):
@@ -41,7 +42,7 @@ class Settings(OneRow):
     damping_step: Setting = floats()  # how far ahead dampers are judged: h, or 0
     gyroscopic_step: Setting = floats()  # how far ahead a lone body's gyroscopic torque is taken
     lookahead: Setting = floats()  # how far ahead springs and saturation are judged: h, or 0
-    contact_band: Setting = floats()  # what the margins of `Plan.pair` have been widened by
+    contact_band: Setting = floats()  # what the margins of `Plan.pair_kind` have been widened by
     impratio: Setting = floats()
     coulomb_sliding: Setting = ints()
     tolerance: Setting = floats()
@@ -50,6 +51,7 @@ class Settings(OneRow):
     iterations_per_launch: Setting = ints()
     contact_axes: Setting = ints()
     bouncy: Setting = ints()  # 1 if some pair has a restitution
+    pair_shift: Setting = ints()  # a block of `pair_block` holds 2 to this power of pairs
     max_contacts: Setting = ints()
     polygon_capacity: Setting = ints()
     longest_delay: Setting = ints()  # of an actuator, in substeps
@@ -114,21 +116,6 @@ class Laws(Table):
     invweight: Floats = floats()  # as built. It follows the masses, but for a compliant pair
 
 
-class Reaches(Table):
-    """One row per pair: how near its centres must be for the bounding spheres to meet."""
-
-    squared: Floats = floats()
-
-
-class Owners(Table):
-    """One row per pair: what moves its geoms."""
-
-    last_dof_a: Ints = ints()
-    last_dof_b: Ints = ints()
-    bodies: Ints = ints()  # the same for all pairs with those two dofs
-    tree: Ints = ints()  # the root of b's tree
-
-
 class VertexBoxes(Table):
     """Boxes round runs of a hull's vertices, and then outer boxes round runs of those."""
 
@@ -139,7 +126,7 @@ class VertexBoxes(Table):
 
 
 class Frictions(Table):
-    """One row per pair: see `kernels.cones`."""
+    """One row per kind of pair: see `kernels.cones`."""
 
     coefficient: Floats = floats()  # 0 for a frictionless pair
     scale: Floats = floats(5)
@@ -161,8 +148,58 @@ class ScalarRows(Table):
     force_range: Floats = floats(2)
 
 
+class BoxNodes(Table):
+    """Trees of boxes around geoms, depth first."""
+
+    geom: Ints = ints()  # of a leaf; otherwise -1
+    end: Ints = ints()  # its descendants are the nodes between it and this one
+
+
+class RigidNodes(BoxNodes):
+    """Boxes that never change, in the frame of a static body."""
+
+    low: Floats = floats(3)
+    high: Floats = floats(3)
+
+
+class Clusters(Table):
+    """Geoms that stay together. Those that move come first."""
+
+    node: Ints = ints()
+    body: Ints = ints()  # if its geoms are in a rigid tree, in place of being below its node
+    rigid_node: Ints = ints()  # the root of that tree, or -1
+
+
+class NodePairs(Table):
+    node_a: Ints = ints()
+    node_b: Ints = ints()
+
+
+class WatchedPairs(NodePairs):
+    pair: Ints = ints()
+    kind: Ints = ints()
+    gate: Ints = ints()  # the row of `gate` that must overlap first, plus 1; or 0
+
+
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Broadphase:
+    """Pairs are either watched at every substep, or searched for between clusters that meet."""
+
+    geom_padding: Weights  # those of two geoms add up to at least the margin of their pair
+    node: BoxNodes  # fitted at every substep
+    watched: WatchedPairs
+    gate: NodePairs  # bodies between which several pairs are watched
+    rigid_node: RigidNodes
+    cluster: Clusters  # empty where all pairs are watched, as are the tables below
+    moving_cluster: Indices
+    shape_family: Indices  # by the types of two geoms
+    searched: Runs  # of `pair_run`, by family and geom
+
+
+@dataclass(frozen=True, eq=False)
+class Plan(Pairing, Broadphase):
+    """Its pairs are the model's, in the order of their families."""
+
     loop_budget: int | None  # the loop turns that one launch may take, on a device that limits them
     settings: Settings
     topology: Topology
@@ -179,10 +216,8 @@ class Plan:
     row_law: Laws
     row_kind: Runs
     row_support: Indices
-    pair: Pairs  # the model's, ordered by family
-    pair_law: Laws
-    pair_reach: Reaches
-    pair_owner: Owners
+    pair_block: Indices  # the run of its first pair
+    pair_law: Laws  # of each kind
     pair_friction: Frictions
     family: Runs
     heightfield: Heightfields  # the model's, each with a border

@@ -18,7 +18,7 @@ from lavender_taichi.kernels.language.memory import Buffer
 from lavender_taichi.kernels.maths.algebra import Quat, Symmetric3, Vec3
 from lavender_taichi.model.scenery import Scenery
 from lavender_taichi.model.sensors import Sensing
-from lavender_taichi.model.tables import Model
+from lavender_taichi.model.tables import Bodies, Model
 
 
 def tables_in(*wholes: Any) -> dict[str, type[Table]]:
@@ -30,7 +30,7 @@ def tables_in(*wholes: Any) -> dict[str, type[Table]]:
     }
 
 
-TABLES = tables_in(Model, Sensing, Scenery, Plan)
+TABLES = {"body": Bodies, **tables_in(Model, Sensing, Scenery, Plan)}  # the first is never empty
 _ELEMENTS: dict[int, Any] = {1: Value, 3: Vec3, 4: Quat, 6: Symmetric3}
 
 

@@ -73,7 +73,7 @@ def count_scalar_rows(m: ModelView, d: Data) -> None:
 def count_contacts(m: ModelView, d: Data) -> None:
     """A contact has a row for each direction in which it can exert a force."""
     counts, axes = d.traced_counts, m.settings.contact_axes
-    for slot in loop(d.candidate_start[m.family.length]):
+    for slot in loop(d.candidate_count[0]):
         counts[0] += select(d.candidate_margin[slot] > -HUGE, 1, 0)
     last_pair = var(-1)
     for contact in loop(largest_lane(d.found_count[0])):

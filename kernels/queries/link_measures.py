@@ -1,5 +1,6 @@
 """What getters ask about links. Motions are those of a link's origin, in world axes."""
 
+from lavender_taichi.kernels.collision.pairs import Pair
 from lavender_taichi.kernels.data.field import Vec6
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
@@ -29,10 +30,10 @@ def sum_contact_forces(m: ModelView, d: Data) -> None:
         d.link_contact_force[body] = Vec3.zero()
     with each_lane(d.contact_count[0] > 0):
         for contact in loop(d.contact_count[0]):
-            pair, start = d.contact_pair[contact], contact * m.settings.contact_axes
+            pair, start = Pair(m, d.contact_pair[contact]), contact * m.settings.contact_axes
             force = Vec3(*(d.contact_wrench[start + k] for k in range(3)))
-            d.link_contact_force[m.geom.body[m.pair.geom_a[pair]]] -= force
-            d.link_contact_force[m.geom.body[m.pair.geom_b[pair]]] += force
+            d.link_contact_force[pair.body_a] -= force
+            d.link_contact_force[pair.body_b] += force
 
 
 def _arm(m: ModelView, d: Data, body: Value) -> Vec3:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from lavender_taichi.kernels.collision.pairs import Pair
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.dynamics.joints import vec3_at
@@ -15,10 +16,8 @@ class Contact:
 
     def __init__(self, m: ModelView, d: Data, index: Value) -> None:
         self._m, self._d, self.index = m, d, index
-        pair = d.contact_pair[index]
-        self.geoms: tuple[Value, Value] = m.pair.geom_a[pair], m.pair.geom_b[pair]
-        self.a: Value = m.geom.body[self.geoms[0]]
-        self.b: Value = m.geom.body[self.geoms[1]]
+        pair = Pair(m, d.contact_pair[index])
+        self.geoms, self.a, self.b = (pair.geom_a, pair.geom_b), pair.body_a, pair.body_b
 
     @property
     def pos(self) -> Vec3:

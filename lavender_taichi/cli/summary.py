@@ -35,7 +35,7 @@ def _facts(spec: SceneSpec, model: Model) -> Iterator[tuple[str, object]]:
     yield "joints", _by_kind(JointType(kind).name for kind in model.joint.type)
     yield "dofs", f"{len(model.dof)}, in {_count(len(model.coordinate), 'coordinate')}"
     yield "geoms", _by_kind(geom.shape.name for geom in geoms)
-    yield "pairs", f"{len(model.pair)} can collide, among {_count(len(model.geom), 'geom')}"
+    yield "pairs", f"{model.pair_count} can collide, among {_count(len(model.geom), 'geom')}"
     yield "actuators", len(model.actuator)
     yield "tendons", len(model.tendon)
     yield "sensors", sum(len(each.sensors) + len(each.instruments) for each in spec.entities)

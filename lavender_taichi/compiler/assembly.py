@@ -8,7 +8,8 @@ from lavender_taichi.compiler.bodies.mobility import Mobility
 from lavender_taichi.compiler.bodies.posture import Posture
 from lavender_taichi.compiler.bodies.tree import Joint, Tree
 from lavender_taichi.compiler.contacts.geoms import compile_geoms
-from lavender_taichi.compiler.contacts.pairs import Collider, compile_pairs
+from lavender_taichi.compiler.contacts.pairs import compile_pairs
+from lavender_taichi.compiler.contacts.partners import Collider
 from lavender_taichi.compiler.mechanisms.actuators import compile_actuators
 from lavender_taichi.compiler.mechanisms.drive_trains import add_drive_trains
 from lavender_taichi.compiler.mechanisms.equalities import compile_equalities
@@ -62,7 +63,7 @@ def compile_model(spec: SceneSpec) -> Model:
         vertex=vertices,
         edge=edges,
         face=faces,
-        pair=pairs,
+        **vars(pairs),
         term=term_table,
         segment=segments,
         tendon=tendons,

@@ -80,7 +80,7 @@ def _checked_arrays(simulation: Simulation, stored: Mapping[str, NDArray[Any]]) 
 
 def _check_indices(simulation: Simulation, arrays: Arrays) -> None:
     """Kernels trust these."""
-    pairs = len(simulation.plan.pair)
+    pairs = simulation.plan.pair_count
     highest = {
         Data.contact_count: arrays[Data.contact_pair].shape[1],
         Data.contact_pair: pairs - 1,
@@ -97,9 +97,10 @@ def _check_indices(simulation: Simulation, arrays: Arrays) -> None:
 
 def _trusted_axes(simulation: Simulation, arrays: Arrays) -> NDArray[Any]:
     """Another machine may number a hull's vertices otherwise. Such an axis is found again."""
-    model, pair, owners = simulation.model, simulation.plan.pair, arrays[Data.axis_owner]
-    for geoms, field in ((pair.geom_a, Data.axis_vertex_a), (pair.geom_b, Data.axis_vertex_b)):
-        hull = model.geom.hull[geoms[owners - 1]]
+    model, owners = simulation.model, arrays[Data.axis_owner]
+    a, b, _ = simulation.plan.members(np.maximum(owners - 1, 0))
+    for geoms, field in ((a, Data.axis_vertex_a), (b, Data.axis_vertex_b)):
+        hull = model.geom.hull[geoms]
         place = arrays[field] - model.hull.vertex_start[hull]
         within = (place >= 0) & (place < model.hull.vertex_count[hull])
         owners = np.where(np.where(hull < 0, arrays[field] == 0, within), owners, 0)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
 from lavender_taichi.core.enums import Cone, Integrator
+from lavender_taichi.model.pairs import Pairing
 from lavender_taichi.model.scenery import Scenery
 from lavender_taichi.model.sensors import Sensing
 
@@ -147,25 +148,6 @@ class Faces(Table):
     normal: Floats = floats(3)
     edge: Ints = ints()  # one of its half-edges
     edge_count: Ints = ints()
-
-
-class Pairs(Table):
-    """The geom pairs that pass the static filters, with their mixed contact parameters.
-
-    `geom_a` has the lower GeomType, or the lower index where the types are equal.
-    """
-
-    geom_a: Ints = ints()
-    geom_b: Ints = ints()
-    condim: Ints = ints()
-    friction: Floats = floats(5)  # sliding along each tangent, torsional, rolling about each
-    margin: Floats = floats()  # the distance under which the pair exerts a force
-    solref: Floats = floats(2)
-    friction_solref: Floats = floats(2)  # of an elliptic cone's friction rows; `solref` by default
-    solimp: Floats = floats(5)
-    sliding_share: Floats = floats()  # what is left of the friction once it slides
-    restitution: Floats = floats()  # negative leaves impacts to `solref`
-    compliance: Floats = floats()  # metres per newton, in place of `solref` and `solimp`; or 0
 
 
 class Terms(Table):
@@ -315,7 +297,7 @@ class Physics:
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(Pairing):
     physics: Physics
     body: Bodies
     joint: Joints
@@ -330,7 +312,6 @@ class Model:
     vertex: Vertices
     edge: Edges
     face: Faces
-    pair: Pairs
     term: Terms
     segment: Segments
     tendon: Tendons

@@ -488,8 +488,8 @@ class Scene(Builder):
         model, counts = self._world.model, self._world.get(Data.traced_counts, envs_idx)
         tested, geoms = counts[..., 0], model.collider_count
         return {
-            "filtered": 0 * tested + (geoms * (geoms - 1) // 2 - len(model.pair)),
-            "culled": len(model.pair) - tested,
+            "filtered": 0 * tested + (geoms * (geoms - 1) // 2 - model.pair_count),
+            "culled": model.pair_count - tested,
             "tested": tested,
             "touching": counts[..., 1],
         }

@@ -1,6 +1,6 @@
 """Box against box: the best of 15 separating axes, then one crossing of edges or a clipped face."""
 
-from lavender_taichi.kernels.collision.broadphase import Candidate, candidates, face_separations
+from lavender_taichi.kernels.collision.broadphase import Candidate, candidates
 from lavender_taichi.kernels.collision.narrowphase.contacts import keep_staged, stage
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import Family
@@ -23,6 +23,7 @@ from lavender_taichi.kernels.language import (
     when,
 )
 from lavender_taichi.kernels.maths.algebra import Frame, Mat3, Vec3
+from lavender_taichi.kernels.maths.boxes import face_separations
 
 STAGED_POINTS = 12  # two on each edge of one face, and the corners of the other; 8 at most remain
 _PARALLEL = 1e-6  # the squared sine under which two edges give no axis

@@ -10,6 +10,8 @@ from lavender_taichi.kernels.language import (
     any_lane,
     each_lane,
     loop,
+    maximum,
+    minimum,
     select,
     var,
     when,
@@ -41,12 +43,18 @@ def keep_staged(
                 index = d.found_count[0]
                 with when(index < room):
                     d.found_pair[index], d.found_distance[index] = pair, distance
-                    d.found_tree[index] = m.pair_owner.tree[pair]
-                    d.found_bodies[index] = m.pair_owner.bodies[pair]
+                    d.found_tree[index], d.found_bodies[index] = _owners(m, candidate)
                     d.found_pos[index] = d.staged_pos[slot]
                     d.found_normal[index] = d.staged_normal[slot]
                     d.found_tangent[index] = Vec3.zero() if tangent is None else tangent
                     d.found_anchor[index], d.found_count[0] = anchor, index + 1
+
+
+def _owners(m: ModelView, candidate: Candidate) -> tuple[Value, Value]:
+    """The root of b's tree, and a number that is the same for all pairs of the same two movers."""
+    a, b = (m.geom.body[geom.index] for geom in (candidate.a, candidate.b))
+    dofs = m.body.last_dof[a], m.body.last_dof[b]
+    return m.topology.tree_root[b], maximum(*dofs) * 2**14 + minimum(*dofs)
 
 
 def _make_room(d: Data, distance: Value) -> None:

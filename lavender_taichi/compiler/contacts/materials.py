@@ -33,19 +33,23 @@ def mix_materials(geoms: Sequence[GeomSpec], a: Ints, b: Ints, columns: dict[str
     statics, dynamics = stated("static_friction"), stated("dynamic_friction")
     static = larger(statics, _FRICTION)
     dynamic = larger(np.where(dynamics < 0, statics, dynamics), _FRICTION)
-    radii = np.array([geom.size[0] if geom.shape in _ROUND else np.inf for geom in geoms])
-    rolling_radius = np.nan_to_num(radii[sides].min(axis=0), posinf=0.0)
+    radii = np.array([rolling_radius(geom) for geom in geoms])
+    radius = np.nan_to_num(radii[sides].min(axis=0), posinf=0.0)
     contact_radius = larger(stated("contact_radius"), _CONTACT_RADIUS)
 
     # A file's geom brings its own torsional and rolling friction, as far as its condim has them.
     own = np.array([_own_levers(geom) for geom in geoms])[sides].max(axis=0)
     torsion = np.maximum(own[:, 0], stated("torsional_friction").max(axis=0) * contact_radius)
-    rolling = np.maximum(own[:, 1], stated("rolling_friction").max(axis=0) * rolling_radius)
+    rolling = np.maximum(own[:, 1], stated("rolling_friction").max(axis=0) * radius)
     columns["friction"][rows] = np.column_stack([static, static, torsion, rolling, rolling])
     columns["condim"][rows] = np.select([rolling > 0, torsion > 0], [6, 4], 3)
     columns["sliding_share"][rows] = np.where(static > 0, dynamic / np.maximum(static, 1e-30), 1)
     columns["restitution"][rows] = stated("restitution").max(axis=0)
     columns["compliance"][rows] = stated("compliance").sum(axis=0)
+
+
+def rolling_radius(geom: GeomSpec) -> float:
+    return geom.size[0] if geom.shape in _ROUND else np.inf
 
 
 def _surface_of(geom: GeomSpec) -> SurfaceSpec:

@@ -1,30 +1,18 @@
 """Which geoms can touch."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.compiler.bodies.tree import Entity, Tree, find, rows_by_name
-from lavender_taichi.compiler.contacts.contact_parameters import mixed_parameters, stated_parameters
-from lavender_taichi.compiler.rows import clamped_solimp, table
+from lavender_taichi.compiler.bodies.tree import Tree, find, rows_by_name
+from lavender_taichi.compiler.contacts.partners import Collider, PartnerRuns
 from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.enums import GeomType
-from lavender_taichi.model.tables import Pairs, Physics
-from lavender_taichi.spec.parts import ContactRules, GeomSpec, PairSpec
-
-MAX_PAIRS = 2_000_000
-LEAST_FRICTION = 1e-5
-
-
-@dataclass(frozen=True, eq=False)
-class Collider:
-    spec: GeomSpec
-    entity: Entity
-    body: int
-    owner: int  # its body, numbered so that each entity's world is a body of its own
+from lavender_taichi.model.pairs import Pairing
+from lavender_taichi.model.tables import Physics
+from lavender_taichi.spec.parts import GeomSpec, PairSpec
 
 
 class _Groups:
@@ -51,7 +39,7 @@ class _Groups:
         return np.asarray(own & theirs)
 
 
-def compile_pairs(tree: Tree, physics: Physics) -> tuple[list[Collider], Pairs]:
+def compile_pairs(tree: Tree, physics: Physics) -> tuple[list[Collider], Pairing]:
     """The geoms that are in at least one pair, in the order of their bodies, and the pairs.
 
     The builder's solids are among them even if they touch nothing, so that they can be resized.
@@ -63,44 +51,14 @@ def compile_pairs(tree: Tree, physics: Physics) -> tuple[list[Collider], Pairs]:
         for row, geom in enumerate(candidates)
         if geom.spec.surface and geom.spec.shape > GeomType.HEIGHTFIELD
     ]
-    without_pairs = [candidates[row] for row in solids], table(Pairs, [])
-    if not physics.enable_collision:
-        return without_pairs
-    automatic = _filtered(tree, candidates, excluded, physics.enable_self_collision)
-    stated = np.array([rows for rows, _ in explicit], np.int32).reshape(-1, 2)
-    key = np.array([len(candidates), 1], np.int64)
-    pairs = np.concatenate([stated, automatic[~np.isin(automatic @ key, stated @ key)]])
-    if not len(pairs):
-        return without_pairs
-    used = np.union1d(pairs, np.array(solids, np.int32))
-    colliders = [candidates[row] for row in used]
-    first, second = np.searchsorted(used, pairs).T
-    types = np.array([collider.spec.shape for collider in colliders])
-    swap = types[first] > types[second]
-    a, b = np.where(swap, second, first), np.where(swap, first, second)
-    return colliders, _with_parameters(tree, colliders, a, b, [pair for _, pair in explicit])
-
-
-def _with_parameters(
-    tree: Tree, colliders: Sequence[Collider], a: Ints, b: Ints, explicit: Sequence[PairSpec]
-) -> Pairs:
-    """The explicit pairs come first. An entity's rules govern the pairs within it."""
-    geoms = [collider.spec for collider in colliders]
-    columns = mixed_parameters(geoms, a, b, ContactRules())
-    for entity in tree.entities:
-        rules = entity.spec.contact_rules
-        if rules != ContactRules():
-            is_own = np.array([collider.entity is entity for collider in colliders])
-            rows = np.flatnonzero(is_own[a] & is_own[b])
-            for name, values in mixed_parameters(geoms, a[rows], b[rows], rules).items():
-                columns[name][rows] = values
-    for row, pair in enumerate(explicit):
-        rules = colliders[a[row]].entity.spec.contact_rules
-        for name, value in stated_parameters(pair, rules).items():
-            columns[name][row] = value
-    columns["friction"] = np.maximum(columns["friction"], LEAST_FRICTION)
-    columns["solimp"] = clamped_solimp(columns["solimp"])
-    return Pairs(geom_a=a, geom_b=b, **columns)
+    runs, stated = PartnerRuns(tree, candidates), defaultdict(list)
+    if physics.enable_collision:
+        for (row, other), pair in explicit:
+            runs.add_stated(row, other, pair)
+            stated[row].append(other)
+        for row, partners in _filtered(tree, candidates, excluded, physics.enable_self_collision):
+            runs.add(row, np.setdiff1d(partners, stated[row]) if row in stated else partners)
+    return runs.finish(solids)
 
 
 def _candidates(tree: Tree) -> tuple[list[Collider], dict[int, list[int]]]:
@@ -145,7 +103,8 @@ def _explicit(
 
 def _filtered(
     tree: Tree, geoms: Sequence[Collider], excluded: dict[int, list[int]], self_collision: bool
-) -> Ints:
+) -> Iterator[tuple[int, Ints]]:
+    """Each geom with its partners among the later ones."""
     contype = np.array([geom.spec.contype for geom in geoms], np.int64)
     conaffinity = np.array([geom.spec.conaffinity for geom in geoms], np.int64)
     owner = np.array([geom.owner for geom in geoms])
@@ -155,27 +114,20 @@ def _filtered(
     last_dof = np.array([tree.bodies[geom.body].last_dof for geom in geoms])
     is_solid = np.array([geom.spec.shape > GeomType.HEIGHTFIELD for geom in geoms])
     groups = _Groups([geom.spec for geom in geoms])
-    pairs, count = [np.empty((0, 2), np.int32)], 0
+    is_jointed = (weld != 0) & ~np.array([g.entity.spec.parents_collide for g in geoms], bool)
+    rows = np.arange(len(geoms), dtype=np.int32)
+    moving = rows[last_dof >= 0]
     for row, geom in enumerate(geoms):
-        earlier = slice(row)
-        keep = ((contype[earlier] & conaffinity[row]) | (conaffinity[earlier] & contype[row])) != 0
-        keep &= (last_dof[earlier] != last_dof[row]) & (is_solid[earlier] | is_solid[row])
-        if weld[row] and not geom.entity.spec.parents_collide:
-            related = (weld[earlier] == above[row]) | (above[earlier] == weld[row])
-            keep &= ~related | (weld[earlier] == 0)  # a static parent is not filtered
+        later = rows[row + 1 :] if last_dof[row] >= 0 else moving[moving.searchsorted(row) :]
+        keep = ((contype[later] & conaffinity[row]) | (conaffinity[later] & contype[row])) != 0
+        keep &= (last_dof[later] != last_dof[row]) & (is_solid[later] | is_solid[row])
+        if weld[row]:  # a static parent is not filtered
+            related = (weld[later] == above[row]) | (above[later] == weld[row])
+            keep &= ~(related & is_jointed[later])
         if groups.can_veto:
-            keep &= groups.accept(row)[earlier]
+            keep &= groups.accept(row)[later]
         if not self_collision:
-            keep &= root[earlier] != root[row]
+            keep &= root[later] != root[row]
         if geom.owner in excluded:
-            keep &= ~np.isin(owner[earlier], excluded[geom.owner])
-        partners = np.flatnonzero(keep)
-        count += len(partners)
-        if count > MAX_PAIRS:
-            raise geom.spec.error(
-                f"a scene may have at most {MAX_PAIRS:,} pairs of geoms that can collide: "
-                "rule some out with contact groups, or with contype and conaffinity"
-            )
-        pairs.append(np.column_stack([partners, np.full_like(partners, row)]).astype(np.int32))
-    joined = np.concatenate(pairs)
-    return joined[np.lexsort((joined[:, 1], joined[:, 0]))]
+            keep &= ~np.isin(owner[later], excluded[geom.owner])
+        yield row, later[keep]

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from lavender_taichi.compiler.bodies.tree import Entity, Tree
-from lavender_taichi.compiler.contacts.pairs import Collider
+from lavender_taichi.compiler.contacts.partners import Collider
 from lavender_taichi.compiler.rays.bundles import bundle_rays
 from lavender_taichi.compiler.rays.bvh import Hierarchy, build_hierarchy, join_hierarchies
 from lavender_taichi.compiler.rows import table

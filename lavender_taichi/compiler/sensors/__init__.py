@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from lavender_taichi.compiler.bodies.tree import Tree
-from lavender_taichi.compiler.contacts.pairs import Collider
+from lavender_taichi.compiler.contacts.partners import Collider
 from lavender_taichi.compiler.sensors.file_sensors import add_file_sensor
 from lavender_taichi.compiler.sensors.instruments import add_instrument
 from lavender_taichi.compiler.sensors.objects import Objects

@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from lavender_taichi.compiler.bodies.tree import Joint, Tree, find, rows_by_name
-from lavender_taichi.compiler.contacts.pairs import Collider
+from lavender_taichi.compiler.contacts.partners import Collider
 from lavender_taichi.compiler.sensors.wiring import Mount
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.transforms import compose, matrix_to_quat

@@ -13,6 +13,8 @@ from lavender_taichi.kernels.collision.narrowphase.contacts import STAGING_SLOTS
 from lavender_taichi.kernels.collision.narrowphase.convex import AXIS_SLOTS
 from lavender_taichi.kernels.collision.narrowphase.epa import MOST_FACES, MOST_VERTICES
 from lavender_taichi.kernels.collision.narrowphase.terrain import BLOCK_VERTICES
+from lavender_taichi.kernels.collision.neighbours import BLOCK
+from lavender_taichi.kernels.collision.search import most_found
 from lavender_taichi.kernels.data.field import Arena, Field, Role
 from lavender_taichi.kernels.data.fields import FIELDS, Data
 from lavender_taichi.kernels.data.plan import Family, Plan
@@ -99,6 +101,7 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
     convex = bool(plan.family.count[Family.CONVEX : Family.HEIGHTFIELD_ROUND].any())
     on_planes = bool(plan.family.count[Family.PLANE_MESH])
     block_entries = contacts * min(dofs, 2 * (int(plan.chain.depth.max(initial=0)) + 1) * together)
+    blocks, found_pairs = -(-len(plan.cluster) // BLOCK), most_found(contacts) * bool(plan.cluster)
     integrator = model.physics.integrator
     dragged = integrator == Integrator.IMPLICIT or len(model.fluid_shape) > 0
     return {
@@ -122,8 +125,11 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
         "staged": STAGING_SLOTS * (contacts > 0),
         "terrain_vertex": len(BLOCK_VERTICES) * (len(model.heightfield) > 0),
         "axis_slot": min(convex_pairs, AXIS_SLOTS),
-        "family_bound": len(Family) + 1,
         "plane_vertex": int(model.hull.vertex_count.max()) * on_planes,
+        "candidate": min(plan.pair_count, len(plan.watched) + found_pairs * together) + 1,
+        "gate_flag": len(plan.gate) + 1,
+        "cluster_block": blocks,
+        "neighbour_word": len(plan.moving_cluster) * blocks,
         "polytope_vertex": MOST_VERTICES * convex,
         "polytope_face": MOST_FACES * convex,
         "polytope_corner": 3 * MOST_FACES * convex,

@@ -20,6 +20,7 @@ from lavender_taichi.kernels.collision.narrowphase import (
     round_terrain,
     rounds,
 )
+from lavender_taichi.kernels.collision.search import search_clusters
 from lavender_taichi.kernels.constraints import pgs, spatial_rows
 from lavender_taichi.kernels.constraints.cones import ContactModel, FrictionCone
 from lavender_taichi.kernels.constraints.contact_blocks import deal_contacts
@@ -74,7 +75,7 @@ def _in_plain_mass(o: Occasion) -> bool:
 
 
 def _touching(o: Occasion) -> bool:
-    return len(o.plan.pair) > 0
+    return len(o.plan.pair_run) > 0
 
 
 def _bouncy(o: Occasion) -> bool:
@@ -165,6 +166,13 @@ _FORCES: list[Kernel | Group] = [
 _COLLISION: list[Kernel | Group] = [
     Kernel("broadphase", [find_candidates], lambda o: not _bouncy(o)),
     Kernel("bouncy_broadphase", [keep_free_motion, partial(find_candidates, bouncy=True)], _bouncy),
+    Group(
+        [
+            Kernel("search", [search_clusters], lambda o: not _bouncy(o)),
+            Kernel("bouncy_search", [partial(search_clusters, bouncy=True)], _bouncy),
+        ],
+        lambda o: len(o.plan.cluster) > 0,
+    ),
     _narrowphase("plane_primitive", planes.collide_planes_with_primitives, Family.PLANE_PRIMITIVE),
     _narrowphase("plane_curved", planes.collide_planes_with_curved_shapes, Family.PLANE_CURVED),
     _narrowphase("plane_mesh", planes.collide_planes_with_meshes, Family.PLANE_MESH),

@@ -1,15 +1,18 @@
 """The plan's tables of pairs: their families, their friction, and room for their contacts."""
 
-from dataclasses import fields
+from dataclasses import replace
 
 import numpy as np
 
+from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.enums import Cone, GeomType, Integrator
 from lavender_taichi.engine.plan.constraints import laws, runs_of
-from lavender_taichi.kernels.data.plan import Family, Frictions, Laws, Owners, Runs, Topology
-from lavender_taichi.model.tables import Model, Pairs
+from lavender_taichi.kernels.data.plan import Family, Frictions, Indices, Laws, Runs
+from lavender_taichi.model.pairs import Pairing, PairRuns, Pairs, Partners
+from lavender_taichi.model.tables import Model
 from lavender_taichi.spec.parts import SOLIMP
 
+_MOST_BLOCKS = 2**16
 _MOST_POINTS = {
     Family.ROUND_ROUND: 2,
     Family.ROUND_BOX: 2,
@@ -19,8 +22,33 @@ _MOST_POINTS = {
 }  # of one pair; 4 in other families
 
 
-def plan_pairs(model: Model) -> tuple[Pairs, Runs]:
-    a, b = model.geom.type[model.pair.geom_a], model.geom.type[model.pair.geom_b]
+def plan_pairs(model: Model) -> tuple[Pairing, Runs, Runs]:
+    """The model's pairs in the order of their families; each family's pairs, and its runs."""
+    kind, runs, partner = model.pair_kind, model.pair_run, model.partner
+    family = family_of(model.geom.type[kind.geom_a], model.geom.type[kind.geom_b])[partner.kind]
+    order = np.argsort(family, kind="stable")
+    keys = family[order] * len(order) + order
+    families = np.arange(len(Family))[:, None] * len(order)
+    start, end = (keys.searchsorted(families + at) for at in (runs.start, runs.start + runs.count))
+    count, used = end - start, end > start
+    pairing = Pairing(
+        PairRuns.of(runs.geom[used.nonzero()[1]], start[used], count[used]),
+        Partners(partner.geom[order], partner.leads[order], partner.kind[order]),
+        replace(kind, margin=kind.margin + contact_band(model)),
+        model.stated_kinds,
+    )
+    return pairing, runs_of(count.sum(axis=1)), runs_of(used.sum(axis=1))
+
+
+def plan_pair_blocks(pairing: Pairing) -> tuple[int, Indices]:
+    """A number `n`, and the run of each pair whose number is a multiple of `2**n`."""
+    shift = (pairing.pair_count // _MOST_BLOCKS).bit_length()
+    firsts = np.arange(0, pairing.pair_count, 1 << shift)
+    return shift, Indices(pairing.pair_run.first_pair.searchsorted(firsts, side="right") - 1)
+
+
+def family_of(a: Ints, b: Ints) -> Ints:
+    """By the types of geom a and of geom b."""
     curved = np.isin([a, b], [GeomType.ELLIPSOID, GeomType.CYLINDER]).any(axis=0)
     tests = {
         Family.PLANE_MESH: (a == GeomType.PLANE) & (b == GeomType.MESH),
@@ -33,11 +61,7 @@ def plan_pairs(model: Model) -> tuple[Pairs, Runs]:
         Family.BOX_BOX: a == GeomType.BOX,
         Family.ROUND_BOX: b == GeomType.BOX,
     }
-    family = np.select(list(tests.values()), list(tests), Family.ROUND_ROUND)
-    order = np.argsort(family, kind="stable")
-    columns = {part.name: getattr(model.pair, part.name)[order] for part in fields(Pairs)}
-    columns["margin"] += contact_band(model)
-    return Pairs(**columns), runs_of(np.bincount(family, minlength=len(Family)))
+    return np.select(list(tests.values()), list(tests), Family.ROUND_ROUND)
 
 
 def contact_band(model: Model) -> float:
@@ -46,18 +70,6 @@ def contact_band(model: Model) -> float:
     Without it a firm contact that opens by a micron lets its body fall for a whole step.
     """
     return 1e-4 if model.physics.integrator == Integrator.DISCRETE else 0.0
-
-
-def plan_owners(model: Model, pair: Pairs, topology: Topology) -> Owners:
-    bodies = model.geom.body[np.array([pair.geom_a, pair.geom_b])]
-    dofs = model.body.last_dof[bodies]
-    keys = dofs.max(axis=0).astype(np.int64) * (len(model.dof) + 1) + dofs.min(axis=0)
-    return Owners(
-        last_dof_a=dofs[0],
-        last_dof_b=dofs[1],
-        bodies=np.unique(keys, return_inverse=True)[1].astype(np.int32),
-        tree=topology.tree_root[bodies[1]],
-    )
 
 
 def plan_frictions(model: Model, pair: Pairs) -> Frictions:

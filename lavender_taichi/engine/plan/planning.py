@@ -6,12 +6,14 @@ from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.enums import Integrator, JointType
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.engine.plan import pairs, transmissions
+from lavender_taichi.engine.plan.broadphase import plan_broadphase
 from lavender_taichi.engine.plan.constraints import plan_scalar_rows
 from lavender_taichi.engine.plan.hulls import plan_vertex_boxes
 from lavender_taichi.engine.plan.terrain import plan_terrain
 from lavender_taichi.kernels.collision.narrowphase.features import CAP_CORNERS
-from lavender_taichi.kernels.data.plan import Chains, Indices, Plan, Reaches, Settings, Topology
-from lavender_taichi.model.tables import Model, Pairs
+from lavender_taichi.kernels.data.plan import Chains, Indices, Plan, Settings, Topology
+from lavender_taichi.model.pairs import Pairs
+from lavender_taichi.model.tables import Model
 
 
 def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
@@ -20,12 +22,12 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
     transmission, term = transmissions.plan_transmissions(model)
     couplings, coupling = transmissions.plan_couplings(model, transmission, chain, lineages)
     rows, row_kind, row_law, row_support = plan_scalar_rows(model, transmission, term, lineages)
-    pair, family = pairs.plan_pairs(model)
+    pairing, family, family_runs = pairs.plan_pairs(model)
+    pair, (pair_shift, pair_block) = pairing.pair_kind, pairs.plan_pair_blocks(pairing)
     if pairs.is_bouncy(pair) and model.physics.integrator == Integrator.RK4:
         raise ConfigError(
             "a restitution needs impulses, which RK4 cannot take: use another integrator"
         )
-    radius = model.geom.bounding_radius
     max_contacts = pairs.max_contacts(model, family)
     widest_block = min(len(model.dof), 2 * (int(chain.depth.max(initial=0)) + 1))
     turns_per_iteration = 4 * (len(row_support) + max_contacts * (widest_block + 8) + len(chain))
@@ -36,6 +38,7 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
         settings=_settings(
             model,
             pair,
+            pair_shift,
             max_contacts,
             loop_budget and loop_budget // max(turns_per_iteration, 1) + 1,
         ),
@@ -53,10 +56,10 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
         row_kind=row_kind,
         row_law=row_law,
         row_support=row_support,
-        pair=pair,
+        **vars(pairing),
+        **vars(plan_broadphase(model, pairing, family_runs)),
+        pair_block=pair_block,
         pair_law=pairs.plan_pair_laws(model, pair),
-        pair_reach=Reaches(squared=(radius[pair.geom_a] + radius[pair.geom_b] + pair.margin) ** 2),
-        pair_owner=pairs.plan_owners(model, pair, topology),
         pair_friction=pairs.plan_frictions(model, pair),
         family=family,
         heightfield=heightfield,
@@ -68,7 +71,7 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
 
 
 def _settings(
-    model: Model, pair: Pairs, max_contacts: int, iterations_per_launch: int | None
+    model: Model, pair: Pairs, pair_shift: int, max_contacts: int, iterations_per_launch: int | None
 ) -> Settings:
     physics = model.physics
     h, discrete = physics.timestep, physics.integrator == Integrator.DISCRETE
@@ -84,6 +87,7 @@ def _settings(
         "contact_band": pairs.contact_band(model),
         "contact_axes": pairs.contact_axes(pair),
         "bouncy": pairs.is_bouncy(pair),
+        "pair_shift": pair_shift,
         "max_contacts": max_contacts,
         "longest_delay": transmissions.longest_delay(model),
         "polygon_capacity": 2 * model.face.edge_count.max(initial=CAP_CORNERS),

@@ -19,12 +19,14 @@ from lavender_taichi.engine.state.snapshot import Fingerprint
 from lavender_taichi.kernels.data.plan import Plan
 from lavender_taichi.model.tables import Model
 
+_MOST_PAIRS = 2_100_000  # beyond these, one of each run stands for the others
 _ROUNDING = 1e-10
 _MESH_ROUNDING = 1e-3  # metres: another machine may keep other vertices of a hull
 
 
 def fingerprint(model: Model, plan: Plan) -> Fingerprint:
-    body, joint, dof, geom, pair = model.body, model.joint, model.dof, model.geom, plan.pair
+    body, joint, dof, geom = model.body, model.joint, model.dof, model.geom
+    pair = plan.pair if plan.pair_count <= _MOST_PAIRS else plan.listed(plan.pair_run.first_pair)
     actuator, tendon, physics = model.actuator, model.tendon, model.physics
     signal, equality = model.sensing.signal, model.equality
     primitive = geom.type != GeomType.MESH  # a hull's frame depends on rounding

@@ -38,7 +38,6 @@ def initial_parameters(model: Model, plan: Plan) -> dict[Field[Any], ArrayLike]:
         Data.geom_size: geom.size,
         Data.geom_box: geom.bounding_box,
         Data.geom_radius: geom.bounding_radius,
-        Data.geom_growth: 1.0,
         Data.geom_friction: np.full((len(geom), 2), -1.0),
         Data.actuator_gains: np.c_[actuator.gain[:, 0], actuator.bias[:, 1:]],
         Data.actuator_strength: np.ones(len(actuator)),

@@ -28,18 +28,18 @@ def contacts(
     other: EntityRows | None = None,
 ) -> dict[str, Array]:
     """All contacts or an entity's, first in each row, and then padding up to the capacity."""
-    pair, geom_body = simulation.plan.pair, simulation.model.geom.body
+    plan, geom_body = simulation.plan, simulation.model.geom.body
     count = simulation.read(Data.contact_count, envs)
     used = range(int(count.max(initial=0)))
     valid = np.arange(len(used)) < count
     pairs = np.where(valid, simulation.read(Data.contact_pair, envs, used), 0)
-    geom_a, geom_b = pair.geom_a[pairs], pair.geom_b[pairs]
+    geom_a, geom_b, _ = plan.members(pairs)
     if entity:
         partners = other.geoms if other else range(len(geom_body))
         valid &= (np.isin(geom_a, entity.geoms) & np.isin(geom_b, partners)) | (
             np.isin(geom_b, entity.geoms) & np.isin(geom_a, partners)
         )
-    axes = contact_axes(pair)
+    axes = contact_axes(plan.pair_kind)
     wrenches = simulation.read(Data.contact_wrench, envs, range(len(used) * axes))
     found = {
         "valid": valid,

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.compiler.contacts.pairs import LEAST_FRICTION
+from lavender_taichi.compiler.contacts.partners import LEAST_FRICTION
 from lavender_taichi.core.arrays import Array, Indices
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ModelError, ShapeError

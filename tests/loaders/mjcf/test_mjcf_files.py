@@ -166,6 +166,9 @@ def test_oversized_file(tmp_path):
         load_mjcf(tmp_path / "model.xml")
 
 
+UNLIKE_BALL = '<body><freejoint/><geom size="1" friction="{}"/></body>'
+
+
 def chain(length):
     link = '<body pos="0 0 -.1"><joint axis="0 1 0"/><geom size=".04" pos="0 0 -.05" mass="1"/>'
     return link * length + "</body>" * length
@@ -176,7 +179,7 @@ def chain(length):
     [
         ("<site/>" * 200_000, "200,000 elements"),
         ("<body>" * 10_001 + "</body>" * 10_001, "10,000 bodies"),
-        ('<body><freejoint/><geom size="1"/></body>' * 2002, "2,000,000 pairs"),
+        ("".join(map(UNLIKE_BALL.format, range(2002))), "2,000,000 pairs"),
         (chain(3001).replace("<geom", '<geom contype="0" conaffinity="0"'), "3,000 dofs"),
     ],
     ids=["elements", "bodies", "pairs", "dofs"],
@@ -189,6 +192,6 @@ def test_limit(write, contents, limit):
 def test_chain_of_a_thousand_bodies(write):
     model = compiled(write(f"<worldbody>{chain(1000)}</worldbody>"))
     assert model.dof.parent.tolist() == list(range(-1, 999))
-    assert len(model.pair) == 999 * 998 // 2
+    assert model.pair_count == 999 * 998 // 2
     # Far from both ends, every link of a uniform chain is equally easy to move.
     np.testing.assert_allclose(model.body.invweight[400:600] / model.body.invweight[500], 1, 1e-5)

@@ -1,0 +1,145 @@
+"""Where geoms are, the boxes around them, and cheap proofs that two are apart.
+
+A geom lies within its radius of its centre, and within its rounding of its core, which is a box.
+"""
+
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.progress import is_running
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.dynamics.kinematics import body_pose
+from lavender_taichi.kernels.language import (
+    HUGE,
+    Value,
+    break_if,
+    clamp,
+    loop_down,
+    maximum,
+    minimum,
+    repeat,
+    select,
+    shared_var,
+    var,
+    when,
+)
+from lavender_taichi.kernels.maths.algebra import Frame, Pose, Vec3, norm
+from lavender_taichi.kernels.maths.boxes import Box, face_separations
+from lavender_taichi.kernels.maths.spatial import Spatial
+
+_LONGEST_TRAVEL = 0.5  # metres
+_ENDLESS = 1e-10 * HUGE  # the extent of a plane, which an empty box must still not meet
+_PARALLEL = 1e-3  # the sine under which the nearest points of two axes are found only roughly
+
+
+def fit_boxes(m: ModelView, d: Data, bouncy: bool) -> None:
+    for node in loop_down(0, m.node.length):
+        geom, end = m.node.geom[node], m.node.end[node]
+        with when(geom >= 0):
+            d.node_box[node] = place_geom(m, d, geom, bouncy)
+        with when(end > node + 1):
+            box, child = var(d.node_box[node + 1]), shared_var(m.node.end[node + 1])
+            with repeat():
+                break_if(child == end)
+                box.set(box.joined(d.node_box[child]))
+                child.set(m.node.end[child])
+            d.node_box[node] = box
+
+
+def place_geom(m: ModelView, d: Data, geom: Value, bouncy: bool) -> Box:
+    """Returns its box, with room for any margin. That of a geom which takes no part is empty."""
+    body = m.geom.body[geom]
+    pose = body_pose(d, body) @ Pose(m.geom.pos[geom], m.geom.quat[geom])
+    d.geom_frame[geom] = frame = Frame.of(pose.pos, pose.quat.matrix())
+    padding = m.geom_padding.weight[geom]
+    if bouncy:
+        d.geom_motion[geom] = motion = _motion_of(m, d, geom, frame.pos)
+        padding += _travel(m, d, norm(motion.linear) + norm(motion.angular))
+    padding = select(is_running(d) & (d.body_absent[body] == 0), padding, -HUGE)
+    (core, rounding), radius = _core(m, d, geom), d.geom_radius[geom]
+    half = (abs(frame.rotation) @ core).map(lambda x: minimum(x + rounding, radius) + padding)
+    box = var(Box.about(frame.pos, half))
+    with when(m.geom.type[geom] == int(GeomType.PLANE)):
+        x, y, z = frame.z_axis
+        top = select((x == 0.0) & (y == 0.0) & (z > 0.0), frame.pos.z, _ENDLESS)
+        box.set(Box(*[-_ENDLESS] * 3, _ENDLESS, _ENDLESS, top).grown(padding))
+    return box.get()
+
+
+def margin_of(m: ModelView, d: Data, a: Value, b: Value, kind: Value, bouncy: bool) -> Value:
+    """In a `bouncy` scene, a pair with a restitution is near if it can meet within the step."""
+    margin: Value = m.pair_kind.margin[kind]
+    if not bouncy:
+        return margin
+    one, other = d.geom_motion[a], d.geom_motion[b]
+    speed = norm(one.linear - other.linear) + norm(one.angular) + norm(other.angular)
+    return margin + select(m.pair_kind.restitution[kind] >= 0.0, _travel(m, d, speed), 0.0)
+
+
+def may_touch(m: ModelView, d: Data, a: Value, b: Value, margin: Value) -> Value:
+    """Each test gives a number that is positive only if they are further apart than the margin."""
+    type_a, type_b, excess = m.geom.type[a], m.geom.type[b], var(0.0)
+    with when(type_a == int(GeomType.PLANE)):
+        excess.set(_beyond_plane(m, d, a, b, margin))
+    with when(_has_axis(type_a) & _has_axis(type_b)):
+        excess.set(_beyond_axes(d, a, b, margin))
+    with when((type_a != int(GeomType.PLANE)) & ~(_is_round(type_a) & _is_round(type_b))):
+        excess.set(maximum(excess, _beyond_faces(m, d, a, b, margin)))
+    return excess <= 0.0
+
+
+def _is_round(shape: Value) -> Value:
+    return (shape == int(GeomType.SPHERE)) | (shape == int(GeomType.CAPSULE))
+
+
+def _has_axis(shape: Value) -> Value:
+    return _is_round(shape) | (shape == int(GeomType.CYLINDER))
+
+
+def _core(m: ModelView, d: Data, geom: Value) -> tuple[Vec3, Value]:
+    """Its half extents, and the rounding."""
+    box = d.geom_box[geom]
+    rounding = box.x * select(_is_round(m.geom.type[geom]), 1.0, 0.0)
+    return box.map(lambda half: half - rounding), rounding
+
+
+def _beyond_plane(m: ModelView, d: Data, a: Value, b: Value, margin: Value) -> Value:
+    plane, frame, (core, rounding) = d.geom_frame[a], d.geom_frame[b], _core(m, d, b)
+    reach = abs(frame.to_local_axes(plane.z_axis)).dot(core) + rounding
+    return (frame.pos - plane.pos).dot(plane.z_axis) - reach - margin
+
+
+def _beyond_axes(d: Data, a: Value, b: Value, margin: Value) -> Value:
+    """Of the capsules around them."""
+    (radius_a, half_a, _), (radius_b, half_b, _) = d.geom_size[a], d.geom_size[b]
+    one, other = d.geom_frame[a], d.geom_frame[b]
+    u, v, offset = one.z_axis, other.z_axis, other.pos - one.pos
+    cosine, along_u, along_v = u.dot(v), offset.dot(u), offset.dot(v)
+    crossing = (along_u - cosine * along_v) / maximum(1.0 - cosine * cosine, _PARALLEL**2)
+    t = clamp(clamp(crossing, -half_a, half_a) * cosine - along_v, -half_b, half_b)
+    gap = offset + v * t - u * clamp(t * cosine + along_u, -half_a, half_a)
+    reach = radius_a + radius_b + margin + (half_a + half_b) * (4 * _PARALLEL)
+    return gap.dot(gap) - reach * reach
+
+
+def _beyond_faces(m: ModelView, d: Data, a: Value, b: Value, margin: Value) -> Value:
+    """Or beyond the spheres."""
+    relative = d.geom_frame[b].seen_from(d.geom_frame[a])
+    (core_a, rounding_a), (core_b, rounding_b) = _core(m, d, a), _core(m, d, b)
+    along_a, along_b = face_separations(relative, core_a, core_b)
+    gap = maximum(along_a.largest(), along_b.largest()) - rounding_a - rounding_b
+    reach = d.geom_radius[a] + d.geom_radius[b] + margin
+    return maximum(gap - margin, relative.pos.dot(relative.pos) - reach * reach)
+
+
+def _motion_of(m: ModelView, d: Data, geom: Value, centre: Vec3) -> Spatial:
+    """Its centre's velocity, after that which its spin gives its surface. A sphere's gives none."""
+    body = m.geom.body[geom]
+    velocity, arm = d.body_velocity[body], centre - d.body_pos[m.topology.tree_root[body]]
+    radius = select(m.geom.type[geom] == int(GeomType.SPHERE), 0.0, d.geom_radius[geom])
+    return Spatial.of(velocity.angular * radius, velocity.velocity_at(arm))
+
+
+def _travel(m: ModelView, d: Data, speed: Value) -> Value:
+    """How far something gets in a step, with room for it to speed up."""
+    h = m.settings.timestep
+    return minimum((speed + 2.0 * h * norm(d.gravity[0])) * h, _LONGEST_TRAVEL)
