@@ -1,5 +1,6 @@
 """Finding and saving files, and decoding the encodings and line endings that editors save."""
 
+import codecs
 import json
 import os
 import re
@@ -46,7 +47,7 @@ def decode(raw: bytes) -> str:
     """A file's text, with `\\n` ending its lines and without the NULs that may pad it."""
     from bs4.dammit import EncodingDetector, UnicodeDammit
 
-    if not EncodingDetector.strip_byte_order_mark(raw)[0]:
+    if raw in (b"", codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
         return ""  # which the library would log as a failure
     # Unicode comes first, as editors change a file's encoding and leave its XML declaration.
     declared = EncodingDetector.find_declared_encoding(raw) or "latin-1"
