@@ -57,6 +57,11 @@ class Part:
         return ModelError(f"{self.source}: {problem}")
 
 
+class PosedSpec(Part):
+    pos: Vector = ORIGIN
+    quat: Quat = IDENTITY
+
+
 class MeshSpec(Part):
     """A file, which is read only if physics needs it, or flat lists of vertices and triangles."""
 
@@ -96,7 +101,7 @@ class SurfaceSpec:
     compliance: float = 0.0
 
 
-class GeomSpec(Part):
+class GeomSpec(PosedSpec):
     """A shape on a body. With `contype` and `conaffinity` both 0 it is only seen and weighed.
 
     A primitive that has a mesh is fitted to it, which sets its size and adds to its pose.
@@ -108,8 +113,6 @@ class GeomSpec(Part):
     fit_scale: float = 1.0
     fit_to_bounds: bool = False  # to the mesh's bounding box, not to its box of equal inertia
     heightfield: HeightfieldSpec | None = None
-    pos: Vector = ORIGIN
-    quat: Quat = IDENTITY
     density: Amount = 1000.0
     mass: Amount | None = None  # takes the place of the density
     is_shell: bool = False  # a primitive whose mass is on its surface, with a density per area
@@ -130,16 +133,14 @@ class GeomSpec(Part):
     group: int = 0
 
 
-class SiteSpec(Part):
+class SiteSpec(PosedSpec):
     shape: GeomType = GeomType.SPHERE
     size: Vector = (0.005, 0.005, 0.005)
-    pos: Vector = ORIGIN
-    quat: Quat = IDENTITY
     rgba: Vector = GREY
     group: int = 0
 
 
-class RecordSpec(Part):
+class RecordSpec(PosedSpec):
     """A sensor, camera, light, material or texture: an MJCF element with its defaults applied.
 
     A camera or a light has a pose in its body, and looks along -z.
@@ -147,39 +148,40 @@ class RecordSpec(Part):
 
     kind: str
     attributes: tuple[tuple[str, str], ...] = ()  # names and texts, apart from the name and pose
-    pos: Vector = ORIGIN
-    quat: Quat = IDENTITY
 
 
-class JointSpec(Part):
-    type: JointType
-    pos: Vector = ORIGIN
-    axis: Vector = (0.0, 0.0, 1.0)
-    reference: float = 0.0  # the coordinate of the pose in which the body was written
-    spring_reference: float = 0.0
+class PassiveSpec(Part):
+    """The spring, damper, dry friction and limit of a joint or a tendon."""
+
     stiffness: float = 0.0
     damping: float = 0.0
-    stiffness_per_inertia: float = 0.0  # these two add to those above, by the inertia at qpos0
-    damping_per_inertia: float = 0.0
-    armature: Amount = 0.0
     friction_loss: Amount = 0.0
     friction_solref: Solref = SOLREF
     friction_solimp: Vector = SOLIMP
-    actuation_range: Range = UNLIMITED  # of the force of all actuators, and of direct commands
-    # How `control_dofs_*` starts out: from its actuators or its inertia, or by `holding_gains.py`.
-    gains: Literal["gentle", "holding", "none"] = "gentle"
-    pd: Vector | None = None  # kp and kv in place of those. It then starts out holding `reference`
-    actuated_compensation: bool = False  # whether gravity compensation is part of that force
     range: Range = UNLIMITED  # of a ball, only the upper end counts: its largest angle
     margin: float = 0.0
     solref: Solref = SOLREF
     solimp: Vector = SOLIMP
 
 
-class InertialSpec(Part):
-    mass: Amount
+class JointSpec(PassiveSpec):
+    type: JointType
     pos: Vector = ORIGIN
-    quat: Quat = IDENTITY
+    axis: Vector = (0.0, 0.0, 1.0)
+    reference: float = 0.0  # the coordinate of the pose in which the body was written
+    spring_reference: float = 0.0
+    stiffness_per_inertia: float = 0.0  # these two add to the plain ones, by the inertia at qpos0
+    damping_per_inertia: float = 0.0
+    armature: Amount = 0.0
+    actuation_range: Range = UNLIMITED  # of the force of all actuators, and of direct commands
+    # How `control_dofs_*` starts out: from its actuators or its inertia, or by `holding_gains.py`.
+    gains: Literal["gentle", "holding", "none"] = "gentle"
+    pd: Vector | None = None  # kp and kv in place of those. It then starts out holding `reference`
+    actuated_compensation: bool = False  # whether gravity compensation is part of that force
+
+
+class InertialSpec(PosedSpec):
+    mass: Amount
     inertia: Vector  # xx, yy, zz and perhaps xy, xz, yz, in the axes of `quat`
 
 
@@ -200,10 +202,8 @@ class InertiaRules:
         return has_mass and geom.group in self.geom_groups and geom.shape != GeomType.PLANE
 
 
-class BodySpec(Part):
+class BodySpec(PosedSpec):
     parent: int = 0  # its place among the entity's bodies
-    pos: Vector = ORIGIN
-    quat: Quat = IDENTITY
     inertial: InertialSpec | None = None  # None takes it from the geoms
     inertia_rules: InertiaRules | None = None  # in place of the entity's, but for its total mass
     align_to_inertia: bool = False  # moves the frame of a free, childless body to its inertial one
@@ -217,21 +217,12 @@ class BodySpec(Part):
     lights: tuple[RecordSpec, ...] = ()
 
 
-class TendonSpec(Part):
+class TendonSpec(PassiveSpec):
     """A fixed tendon has terms, and a spatial one has segments."""
 
     terms: tuple[tuple[str, float], ...] = ()  # joints and their coefficients
     segments: tuple[tuple[str, str, float], ...] = ()  # two sites, and the weight of their distance
-    friction_loss: Amount = 0.0
-    friction_solref: Solref = SOLREF
-    friction_solimp: Vector = SOLIMP
-    stiffness: float = 0.0
-    damping: float = 0.0
     spring_range: Interval | None = None  # None rests where the joints' springs do
-    range: Range = UNLIMITED
-    margin: float = 0.0
-    solref: Solref = SOLREF
-    solimp: Vector = SOLIMP
 
 
 class EqualitySpec(Part):
@@ -240,15 +231,12 @@ class EqualitySpec(Part):
     solimp: Vector = SOLIMP
 
 
-class JointEqualitySpec(EqualitySpec):
-    joint_a: str
-    joint_b: str | None = None
-    polynomial: Vector = (0.0, 1.0, 0.0, 0.0, 0.0)
+class CouplingSpec(EqualitySpec):
+    """The first joint or tendon moves by a polynomial of the second's motion."""
 
-
-class TendonEqualitySpec(EqualitySpec):
-    tendon_a: str
-    tendon_b: str | None = None
+    kind: Literal["joint", "tendon"]
+    first: str
+    second: str | None = None
     polynomial: Vector = (0.0, 1.0, 0.0, 0.0, 0.0)
 
 
@@ -362,11 +350,9 @@ class ContactRules:
     override: ContactSpec | None = None  # replaces everything but `condim`, in explicit pairs too
 
 
-class EntitySpec(Part):
+class EntitySpec(PosedSpec):
     """One file or one shape. Its bodies are in depth-first order, after one for the world."""
 
-    pos: Vector = ORIGIN
-    quat: Quat = IDENTITY
     bodies: tuple[BodySpec, ...]
     tendons: tuple[TendonSpec, ...] = ()
     equalities: tuple[EqualitySpec, ...] = ()
@@ -383,7 +369,7 @@ class EntitySpec(Part):
     parents_collide: bool = False  # whether a body can touch the one that it is jointed to
 
 
-Placed = TypeVar("Placed", BodySpec, GeomSpec, SiteSpec, RecordSpec, InertialSpec)
+Placed = TypeVar("Placed", bound=PosedSpec)
 
 
 @dataclass

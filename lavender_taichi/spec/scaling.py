@@ -23,15 +23,14 @@ from lavender_taichi.spec.parts import (
     BodyEqualitySpec,
     BodySpec,
     ContactSpec,
+    CouplingSpec,
     EntitySpec,
     EqualitySpec,
     GeomSpec,
     HeightfieldSpec,
     InertiaRules,
-    JointEqualitySpec,
     JointSpec,
     KeyframeSpec,
-    TendonEqualitySpec,
     TendonSpec,
     Vector,
     finite_vector,
@@ -126,7 +125,9 @@ class _Scaler:
         s = self._length
         return _times(contact, margin=s, friction=(1, 1, s, s, s))
 
-    def _joint_unit(self, name: str | None) -> float:
+    def _unit(self, kind: str, name: str | None) -> float:
+        if kind == "tendon":
+            return self._tendon_units.get(name or "", 1.0)
         return self._length if self._joint_types.get(name or "") == JointType.SLIDE else 1.0
 
     def _tendon_unit(self, tendon: TendonSpec) -> float:
@@ -161,29 +162,24 @@ class _Scaler:
 
     def _tendon(self, tendon: TendonSpec) -> TendonSpec:
         unit = self._tendon_unit(tendon)
-        terms = tuple((name, share * unit / self._joint_unit(name)) for name, share in tendon.terms)
+        terms = tuple((n, share * unit / self._unit("joint", n)) for n, share in tendon.terms)
         return replace(_times(self._passive(tendon, unit), spring_range=unit), terms=terms)
 
     def _equality(self, equality: EqualitySpec) -> EqualitySpec:
         s = self._length
-        if isinstance(equality, JointEqualitySpec):
-            first, second = map(self._joint_unit, (equality.joint_a, equality.joint_b))
-        elif isinstance(equality, TendonEqualitySpec):
-            names = (equality.tendon_a, equality.tendon_b or "")
-            first, second = (self._tendon_units.get(name, 1.0) for name in names)
-        elif isinstance(equality, BodyEqualitySpec):
+        if isinstance(equality, BodyEqualitySpec):
             return _times(equality, anchor_a=s, anchor_b=s, torque_scale=s)
-        else:
+        if not isinstance(equality, CouplingSpec):
             return _times(equality, torque_scale=s)
+        first, second = (self._unit(equality.kind, n) for n in (equality.first, equality.second))
         return _times(equality, polynomial=tuple(first / second**power for power in range(5)))
 
     def _transmission(self, actuator: ActuatorSpec) -> tuple[float, Vector]:
         """The unit of an actuator's length, and the factors on its gear."""
-        if actuator.transmission == "tendon":
-            return self._tendon_units.get(actuator.target, 1.0), ()
+        kind = actuator.transmission
         is_free = self._joint_types.get(actuator.target) == JointType.FREE
-        if actuator.transmission != "site" and not is_free:
-            return self._joint_unit(actuator.target), ()
+        if kind == "tendon" or (kind != "site" and not is_free):
+            return self._unit(kind, actuator.target), ()
         unit = self._length if any(actuator.gear[:3]) else 1.0
         return unit, (1, 1, 1, unit, unit, unit)
 

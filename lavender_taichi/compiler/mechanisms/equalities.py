@@ -15,10 +15,9 @@ from lavender_taichi.spec.parts import (
     IDENTITY,
     ORIGIN,
     BodyEqualitySpec,
+    CouplingSpec,
     EqualitySpec,
-    JointEqualitySpec,
     SiteEqualitySpec,
-    TendonEqualitySpec,
 )
 
 Row = dict[str, Any]
@@ -48,18 +47,17 @@ def compile_equalities(tree: Tree, posture: Posture) -> Equalities:
 
 
 def _between_lengths(tree: Tree, entity: Entity, equality: EqualitySpec) -> Row:
-    if isinstance(equality, JointEqualitySpec):
-        kind, names = EqualityType.JOINT, (equality.joint_a, equality.joint_b)
-        rows = [tree.scalar_joint(entity, equality, name) for name in names if name is not None]
-    elif isinstance(equality, TendonEqualitySpec):
-        kind, names = EqualityType.TENDON, (equality.tendon_a, equality.tendon_b)
-        rows = [entity.row(equality, "tendon", n) for n in names if n is not None]
-    else:
+    if not isinstance(equality, CouplingSpec):
         raise equality.error("an equality must be between joints, tendons, bodies or sites")
+    kind, names = equality.kind, [n for n in (equality.first, equality.second) if n is not None]
+    if kind == "joint":
+        rows = [tree.scalar_joint(entity, equality, name) for name in names]
+    else:
+        rows = [entity.row(equality, kind, name) for name in names]
     first, second = [*rows, -1][:2]
     if first == second:
-        raise equality.error(f"an equality needs two different {kind.name.lower()}s")
-    return {"type": kind, "first": first, "second": second}
+        raise equality.error(f"an equality needs two different {kind}s")
+    return {"type": EqualityType[kind.upper()], "first": first, "second": second}
 
 
 def _between_frames(

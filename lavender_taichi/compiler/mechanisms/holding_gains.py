@@ -13,7 +13,7 @@ from lavender_taichi.compiler.bodies.tree import Tree
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.geometry.solids import MassProperties
 from lavender_taichi.model.tables import Dofs
-from lavender_taichi.spec.parts import JointEqualitySpec
+from lavender_taichi.spec.parts import CouplingSpec
 
 STANDARD_GRAVITY = 9.81
 LEAST_WEIGHT = 20.0  # newtons; a lone gripper holds far more than itself
@@ -81,9 +81,9 @@ def _felt_by_joints(tree: Tree, loads: list[Load]) -> tuple[list[float], list[fl
         inertias.append(load.mass if slides else load.inertia)
     for entity in tree.entities:
         for equality in entity.spec.equalities:
-            if isinstance(equality, JointEqualitySpec) and equality.joint_b:
-                follower = tree.scalar_joint(entity, equality, equality.joint_a)
-                leader = tree.scalar_joint(entity, equality, equality.joint_b)
+            if isinstance(equality, CouplingSpec) and equality.kind == "joint" and equality.second:
+                follower = tree.scalar_joint(entity, equality, equality.first)
+                leader = tree.scalar_joint(entity, equality, equality.second)
                 ratio = abs(equality.polynomial[1])
                 levers[leader] = max(levers[leader], ratio * levers[follower])
                 inertias[leader] += ratio**2 * inertias[follower]

@@ -12,12 +12,11 @@ from lavender_taichi.spec.parts import (
     ORIGIN,
     UNLIMITED,
     BodyEqualitySpec,
+    CouplingSpec,
     EqualitySpec,
     ExcludeSpec,
-    JointEqualitySpec,
     PairSpec,
     SiteEqualitySpec,
-    TendonEqualitySpec,
     TendonSpec,
 )
 
@@ -71,10 +70,8 @@ def read_equality(found: Occurrence, options: Options) -> EqualitySpec:
         return _between_frames(element, values, fields)
     require(element, f"{element.tag}1")
     first, second = values[f"{element.tag}1"], values[f"{element.tag}2"] or None
-    fields["polynomial"] = values["polycoef"]
-    if element.tag == "joint":
-        return JointEqualitySpec(joint_a=first, joint_b=second, **fields)
-    return TendonEqualitySpec(tendon_a=first, tendon_b=second, **fields)
+    fields |= {"kind": element.tag, "polynomial": values["polycoef"]}
+    return CouplingSpec(first=first, second=second, **fields)
 
 
 def _between_frames(element: Element, values: Values, fields: Values) -> EqualitySpec:

@@ -8,7 +8,7 @@ from lavender_taichi.loaders.mjcf.attributes import MAX_MAGNITUDE
 from lavender_taichi.loaders.urdf import values
 from lavender_taichi.loaders.urdf.findings import Findings
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.spec.parts import FIRM_SOLREF, SOLIMP, JointEqualitySpec, JointSpec
+from lavender_taichi.spec.parts import FIRM_SOLREF, SOLIMP, CouplingSpec, JointSpec
 
 # A mimic stands for gears or a linkage. Softness grows as links get lighter, so at the default a
 # gripper's fingers would fold under its own motor.
@@ -98,14 +98,15 @@ def _within_limits(joint: JointSpec, findings: Findings) -> JointSpec:
     return replace(joint, reference=start)
 
 
-def equalities(mimics: dict[str, Mimic], joints: Joints) -> tuple[JointEqualitySpec, ...]:
+def equalities(mimics: dict[str, Mimic], joints: Joints) -> tuple[CouplingSpec, ...]:
     """An equality relates motions from the start, which already holds the offset."""
     return tuple(
-        JointEqualitySpec(
+        CouplingSpec(
             name=follower,
             source=mimic.element.source,
-            joint_a=follower,
-            joint_b=mimic.leader if joints.get(mimic.leader) else None,
+            kind="joint",
+            first=follower,
+            second=mimic.leader if joints.get(mimic.leader) else None,
             polynomial=(0.0, mimic.multiplier, 0.0, 0.0, 0.0),
             solref=FIRM_SOLREF,
             solimp=RIGID_SOLIMP,
