@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Array
 from lavender_taichi.core.cache import cached_arrays
 from lavender_taichi.core.columns import Floats, Ints
 
@@ -30,7 +31,7 @@ class Polytope(NamedTuple):
 
 
 class Triangles(NamedTuple):
-    corners: Ints  # anticlockwise, seen from outside
+    corners: Array  # anticlockwise, seen from outside
     neighbours: Ints  # across the side that faces each corner
     normals: Floats
     areas: Floats
@@ -217,7 +218,7 @@ def _poor_faces(
     return faces[is_poor]
 
 
-def _tight_axes(vertices: Floats, edges: Ints, normals: Floats, areas: Floats) -> Floats:
+def _tight_axes(vertices: Floats, edges: Ints, normals: Floats, areas: Array) -> Floats:
     """The smallest box among those on the given axes, the principal axes and the largest faces."""
     principal = np.linalg.eigh(np.cov(vertices.T))[1]
     tails, heads, faces = edges.T

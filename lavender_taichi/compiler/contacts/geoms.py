@@ -84,7 +84,7 @@ def hull_tables(polytopes: Sequence[Polytope]) -> HullTables:
     tails, heads, faces = np.concatenate(
         [each.edges + start for each, start in zip(polytopes, starts, strict=True)]
     ).T
-    leaving = np.bincount(tails)
+    leaving = np.bincount(tails).astype(np.int32)
     return (
         Hulls(vertex_start=starts[:, 0], vertex_count=sizes[:, 0]),
         Vertices(
@@ -95,7 +95,7 @@ def hull_tables(polytopes: Sequence[Polytope]) -> HullTables:
         Edges(head=heads, face=faces, next=following_edges(tails, heads, faces)),
         Faces(
             normal=np.concatenate([each.normals for each in polytopes]),
-            edge=np.unique(faces, return_index=True)[1],
-            edge_count=np.bincount(faces),
+            edge=np.unique(faces, return_index=True)[1].astype(np.int32),
+            edge_count=np.bincount(faces).astype(np.int32),
         ),
     )
