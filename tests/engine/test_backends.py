@@ -84,9 +84,11 @@ def jumble_and_arm(model_file):
     return scene.get_qpos(), solution
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("other", "precision"),
-    [("cpu", 64), ("vulkan", 32), ("vulkan", 64), ("cuda", 32), ("cuda", 64)],
+    [("cpu", 64), ("vulkan", 32), ("vulkan", 64)]
+    + [pytest.param("cuda", precision, marks=pytest.mark.gpu) for precision in (32, 64)],
 )
 def test_every_backend_gives_the_answers_of_the_cpu(other, precision, model_file):
     report = probe(lt.Backend(other))

@@ -116,10 +116,13 @@ def test_the_key_changes_with_taichi_and_with_a_source(monkeypatch, tmp_path):
 def test_no_kernel_is_large():
     program = """
 import json, sys
-from lavender_taichi.engine.codegen import compile_worker, taichi_kernels
+from lavender_taichi.engine.codegen import taichi_kernels
 from lavender_taichi.engine.pipeline import schedule
-for name in schedule.KERNELS:
-    compile_worker.kernel_ir(name, "cpu", False)
+from taichi.aot.utils import produce_injected_args
+taichi_kernels.start_taichi("cpu", False, real_matrix_scalarize=False, offline_cache=False)
+for name in schedule.KERNELS:  # traced, and not compiled
+    kernel = taichi_kernels.serial_kernel(name, False, wide=True)._primal
+    kernel.ensure_compiled(*produce_injected_args(kernel))
 print(json.dumps(taichi_kernels.statement_counts))
 """
     printed = subprocess.run([sys.executable, "-c", program], check=True, capture_output=True)
