@@ -7,12 +7,23 @@ import pytest
 
 import lavender_taichi as lt
 from lavender_taichi.engine.backends import start as backends
+from lavender_taichi.engine.devices.probes import usable_cores
 
 _RUNTIME = pytest.StashKey()
+_MOST_WORKERS = 8  # each may start a browser, or compilers of its own
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for the workers: its idle threads spin
 
 
 def pytest_addoption(parser):
     parser.addoption("--backend", default="cpu", help="where the tests of physics run")
+
+
+def pytest_xdist_auto_num_workers(config):
+    """Folders are run on every core, and named files in this process."""
+    if all(".py" in argument for argument in config.args) or usable_cores() == 1:
+        return 0
+    return min(usable_cores(), _MOST_WORKERS)
 
 
 @pytest.fixture(autouse=True)
