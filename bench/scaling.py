@@ -1,4 +1,4 @@
-"""One environment's rate, memory, and how the cost grows with environments and with bodies.
+"""One environment's rate, memory, and how the cost grows with environments, bodies and geoms.
 
 python bench/scaling.py [FILE] [--backend cpu]
 """
@@ -7,10 +7,12 @@ import argparse
 import time
 from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import mujoco
 import numpy as np
 from engines import FRANKA, Lavender, random_controls, start_of
+from workloads import room
 
 import lavender_taichi as lt
 from lavender_taichi.core.paths import find_model_file
@@ -68,24 +70,32 @@ def many_environments(path: Path) -> str:
     return f"{many / 64 / few:.2f}"
 
 
+def resting_bodies(count: int, n_envs: int) -> lt.Scene:
+    """Boxes, balls and capsules that lie on the floor, in other places in each environment."""
+    scene, rng = lt.Scene(), np.random.default_rng(0)
+    scene.add_entity(lt.morphs.Plane())
+    shapes = [
+        lt.morphs.Box(size=(0.1, 0.1, 0.1)),
+        lt.morphs.Sphere(radius=0.05),
+        lt.morphs.Capsule(radius=0.05, length=0.2),
+    ]
+    for k in range(count):
+        scene.add_entity(shapes[k % 3])
+    scene.build(n_envs=n_envs)
+    side = int(np.ceil(count**0.5))
+    cells = np.array([rng.permutation(side**2)[:count] for _ in range(n_envs)])
+    pos = np.dstack([cells // side, cells % side, 0 * cells]) * 0.5
+    pos += rng.uniform([0, 0, 0.05], [0.2, 0.2, 0.05], pos.shape)
+    half_yaw = rng.uniform(0, np.pi, cells.shape)
+    lying = np.dstack([np.cos(half_yaw), np.sin(half_yaw)]).repeat(2, axis=2) / 2**0.5
+    scene.set_qpos(np.dstack([pos, lying]).reshape(n_envs, -1))
+    scene.step(20)
+    return scene
+
+
 def many_bodies(n_envs: int = 64) -> str:
     def job(count: int) -> Callable[[], object]:
-        """Boxes, balls and capsules, dropped on the floor in other places in each environment."""
-        scene, rng = lt.Scene(), np.random.default_rng(0)
-        scene.add_entity(lt.morphs.Plane())
-        shapes = [
-            lt.morphs.Box(size=(0.1, 0.1, 0.1)),
-            lt.morphs.Sphere(radius=0.05),
-            lt.morphs.Capsule(radius=0.03, length=0.15),
-        ]
-        for k in range(count):
-            scene.add_entity(shapes[k % 3])
-        scene.build(n_envs=n_envs)
-        side = int(np.ceil(count**0.5))
-        cells = np.array([rng.permutation(side**2)[:count] for _ in range(n_envs)])
-        pos = np.stack([cells // side, cells % side, 0 * cells], axis=2) * 0.5
-        pos = pos + rng.uniform([0, 0, 0.1], [0.2, 0.2, 0.3], pos.shape)
-        scene.set_qpos(np.dstack([pos, rng.normal(size=(n_envs, count, 4))]).reshape(n_envs, -1))
+        scene = resting_bodies(count, n_envs)
 
         def advance() -> None:
             scene.step(10)
@@ -93,8 +103,22 @@ def many_bodies(n_envs: int = 64) -> str:
 
         return advance
 
-    few, many = seconds_each(job(20), job(200))
+    few, many = seconds_each(job(60), job(600))
     return f"{many / few:.1f}"
+
+
+def many_static_geoms(n_envs: int = 256) -> str:
+    def job(side: int) -> Callable[[], object]:
+        with TemporaryDirectory() as folder:
+            path = Path(folder, "room.xml")
+            path.write_text(room(side))
+            model = mujoco.MjModel.from_xml_path(str(path))
+            engine = Lavender(path, model, n_envs)
+        actions = random_controls(model, (25, n_envs), np.random.default_rng(0))
+        return lambda: [engine.advance(ctrl, 4) for ctrl in actions]
+
+    few, many = seconds_each(job(10), job(100))
+    return f"{many / few:.2f}"
 
 
 def main() -> None:
@@ -107,7 +131,8 @@ def main() -> None:
     print("one environment, step() from Python:", one_environment(path))
     print("memory for an environment:", memory(path, args.backend))
     print("cost per environment at 65,536 over that at 1,024:", many_environments(path))
-    print("cost of 200 scattered bodies over that of 20:", many_bodies())
+    print("cost of 600 scattered resting bodies over that of 60:", many_bodies())
+    print("cost of a quadruped among 10,000 static geoms over 100:", many_static_geoms())
 
 
 if __name__ == "__main__":

@@ -93,12 +93,13 @@ def on_terrain(cell: float, meshes: bool = False, lying: bool = False) -> str:
     return quadrupeds(ground, field, meshes=meshes, lying=lying)
 
 
-def room() -> str:
-    """600 pieces of furniture, and tiles of several heights under the robot."""
-    rng, geoms = np.random.default_rng(0), FLOOR
-    for k, (x, y) in enumerate(product(np.linspace(-4.8, 4.8, 25), repeat=2)):
+def room(side: int = 25) -> str:
+    """A grid of furniture. Under the robot are tiles of several heights, alike at any `side`."""
+    rng, tiles, geoms = np.random.default_rng(0), np.random.default_rng(1), FLOOR
+    for k, (x, y) in enumerate(product(0.4 * (np.arange(side) - side // 2), repeat=2)):
         if max(abs(x), abs(y)) < 1:
-            geoms += f'<geom type="box" pos="{x} {y} 0" size=".19 .19 {rng.uniform(0.005, 0.02)}"/>'
+            height = tiles.uniform(0.005, 0.02)
+            geoms += f'<geom type="box" pos="{x} {y} 0" size=".19 .19 {height}"/>'
         else:
             shape, size = ("box", "cylinder", "capsule")[k % 3], text(rng.uniform(0.05, 0.18, 3))
             geoms += f'<geom type="{shape}" pos="{x} {y} {rng.uniform(0.1, 1)}" size="{size}"/>'
