@@ -50,6 +50,7 @@ class RigidOptions(Settings):
     noslip_iterations: NonNegativeInt = Physics.noslip_iterations
     max_contacts: PositiveInt | None = Physics.max_contacts
     max_delay: NonNegativeFloat = Physics.max_delay
+    reserve_friction_loss: bool = Physics.reserve_friction_loss
 
 
 _Envs = Annotated[tuple[NonNegativeInt, ...], Field(min_length=1), before(listed)]

@@ -90,16 +90,13 @@ def _fill_block(
     for index in each_value(pairs, contact >= 0):
         pair = Pair(m, index)
         a, b, kind = pair.geom_a, pair.geom_b, pair.kind
-        weights = d.body_invweight[pair.body_a][0] + d.body_invweight[pair.body_b][0]
-        compliant = m.pair_kind.compliance[kind] > 0.0
-        law.set(Law.of(m.pair_law, kind, select(compliant, m.pair_law.invweight[kind], weights)))
+        fetch_law(m, d, pair, law, friction_damping)
         scale.set(Vector(1, *m.pair_friction.scale[kind].parts[: model.axes - 1]))
         margin.set(m.pair_kind.margin[kind] - m.settings.contact_band)
         friction.set(
             Interval(1, m.pair_kind.sliding_share[kind]) * m.pair_friction.coefficient[kind]
         )
         chosen.set(d.geom_friction[a].map(maximum, d.geom_friction[b]))
-        friction_damping.set(m.pair_friction.damping[kind])
         last_a.set(m.body.last_dof[pair.body_a])
         last_b.set(m.body.last_dof[pair.body_b])
         if model.bouncy:
@@ -116,6 +113,20 @@ def _fill_block(
     d.block_friction[block], d.block_sliding_friction[block] = friction
     d.block_friction_damping[block], model.vectors(d.block_scale)[block] = friction_damping, scale
     d.block_last_dof_a[block], d.block_last_dof_b[block] = last_a, last_b
+
+
+def fetch_law(m: ModelView, d: Data, pair: Pair, law: Law, friction_damping: Value) -> None:
+    """The pair's own, unless a body's `sol_params` were set: then those, or the mean of both."""
+    a, b, kind = pair.body_a, pair.body_b, pair.kind
+    weights = d.body_invweight[a][0] + d.body_invweight[b][0]
+    compliant = m.pair_kind.compliance[kind] > 0.0
+    law.set(Law.of(m.pair_law, kind, select(compliant, m.pair_law.invweight[kind], weights)))
+    friction_damping.set(m.pair_friction.damping[kind])
+    a_is_set, b_is_set = d.body_sol_params[a][0] > 0.0, d.body_sol_params[b][0] > 0.0
+    with when(a_is_set | b_is_set):
+        share = select(a_is_set & b_is_set, 0.5, 1.0)
+        law.set(Law.of_sol_params((d.body_sol_params[a] + d.body_sol_params[b]) * share, weights))
+        friction_damping.set(law[1])
 
 
 def _settled(tangent: Vec3, normal: Vec3) -> Vec3:

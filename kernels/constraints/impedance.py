@@ -24,6 +24,12 @@ class Law(Vector):
     def of(laws: Laws, index: Value, invweight: Value) -> "Law":
         return Law(laws.stiffness[index], laws.damping[index], *laws.solimp[index], invweight)
 
+    @staticmethod
+    def of_sol_params(sol_params: Vector, invweight: Value) -> "Law":
+        time_constant, ratio, *solimp = sol_params
+        rate = 1.0 / (time_constant * solimp[1])
+        return Law(rate * rate / (ratio * ratio), 2.0 * rate, *solimp, invweight)
+
 
 def soften(law: Law, violation: Value, extent: Value | None = None) -> Softening:
     """`violation` is the distance less the margin: negative where a limit or contact acts.

@@ -138,7 +138,7 @@ def _update_row(m: ModelView, d: Data, slot: Value, working: Value, hard: bool) 
         working = working & (m.row.kind[row] == int(RowKind.FRICTION))
     else:
         residual = residual + d.row_softness[slot] * force
-    updated = clamp(force - residual * d.row_step[slot], *m.row.force_range[row])
+    updated = clamp(force - residual * d.row_step[slot], *d.row_force_range[row])
     updated = d.unknown[slot] = select(working, updated, force)
     for entry, dof in support(m, row):
         d.whitened[dof] += d.row_whitened[entry] * (updated - force)

@@ -6,6 +6,7 @@ A row that is active in some lane gets an unknown, which starts at its last forc
 from collections.abc import Iterator
 
 from lavender_taichi.kernels.constraints.impedance import Law, soften
+from lavender_taichi.kernels.data.field import Interval
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import RowKind
 from lavender_taichi.kernels.data.progress import is_running
@@ -36,7 +37,8 @@ def build_scalar_rows(m: ModelView, d: Data) -> None:
             low, high = m.row.range[row]
             violation.set(minimum(first.length - low, high - first.length) - m.row.margin[row])
             side.set(select(first.length - low < high - first.length, 1.0, -1.0))
-        active = admit(d, row, (violation < 0.0) | (kind != int(RowKind.LIMIT)))
+        may_push = force_range(m, d, row)[1] > 0.0
+        active = admit(d, row, ((violation < 0.0) | (kind != int(RowKind.LIMIT))) & may_push)
         with when(any_lane(active)):
             clear_jacobian(m, d, row)
             first.push(d.row_jacobian, side.get())
@@ -48,6 +50,14 @@ def build_scalar_rows(m: ModelView, d: Data) -> None:
 def rows_of(m: ModelView, first: RowKind, last: RowKind | None = None) -> Iterator[Value]:
     runs, last = m.row_kind, last or first
     return loop(runs.start[int(first)], runs.start[int(last)] + runs.count[int(last)])
+
+
+def force_range(m: ModelView, d: Data, row: Value) -> Interval:
+    """A dof's friction loss is the environment's own."""
+    bounds, dof = var(Interval(*m.row.force_range[row])), m.row.owner[row]
+    with when((m.row.kind[row] == int(RowKind.FRICTION)) & (dof >= 0)):
+        bounds.set(Interval(-d.friction_loss[dof], d.friction_loss[dof]))
+    return bounds.get()
 
 
 def admit(d: Data, row: Value, wanted: Number) -> Value:
@@ -91,7 +101,7 @@ def add_row(
         whitened = d.row_whitened[entry] = whiten_entry(m, d, d.row_jacobian, dof)
         response.set(response + whitened * whitened)
         d.whitened[dof] += whitened * force
-    d.active_row[slot] = row
+    d.active_row[slot], d.row_force_range[row] = row, force_range(m, d, row)
     d.row_aref[slot] = select(active, law.spring - law.damping * velocity - drift, 0.0)
     d.row_softness[slot] = select(active, law.softness, 0.0)
     d.row_step[slot] = select(active, 1.0 / response, 0.0)

@@ -33,6 +33,7 @@ class ConstraintFields(Fields):
     row_whitened = real("row_support", SCRATCH)
     row_aref = real("row", SCRATCH)
     row_softness = real("row", SCRATCH)
+    row_force_range = Field(Interval, "row", SCRATCH)  # by row, unlike its neighbours
     row_step = real("row", SCRATCH)
 
     # Contact blocks. Each holds up to one contact of each lane.

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from enum import Enum
-from typing import Any, Generic, overload
+from typing import Any, Generic, TypeVar, overload
 
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import Array, Value, Vector
 from lavender_taichi.kernels.language.memory import Buffer, T
 from lavender_taichi.kernels.language.trace import Kind
+
+F = TypeVar("F", bound="Field[Any]")
 
 
 class Role(Enum):
@@ -58,7 +60,7 @@ class Field(Generic[T]):
         self.name = name
 
     @overload
-    def __get__(self, data: None, owner: type) -> Field[T]: ...
+    def __get__(self: F, data: None, owner: type) -> F: ...
     @overload
     def __get__(self, data: Fields, owner: type) -> Array[T]: ...
     def __get__(self, data: Fields | None, owner: type) -> Field[T] | Array[T]:

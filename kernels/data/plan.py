@@ -137,7 +137,7 @@ class ScalarRows(Table):
     """The rows of all constraints but contacts, in the order of their kinds."""
 
     kind: Ints = ints()
-    owner: Ints = ints()  # an equality, or the joint of a ball limit
+    owner: Ints = ints()  # an equality, the joint of a ball limit, or the dof of a friction loss
     first: Ints = ints()  # a transmission; or the row's place in its attachment
     second: Ints = ints()  # another transmission, or -1
     origin: Floats = floats(2)  # their lengths at qpos0
@@ -145,7 +145,7 @@ class ScalarRows(Table):
     support_count: Ints = ints()
     range: Floats = floats(2)
     margin: Floats = floats()
-    force_range: Floats = floats(2)
+    force_range: Floats = floats(2)  # as built: solvers read `Data.row_force_range`
 
 
 class BoxNodes(Table):

@@ -25,7 +25,7 @@ def sum_passive_forces(m: ModelView, d: Data) -> None:
         d.effective_mass[entry] = d.mass_matrix[entry]
     stretch_joint_springs(m, d)
     for dof in m.dof.rows():
-        damping, stiffness = d.damping[dof], m.joint.stiffness[m.dof.joint[dof]]
+        damping, stiffness = d.damping[dof], d.stiffness[dof]
         drag = damping + spring_drag(m, stiffness)
         d.control_force[dof] = 0.0
         d.passive_force[dof] = -d.dof_stretch[dof] * stiffness - d.qvel[dof] * drag

@@ -35,7 +35,7 @@ def measure_energy(m: ModelView, d: Data) -> None:
         speed, stretch = d.qvel[dof], d.dof_stretch[dof]
         speed, stretch = (select(_is_absent(m, d, dof), 0.0, each) for each in (speed, stretch))
         twice_kinetic.set(twice_kinetic + d.armature[dof] * speed * speed)
-        twice_elastic.set(twice_elastic + stretch * stretch * m.joint.stiffness[m.dof.joint[dof]])
+        twice_elastic.set(twice_elastic + stretch * stretch * d.stiffness[dof])
     for tendon in m.tendon.rows():
         length = d.transmission_length[tendon]
         pull = var(length - clamp(length, *m.tendon.spring_range[tendon]))

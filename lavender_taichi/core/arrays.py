@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.core.columns import Ints
+from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ShapeError
 
 Array: TypeAlias = NDArray[Any]
@@ -60,3 +60,18 @@ def resolve_indices(name: str, given: Indices, count: int, what: str) -> Ints:
     if len(repeated := ordered[1:][ordered[1:] == ordered[:-1]]):
         raise ShapeError(f"{name} holds {repeated[0]} more than once; list each only once")
     return indices.astype(np.int32)
+
+
+def at_least(least: float, name: str, values: Floats) -> Floats:
+    if (values < least).any():
+        bound = "cannot be negative" if least == 0 else f"must be at least {least:g}"
+        raise ShapeError(f"{name} holds {values.min():g}, but {bound}; nothing was changed")
+    return values
+
+
+def at_most(most: float, name: str, values: Floats) -> Floats:
+    if (sizes := np.abs(values)).max(initial=0) > most:
+        raise ShapeError(
+            f"{name} reaches {sizes.max():g}, but must be within {most:g}; nothing was changed"
+        )
+    return values

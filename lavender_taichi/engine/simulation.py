@@ -24,11 +24,12 @@ from lavender_taichi.engine.state.fingerprint import fingerprint
 from lavender_taichi.engine.state.freshness import Freshness
 from lavender_taichi.engine.state.idle_parameters import IdleParameters
 from lavender_taichi.engine.state.lazy_copy import CopyOnWrite, LazyCopy
-from lavender_taichi.engine.state.parameters import initial_parameters, random_keys
+from lavender_taichi.engine.state.random_keys import random_keys
 from lavender_taichi.engine.state.snapshot import Fingerprint
 from lavender_taichi.engine.state.starts import Run, cold_start_of, restart_of, start_of
 from lavender_taichi.kernels.data.field import Arena, Field, Role
 from lavender_taichi.kernels.data.fields import TICKS_PER_WORD, Data
+from lavender_taichi.kernels.data.parameter_fields import PARAMETERS
 from lavender_taichi.kernels.data.tables import pack
 from lavender_taichi.kernels.language import HUGE
 from lavender_taichi.kernels.language.trace import Kind
@@ -80,8 +81,9 @@ class Simulation:
         self.mocap_rows: Ints = self.plan.topology.base[model.body.mocap >= 0]  # of `base_pos`
         self._idle = IdleParameters(model, n_envs)
         self.write(Data.in_use, [1])
-        for field, values in initial_parameters(model, self.plan).items():
-            self.write_slots(field, self.layout.slots(field), np.ravel(values), None)
+        for field in PARAMETERS:
+            slots, start = self.layout.slots(field), np.ravel(field.start(model, self.plan))
+            self.write_slots(field, slots, np.broadcast_to(start, len(slots)), None)
         seed = np.array([self.runtime.seed % 2**64], np.uint64)
         self.seed(seed, np.arange(n_envs, dtype=np.int32), None)
         self.reset(None, None)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.validation import describe
-from lavender_taichi.engine.state.parameters import GOLDEN_GAMMA, scramble
+from lavender_taichi.engine.state.random_keys import GOLDEN_GAMMA, scramble
 
 Seed = int | Sequence[int | None] | NDArray[Any] | None
 Shape = int | tuple[int, ...]

@@ -288,6 +288,7 @@ class Physics:
     tolerance: float = 5e-4
     max_contacts: int | None = None  # per environment; None sizes it from the model
     max_delay: float = 0.0  # to which an actuator's delay can be raised after the build
+    reserve_friction_loss: bool = False  # whether dofs that have none get a row for it too
     noslip_iterations: int = 0  # sweeps that harden friction after the solver has finished
     density: float = 0.0  # of the surrounding fluid
     viscosity: float = 0.0

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.arrays import at_least
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.core.errors import ConfigError, ModelError
@@ -14,7 +15,7 @@ from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.kernels.language import HUGE
 from lavender_taichi.scene import Actuator, Joint, Scene
 from lavender_taichi.scene.internals import dofs_of, entry_of, internals
-from lavender_taichi.scene.selection import Selection, at_least
+from lavender_taichi.scene.selection import Selection
 
 Write = Callable[[], None]
 
@@ -128,6 +129,4 @@ class Commands:
 
 def _numbers(joint: Joint, name: str, given: Any, selection: Selection) -> Floats:
     label, least = f"the {name} of {joint.name!r}", 0 if name in ("kp", "kd") else -HUGE
-    if len(dofs_of(joint)) == 1:
-        return selection.column(label, given, least)
-    return at_least(least, label, selection.take(label, given, len(dofs_of(joint))))
+    return at_least(least, label, selection.numbers(label, given, len(dofs_of(joint))))

@@ -164,7 +164,7 @@ def entity_number_of(part: Handle) -> int:
 
 def dofs_of(joint: Joint) -> range:
     """Among all of the built scene's."""
-    return joint._dofs
+    return joint._rows
 
 
 def setup_of(camera: Camera) -> Setup:

@@ -368,9 +368,7 @@ class Scene(Builder):
 
     def set_gravity(self, gravity: ArrayLike, envs_idx: Indices = None) -> None:
         """(3,) in m/s², in world axes. A reset keeps it."""
-        selection = self._world.select(envs_idx)
-        values = selection.pass_on("gravity", gravity, 3)
-        self._world.simulation.write(Data.gravity, values, selection.envs)
+        self._world.set(Data.gravity, "gravity", gravity, envs_idx, range(1))
 
     def get_qpos(self, envs_idx: Indices = None) -> Array:
         """(nq,) joint coordinates in MuJoCo's order: metres, radians and wxyz quaternions."""
@@ -391,9 +389,7 @@ class Scene(Builder):
 
     def set_qvel(self, qvel: ArrayLike, envs_idx: Indices = None) -> None:
         """(nv,) as `get_qvel`."""
-        selection = self._world.select(envs_idx)
-        values = selection.pass_on("qvel", qvel, len(self._world.model.dof))
-        self._world.simulation.write(Data.qvel, values, selection.envs)
+        self._world.set(Data.qvel, "qvel", qvel, envs_idx, range(len(self._world.model.dof)))
 
     def set_ctrl(self, ctrl: ArrayLike, envs_idx: Indices = None) -> None:
         """(nu,) controls of the actuators, which get back any dofs that a command took."""
@@ -407,9 +403,7 @@ class Scene(Builder):
 
     def set_act(self, act: ArrayLike, envs_idx: Indices = None) -> None:
         """(na,) as `get_act`."""
-        selection = self._world.select(envs_idx)
-        values = selection.pass_on("act", act, len(self._world.model.activation))
-        self._world.simulation.write(Data.act, values, selection.envs)
+        self._world.set(Data.act, "act", act, envs_idx, range(len(self._world.model.activation)))
 
     def get_mocap(self, envs_idx: Indices = None) -> tuple[Array, Array]:
         """The positions (n_mocap, 3) and the orientations (n_mocap, 4) of the mocap bodies."""

@@ -74,9 +74,13 @@ class Selection:
             "cuda:0", getattr(sys.modules["torch"], runtime.dtype(Kind.REAL).name)
         )
 
-    def column(self, name: str, given: Any, least: float = -HUGE) -> Floats:
+    def column(self, name: str, given: Any) -> Floats:
         """An input of one number for each environment, or one for all, as a column."""
-        return self.rows(at_least(least, name, self.take(name, given).astype(float))[..., None])
+        return self.rows(self.take(name, given).astype(float)[..., None])
+
+    def numbers(self, name: str, given: Any, count: int) -> Floats:
+        """A vector, or a plain number in place of a vector of one."""
+        return self.column(name, given) if count == 1 else self.take(name, given, count)
 
     def rows(self, values: Floats) -> Floats:
         """What `take` returned, with a row for each environment."""
@@ -110,21 +114,6 @@ class Selection:
             f"envs_idx selects {self.count} of the environments: {expected}. "
             "Row i is for envs_idx[i], so give only their rows, such as values[envs_idx]"
         )
-
-
-def at_least(least: float, name: str, values: Floats) -> Floats:
-    if (values < least).any():
-        bound = "cannot be negative" if least == 0 else f"must be at least {least:g}"
-        raise ShapeError(f"{name} holds {values.min():g}, but {bound}; nothing was changed")
-    return values
-
-
-def at_most(most: float, name: str, values: Floats) -> Floats:
-    if (sizes := np.abs(values)).max(initial=0) > most:
-        raise ShapeError(
-            f"{name} reaches {sizes.max():g}, but must be within {most:g}; nothing was changed"
-        )
-    return values
 
 
 def unit_quats(name: str, quats: Floats) -> Floats:

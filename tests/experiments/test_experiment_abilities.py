@@ -21,6 +21,11 @@ OF_BODIES = [
     *(f"{key}: [1, 1, 1]" for key in ("size", "com", "position", "euler", "angular_velocity")),
     *("radius: 0.2", "radius: 0.3, length: 0.5", "mass: 1", "present: 1", "present: 0.5"),
     *("friction: 1", "friction: 1, dynamic_friction: [1, 2, 1]", "linear_velocity: [1, 0, 0]"),
+    *(
+        "mass: 1e20",
+        "sol_params: [0.1, 1, 0.5, 0.9, 1, 0.5, 2]",
+        "sol_params: [1, 1, 2, 1, 1, 1, 1]",
+    ),
 ]
 OF_ACTUATORS = ["kp: 1", "kv: 1", "strength: 2", "delay: 0.2", "delay: [0, 0.3, 0]"]
 
@@ -40,6 +45,11 @@ def test_the_plan_refuses_what_the_setters_do(tmp_path, monkeypatch):
         *(
             f"actuators: {{{name}: {{{keys}}}}}"
             for name, keys in product(("motor", "servo", "spinner"), OF_ACTUATORS)
+        ),
+        *(
+            f"joints: {{hinge: {{{key}: {n}}}}}"
+            for key in ("stiffness", "friction_loss")
+            for n in (0, 1)
         ),
     ]
     stages = [f"type: set, {stage}" for stage in stages]

@@ -121,7 +121,7 @@ def test_a_bad_override_is_blamed_and_not_the_file(override, message):
 def test_the_reference_names_every_key():
     models = [ExperimentConfig, Record, Criterion, *STAGE_TYPES.values()]
     models += [signals.Signal, signals.Waypoint, signals.Sinusoid, signals.Random]
-    models += parameters.PartValues.__subclasses__()
+    models += [parameters.BodyValues, parameters.JointValues, parameters.ActuatorValues]
     names = {*METRICS, *STAGE_TYPES, *FUNCTIONS}.union(*(model.model_fields for model in models))
     assert {name for name in names if f"`{name}`" not in REFERENCE} == set()
 

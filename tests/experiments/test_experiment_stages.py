@@ -61,6 +61,11 @@ def test_a_push_lasts_for_its_stage_in_its_own_environments(run):
     [
         ("gravity: [0, 0, -k]", "bodies.ball.linear_velocity.z", [-1, -2, -3]),
         (
+            "joints: {rail: {stiffness: 0.02 * k, position: 1}}",
+            "joints.rail.velocity",
+            [-0.01, -0.02, -0.03],
+        ),
+        (
             "bodies: {ball: {position: [k, 0, 0], linear_velocity: [k, 0, 0]}}",
             "bodies.ball.position.x",
             [2, 4, 6],

@@ -115,14 +115,15 @@ def _equality_rows(model: Model) -> Iterator[_Row]:
 
 def _friction_rows(model: Model) -> Iterator[_Row]:
     for owners, first in ((model.dof, _of_dof(model, 0)), (model.tendon, 0)):
-        for index in np.flatnonzero(owners.friction_loss).tolist():
+        reserved = owners is model.dof and model.physics.reserve_friction_loss
+        for index in np.flatnonzero(owners.friction_loss + reserved).tolist():
             law = (
                 owners.friction_solref[index],
                 owners.friction_solimp[index],
                 owners.invweight[index],
             )
-            loss = owners.friction_loss[index]
-            yield _Row(RowKind.FRICTION, *law, first + index, force_range=(-loss, loss))
+            loss, dof = owners.friction_loss[index], index if owners is model.dof else -1
+            yield _Row(RowKind.FRICTION, *law, first + index, owner=dof, force_range=(-loss, loss))
 
 
 def _limit_rows(model: Model) -> Iterator[_Row]:

@@ -8,6 +8,7 @@ from lavender_taichi.core.enums import Integrator, JointType, TransmissionType
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.engine.plan.constraints import runs_of
 from lavender_taichi.kernels.data.plan import Chains, Couplings, Runs, Servos, Weights
+from lavender_taichi.model import abilities
 from lavender_taichi.model.tables import Model, Terms
 
 _LONGEST_DELAY = 2000
@@ -80,7 +81,7 @@ def plan_servos(model: Model) -> Servos:
 
 def longest_delay(model: Model) -> int:
     """In substeps."""
-    seconds = float(model.actuator.delay.max(initial=model.physics.max_delay))
+    seconds = abilities.longest_delay(model)
     if seconds > _LONGEST_DELAY * model.physics.timestep:
         raise ConfigError(
             f"an actuator's delay may be at most {_LONGEST_DELAY:,} substeps, which is "

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from lavender_taichi.core.columns import Ints
 from lavender_taichi.engine.pipeline.layout import ArrayKey, Layout
-from lavender_taichi.engine.state.parameters import initial_parameters
 from lavender_taichi.kernels.data.field import Arena, Field, Role
 from lavender_taichi.kernels.data.fields import FIELDS, Command, Data
+from lavender_taichi.kernels.data.parameter_fields import Parameter
 from lavender_taichi.kernels.data.plan import Plan
 from lavender_taichi.kernels.language.trace import Kind
 from lavender_taichi.model.tables import Keyframe, Model
@@ -71,8 +71,8 @@ def start_of(model: Model, plan: Plan, layout: Layout, keyframe: Keyframe | None
 def initial_values(model: Model, plan: Plan, layout: Layout, field: Field[Any]) -> NDArray[Any]:
     """All of a field's slots in a scene that has just been built."""
     writes = _reset_writes(model, plan, layout, None)
-    if field.role is Role.PARAMETER:
-        writes.put(field, np.ravel(initial_parameters(model, plan).get(field, 0)))
+    if isinstance(field, Parameter):
+        writes.put(field, np.ravel(field.start(model, plan)))
     return writes.get(field)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.validation import invalid, suggest
-from lavender_taichi.experiments.planning.abilities import require_of_actuator, require_of_body
 from lavender_taichi.experiments.planning.playback import Knots, read_knots
 from lavender_taichi.experiments.planning.quantities import Outline, Path, Sight, find_body
 from lavender_taichi.experiments.schema.config import Experiment, check_metrics, is_built_in
@@ -23,6 +22,7 @@ from lavender_taichi.experiments.schema.stages import (
     Stage,
 )
 from lavender_taichi.experiments.schema.targets import standing_targets
+from lavender_taichi.model.abilities import moving
 from lavender_taichi.model.tables import Model
 from lavender_taichi.recording.recorded_env import find_path
 from lavender_taichi.scene import Actuator, Entity, Joint, Link, Site
@@ -171,7 +171,7 @@ class Plan:
         stage, at, variation = planned.stage, ("stages", planned.index), self.variation
         if isinstance(stage, Push) and planned.link:
             with self._blame(*at, "body"):
-                require_of_body(self._outline.model, planned.link, "force", {})
+                moving(self._outline.model, planned.link.idx)
         for kind, name, written in stage.parts() if isinstance(stage, Set) else ():
             part, envs = planned.parts[kind, name], variation.envs(stage.envs_idx)
             paths = {str(slot.path[-1]): slot.path for slot in written.slots(*at, kind, name)}
@@ -180,12 +180,11 @@ class Plan:
                 for key, path in paths.items()
                 if not variation.formulas(path)
             }
+            model = self._outline.model
+            row = int(model.joint.dof_start[part.idx]) if isinstance(part, Joint) else part.idx
             for key, path in paths.items():
                 with self._blame(*path):
-                    if isinstance(part, Link):
-                        require_of_body(self._outline.model, part, key, known)
-                    elif isinstance(part, Actuator):
-                        require_of_actuator(self._outline, part, key, known)
+                    written.keys[key].check(model, row, known)
 
     def _count_steps(self, stage: Stage, knots: Knots | None) -> int:
         dt = self.scene.dt

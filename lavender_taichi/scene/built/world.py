@@ -14,9 +14,11 @@ from lavender_taichi.core.locking import FairLock
 from lavender_taichi.engine.simulation import Rows, Simulation, is_on_gpu
 from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Command, Data
+from lavender_taichi.kernels.data.parameter_fields import Parameter
+from lavender_taichi.model.abilities import free_joint
 from lavender_taichi.model.tables import Model
 from lavender_taichi.scene.cameras.visualizer import Visualizer
-from lavender_taichi.scene.selection import Selection, at_least, require_rotations
+from lavender_taichi.scene.selection import Selection, require_rotations
 
 _NOT_BUILT = "the scene is not built yet: call scene.build(n_envs=...) first"
 
@@ -119,12 +121,21 @@ class World:
         selection = self.select(envs_idx)
         return selection.give(self.simulation.fetch(field, selection.envs, rows), *shape)
 
-    def set_amount(self, field: Field[Any], given: Any, envs_idx: Indices, dofs: Ints) -> Selection:
-        """Set something that each dof has, and that cannot be negative."""
+    def set(
+        self, field: Field[Any], name: str, given: Any, envs_idx: Indices, rows: range | Ints
+    ) -> None:
+        """Some rows for which any finite values will do."""
         selection = self.select(envs_idx)
-        values = at_least(0, field.name, selection.take(field.name, given, len(dofs)))
-        self.simulation.write(field, values, selection.envs, dofs)
-        return selection
+        values = selection.pass_on(name, given, len(rows) * field.width)
+        self.simulation.write(field, values, selection.envs, rows)
+
+    def set_parameter(
+        self, parameter: Parameter[Any], values: Floats, selection: Selection, rows: Rows
+    ) -> None:
+        """With values that its key has checked."""
+        self.simulation.write(parameter, values, selection.envs, rows)
+        if parameter.reweighs:
+            self.simulation.reweigh(selection.envs)
 
     def command(self, command: Command, targets: Any, selection: Selection, dofs: Ints) -> None:
         self.commanded |= len(dofs) > 0
@@ -153,19 +164,13 @@ class World:
 
     def place(self, body: int, mount: Field[Any], values: Floats, selection: Selection) -> None:
         """Move a child of the world, by its free joint or else by its `base_pos` or `base_quat`."""
-        simulation, joint = self.simulation, self.free_joint(body)
+        simulation, joint = self.simulation, free_joint(self.model, body)
         if joint is None:
             simulation.write(mount, values, selection.envs, simulation.plan.topology.base[[body]])
         else:
             first = self.model.joint.qpos_start[joint] + 3 * (mount is Data.base_quat)
             simulation.write(Data.qpos, values, selection.envs, range(first, first + mount.width))
         simulation.clear_warm_starts(selection.envs)
-
-    def free_joint(self, body: int) -> int | None:
-        model = self.model
-        joint = int(model.body.joint_start[body])
-        is_free = model.body.joint_count[body] and model.joint.type[joint] == JointType.FREE
-        return joint if is_free else None
 
     def hand_back(self, selection: Selection, dofs: Ints | None = None) -> None:
         """Let the actuators drive their dofs again."""

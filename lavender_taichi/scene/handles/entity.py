@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lavender_taichi.builder.declarations import Kind
-from lavender_taichi.core.arrays import Array, Indices, resolve_indices
+from lavender_taichi.core.arrays import Array, Indices, at_least, resolve_indices
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.core.errors import ConfigError, ModelError, ShapeError
@@ -21,8 +21,9 @@ from lavender_taichi.model.tables import EntityRows
 from lavender_taichi.scene.built import measures
 from lavender_taichi.scene.built.world import World
 from lavender_taichi.scene.description.numbering import Outline
+from lavender_taichi.scene.handles.accessors import of_dofs
 from lavender_taichi.scene.handles.parts import Handles, Joint, Link
-from lavender_taichi.scene.selection import Selection, at_least, unit_quats
+from lavender_taichi.scene.selection import Selection, unit_quats
 
 _MOST_TRIES = 10_000
 
@@ -165,9 +166,7 @@ class Entity:
         self, velocity: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
     ) -> None:
         """(n_dofs,) as `get_dofs_velocity`."""
-        selection, dofs = self._world.select(envs_idx), self._dofs(dofs_idx_local)
-        values = selection.pass_on("velocity", velocity, len(dofs))
-        self._world.simulation.write(Data.qvel, values, selection.envs, dofs)
+        self._world.set(Data.qvel, "velocity", velocity, envs_idx, self._dofs(dofs_idx_local))
 
     def get_pos(self, envs_idx: Indices = None, *, relative: bool = False) -> Array:
         """(3,) the position of its first link, in metres."""
@@ -252,47 +251,12 @@ class Entity:
         """What commands and actuators applied in the last substep."""
         return self._world.get(Data.control_force, envs_idx, self._dofs(dofs_idx_local))
 
-    def get_dofs_kp(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
-        """(n_dofs,) the position gains of commands, in N/m or N m/rad."""
-        return self._world.get(Data.kp, envs_idx, self._dofs(dofs_idx_local))
-
-    def get_dofs_kv(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
-        """(n_dofs,) the velocity gains of commands, in N s/m or N m s/rad."""
-        return self._world.get(Data.kv, envs_idx, self._dofs(dofs_idx_local))
-
-    def set_dofs_kp(
-        self, kp: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
-    ) -> None:
-        """The position gains of `control_dofs_*`. Under `set_ctrl`, see `Actuator.set_kp`."""
-        self._world.set_amount(Data.kp, kp, envs_idx, self._dofs(dofs_idx_local))
-
-    def set_dofs_kv(
-        self, kv: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
-    ) -> None:
-        """The velocity gains of `control_dofs_*`. Under `set_ctrl`, see `Actuator.set_kv`."""
-        self._world.set_amount(Data.kv, kv, envs_idx, self._dofs(dofs_idx_local))
-
-    def get_dofs_damping(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
-        """(n_dofs,) the passive damping, in N s/m or N m s/rad."""
-        return self._world.get(Data.damping, envs_idx, self._dofs(dofs_idx_local))
-
-    def get_dofs_armature(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
-        """(n_dofs,) the inertia that is added to each dof, in kg or kg m²."""
-        return self._world.get(Data.armature, envs_idx, self._dofs(dofs_idx_local))
-
-    def set_dofs_damping(
-        self, damping: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
-    ) -> None:
-        """(n_dofs,) as `get_dofs_damping`, from 0. A reset keeps it."""
-        self._world.set_amount(Data.damping, damping, envs_idx, self._dofs(dofs_idx_local))
-
-    def set_dofs_armature(
-        self, armature: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
-    ) -> None:
-        """(n_dofs,) as `get_dofs_armature`, from 0. A reset keeps it."""
-        dofs = self._dofs(dofs_idx_local)
-        selection = self._world.set_amount(Data.armature, armature, envs_idx, dofs)
-        self._world.simulation.reweigh(selection.envs)
+    get_dofs_kp, set_dofs_kp = of_dofs(Data.kp)
+    get_dofs_kv, set_dofs_kv = of_dofs(Data.kv)
+    get_dofs_damping, set_dofs_damping = of_dofs(Data.damping)
+    get_dofs_armature, set_dofs_armature = of_dofs(Data.armature)
+    get_dofs_stiffness, set_dofs_stiffness = of_dofs(Data.stiffness)
+    get_dofs_frictionloss, set_dofs_frictionloss = of_dofs(Data.friction_loss, "frictionloss")
 
     def get_dofs_force_range(
         self, dofs_idx_local: Indices = None, envs_idx: Indices = None

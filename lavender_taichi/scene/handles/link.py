@@ -1,23 +1,26 @@
 """The handle to a rigid body: its motion, its parameters, and the forces that users put on it."""
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from lavender_taichi.compiler.contacts.partners import LEAST_FRICTION
-from lavender_taichi.core.arrays import Array, Indices
+from lavender_taichi.compiler.rows import clamped_solimp
+from lavender_taichi.core.arrays import Array, Indices, at_most
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ModelError, ShapeError
 from lavender_taichi.core.locking import synchronized
-from lavender_taichi.core.shapes import PRIMITIVES
-from lavender_taichi.kernels.data.field import Field
+from lavender_taichi.core.transforms import quats_rotate
 from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.model import abilities
+from lavender_taichi.model.abilities import Key
 from lavender_taichi.scene.built import resizing
+from lavender_taichi.scene.handles.accessors import of_part
 from lavender_taichi.scene.handles.handle import Numbered
-from lavender_taichi.scene.selection import Selection, at_most, unit_quats
+from lavender_taichi.scene.selection import Selection, unit_quats
+from lavender_taichi.spec.parts import GeomSpec, SurfaceSpec
 
-_LEAST_MASS, _MOST_MASS = 1e-12, 1e15
 _ROWS, _COLUMNS = (0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)  # of the six moments, in their tensor
 _MOMENT_AT = [0, 3, 4, 3, 1, 5, 4, 5, 2]
 
@@ -61,59 +64,79 @@ class Link(Numbered):
 
     def get_mass(self, envs_idx: Indices = None) -> Array:
         """In kg."""
-        return self._world.get(Data.body_mass, envs_idx, self._row)[..., 0]
+        return self._get(Data.body_mass, envs_idx)
 
     def set_mass(self, mass: ArrayLike, envs_idx: Indices = None) -> None:
         """In kg. The inertia changes in proportion."""
-        selection, simulation = self._select_moving(envs_idx), self._world.simulation
-        masses = at_most(_MOST_MASS, "mass", selection.column("mass", mass, _LEAST_MASS))
-        simulation.write(Data.body_mass, masses, selection.envs, self._row)
-        self._set_gyration(
-            simulation.read(Data.body_gyration, selection.envs, self._row), selection
-        )
+        selection, masses = self._checked(Data.body_mass.key, mass, envs_idx)
+        gyration = self._world.simulation.read(Data.body_gyration, selection.envs, self._rows)
+        self._world.simulation.write(Data.body_mass, masses, selection.envs, self._rows)
+        self._set_gyration(gyration, selection)
 
-    def get_com(self, envs_idx: Indices = None) -> Array:
-        """The centre of mass, in the link's frame."""
-        return self._world.get(Data.body_com, envs_idx, self._row)
-
-    def set_com(self, com: ArrayLike, envs_idx: Indices = None) -> None:
-        """(3,) the centre of mass, in metres in the link's frame. The inertia about it stays."""
-        selection, simulation = self._select_moving(envs_idx), self._world.simulation
-        centres = at_most(resizing.LONGEST, "com", selection.take("com", com, 3))
-        simulation.write(Data.body_com, centres, selection.envs, self._row)
-        simulation.reweigh(selection.envs)
+    get_com, set_com = of_part(Data.body_com)
 
     def get_inertia(self, envs_idx: Indices = None) -> Array:
         """The 3 by 3 tensor about the centre of mass, in the link's axes."""
-        moments = self._world.get(Data.body_moments, envs_idx, self._row)
+        moments = self._get(Data.body_moments, envs_idx)
         return moments[..., _MOMENT_AT].reshape(*moments.shape[:-1], 3, 3)
 
     def set_inertia(self, inertia: ArrayLike, envs_idx: Indices = None) -> None:
         """(3, 3) as `get_inertia`, in kg m². It must be that of a real body."""
-        selection, simulation = self._select_moving(envs_idx), self._world.simulation
+        selection, simulation = self._select(abilities.moving, envs_idx), self._world.simulation
         tensors = _real_inertias(selection.take("inertia", inertia, 3, 3).astype(float))
-        masses = simulation.read(Data.body_mass, selection.envs, self._row)
+        masses = simulation.read(Data.body_mass, selection.envs, self._rows)
         if not (masses > 0).all():
             raise ModelError(f"the link {self.name!r} has no mass: call set_mass first")
         gyration = tensors[..., _ROWS, _COLUMNS] / masses
-        self._set_gyration(at_most(resizing.LONGEST**2, "inertia over mass", gyration), selection)
+        self._set_gyration(at_most(abilities.LONGEST**2, "inertia over mass", gyration), selection)
+
+    def get_friction(self, envs_idx: Indices = None, *, dynamic: bool = False) -> Array:
+        """The static coefficient, or the `dynamic` one. Until it is set, its first shape's own."""
+        geom, selection = self._first_shape(), self._world.select(envs_idx)
+        surface = geom.surface or SurfaceSpec(static_friction=geom.friction[0])
+        static = 1.0 if surface.static_friction is None else surface.static_friction
+        sliding = static if surface.dynamic_friction is None else surface.dynamic_friction
+        geoms = abilities.touching(self._world.model, self.idx)
+        chosen = self._world.simulation.read(Data.geom_friction, selection.envs, geoms[:1])
+        chosen[chosen[:, 0] < 0] = static, sliding
+        return selection.give(chosen[:, int(bool(dynamic))])
 
     def set_friction(
         self, friction: ArrayLike, envs_idx: Indices = None, *, dynamic: ArrayLike | None = None
     ) -> None:
         """It then governs all of the link's contacts. Where both sides are set, the larger does."""
-        selection, geoms = self._world.select(envs_idx), self._geoms()
-        static = selection.column("friction", friction, 0)
-        sliding = static if dynamic is None else selection.column("dynamic", dynamic, 0)
-        if (sliding > static).any():
-            raise ShapeError(f"the dynamic friction of {self.name!r} cannot be above the static")
+        selection, static = self._checked(Data.geom_friction.key, friction, envs_idx)
+        sliding = static if dynamic is None else selection.column("dynamic", dynamic)
+        model, known = self._world.model, {"friction": static, "dynamic_friction": sliding}
+        abilities.DYNAMIC_FRICTION.check(model, self.idx, known)
+        geoms = abilities.touching(model, self.idx)
         both = np.tile(np.maximum(np.hstack([static, sliding]), LEAST_FRICTION), len(geoms))
-        self._world.simulation.write(Data.geom_friction, both, selection.envs, geoms)
+        self._world.set_parameter(Data.geom_friction, both, selection, geoms)
+
+    def get_sol_params(self, envs_idx: Indices = None) -> Array:
+        """(7,) as `set_sol_params`. Until they are set, its first shape's `solref` and `solimp`."""
+        geom, selection = self._first_shape(), self._world.select(envs_idx)
+        chosen = self._world.simulation.read(Data.body_sol_params, selection.envs, self._rows)
+        chosen[chosen[:, 0] == 0] = *geom.solref, *geom.solimp
+        return selection.give(chosen)
+
+    def set_sol_params(self, sol_params: ArrayLike, envs_idx: Indices = None) -> None:
+        """(7,) the softness of all of its contacts: MuJoCo's `solref`, and then its `solimp`.
+
+        These are a time constant in seconds, a damping ratio, the least and the greatest impedance,
+        a width in metres, a midpoint and a power. They are clamped as a file's are: the time
+        constant to two substeps or more. Where both sides are set, their mean governs.
+        """
+        selection, values = self._checked(Data.body_sol_params.key, sol_params, envs_idx)
+        physics, (solref, solimp) = self._world.model.physics, np.split(values, [2], axis=-1)
+        solref = np.maximum(solref, [2 * physics.timestep * physics.safe_solref, 0])
+        values = np.concatenate([solref, clamped_solimp(solimp)], axis=-1)
+        self._world.set_parameter(Data.body_sol_params, values, selection, self._rows)
 
     def get_size(self, envs_idx: Indices = None) -> dict[str, Array]:
         """The arguments of `set_size` that its shape has."""
         selection = self._world.select(envs_idx)
-        sizes = resizing.read_size(self._world.simulation, self._primitive(), selection)
+        sizes = resizing.read_size(self._world.simulation, self.idx, selection)
         return {name: selection.give(values) for name, values in sizes.items()}
 
     def set_size(
@@ -130,21 +153,18 @@ class Link(Numbered):
         """
         selection, simulation = self._world.select(envs_idx), self._world.simulation
         given = {"size": size, "radius": radius, "length": length}
-        gyration = resizing.resize(simulation, self._primitive(), given, selection)
+        gyration = resizing.resize(simulation, self.idx, given, selection)
         if simulation.model.body.last_dof[self.idx] >= 0:
             self._set_gyration(gyration[:, _ROWS, _COLUMNS], selection)
 
     def get_present(self, envs_idx: Indices = None) -> Array:
         """False where `set_present` has taken it away."""
-        absent = self._world.get(Data.body_absent, envs_idx, self._row)
-        return absent[..., 0] == 0  # type: ignore[no-any-return]
+        return self._get(Data.body_absent, envs_idx) == 0  # type: ignore[no-any-return]
 
     def set_present(self, present: ArrayLike, envs_idx: Indices = None) -> None:
         """An absent link, with all that it carries, stands still and is neither felt nor seen."""
-        selection, simulation = self._select_root("be absent", envs_idx), self._world.simulation
-        flags = selection.column("present", present)
-        if not np.isin(flags, (0, 1)).all():
-            raise ShapeError(f"present must hold only True and False, got {present!r}")
+        selection, flags = self._checked(Key("present", needs=abilities.root), present, envs_idx)
+        simulation = self._world.simulation
         bodies = range(self.idx, simulation.plan.topology.subtree_end[self.idx])
         simulation.write(Data.body_absent, np.tile(flags == 0, len(bodies)), selection.envs, bodies)
         absent = simulation.read(Data.body_absent, selection.envs)
@@ -155,7 +175,7 @@ class Link(Numbered):
         self, pos: ArrayLike, envs_idx: Indices = None, *, zero_velocity: bool = True
     ) -> None:
         """Move a free link; or the mount of one that is not, which a reset keeps."""
-        selection = self._select_root("be placed", envs_idx)
+        selection = self._select(abilities.root, envs_idx)
         self._world.place(self.idx, Data.base_pos, selection.pass_on("pos", pos, 3), selection)
         if zero_velocity:
             self._stop(selection.envs)
@@ -164,7 +184,7 @@ class Link(Numbered):
         self, quat: ArrayLike, envs_idx: Indices = None, *, zero_velocity: bool = True
     ) -> None:
         """Turn it to a wxyz orientation, which is normalised. See `set_pos`."""
-        selection = self._select_root("be turned", envs_idx)
+        selection = self._select(abilities.root, envs_idx)
         quats = unit_quats("quat", selection.pass_on("quat", quat, 4))
         self._world.place(self.idx, Data.base_quat, quats, selection)
         if zero_velocity:
@@ -172,17 +192,15 @@ class Link(Numbered):
 
     def set_vel(self, vel: ArrayLike, envs_idx: Indices = None) -> None:
         """(3,) the velocity of a free link's origin, in m/s."""
-        selection, dofs = self._world.select(envs_idx), self._free_dofs()[:3]
-        values = selection.pass_on("vel", vel, 3)
-        self._world.simulation.write(Data.qvel, values, selection.envs, dofs)
+        dofs = abilities.free(self._world.model, self.idx)
+        self._world.set(Data.qvel, "vel", vel, envs_idx, dofs[:3])
 
     def set_ang(self, ang: ArrayLike, envs_idx: Indices = None) -> None:
         """(3,) the angular velocity of a free link, in rad/s and world axes."""
-        selection, dofs = self._world.select(envs_idx), self._free_dofs()[3:]
+        dofs, selection = abilities.free(self._world.model, self.idx), self._world.select(envs_idx)
         spin, simulation = selection.take("ang", ang, 3), self._world.simulation
-        w, axis = np.split(simulation.read(Data.body_quat, selection.envs, self._row), [1], axis=1)
-        twice = 2 * np.cross(spin, axis)
-        simulation.write(Data.qvel, spin + w * twice + np.cross(twice, axis), selection.envs, dofs)
+        inverse = simulation.read(Data.body_quat, selection.envs, self._rows) * [1, -1, -1, -1]
+        simulation.write(Data.qvel, quats_rotate(inverse, spin), selection.envs, dofs[3:])
 
     def set_external_force(
         self,
@@ -191,61 +209,26 @@ class Link(Numbered):
         envs_idx: Indices = None,
     ) -> None:
         """At the centre of mass, in world axes. Both stay until they are replaced."""
-        selection, simulation = self._select_moving(envs_idx), self._world.simulation
+        selection, simulation = self._select(abilities.moving, envs_idx), self._world.simulation
         parts = selection.take("torque", torque, 3), selection.take("force", force, 3)
         wrench = np.hstack([selection.rows(part) for part in parts])
-        simulation.write(Data.external_wrench, wrench, selection.envs, self._row)
+        simulation.write(Data.external_wrench, wrench, selection.envs, self._rows)
         simulation.write(Data.any_external, [1], selection.envs)
 
-    @property
-    def _row(self) -> range:
-        return range(self.idx, self.idx + 1)
-
-    def _get(self, field: Field[Any], envs_idx: Indices) -> Array:
-        row = self.idx
-        return self._world.get(field, envs_idx, range(row, row + 1))
-
-    def _select_moving(self, envs_idx: Indices) -> Selection:
-        if self._world.model.body.last_dof[self.idx] < 0:
-            raise ModelError(f"the link {self.name!r} is static, so no mass or force acts on it")
+    def _select(self, needs: Callable[..., object], envs_idx: Indices) -> Selection:
+        needs(self._world.model, self.idx, "pose", {})
         return self._world.select(envs_idx)
 
-    def _select_root(self, wish: str, envs_idx: Indices) -> Selection:
-        body = self._world.model.body
-        if parent := body.parent[self.idx]:
-            raise ModelError(
-                f"the link {self.name!r} is carried by {body.name[parent]!r}, so it cannot {wish} "
-                "by itself: address the root of its tree, or its joints"
-            )
-        return self._world.select(envs_idx)
-
-    def _free_dofs(self) -> range:
-        if (joint := self._world.free_joint(self.idx)) is None:
-            raise ModelError(f"the link {self.name!r} is not free: set its joints' velocities")
-        first = self._world.model.joint.dof_start[joint]
-        return range(first, first + 6)
-
-    def _geoms(self) -> Ints:
-        geoms = np.flatnonzero(self._world.model.geom.body == self.idx).astype(np.int32)
-        if not len(geoms):
-            raise ModelError(
-                f"the link {self.name!r} has no shape that can touch anything in this scene, so it "
-                "has no size or friction to change; add something for it to touch, such as a plane"
-            )
-        return geoms
-
-    def _primitive(self) -> int:
-        geom, *others = self._geoms()
-        if others or self._world.model.geom.type[geom] not in PRIMITIVES:
-            raise ModelError(
-                f"the link {self.name!r} has no size of its own: it must be one box, sphere, "
-                "capsule, cylinder or ellipsoid"
-            )
-        return int(geom)
+    def _first_shape(self) -> GeomSpec:
+        """Of those that can touch anything."""
+        abilities.touching(self._world.model, self.idx)
+        entity = self._description.spec.entities[self._entity_number]
+        geoms = entity.bodies[self.idx_local + 1].geoms
+        return next((geom for geom in geoms if geom.contype or geom.conaffinity), geoms[0])
 
     def _set_gyration(self, gyration: Floats, selection: Selection) -> None:
         """From stored numbers alone, so that the result does not depend on earlier values."""
-        simulation, at = self._world.simulation, (selection.envs, self._row)
+        simulation, at = self._world.simulation, (selection.envs, self._rows)
         simulation.write(Data.body_gyration, gyration, *at)
         moments = simulation.read(Data.body_gyration, *at) * simulation.read(Data.body_mass, *at)
         simulation.write(Data.body_moments, moments, *at)
