@@ -44,6 +44,7 @@ class CollisionFields(Fields):
     low_vertex = integer("plane_vertex", TILE_SCRATCH)  # those of a mesh that reach a plane
     polytope_point = Field(Vec3, "polytope_vertex", TILE_SCRATCH)
     polytope_witness = Field(Vec3, "polytope_vertex", TILE_SCRATCH)  # its summand on shape a
+    polytope_mark = integer("polytope_vertex", TILE_SCRATCH)  # the vertices that it is made of
     polytope_corner = integer("polytope_corner", TILE_SCRATCH)  # three to a face
     polytope_normal = Field(Vec3, "polytope_face", TILE_SCRATCH)
     polytope_offset = real("polytope_face", TILE_SCRATCH)
@@ -65,3 +66,5 @@ class CollisionFields(Fields):
     axis_reach = real("axis_slot", CACHE)
     axis_vertex_a = integer("axis_slot", CACHE)  # the vertices that reach furthest
     axis_vertex_b = integer("axis_slot", CACHE)
+    axis_mark = integer("axis_corner", CACHE)  # three to a slot: the last triangle of GJK
+    axis_tick = integer("axis_slot", CACHE)  # when the pair was last near

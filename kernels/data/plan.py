@@ -54,6 +54,7 @@ class Settings(OneRow):
     pair_shift: Setting = ints()  # a block of `pair_block` holds 2 to this power of pairs
     max_contacts: Setting = ints()
     polygon_capacity: Setting = ints()
+    axis_slots: Setting = ints()  # a power of two: the most convex pairs that keep their axes
     longest_delay: Setting = ints()  # of an actuator, in substeps
 
 

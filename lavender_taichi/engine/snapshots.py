@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.errors import SnapshotError
-from lavender_taichi.engine.pipeline.layout import LASTING, OF_CONTACTS
+from lavender_taichi.engine.pipeline.layout import LASTING, OF_AXES, OF_CONTACTS
 from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.engine.state.fingerprint import require_same_scene
 from lavender_taichi.engine.state.snapshot import Snapshot, contents
@@ -70,6 +70,8 @@ def _checked_arrays(simulation: Simulation, stored: Mapping[str, NDArray[Any]]) 
         if values is None:
             start = initial_values(simulation.model, simulation.plan, layout, field)[:width]
             values = np.tile(start.astype(simulation.runtime.dtype(field.kind)), (count, 1))
+        elif field in OF_AXES and values.shape[1] < width:  # a large scene has gained slots
+            values = np.pad(values, ((0, 0), (0, width - values.shape[1])))
         arrays[field] = values
         if values.shape[1] != width or (values.dtype.kind == "i") != (field.kind is Kind.INT):
             raise SnapshotError(f"the snapshot is of another scene: its {field.name} does not fit")
@@ -100,8 +102,8 @@ def _trusted_axes(simulation: Simulation, arrays: Arrays) -> NDArray[Any]:
     model, owners = simulation.model, arrays[Data.axis_owner]
     a, b, _ = simulation.plan.members(np.maximum(owners - 1, 0))
     for geoms, field in ((a, Data.axis_vertex_a), (b, Data.axis_vertex_b)):
-        hull = model.geom.hull[geoms]
+        hull = model.geom.hull[geoms].clip(0)
         place = arrays[field] - model.hull.vertex_start[hull]
         within = (place >= 0) & (place < model.hull.vertex_count[hull])
-        owners = np.where(np.where(hull < 0, arrays[field] == 0, within), owners, 0)
+        owners = np.where(within, owners, 0)
     return owners

@@ -4,17 +4,18 @@ Most such pairs are near for a long time without touching. So each keeps the las
 separated it, and a lane-wide test of that axis spares nearly all runs of GJK.
 """
 
-from lavender_taichi.kernels.collision.broadphase import Candidate, candidates
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.kernels.collision.broadphase import Candidate, Geom, candidates
 from lavender_taichi.kernels.collision.narrowphase.contacts import keep_staged, stage
-from lavender_taichi.kernels.collision.narrowphase.epa import find_penetration
 from lavender_taichi.kernels.collision.narrowphase.features import find_feature
-from lavender_taichi.kernels.collision.narrowphase.gjk import find_separation
+from lavender_taichi.kernels.collision.narrowphase.gjk import Start, find_separation
 from lavender_taichi.kernels.collision.narrowphase.manifold import (
     face_normal,
     patch_points,
     patch_suffices,
 )
-from lavender_taichi.kernels.collision.narrowphase.support import Convex, Difference
+from lavender_taichi.kernels.collision.narrowphase.simplex import put_corner
+from lavender_taichi.kernels.collision.narrowphase.support import Convex, Difference, recall_corner
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import Family
 from lavender_taichi.kernels.data.tables import ModelView
@@ -23,21 +24,41 @@ from lavender_taichi.kernels.language import (
     Value,
     each_lane,
     epsilon,
+    loop,
     minimum,
+    select,
+    total,
     var,
     when,
 )
 
-AXIS_SLOTS = 256  # a power of two; further pairs share slots
+_TRUSTED_DEPTH = 0.25  # of the two shapes' least half extents together
 
 
 def collide_convex(m: ModelView, d: Data, family: Family) -> None:
+    """Where pairs outnumber the slots, each has a choice of two."""
+    slots, counts = m.settings.axis_slots, m.family.count
+    ways = select(counts[int(Family.CONVEX)] + counts[int(Family.CURVED)] > slots, 2, 1)
     for candidate in candidates(m, d, family):
-        slot = (candidate.pair - m.family.start[int(Family.CONVEX)]) & (AXIS_SLOTS - 1)
-        known = d.axis_owner[slot] == candidate.pair + 1
-        proven_apart = known & (_least_gap(d, candidate, slot) > candidate.margin)
-        with each_lane(candidate.near & ~proven_apart):
-            _collide_pair(m, d, candidate, slot, curved=family is Family.CURVED)
+        place = candidate.pair - m.family.start[int(Family.CONVEX)]
+        first, second = (n & (slots - 1) for n in (place, place + 37 * (place >> 8) + 101))
+        slot, age, gap = var(-1), var(-1), var(-HUGE)
+        for way in loop(ways):
+            home = select(way == 0, first, second)
+            with when(candidate.near & (d.axis_owner[home] == candidate.pair + 1)):
+                slot.set(home)
+                age.set(d.ticks[0] - d.axis_tick[home])
+                gap.set(_least_gap(d, candidate, home))
+                d.axis_tick[home] = d.ticks[0]
+        with each_lane(candidate.near & (gap <= candidate.margin)):
+            with when(slot < 0):
+                slot.set(_longer_unused(d, first, select(ways == 2, second, first)))
+            _collide_pair(m, d, candidate, slot.get(), age.get(), curved=family is Family.CURVED)
+
+
+def _longer_unused(d: Data, *slots: Value) -> Value:
+    first, second = (select(d.axis_owner[slot] > 0, d.axis_tick[slot], -1) for slot in slots)
+    return select(first <= second, *slots)
 
 
 def _least_gap(d: Data, candidate: Candidate, slot: Value) -> Value:
@@ -51,39 +72,54 @@ def _least_gap(d: Data, candidate: Candidate, slot: Value) -> Value:
     return -minimum(swing_b - offset.dot(by_a), swing_a - offset.dot(by_b)) - d.axis_reach[slot]
 
 
-def _collide_pair(m: ModelView, d: Data, candidate: Candidate, slot: Value, curved: bool) -> None:
+def _collide_pair(
+    m: ModelView, d: Data, candidate: Candidate, slot: Value, age: Value, curved: bool
+) -> None:
     """All of this is in a's frame, where coordinates are small and float32 is precise."""
     frame = candidate.a.frame.get()
     relative = candidate.b.frame.seen_from(frame)
     a, b = Convex.of(m, candidate.a, None, curved), Convex.of(m, candidate.b, relative, curved)
-    extent = d.geom_radius[candidate.a.index] + d.geom_radius[candidate.b.index]
-    shapes, radii = Difference(a, b, extent * epsilon()), a.radius + b.radius
+    geoms = candidate.a.index, candidate.b.index
+    sizes, radii = [d.geom_radius[geom] for geom in geoms], a.radius + b.radius
+    shapes = Difference(a, b, total(sizes) * epsilon(), minimum(*sizes), a.is_curved | b.is_curved)
 
-    guess = var(relative.pos.unit())
-    with when(d.axis_owner[slot] == candidate.pair + 1):
-        guess.set(d.axis_in_a[slot])
+    known, guess = d.axis_owner[slot] == candidate.pair + 1, var(relative.pos.unit())
+    with when(known):
+        guess.set(relative.rotation @ d.axis_in_b[slot])
         a.vertex.set(d.axis_vertex_a[slot])
         b.vertex.set(d.axis_vertex_b[slot])
-    found = find_separation(d, shapes, guess.get(), radii + candidate.margin)
-    with when(found.overlapping):
-        find_penetration(d, shapes, found)
+        for k in loop(3):
+            put_corner(d, k, recall_corner(a, b, d.axis_mark[3 * slot + k], guess.get()))
+    thickness = total(-(-d.geom_box[geom]).largest() for geom in geoms)
+    trusted_depth = select((age == 0) | (age == 1), _TRUSTED_DEPTH * thickness, 0.0)
+    start = Start(guess.get(), known, trusted_depth)
+    found = find_separation(d, shapes, start, radii + candidate.margin)
     axis, distance = found.axis.get(), found.gap - radii
 
-    d.axis_owner[slot] = candidate.pair + 1
+    d.axis_owner[slot], d.axis_tick[slot] = candidate.pair + 1, d.ticks[0]
     d.axis_in_a[slot], d.axis_in_b[slot] = axis, relative.to_local_axes(axis)
     d.axis_reach[slot] = relative.pos.dot(axis) - distance
     d.axis_vertex_a[slot], d.axis_vertex_b[slot] = a.vertex, b.vertex
+    for corner in range(3):
+        d.axis_mark[3 * slot + corner] = d.polytope_mark[corner]
     with when(distance < candidate.margin):
         normal, margin, rounding = frame.rotation @ axis, candidate.margin, shapes.rounding
-        features = find_feature(d, a, axis, 0), find_feature(d, b, -axis, 1)
-        count, deepest, square = var(0), var(HUGE), face_normal(features, axis)
-        for on_b, depth in patch_points(m, d, features, square, margin, rounding):
-            stage(d, count, frame.apply(on_b), frame.rotation @ square, depth)
-            count.set(count + 1)
-            deepest.set(minimum(depth, deepest))
+        count, deepest = var(0), var(HUGE)
+        with when(~(_is_smooth(candidate.a) | _is_smooth(candidate.b))):
+            features = find_feature(d, a, axis, 0), find_feature(d, b, -axis, 1)
+            square = face_normal(features, axis)
+            for on_b, depth in patch_points(m, d, features, square, margin, rounding):
+                stage(d, count, frame.apply(on_b), frame.rotation @ square, depth)
+                count.set(count + 1)
+                deepest.set(minimum(depth, deepest))
         with when(count == 1):
             d.staged_normal[0] = normal
         with when(~patch_suffices(count, deepest, distance, margin, rounding)):
             stage(d, 0, frame.apply(found.on_a + axis * (found.gap - b.radius)), normal, distance)
             count.set(1)
         keep_staged(m, d, candidate, count)
+
+
+def _is_smooth(geom: Geom) -> Value:
+    """Such a shape touches in one point."""
+    return geom.is_a(GeomType.SPHERE) | geom.is_a(GeomType.ELLIPSOID)

@@ -4,7 +4,12 @@ It starts from a triangle with two faces. Their offsets from the origin are sign
 need not be inside: the face that it is furthest beyond is the first to be pushed out.
 """
 
-from lavender_taichi.kernels.collision.narrowphase.gjk import Separation, push_vertex
+from lavender_taichi.kernels.collision.narrowphase.simplex import (
+    Separation,
+    Triangle,
+    corner_at,
+    put_corner,
+)
 from lavender_taichi.kernels.collision.narrowphase.support import Difference
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.language import (
@@ -15,7 +20,7 @@ from lavender_taichi.kernels.language import (
     break_if,
     loop,
     loop_down,
-    maximum,
+    minimum,
     select,
     var,
     when,
@@ -25,35 +30,38 @@ from lavender_taichi.kernels.maths.algebra import Vec3
 MOST_VERTICES = 64
 MOST_FACES = 2 * MOST_VERTICES
 _CONVERGED = 4.0  # roundings
-_FAR_OUTSIDE = 8.0  # of a triangle, in barycentric coordinates
 
 
 def find_penetration(d: Data, shapes: Difference, found: Separation) -> None:
-    """Improve `found` to the axis of least overlap. Its gap is always a true one along its axis."""
-    vertices, faces = found.simplex_size, var(0)
+    """Improve `found` to the axis of least overlap, and leave the face there as the triangle."""
+    vertices, faces = var(select(Triangle(d).is_proper, 3, 1)), var(0)
     _grow_to_triangle(d, shapes, vertices)
     for corners in ((0, 1, 2), (0, 2, 1)):
         _add_face(d, faces, *corners)
+    last = [var(k) for k in range(3)]
     for _ in loop(MOST_VERTICES - 3):
         nearest, offset = var(0), var(HUGE)
         for face in loop(faces):
             nearest.set(select(d.polytope_offset[face] < offset, face, nearest))
-            offset.set(select(d.polytope_offset[face] < offset, d.polytope_offset[face], offset))
+            offset.set(minimum(d.polytope_offset[face], offset))
         normal = d.polytope_normal[nearest]
-        point, on_a = shapes.support(normal)
-        height = point.dot(normal)
+        corner = shapes.support(normal)
+        height = corner.point.dot(normal)
         converged = height - offset <= _CONVERGED * shapes.rounding
-        with when(converged | (-height >= found.gap - shapes.rounding)):
+        with when(converged | (-height >= found.gap)):
             found.gap.set(-height)
             found.axis.set(normal)
-        with when(converged | (-height >= found.gap) | (faces == 2)):
-            found.on_a.set(_witness(d, nearest.get(), normal, found.on_a))
+            for k, index in enumerate(last):
+                index.set(d.polytope_corner[3 * nearest + k])
         break_if(converged)
-        edges = _remove_visible_faces(d, faces, point, shapes.rounding)
+        edges = _remove_visible_faces(d, faces, corner.point, shapes.rounding)
         break_if((edges < 3) | (faces + edges > MOST_FACES))
-        push_vertex(d, vertices, point, on_a)
+        put_corner(d, vertices, corner)
         for edge in loop(edges):
-            _add_face(d, faces, d.horizon_tail[edge], d.horizon_head[edge], vertices - 1)
+            _add_face(d, faces, d.horizon_tail[edge], d.horizon_head[edge], vertices)
+        vertices.set(vertices + 1)
+    for k, corner in enumerate([corner_at(d, index) for index in last]):
+        put_corner(d, k, corner)
 
 
 def _grow_to_triangle(d: Data, shapes: Difference, vertices: Value) -> None:
@@ -64,9 +72,12 @@ def _grow_to_triangle(d: Data, shapes: Difference, vertices: Value) -> None:
         first = along.perpendicular().unit()
         direction = select((attempt & 2) == 0, first, along.cross(first))
         direction = select((attempt & 1) == 0, direction, -direction)
-        point, on_a = shapes.support(direction)
-        with when(((point - start).dot(direction) > 64.0 * shapes.rounding) | (attempt >= 6)):
-            push_vertex(d, vertices, point, on_a)
+        corner = shapes.support(direction)
+        with when(
+            ((corner.point - start).dot(direction) > 64.0 * shapes.rounding) | (attempt >= 6)
+        ):
+            put_corner(d, vertices, corner)
+            vertices.set(vertices + 1)
 
 
 def _add_face(d: Data, faces: Value, *corners: Number) -> None:
@@ -108,15 +119,3 @@ def _toggle_edge(d: Data, edges: Value, tail: Value, head: Value) -> None:
     with when((twin < 0) & (edges < MOST_FACES)):
         d.horizon_tail[edges], d.horizon_head[edges] = tail, head
         edges.set(edges + 1)
-
-
-def _witness(d: Data, face: Value, normal: Vec3, otherwise: Vec3) -> Vec3:
-    """The point of a that gives the origin's projection on a face, unless that is a sliver."""
-    corners = [d.polytope_corner[3 * face + k] for k in range(3)]
-    a, b, c = (d.polytope_point[corner] for corner in corners)
-    on_a, on_b, on_c = (d.polytope_witness[corner] for corner in corners)
-    u, v = b - a, c - a
-    scale = 1.0 / maximum(u.cross(v).dot(normal), TINY)
-    s, t = v.cross(a).dot(normal) * scale, a.cross(u).dot(normal) * scale
-    witness = on_a + (on_b - on_a) * s + (on_c - on_a) * t
-    return select(abs(s) + abs(t) < _FAR_OUTSIDE, witness, otherwise)

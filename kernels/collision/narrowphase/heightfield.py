@@ -7,9 +7,8 @@ neighbours hide, on which a sliding body would catch. Then its top face takes th
 from lavender_taichi.kernels.collision.broadphase import candidates
 from lavender_taichi.kernels.collision.narrowphase.contacts import stage
 from lavender_taichi.kernels.collision.narrowphase.distinct import INCOMING, DistinctPoints
-from lavender_taichi.kernels.collision.narrowphase.epa import find_penetration
 from lavender_taichi.kernels.collision.narrowphase.features import find_feature
-from lavender_taichi.kernels.collision.narrowphase.gjk import find_separation
+from lavender_taichi.kernels.collision.narrowphase.gjk import Start, find_separation
 from lavender_taichi.kernels.collision.narrowphase.manifold import patch_points, patch_suffices
 from lavender_taichi.kernels.collision.narrowphase.prisms import Prism, admits, clearance, prism_of
 from lavender_taichi.kernels.collision.narrowphase.support import Convex, Difference
@@ -20,6 +19,7 @@ from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
     Value,
+    as_value,
     each_lane,
     epsilon,
     loop,
@@ -66,10 +66,10 @@ def _touch_prism(
     height = (shape.support(-up) - prism.corners[0]).dot(up) - shape.radius
     with when(height < margin):
         span = abs(prism.corners[1] - prism.corners[0]) + abs(prism.corners[2] - prism.corners[0])
-        shapes = Difference(prism, shape, (size + span.largest()) * epsilon())
-        found = find_separation(d, shapes, up, shape.radius + margin)
-        with when(found.overlapping):
-            find_penetration(d, shapes, found)
+        rounding, least = (size + span.largest()) * epsilon(), minimum(size, span.largest())
+        shapes = Difference(prism, shape, rounding, least, shape.is_curved)
+        start = Start(up, has_triangle=as_value(False), trusted_depth=as_value(0.0))
+        found = find_separation(d, shapes, start, shape.radius + margin)
         distance = found.gap - shape.radius
         # A corner in a crease needs both faces, although it may be over one of them alone.
         with when(distance < 2.0 * margin - height):

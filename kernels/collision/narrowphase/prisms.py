@@ -37,6 +37,10 @@ class Prism:
         return as_value(0.0)
 
     @property
+    def mark(self) -> Value:
+        return as_value(0)
+
+    @property
     def normal(self) -> Vec3:
         a, b, c = self.corners
         return (b - a).cross(c - a).unit()

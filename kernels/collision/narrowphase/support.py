@@ -4,18 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.kernels.collision.broadphase import Geom
 from lavender_taichi.kernels.data.tables import ModelView, span
-from lavender_taichi.kernels.language import Value, break_if, repeat, select, sign, var, when
+from lavender_taichi.kernels.language import (
+    Value,
+    as_value,
+    break_if,
+    maximum,
+    minimum,
+    repeat,
+    select,
+    var,
+    when,
+)
 from lavender_taichi.kernels.maths.algebra import Frame, Vec3
+
+_MARK_BITS = 15  # enough for `MAX_HULL_VERTICES`
 
 
 class Shape(Protocol):
     @property
-    def radius(self) -> Value: ...
+    def mark(self) -> Value:
+        """Which of its own vertices gave the last answer of `support`."""
 
     def support(self, direction: Vec3) -> Vec3:
         """The core's furthest point along a direction."""
@@ -23,12 +36,15 @@ class Shape(Protocol):
 
 @dataclass(frozen=True)
 class Convex:
-    """The core is a unit shape times `scale`: a hull, a ball, a cylinder, or a segment along z."""
+    """The core is a unit shape times `scale`: a hull, a ball, a cylinder, or a segment along z.
+
+    A primitive's vertices are those of hull 0, the cube.
+    """
 
     m: ModelView
     frame: Frame
     type: Value
-    hull: Value
+    hull: Value  # -1 unless it has faces
     scale: Vec3
     radius: Value
     vertex: Value  # a variable: the last answer of `support`, from which the next search starts
@@ -36,15 +52,24 @@ class Convex:
 
     @staticmethod
     def of(m: ModelView, geom: Geom, frame: Frame | None = None, curved: bool = False) -> Convex:
-        hull, vertex = m.geom.hull[geom.index], var(0)
-        with when(hull >= 0):
-            vertex.set(m.hull.vertex_start[hull])
+        hull = m.geom.hull[geom.index]
+        vertex = var(m.hull.vertex_start[maximum(hull, 0)])
         is_round, (width, half_length, _) = geom.type <= int(GeomType.CAPSULE), geom.size
         scale = select(geom.is_a(GeomType.MESH), Vec3(1, 1, 1), geom.size)
         scale = select(geom.is_a(GeomType.CYLINDER), Vec3(width, width, half_length), scale)
         scale = select(is_round, Vec3(0, 0, half_length), scale)
         radius = select(is_round, width, 0.0)
         return Convex(m, frame or Frame.identity(), geom.type, hull, scale, radius, vertex, curved)
+
+    @property
+    def mark(self) -> Value:
+        return self.vertex - self.m.hull.vertex_start[maximum(self.hull, 0)]
+
+    @property
+    def is_curved(self) -> Value:
+        if not self.curved:
+            return as_value(False)
+        return (self.type == int(GeomType.ELLIPSOID)) | (self.type == int(GeomType.CYLINDER))
 
     def corner(self, vertex: Value) -> Vec3:
         return self.place(self.m.vertex.pos[vertex])
@@ -58,15 +83,27 @@ class Convex:
         return span(self.m.vertex.edge_start[vertex], self.m.vertex.edge_count[vertex])
 
     def support(self, direction: Vec3) -> Vec3:
-        local = self.frame.to_local_axes(direction).times(self.scale)
-        point = var(Vec3(0, 0, sign(local.z)))
-        with when(self.hull >= 0):
+        local = self.frame.to_local_axes(direction)
+        with when(self.hull > 0):
             self._climb(local)
-            point.set(self.m.vertex.pos[self.vertex])
+        with when(self.hull <= 0):
+            x, y, z = (select(local[k] < 0.0, 0, 1 << k) for k in range(3))
+            self.vertex.set(x | y | z)
+        return self._surface(self.vertex.get(), direction)
+
+    def recall(self, mark: Value, direction: Vec3) -> Vec3:
+        """The point that had a mark. On a curve, the one that is now furthest along a direction."""
+        hulls, row = self.m.hull, maximum(self.hull, 0)
+        place = minimum(mark & (2**_MARK_BITS - 1), hulls.vertex_count[row] - 1)
+        return self._surface(hulls.vertex_start[row] + place, direction)
+
+    def _surface(self, vertex: Value, direction: Vec3) -> Vec3:
+        point = var(self.m.vertex.pos[vertex])
         if self.curved:
-            is_ball = self.type == int(GeomType.ELLIPSOID)
-            with when(is_ball | (self.type == int(GeomType.CYLINDER))):
-                x, y, z = Vec3(local.x, local.y, select(is_ball, local.z, 0.0)).unit()
+            with when(self.is_curved):
+                is_ball = self.type == int(GeomType.ELLIPSOID)
+                x, y, z = self.frame.to_local_axes(direction).times(self.scale)
+                x, y, z = Vec3(x, y, select(is_ball, z, 0.0)).unit()
                 point.set(Vec3(x, y, select(is_ball, z, point.z)))
         return self.place(point.get())
 
@@ -82,6 +119,14 @@ class Convex:
             break_if(self.vertex == start)
 
 
+class Corner(NamedTuple):
+    """A point of a difference, its summand on shape a, and the marks of both summands."""
+
+    point: Vec3
+    on_a: Vec3
+    mark: Value
+
+
 @dataclass(frozen=True)
 class Difference:
     """The Minkowski difference a - b of two cores. It holds the origin where they overlap."""
@@ -89,11 +134,17 @@ class Difference:
     a: Shape
     b: Shape
     rounding: Value  # the length under which its coordinates are noise
+    size: Value  # about the radius of the smaller core
+    is_curved: Value
 
-    def support(self, direction: Vec3) -> tuple[Vec3, Vec3]:
-        """Its furthest point, and the point of a that gives it."""
-        on_a = self.a.support(direction)
-        return on_a - self.b.support(-direction), on_a
+    def support(self, direction: Vec3) -> Corner:
+        on_a, on_b = self.a.support(direction), self.b.support(-direction)
+        return Corner(on_a - on_b, on_a, self.a.mark * 2**_MARK_BITS + self.b.mark)
+
+
+def recall_corner(a: Convex, b: Convex, mark: Value, direction: Vec3) -> Corner:
+    on_a = a.recall(mark >> _MARK_BITS, direction)
+    return Corner(on_a - b.recall(mark, -direction), on_a, mark)
 
 
 def rim_direction(direction: Vec3) -> Vec3:

@@ -10,7 +10,6 @@ from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.enums import Integrator
 from lavender_taichi.engine.pipeline import sensors
 from lavender_taichi.kernels.collision.narrowphase.contacts import STAGING_SLOTS
-from lavender_taichi.kernels.collision.narrowphase.convex import AXIS_SLOTS
 from lavender_taichi.kernels.collision.narrowphase.epa import MOST_FACES, MOST_VERTICES
 from lavender_taichi.kernels.collision.narrowphase.terrain import BLOCK_VERTICES
 from lavender_taichi.kernels.collision.neighbours import BLOCK
@@ -31,7 +30,8 @@ ARRAYS = [(arena, kind) for arena in Arena for kind in (Kind.REAL, Kind.INT)][
 ]  # no integer tape
 _PASSING = (Role.FIXED, Role.OUTPUT)
 LASTING = [f for f in FIELDS if f.arena is Arena.ENVIRONMENT and f.role not in _PASSING]
-OF_CONTACTS = {f for f in LASTING if f.role is Role.CACHE and f.length != "axis_slot"}
+OF_AXES = {f for f in LASTING if f.length in ("axis_slot", "axis_corner")}
+OF_CONTACTS = {f for f in LASTING if f.role is Role.CACHE} - OF_AXES
 
 
 class Arenas:
@@ -98,6 +98,7 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
     contacts, axes = int(plan.settings.max_contacts[0]), int(plan.settings.contact_axes[0])
     dofs, bouncy = len(model.dof), int(plan.settings.bouncy[0])
     convex_pairs = int(plan.family.count[[Family.CONVEX, Family.CURVED]].sum())
+    axis_slots = min(convex_pairs, int(plan.settings.axis_slots[0]))
     convex = bool(plan.family.count[Family.CONVEX : Family.HEIGHTFIELD_ROUND].any())
     on_planes = bool(plan.family.count[Family.PLANE_MESH])
     block_entries = contacts * min(dofs, 2 * (int(plan.chain.depth.max(initial=0)) + 1) * together)
@@ -124,7 +125,8 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
         "dof_axis": dofs * axes,
         "staged": STAGING_SLOTS * (contacts > 0),
         "terrain_vertex": len(BLOCK_VERTICES) * (len(model.heightfield) > 0),
-        "axis_slot": min(convex_pairs, AXIS_SLOTS),
+        "axis_slot": axis_slots,
+        "axis_corner": 3 * axis_slots,
         "plane_vertex": int(model.hull.vertex_count.max()) * on_planes,
         "candidate": min(plan.pair_count, len(plan.watched) + found_pairs * together) + 1,
         "gate_flag": len(plan.gate) + 1,

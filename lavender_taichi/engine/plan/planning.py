@@ -76,6 +76,7 @@ def _settings(
     physics = model.physics
     h, discrete = physics.timestep, physics.integrator == Integrator.DISCRETE
     explicit = {Integrator.RK4: True, Integrator.EULER: not physics.euler_damping}
+    moving_geoms = int((model.body.last_dof[model.geom.body] >= 0).sum())
     given = "timestep density viscosity wind impratio coulomb_sliding tolerance iterations"
     values = {name: getattr(physics, name) for name in given.split()} | {
         "damping_step": 0 if explicit.get(physics.integrator) else h,
@@ -90,6 +91,7 @@ def _settings(
         "pair_shift": pair_shift,
         "max_contacts": max_contacts,
         "longest_delay": transmissions.longest_delay(model),
+        "axis_slots": max(256, 1 << (4 * moving_geoms).bit_length()),
         "polygon_capacity": 2 * model.face.edge_count.max(initial=CAP_CORNERS),
     }
     return Settings(**{name: np.array([value]) for name, value in values.items()})
