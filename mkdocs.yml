@@ -25,6 +25,7 @@ plugins:
         python:
           options:
             docstring_style: null
+            extensions: ["scripts/manual.py:MadeMethods"]
             filters: ["!^_"]
             inherited_members: true
             members_order: source

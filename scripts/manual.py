@@ -10,6 +10,7 @@ from textwrap import fill
 from types import ModuleType
 from typing import Any
 
+import griffe
 from latex2mathml.converter import convert
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
@@ -23,11 +24,29 @@ from lavender_taichi.env.vector import BatchedEnv
 
 ROOT = Path(__file__).parents[1]
 FROM_THE_ROOT = {"index.md": "README.md", "contributing.md": "CONTRIBUTING.md"}
+HANDLES = "lavender_taichi.scene.handles"
 MOST_METHODS_ON_A_SHARED_PAGE = 10
 NEVER_MADE_BY_HAND = (
     *(lt.Snapshot, runtime.Observation, viewer.Control, viewer.Target, rl.Policy),
     *(BatchedEnv, Random),
 )
+
+
+class MadeMethods(griffe.Extension):
+    """The handles make their parameters' getters and setters, which the source does not show."""
+
+    def on_class_members(self, *, cls: griffe.Class, **_: Any) -> None:
+        if not cls.path.startswith(HANDLES):
+            return
+        for name, method in vars(griffe.dynamic_import(cls.path)).items():
+            if inspect.isfunction(method) and name not in cls.functions:
+                made = griffe.Function(name, lineno=cls.endlineno)
+                made.docstring = griffe.Docstring(method.__doc__ or "", parent=made)
+                for each in inspect.signature(method).parameters.values():
+                    default = None if each.default is each.empty else repr(each.default)
+                    kind = griffe.ParameterKind[each.kind.name.lower()]
+                    made.parameters.add(griffe.Parameter(each.name, kind=kind, default=default))
+                cls.set_member(name, made)
 
 
 def _public(module: ModuleType) -> list[Any]:
@@ -63,7 +82,7 @@ def _entry(thing: Any, **options: Any) -> str:
     if inspect.isclass(thing) and issubclass(thing, Enum):
         members = ", ".join(f"`{name}`" for name in thing.__members__)
         return f"## {thing.__name__}\n\n{inspect.getdoc(thing)}\n\nMembers: {members}\n"
-    is_handle = thing.__module__.startswith(f"{lt.__name__}.scene.handles")
+    is_handle = thing.__module__.startswith(HANDLES)
     options["merge_init_into_class"] = not (is_handle or thing in NEVER_MADE_BY_HAND)
     return f"::: {thing.__module__}.{thing.__name__}\n    options: {json.dumps(options)}\n"
 
