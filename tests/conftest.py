@@ -17,6 +17,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # for the workers: its idle 
 
 def pytest_addoption(parser):
     parser.addoption("--backend", default="cpu", help="where the tests of physics run")
+    parser.addoption("--scalar", action="store_true", help="run every CPU batch in scalar code")
 
 
 def pytest_xdist_auto_num_workers(config):
@@ -35,6 +36,15 @@ def backend(request):
         lt.init(backend=wanted)
         request.config.stash[_RUNTIME] = backends.current()
     return wanted
+
+
+@pytest.fixture(autouse=True)
+def cpu_build(request, monkeypatch):
+    """Even one environment runs in lanes, unless a test is marked. The builds agree to the bit."""
+    if request.config.getoption("--scalar"):
+        monkeypatch.setattr(backends, "MOST_SCALAR_ENVS", 2**31)
+    elif not request.node.get_closest_marker("both_builds"):
+        monkeypatch.setattr(backends, "MOST_SCALAR_ENVS", 0)
 
 
 @pytest.fixture

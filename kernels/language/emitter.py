@@ -24,6 +24,13 @@ class Emitter:
         self._types = {Kind.REAL: runtime.default_fp, Kind.INT: ti.i32, Kind.MASK: ti.u1}
         self.float64: bool = runtime.default_fp == ti.f64
         self.statement_count = 0
+        self.fuses = False  # whether `multiply_add` may be used
+
+    def allow_fusing(self, reals: Expr, lanes: int) -> None:
+        """`reals` is any array. It lends a number that Taichi cannot know, and so cannot fold."""
+        unknown = self.declare(self.subscript(reals, self.constant(0, Kind.INT)))
+        self._unknown = unknown, self.vector([unknown] * lanes, Kind.REAL)
+        self.fuses = True
 
     def constant(self, number: float, kind: Kind) -> Expr:
         make = {
@@ -35,6 +42,12 @@ class Emitter:
 
     def operation(self, name: str, *operands: Expr) -> Expr:
         return self.declare(self._typed(getattr(core, f"expr_{name}")(*operands)))
+
+    def multiply_add(self, operands: Sequence[Expr], wide: bool) -> Expr:
+        """Stands for `a * b + c` rounded once, which Taichi lacks. `llvm_text` replaces it."""
+        a, b, c = operands
+        first = self._typed(core.expr_max(self._unknown[wide], a))
+        return self.operation("add", self._typed(core.expr_max(first, b)), c)
 
     def convert(self, value: Expr, kind: Kind) -> Expr:
         return self.declare(self._typed(core.value_cast(value, self._types[kind])))
@@ -50,7 +63,7 @@ class Emitter:
         return self._typed(self._builder.expr_subscript(container, indices, self._where))
 
     def fold_lanes(self, name: str, vector: Expr, lanes: int) -> Expr:
-        """Combine all lanes as one chain, which `machine_code` turns into a vector reduction."""
+        """Combine all lanes as one chain, which `llvm_text` turns into a vector reduction."""
         parts = [self.subscript(vector, self.constant(lane, Kind.INT)) for lane in range(lanes)]
         total = parts[0]
         for part in parts[1:]:

@@ -3,6 +3,9 @@
 A value is *wide*, a vector with one environment in each lane, or else a scalar that is the same
 for a whole tile. Mixing the two widens the scalar. On a GPU, and inside `each_lane`, every value
 is a scalar.
+
+A product whose first use is a sum in the same block is not rounded before it is added. That is
+decided here and not by LLVM, so that scalar and lane-wide kernels give the same bits.
 """
 
 from __future__ import annotations
@@ -29,6 +32,7 @@ class Value:
         self._expr, self.kind, self.wide, self.constant = expr, kind, wide, constant
         self.scope = current().scope
         self.key = next(_serials) if constant is None else (kind, constant)
+        self.factors: tuple[Value, Value] | None = None  # of a product, until its first use
 
     @property
     def expr(self) -> Any:
@@ -38,7 +42,7 @@ class Value:
 
     def get(self) -> Value:
         """The value as it stands here: a variable's contents, and one lane in `each_lane`."""
-        trace = current()
+        trace, self.factors = current(), None
         lane = trace.scope.lane
         if not self.wide or lane is None:
             return self
@@ -76,7 +80,8 @@ class Value:
         return _arithmetic("div", other, self)
 
     def __neg__(self) -> Value:
-        return self * -1
+        factors = _factors(self)
+        return _product(factors[0], -factors[1]) if factors else _opposite(self)
 
     def __abs__(self) -> Value:
         return maximum(self, -self)
@@ -200,6 +205,8 @@ def apply(name: str, kind: Kind, *operands: Value) -> Value:
 
     def compute() -> Value:
         exprs = [(widen(operand) if wide else operand).expr for operand in operands]
+        if name == "multiply_add":
+            return Value(trace.emit.multiply_add(exprs, wide), kind, wide)
         return Value(trace.emit.operation(name, *exprs), kind, wide)
 
     return trace.once((name, *(operand.key for operand in operands)), compute)
@@ -234,17 +241,45 @@ def _alike(a: Number, b: Number) -> tuple[Value, Value]:
 
 
 def _arithmetic(name: str, left: Number, right: Number) -> Value:
+    left_factors, right_factors = _factors(left), _factors(right)
     a, b = _alike(left, right)
     if a.constant is not None and b.constant is not None and name in _FOLDS:
         return as_value(_FOLDS[name](a.constant, b.constant), a.kind)
     identity = 0 if name in ("add", "sub") else 1
     if b.constant == identity:
-        return a
+        return _product(*left_factors) if left_factors else a
     if a.constant == identity and name in ("add", "mul"):
-        return b
-    if name == "mul" and 0 in (a.constant, b.constant):
-        return as_value(0, a.kind)
+        return _product(*right_factors) if right_factors else b
+    if name == "mul":
+        return as_value(0, a.kind) if 0 in (a.constant, b.constant) else _product(a, b)
+    if name != "div" and right_factors and a is not b:
+        x, y = right_factors
+        return apply("multiply_add", a.kind, x, y if name == "add" else _opposite(y), a)
+    if name != "div" and left_factors and a is not b:
+        return apply("multiply_add", a.kind, *left_factors, b if name == "add" else _opposite(b))
     return apply(name, a.kind, a, b)
+
+
+def _product(a: Value, b: Value) -> Value:
+    known = apply("mul", a.kind, a, b)
+    # A value of its own, since what is known already differs between scalar and wide kernels.
+    product = Value(known.expr, known.kind, known.wide)
+    product.key = known.key
+    if a.kind is Kind.REAL and current().emit.fuses:
+        product.factors = a, b
+    return product
+
+
+def _factors(number: Number) -> tuple[Value, Value] | None:
+    is_near = isinstance(number, Value) and number.scope is current().scope
+    return getattr(number, "factors", None) if is_near else None
+
+
+def _opposite(value: Value) -> Value:
+    value = value.get()
+    if value.constant is not None:
+        return as_value(-value.constant, value.kind)
+    return apply("mul", value.kind, value, as_value(-1, value.kind))
 
 
 def _compare(name: str, left: Number, right: Number) -> Value:

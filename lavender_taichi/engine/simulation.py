@@ -61,7 +61,7 @@ class Simulation:
         """`lock` is that of its scene."""
         self._lock = lock or FairLock()
         self.model, self.n_envs, self.runtime = model, n_envs, backends.current()
-        batch = backends.batch_type(self.runtime)
+        batch = backends.batch_type(self.runtime, n_envs)
         self.plan = make_plan(model, self.runtime.report.loop_budget)
         self.layout = Layout(model, self.plan, batch.lanes if batch.shares_loops else 1)
         self.profile: Profile | None = None  # while there is one, steps are traced and timed

@@ -121,7 +121,7 @@ from lavender_taichi.engine.pipeline import schedule
 from taichi.aot.utils import produce_injected_args
 taichi_kernels.start_taichi("cpu", False, real_matrix_scalarize=False, offline_cache=False)
 for name in schedule.KERNELS:  # traced, and not compiled
-    kernel = taichi_kernels.serial_kernel(name, False, wide=True)._primal
+    kernel = taichi_kernels.serial_kernel(name, "cpu", False)._primal
     kernel.ensure_compiled(*produce_injected_args(kernel))
 print(json.dumps(taichi_kernels.statement_counts))
 """

@@ -54,6 +54,7 @@ def path(request, model_file):
     return model_file(JUMBLE.format(cone=cone, integrator=integrator, condim=condim))
 
 
+@pytest.mark.both_builds
 def test_a_path_is_the_same_at_any_index_and_batch_size(path):
     qpos = starts(17, seed=1)
     together = run(path, qpos)

@@ -15,24 +15,26 @@ from lavender_taichi.engine.codegen.code_cache import fetch_code
 from lavender_taichi.engine.codegen.machine_code import Library
 from lavender_taichi.engine.devices.probes import physical_memory
 from lavender_taichi.engine.devices.runtime import Runtime
-from lavender_taichi.engine.pipeline.layout import ARRAYS, CPU_LANES, TAPE, Arenas, ArrayKey
+from lavender_taichi.engine.pipeline.layout import ARRAYS, LANES, TAPE, Arenas, ArrayKey
 from lavender_taichi.kernels.data.field import Arena
 from lavender_taichi.kernels.language.trace import Kind
 
 _ALIGNMENT = 128  # bytes: a cell of 16 doubles
 _TILE_STEPS_PER_CALL = 20_000  # Python sees Ctrl-C only between calls
 
-_libraries: dict[tuple[str, bool], Library] = {}
+_libraries: dict[tuple[str, bool], dict[str, Library]] = {}  # by target and precision
 
 
 class CpuBatch(Batch):
-    lanes, shares_loops = CPU_LANES, True
+    target = "cpu"
+    lanes, shares_loops = LANES[target], True
 
     def __init__(
         self, runtime: Runtime, layout: Arenas, tables: tuple[Floats, Ints], n_envs: int
     ) -> None:
         self._runtime, self._float64, self._n_envs = runtime, runtime.float64, n_envs
-        self._tiles = -(-n_envs // CPU_LANES)
+        self._loaded = _libraries.setdefault((self.target, self._float64), {})
+        self._tiles = -(-n_envs // self.lanes)
         self._require_memory(layout.bytes_per_env(runtime.float64, Arena.ENVIRONMENT))
         self._tables = [tables[0].astype(runtime.dtype(Kind.REAL)), tables[1]]
         self._arenas = {
@@ -43,7 +45,7 @@ class CpuBatch(Batch):
         self._scratch = [
             {
                 (arena, kind): _aligned_zeros(
-                    (layout.sizes[arena, kind], CPU_LANES if arena is Arena.SCRATCH else 1),
+                    (layout.sizes[arena, kind], self.lanes if arena is Arena.SCRATCH else 1),
                     runtime.dtype(kind),
                 )
                 for arena, kind in ARRAYS
@@ -62,11 +64,9 @@ class CpuBatch(Batch):
             self._programs.clear()
 
     def prepare(self, kernels: Sequence[str], progress: Progress) -> None:
-        missing = [
-            name for name in dict.fromkeys(kernels) if (name, self._float64) not in _libraries
-        ]
-        for name, code in fetch_code(missing, "cpu", self._float64, progress).items():
-            _libraries[name, self._float64] = Library(code, f"lavender_{name}")
+        missing = [name for name in dict.fromkeys(kernels) if name not in self._loaded]
+        for name, code in fetch_code(missing, self.target, self._float64, progress).items():
+            self._loaded[name] = Library(code, f"lavender_{name}")
 
     def overwrite_reals(self, reals: Floats) -> None:
         self._tables[0][: len(reals)] = reals
@@ -80,7 +80,7 @@ class CpuBatch(Batch):
         if envs is None:
             self.run(kernels)
         elif len(envs):
-            self._program(kernels).launch(np.bincount(envs // CPU_LANES).nonzero()[0], 1)
+            self._program(kernels).launch(np.bincount(envs // self.lanes).nonzero()[0], 1)
 
     def time(self, kernels: tuple[str, ...]) -> list[float]:
         """The tile loop calls a clock between the kernels."""
@@ -88,35 +88,35 @@ class CpuBatch(Batch):
         clock = Clock()
         addresses = [clock.address] * 2
         for name in kernels:
-            addresses += [_libraries[name, self._float64].address, clock.address]
+            addresses += [self._loaded[name].address, clock.address]
         self._bind(addresses, threads=1).launch(self._all_tiles, 1)
         return list(clock.intervals(len(kernels) + 2))
 
     def read(self, array: ArrayKey, slots: Slots, envs: Ints | None) -> NDArray[Any]:
         arena = self._arenas[array]
         if envs is not None:
-            return np.asarray(arena[_cells(slots, envs)])
+            return np.asarray(arena[self._cells(slots, envs)])
         columns = arena[:, _as_index(slots)]
         if self._tiles == 1:
             return np.array(columns[0, :, : self._n_envs].T, order="C")
         rows = columns.transpose(0, 2, 1).copy()
-        return rows.reshape(self._tiles * CPU_LANES, len(slots))[: self._n_envs]
+        return rows.reshape(self._tiles * self.lanes, len(slots))[: self._n_envs]
 
     def read_columns(self, array: ArrayKey, slots: Slots) -> NDArray[Any]:
         arena = self._arenas[array]
-        cells = arena.view(f"V{CPU_LANES * arena.itemsize}")[..., 0]  # each is copied whole
+        cells = arena.view(f"V{self.lanes * arena.itemsize}")[..., 0]  # each is copied whole
         return cells.T[_as_index(slots)].copy().view(arena.dtype)[:, : self._n_envs]
 
     def write(self, array: ArrayKey, slots: Slots, envs: Ints | None, values: NDArray[Any]) -> None:
         arena = self._arenas[array]
         if envs is not None:
-            arena[_cells(slots, envs)] = values
+            arena[self._cells(slots, envs)] = values
             return
-        (full, rest), index = divmod(self._n_envs, CPU_LANES), _as_index(slots)
+        (full, rest), index = divmod(self._n_envs, self.lanes), _as_index(slots)
         whole, part = values[..., None], values[..., None]
         if values.ndim == 2:
-            whole = values[: full * CPU_LANES].reshape(full, CPU_LANES, len(slots)).swapaxes(1, 2)
-            part = values[full * CPU_LANES :].T
+            whole = values[: full * self.lanes].reshape(full, self.lanes, len(slots)).swapaxes(1, 2)
+            part = values[full * self.lanes :].T
         if full:
             arena[:full, index] = whole
         if rest:
@@ -131,7 +131,7 @@ class CpuBatch(Batch):
     def _program(self, kernels: tuple[str, ...]) -> Program:
         if kernels not in self._programs:
             self.prepare(kernels, quietly)
-            addresses = [_libraries[name, self._float64].address for name in kernels]
+            addresses = [self._loaded[name].address for name in kernels]
             self._programs[kernels] = self._bind(addresses, len(self._scratch))
         return self._programs[kernels]
 
@@ -140,7 +140,7 @@ class CpuBatch(Batch):
             raise too_large(self._runtime, self._n_envs, bytes_per_env)
 
     def _new_arena(self, array: ArrayKey, slots: int) -> NDArray[Any]:
-        return _aligned_zeros((self._tiles, slots, CPU_LANES), self._runtime.dtype(array[1]))
+        return _aligned_zeros((self._tiles, slots, self.lanes), self._runtime.dtype(array[1]))
 
     def _bind(self, addresses: list[int], threads: int) -> Program:
         strides = [self._arenas[key][0].nbytes if key in self._arenas else 0 for key in ARRAYS]
@@ -149,6 +149,19 @@ class CpuBatch(Batch):
             for scratch in self._scratch[:threads]
         ]
         return Program(addresses, arrays, (0, 0, *strides))
+
+    def _cells(self, slots: Slots, envs: Ints) -> tuple[Any, ...]:
+        tiles, lanes = np.divmod(envs, self.lanes)
+        if isinstance(slots, range):
+            return tiles, _as_index(slots), lanes
+        return tiles[:, None], slots, lanes[:, None]
+
+
+class ScalarCpuBatch(CpuBatch):
+    """For so few environments that most lanes would be idle. The results have the same bits."""
+
+    target = "scalar_cpu"
+    lanes = LANES[target]
 
 
 def _aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -160,10 +173,3 @@ def _aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 def _as_index(slots: Slots) -> slice | Ints:
     return slice(slots.start, slots.stop) if isinstance(slots, range) else slots
-
-
-def _cells(slots: Slots, envs: Ints) -> tuple[Any, ...]:
-    tiles, lanes = np.divmod(envs, CPU_LANES)
-    if isinstance(slots, range):
-        return tiles, _as_index(slots), lanes
-    return tiles[:, None], slots, lanes[:, None]

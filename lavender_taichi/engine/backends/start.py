@@ -9,6 +9,7 @@ from lavender_taichi.engine.devices.probes import GPUS, BackendReport, find_gpu,
 from lavender_taichi.engine.devices.runtime import Runtime
 
 _MOST_THREADS = 1024
+MOST_SCALAR_ENVS = 1  # more are quicker in the lanes of one tile
 
 
 _runtimes: list[Runtime] = []
@@ -79,11 +80,12 @@ def current() -> Runtime:
     return _runtimes[0]
 
 
-def batch_type(runtime: Runtime) -> type[Batch]:
+def batch_type(runtime: Runtime, n_envs: int | None = None) -> type[Batch]:
+    """Without `n_envs`, that of a large batch."""
     if runtime.backend == Backend.cpu:
-        from lavender_taichi.engine.backends.cpu_batch import CpuBatch
+        from lavender_taichi.engine.backends.cpu_batch import CpuBatch, ScalarCpuBatch
 
-        return CpuBatch
+        return ScalarCpuBatch if n_envs and n_envs <= MOST_SCALAR_ENVS else CpuBatch
     if runtime.backend == Backend.cuda:
         from lavender_taichi.engine.backends.cuda_batch import CudaBatch
 

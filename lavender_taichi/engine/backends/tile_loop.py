@@ -8,7 +8,8 @@ import ctypes
 from collections.abc import Callable
 from functools import cache
 
-from lavender_taichi.engine.codegen.machine_code import KERNEL_ARRAYS, Library, compile_ir, host
+from lavender_taichi.engine.codegen.llvm_text import KERNEL_ARRAYS
+from lavender_taichi.engine.codegen.machine_code import Library, compile_ir, host
 
 
 class Job(ctypes.Structure):

@@ -8,8 +8,9 @@ from pathlib import Path
 
 def kernel_ir(name: str, target: str, float64: bool) -> str:
     """As it is before Taichi optimises it, which unrolls short loops to twice the code."""
-    from lavender_taichi.engine.codegen.machine_code import as_function
+    from lavender_taichi.engine.codegen.llvm_text import as_function
     from lavender_taichi.engine.codegen.taichi_kernels import serial_kernel, start_taichi, ti
+    from lavender_taichi.engine.pipeline.layout import LANES
 
     # A Taichi runtime can save only one module, so each kernel gets its own.
     start_taichi(
@@ -20,7 +21,7 @@ def kernel_ir(name: str, target: str, float64: bool) -> str:
         cpu_max_num_threads=1,
         print_kernel_llvm_ir=True,  # into the working folder
     )
-    kernel, home = serial_kernel(name, float64, wide=target == "cpu"), Path.cwd()
+    kernel, home = serial_kernel(name, target, float64), Path.cwd()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         try:
@@ -28,19 +29,18 @@ def kernel_ir(name: str, target: str, float64: bool) -> str:
         finally:
             os.chdir(home)
         (path,) = Path(folder).glob("*.ll")
-        return as_function(path.read_text(), f"lavender_{name}")
+        return as_function(path.read_text(), f"lavender_{name}", LANES[target])
 
 
 def kernel_code(name: str, target: str, float64: bool) -> bytes:
+    from lavender_taichi.engine.codegen.llvm_text import with_stepwise_addresses
     from lavender_taichi.engine.codegen.machine_code import compile_ir
     from lavender_taichi.engine.codegen.ptx import as_entry, compile_ptx
 
     ir = kernel_ir(name, target, float64)
-    return (
-        compile_ir(ir)
-        if target == "cpu"
-        else compile_ptx(as_entry(ir, f"lavender_{name}", float64))
-    )
+    if target == "cuda":
+        return compile_ptx(as_entry(ir, f"lavender_{name}", float64))
+    return compile_ir(with_stepwise_addresses(ir), vectorize=target == "scalar_cpu")
 
 
 def serve(target: str, float64: bool) -> None:

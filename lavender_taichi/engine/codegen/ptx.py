@@ -14,7 +14,8 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from lavender_taichi.engine.codegen.machine_code import KERNEL_ARRAYS, optimized, substituted
+from lavender_taichi.engine.codegen.llvm_text import KERNEL_ARRAYS, substituted
+from lavender_taichi.engine.codegen.machine_code import optimized
 
 _TRIPLE, _OLDEST_CARD = "nvptx64-nvidia-cuda", "sm_60"
 _REGISTERS = "ctaid.x", "ntid.x", "tid.x"

@@ -12,8 +12,9 @@ with taichi_environment():
     import taichi as ti
 
 from lavender_taichi.core.enums import Status
+from lavender_taichi.engine.codegen.machine_code import x86_lacks
 from lavender_taichi.engine.devices.probes import BackendReport
-from lavender_taichi.engine.pipeline.layout import ARRAYS, CPU_LANES, WARP
+from lavender_taichi.engine.pipeline.layout import ARRAYS, LANES, WARP
 from lavender_taichi.engine.pipeline.rays import PICTURES
 from lavender_taichi.engine.pipeline.schedule import KERNELS
 from lavender_taichi.kernels.data.field import Arena
@@ -67,16 +68,18 @@ def _trace_stages(name: str, model: Sequence[Any], arenas: Sequence[Buffer]) -> 
     return cast(Data | Pixels, d)
 
 
-def serial_kernel(name: str, float64: bool, wide: bool) -> Any:
+def serial_kernel(name: str, target: str, float64: bool) -> Any:
     """A kernel for one tile of a CPU, or else one thread of a warp, whose arrays begin there."""
-    lanes = CPU_LANES if wide else 1
+    lanes, on_cpu = LANES[target], target != "cuda"
     widths = [1 if arena is Arena.TILE else lanes for arena, _ in ARRAYS]
 
     def trace(*arrays: Any) -> int:
         emit = Emitter()
+        if not (on_cpu and x86_lacks("fma")):
+            emit.allow_fusing(arrays[0].ptr, lanes)
         with tracing(emit, lanes):
             arenas = [
-                Buffer(array.ptr, kind, wide=width > 1, stride=1 if wide else WARP)
+                Buffer(array.ptr, kind, wide=width > 1, stride=1 if on_cpu else WARP)
                 for array, (_, kind), width in zip(arrays[2:], ARRAYS, widths, strict=True)
             ]
             _trace_stages(name, arrays[:2], arenas)

@@ -23,6 +23,7 @@ from lavender_taichi.model.tables import Model
 
 CPU_LANES = 16  # environments in a tile
 WARP = 32  # the same on a GPU
+LANES = {"cpu": CPU_LANES, "scalar_cpu": 1, "cuda": 1}  # of a value, in each build of the kernels
 ArrayKey = tuple[Arena, Kind]
 TAPE: ArrayKey = Arena.TAPE, Kind.REAL
 ARRAYS = [(arena, kind) for arena in Arena for kind in (Kind.REAL, Kind.INT)][

@@ -37,7 +37,8 @@ def compare_normals(path):
     casting._shorten = keep_normal
     for name in by_name(RAYS):
         code = compile_worker.kernel_code(name, "cpu", False)
-        cpu_batch._libraries[name, False] = Library(code, f"lavender_{name}")
+        loaded = cpu_batch._libraries.setdefault(("cpu", False), {})
+        loaded[name] = Library(code, f"lavender_{name}")
     lt.init(lt.cpu)
     for shape in [*PRIMITIVES, "plane", "ring", "cloud", "hills"]:
         rng = np.random.default_rng(0)
