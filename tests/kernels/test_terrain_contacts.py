@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 import trimesh
 from numpy.testing import assert_allclose
-from scenes import random_quats
+from scenes import mesh_asset, random_quats
+from scipy.spatial import ConvexHull
 from scipy.spatial.transform import Rotation
 
 import lavender_taichi as lt
@@ -31,9 +32,8 @@ class Ground:
         corner = place.astype(int).clip(0, cells - 1)
         (i, j), (u, v), z = corner.T, (place - corner).T, self.heights
         third = np.where(v > u, z[j + 1, i], z[j, i + 1])
-        top = (
-            z[j, i] + (third - z[j, i]) * np.fmax(u, v) + (z[j + 1, i + 1] - third) * np.fmin(u, v)
-        )
+        low, high = z[j, i], z[j + 1, i + 1]
+        top = low + (third - low) * np.fmax(u, v) + (high - third) * np.fmin(u, v)
         return np.where((abs(points[:, :2]) < HALF_WIDTH).all(axis=1), top, -np.inf)
 
     def distance(self, points, reach):
@@ -45,10 +45,27 @@ class Ground:
         )
         return np.linalg.norm(nearest / 1e3 - points[point], axis=1).min(initial=reach)
 
-    def contacts(self, model_file, geom, qpos):
+    def lift(self, points):
+        """How far the hull of the points must rise to clear every triangle of the top."""
+        top = self.triangles[self.triangles[..., 2].min(axis=1) >= 0]
+        beside = (top.min(axis=1) > points.max(axis=0)) | (top.max(axis=1) < points.min(axis=0))
+        top, most = top[~beside[:, :2].any(axis=1)], -np.inf
+        normals = trimesh.triangles.cross(top)
+        normals /= normals[:, 2:]
+        limits = (normals * top[:, 0]).sum(axis=1) - (points @ normals.T).min(axis=0)
+        limits = np.fmin(limits, top[..., 2].max(axis=1) - points[:, 2].min())
+        for limit, triangle in zip(np.sort(limits)[::-1], top[limits.argsort()[::-1]], strict=True):
+            if limit > most:  # the shifts at which the two meet are a hull, which the z axis cuts
+                planes = ConvexHull((triangle[:, None] - points).reshape(-1, 3)).equations
+                heights = -planes[:, 3] / np.where(planes[:, 2] == 0, 1e-12, planes[:, 2])
+                low, high = heights[planes[:, 2] < 0].max(), heights[planes[:, 2] >= 0].min()
+                most = max(most, high) if low <= high else most
+        return most
+
+    def contacts(self, model_file, geom, qpos, asset=""):
         (rows, columns), top = self.heights.shape, self.heights.max()
         path = model_file(
-            f'<asset><hfield name="h" nrow="{rows}" ncol="{columns}" '
+            f'<asset>{asset}<hfield name="h" nrow="{rows}" ncol="{columns}" '
             f'size="{HALF_WIDTH[0]} {HALF_WIDTH[1]} {top} {BASE}" '
             f'elevation="{" ".join(map(str, self.heights[::-1].ravel()))}"/></asset>'
             '<worldbody><geom type="hfield" hfield="h"/>'
@@ -109,3 +126,63 @@ def test_a_capsule_across_or_along_a_mesa_touches_it_twice(heading, model_file):
     assert_allclose(found["normal"], [[0, 0, 1]] * 2, atol=1e-4)
     reach = min(0.1, 0.06 / np.cos(np.radians(heading)))
     assert_allclose(np.linalg.norm(found["position"][:, :2], axis=1), reach, atol=1e-4)
+
+
+ROCK = np.random.default_rng(0).normal(size=(30, 3))
+ROCK *= [0.07, 0.05, 0.03] / np.linalg.norm(ROCK, axis=1, keepdims=True)
+BOX, BALL = 'type="box" size=".07 .04 .02"', trimesh.creation.icosphere(3).vertices
+SOLIDS = {
+    BOX: trimesh.creation.box([0.14, 0.08, 0.04]).vertices,
+    'type="mesh" mesh="rock"': ROCK,
+    'type="cylinder" size=".05 .03"': trimesh.creation.cylinder(0.05, 0.06, 64).vertices,
+    'type="ellipsoid" size=".03 .02 .015"': BALL * [0.03, 0.02, 0.015],
+}
+
+
+@pytest.mark.parametrize("grid", ["coarse", "fine"])
+@pytest.mark.parametrize("geom", SOLIDS, ids=lambda geom: geom.split('"')[1])
+def test_a_solid_is_as_deep_as_it_must_rise_to_be_clear(grid, geom, model_file):
+    rng, count = np.random.default_rng(1), 64 if len(SOLIDS[geom]) < 50 else 16
+    ground, quats = rough(rng, grid), random_quats(rng, count)
+    centres = np.c_[rng.uniform(-1, 1, (count, 2)) * (HALF_WIDTH - 0.085), np.zeros(count)]
+    depths = np.resize([0.0005, 0.002, 0.02, -0.001], count)
+    for centre, quat, depth in zip(centres, quats, depths, strict=True):
+        turn = Rotation.from_quat(np.roll(quat, -1))
+        centre[2] = ground.lift(centre + turn.apply(np.array(SOLIDS[geom]))) - depth
+    touching = ground.contacts(model_file, geom, np.c_[centres, quats], mesh_asset("rock", ROCK))
+    rises = [(-found["distance"] / found["normal"][:, 2]).max() for found in touching]
+    assert_allclose(rises, depths, atol=2e-4, rtol=0.03)  # the deepest of many may be thinned
+
+
+@pytest.mark.parametrize(
+    ("heading", "pos", "normal"),
+    [
+        (0, (-0.369, 0), (-1, 0)),
+        (0, (0.1, 0.239), (0, 1)),
+        (-45, np.add(HALF_WIDTH, 0.039 * 0.5**0.5), [0.5**0.5] * 2),
+    ],
+)
+def test_a_side_or_a_corner_of_the_field_pushes_a_box_away_and_not_up(
+    heading, pos, normal, model_file
+):
+    turn = Rotation.from_euler("z", heading, degrees=True)
+    ground = rough(np.random.default_rng(0), "coarse")
+    (found,) = ground.contacts(model_file, BOX, [[*pos, -0.1, *np.roll(turn.as_quat(), 1)]])
+    assert len(found["valid"]) >= 2
+    assert_allclose(found["distance"], -0.001, atol=1e-5)
+    assert_allclose(found["normal"] - [*normal, 0], 0, atol=1e-3)
+
+
+def test_a_side_pushes_out_a_ball_whose_centre_has_passed_it(model_file):
+    ground = rough(np.random.default_rng(0), "coarse")
+    (found,) = ground.contacts(model_file, 'size=".02"', [[0.29, 0.03, -0.1, 1, 0, 0, 0]])
+    assert_allclose(found["distance"], [-0.03], atol=1e-5)
+    assert_allclose(found["normal"], [[1, 0, 0]], atol=1e-3)
+
+
+def test_a_box_that_overhangs_the_rim_lies_on_two_points_of_a_ridge(model_file):
+    heights = np.zeros((5, 7))
+    heights[2] = 0.05
+    (found,) = Ground(heights).contacts(model_file, BOX, [[0.28, 0.01, 0.069, 1, 0, 0, 0]])
+    assert_allclose(found["distance"], [-0.001] * 2, atol=1e-6)
+    assert_allclose(np.sort(found["position"][:, :2], axis=0), [[0.21, 0], [0.3, 0]], atol=1e-5)

@@ -11,7 +11,7 @@ from lavender_taichi.core.enums import Integrator
 from lavender_taichi.engine.pipeline import sensors
 from lavender_taichi.kernels.collision.narrowphase.contacts import STAGING_SLOTS
 from lavender_taichi.kernels.collision.narrowphase.epa import MOST_FACES, MOST_VERTICES
-from lavender_taichi.kernels.collision.narrowphase.terrain import BLOCK_VERTICES
+from lavender_taichi.kernels.collision.narrowphase.terrain.grid import BLOCK_VERTICES
 from lavender_taichi.kernels.collision.neighbours import BLOCK
 from lavender_taichi.kernels.collision.search import most_found
 from lavender_taichi.kernels.data.field import Arena, Field, Role
@@ -100,7 +100,7 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
     dofs, bouncy = len(model.dof), int(plan.settings.bouncy[0])
     convex_pairs = int(plan.family.count[[Family.CONVEX, Family.CURVED]].sum())
     axis_slots = min(convex_pairs, int(plan.settings.axis_slots[0]))
-    convex = bool(plan.family.count[Family.CONVEX : Family.HEIGHTFIELD_ROUND].any())
+    convex = bool(convex_pairs)
     on_planes = bool(plan.family.count[Family.PLANE_MESH])
     block_entries = contacts * min(dofs, 2 * (int(plan.chain.depth.max(initial=0)) + 1) * together)
     blocks, found_pairs = -(-len(plan.cluster) // BLOCK), most_found(contacts) * bool(plan.cluster)

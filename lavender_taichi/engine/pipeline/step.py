@@ -14,12 +14,14 @@ from lavender_taichi.kernels.collision.broadphase import find_candidates
 from lavender_taichi.kernels.collision.narrowphase import (
     boxes,
     convex,
-    heightfield,
     planes,
     round_box,
-    round_terrain,
     rounds,
 )
+from lavender_taichi.kernels.collision.narrowphase.terrain.rounds import (
+    collide_heightfields_with_rounds,
+)
+from lavender_taichi.kernels.collision.narrowphase.terrain.solids import collide_heightfields
 from lavender_taichi.kernels.collision.search import search_clusters
 from lavender_taichi.kernels.constraints import pgs, spatial_rows
 from lavender_taichi.kernels.constraints.cones import ContactModel, FrictionCone
@@ -181,10 +183,10 @@ _COLLISION: list[Kernel | Group] = [
     _narrowphase("box_box", boxes.collide_boxes, Family.BOX_BOX),
     _narrowphase("convex", partial(convex.collide_convex, family=Family.CONVEX), Family.CONVEX),
     _narrowphase("curved", partial(convex.collide_convex, family=Family.CURVED), Family.CURVED),
-    _narrowphase("heightfield", heightfield.collide_heightfields, Family.HEIGHTFIELD),
+    _narrowphase("heightfield", collide_heightfields, Family.HEIGHTFIELD),
     _narrowphase(
         "heightfield_round",
-        round_terrain.collide_heightfields_with_rounds,
+        collide_heightfields_with_rounds,
         Family.HEIGHTFIELD_ROUND,
     ),
 ]

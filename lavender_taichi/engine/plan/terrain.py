@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lavender_taichi.kernels.collision.narrowphase.terrain import BLOCK, BORDER
+from lavender_taichi.kernels.collision.narrowphase.terrain.grid import BLOCK, BORDER
 from lavender_taichi.kernels.language import HUGE
 from lavender_taichi.model.tables import Heightfields, Heights, Model
 

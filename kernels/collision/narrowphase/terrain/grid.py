@@ -47,19 +47,22 @@ class Bounds:
     halves: Sequence[Value]
     radius: Value
 
-    def core_reach(self, direction: Vec3) -> Value:
-        return total(abs(a.dot(direction)) * h for a, h in zip(self.axes, self.halves, strict=True))
-
-    def nearest(self, point: Vec3) -> Vec3:
-        parts = (
-            a * clamp(a.dot(point), -h, h) for a, h in zip(self.axes, self.halves, strict=True)
-        )
-        return reduce(Vec3.__add__, parts)
+    def reach(self, direction: Vec3) -> Value:
+        core = (abs(a.dot(direction)) * h for a, h in zip(self.axes, self.halves, strict=True))
+        return total(core) + self.radius * norm(direction)
 
     def clears(self, points: Sequence[Vec3], direction: Vec3) -> Value:
         """Whether it is beyond all of the points along a direction."""
         furthest = reduce(maximum, (point.dot(direction) for point in points))
-        return furthest + self.core_reach(direction) + self.radius * norm(direction) < 0.0
+        return furthest + self.reach(direction) < 0.0
+
+    def is_over(self, points: Sequence[Vec3]) -> Value:
+        """Whether the line from their middle shows it to be clear of them and of all below."""
+        middle = reduce(Vec3.__add__, points) * (1 / len(points))
+        gap = -middle
+        for axis, half in zip(self.axes, self.halves, strict=True):
+            gap = gap + axis * clamp(axis.dot(middle), -half, half)
+        return self.clears(points, Vec3(gap.x, gap.y, maximum(gap.z, 0.0)))
 
 
 class Terrain:
@@ -81,17 +84,39 @@ class Terrain:
         self._origin = [(relative.pos[k] + geom.size[k]) / self.pitch[k] for k in range(2)]
         self._level, self.bottom = relative.pos.z, -geom.size.z - relative.pos.z
 
-    def line_under(self, axis: int, coordinate: Value, beyond: float = 0.0) -> Value:
-        """The column or row of the nearest cell, even to a NaN, up to so many beyond the rim."""
-        line = floor(self._origin[axis] + coordinate / self.pitch[axis])
-        return minimum(maximum(line, -beyond), self.cells[axis] + (beyond - 1.0))
-
-    def vertex(self, column: Value, row: Value, height: Value | None = None) -> Vec3:
-        """Only a single lane can do without a `height` that it has gathered."""
-        if height is None:
-            height = self._m.height.z[self._index(column, row)]
+    def vertex(self, column: Value, row: Value, height: Value) -> Vec3:
         z = maximum(height - self._level, self.bottom)
         return Vec3(self._coordinate(0, column), self._coordinate(1, row), z)
+
+    def nearest_corner(self) -> tuple[Vec3, Vec3, Vec3]:
+        """The field's, and the normals of the two sides that meet there."""
+        is_far = [
+            2.0 * origin > cells for origin, cells in zip(self._origin, self.cells, strict=True)
+        ]
+        x, y = (self._coordinate(k, select(is_far[k], self.cells[k], 0.0)) for k in range(2))
+        across, along = (Vec3.axis(k) * select(is_far[k], 1.0, -1.0) for k in range(2))
+        return Vec3(x, y, 0), across, along
+
+    def onto_field(self, point: Vec3) -> Vec3:
+        x, y = (
+            clamp(point[k], self._coordinate(k, as_value(0.0)), self._coordinate(k, self.cells[k]))
+            for k in range(2)
+        )
+        return Vec3(x, y, maximum(point.z, self.bottom))
+
+    def clearance(self, point: Vec3, wanted: Value) -> Value:
+        """How far a point is above the top, or above the nearest rim."""
+        column, row = (self._line_under(k, point[k], 0.0) for k in range(2))
+        u, v = (
+            clamp(point[k] / self.pitch[k] + (self._origin[k] - line), 0.0, 1.0)
+            for k, line in enumerate((column, row))
+        )
+        height, aside = var(0.0), select(v > u, self._stride, 1)
+        with each_lane(wanted):
+            first, z = self._index(column, row), self._m.height.z
+            low, third, high = z[first], z[first + aside], z[first + self._stride + 1]
+            height.set(low + (third - low) * maximum(u, v) + (high - third) * minimum(u, v))
+        return point.z - (height - self._level)
 
     def gather(
         self, column: Value, row: Value, steps: Sequence[tuple[int, int]], wanted: Value
@@ -104,11 +129,11 @@ class Terrain:
                     first + self._stride * along + across
                 ]
 
-    def cells_near(self, bounds: Bounds, sides: bool) -> Iterator[tuple[Value, Value, Value]]:
+    def cells_near(self, bounds: Bounds) -> Iterator[tuple[Value, Value, Value]]:
         """Each lane's cells that may be within the bounds, with the lanes that still have one."""
-        reach = Vec3(*(bounds.core_reach(Vec3.axis(k)) + bounds.radius for k in range(3)))
+        reach = Vec3(*(bounds.reach(Vec3.axis(k)) for k in range(3)))
         first, last = (
-            [self.line_under(k, reach[k] * way, float(sides)) for k in range(2)] for way in (-1, 1)
+            [self._line_under(k, reach[k] * way, 1.0) for k in range(2)] for way in (-1, 1)
         )
         column, row = var(first[0]), var(first[1])
         with repeat():
@@ -149,6 +174,11 @@ class Terrain:
                 bits.set(bits + select(near, as_value(0x8000) >> (j * BLOCK + i), 0))
         return bits
 
+    def _line_under(self, axis: int, coordinate: Value, beyond: float) -> Value:
+        """The column or row of the nearest cell, even to a NaN, up to so many beyond the rim."""
+        line = floor(self._origin[axis] + coordinate / self.pitch[axis])
+        return minimum(maximum(line, -beyond), self.cells[axis] + (beyond - 1.0))
+
     def _coordinate(self, axis: int, line: Value) -> Value:
         on_grid = clamp(line, 0.0, self.cells[axis])
         return (on_grid - self._origin[axis]) * self.pitch[axis] + (line - on_grid) * _SIDE_WIDTH
@@ -172,7 +202,5 @@ def _two_digits(bit: Value, ones: int, twos: int) -> Value:
 
 def _is_clear(bounds: Bounds, a: Vec3, b: Vec3, c: Vec3, e: Vec3) -> Value:
     """Of a cell and all under it: by the line between the two, or by both triangles' planes."""
-    middle = (a + c) * 0.5
-    x, y, z = bounds.nearest(middle) - middle
     first, second = (bounds.clears([a], (p - a).cross(q - a)) for p, q in ((b, c), (c, e)))
-    return bounds.clears([a, b, c, e], Vec3(x, y, maximum(z, 0.0))) | (first & second)
+    return bounds.is_over([a, b, c, e]) | (first & second)

@@ -1,22 +1,22 @@
 """Keeps the few points of a pair that differ most, as they come from one cell after another."""
 
 from lavender_taichi.kernels.collision.broadphase import Candidate
-from lavender_taichi.kernels.collision.narrowphase.contacts import keep_staged
+from lavender_taichi.kernels.collision.narrowphase.contacts import keep_staged, stage
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
-    Number,
     Value,
+    each_lane,
     largest_lane,
     loop,
     select,
     var,
     when,
 )
+from lavender_taichi.kernels.maths.algebra import Frame, Vec3
 
-MOST_POINTS = 8
-INCOMING = MOST_POINTS + 1  # the first staging slot of points that are yet to be added
+_MOST_POINTS = 8
 _ALIKE = 0.005  # of the shape's radius: contacts nearer than this are one
 _OUTWARD_PREFERENCE = 1e-3  # the depth that a unit of distance from the centre is worth
 
@@ -24,11 +24,20 @@ _OUTWARD_PREFERENCE = 1e-3  # the depth that a unit of distance from the centre 
 class DistinctPoints:
     """The first staging slots of each lane."""
 
-    def __init__(self, d: Data, candidate: Candidate) -> None:
-        self._d, self._candidate, self._count = d, candidate, var(0)
+    def __init__(self, d: Data, candidate: Candidate, frame: Frame) -> None:
+        self._d, self._candidate, self._frame, self._count = d, candidate, frame, var(0)
 
-    def add(self, slot: Number) -> None:
-        """For one lane. Of the two most alike, drop one if they are close or room is short."""
+    def add(self, wanted: Value, on_b: Vec3, normal: Vec3, distance: Value) -> None:
+        """A point and a normal that are given in the frame."""
+        on_b, normal = self._frame.apply(on_b), self._frame.rotation @ normal
+        with each_lane(wanted):
+            stage(self._d, self._count.get(), on_b, normal, distance)
+            self._count.set(self._count + 1)
+            with when(self._count > 1):
+                self._thin()
+
+    def _thin(self) -> None:
+        """Of the two that are most alike, drop one if they are close or room is short."""
         d, count, geom = self._d, self._count, self._candidate.b
         size = d.geom_radius[geom.index]
 
@@ -36,8 +45,6 @@ class DistinctPoints:
             arm = d.staged_pos[index] - geom.frame.pos
             return arm.dot(arm) * (_OUTWARD_PREFERENCE / size) - d.staged_distance[index]
 
-        self._move(slot, count.get())
-        count.set(count + 1)
         first, second, least = var(0), var(0), var(HUGE)
         for i in loop(1, count):
             for j in loop(i):
@@ -46,7 +53,7 @@ class DistinctPoints:
                 unlike = gap.dot(gap) + turn.dot(turn)
                 for variable, value in ((first, i), (second, j), (least, unlike)):
                     variable.set(select(unlike < least, value, variable))
-        with when((count > MOST_POINTS) | (least < _ALIKE**2)):
+        with when((count > _MOST_POINTS) | (least < _ALIKE**2)):
             count.set(count - 1)
             self._move(count.get(), select(worth(first) > worth(second), second, first))
 
@@ -56,7 +63,7 @@ class DistinctPoints:
             d.staged_distance[slot] = select(slot < self._count, d.staged_distance[slot], HUGE)
         keep_staged(m, d, self._candidate, most)
 
-    def _move(self, source: Number, target: Value) -> None:
+    def _move(self, source: Value, target: Value) -> None:
         d = self._d
         for vectors in (d.staged_pos, d.staged_normal):
             vectors[target] = vectors[source]

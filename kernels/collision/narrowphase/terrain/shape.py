@@ -1,0 +1,160 @@
+"""A box, a mesh, a cylinder or an ellipsoid, known by its lowest point against each normal."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.kernels.collision.broadphase import Candidate
+from lavender_taichi.kernels.collision.narrowphase.support import Convex, rim_direction
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.language import (
+    HUGE,
+    TINY,
+    Value,
+    any_lane,
+    break_if,
+    each_lane,
+    epsilon,
+    loop,
+    maximum,
+    select,
+    sign,
+    var,
+    when,
+)
+from lavender_taichi.kernels.maths.algebra import Mat3, Vec3
+
+FLAT = 0.08  # radians within which a face or an edge lies flat
+_SKEW = 0.8, 0.5, 0.33  # along no edge of a box
+_BIAS = 5e-4  # radians, so that rounding does not choose among the corners of a level face
+_MOST_STEPS = 24
+
+
+@dataclass(frozen=True)
+class Clearance:
+    """Variables. The whole shape is a `height` beyond some place along a `normal`."""
+
+    normal: Vec3
+    height: Value
+    rise: Value  # the same, but measured straight up
+
+    @staticmethod
+    def unknown() -> "Clearance":
+        return Clearance(var(Vec3.axis(2)), var(HUGE), var(-HUGE))
+
+    def improve(self, wanted: Value, normal: Vec3, height: Value, up: Vec3) -> None:
+        rise = height / maximum(normal.dot(up), 1e-3)
+        better = wanted & (rise >= self.rise)
+        self.normal.set(select(better, normal, self.normal))
+        self.height.set(select(better, height, self.height))
+        self.rise.set(select(better, rise, self.rise))
+
+
+class Shape:
+    """About its own centre. Only a hull's vertices are searched lane by lane."""
+
+    def __init__(self, m: ModelView, d: Data, candidate: Candidate, rotation: Mat3) -> None:
+        self._m, self._rotation, self._geom = m, rotation, candidate.b
+        self._margin, self._radius = candidate.margin, d.geom_radius[candidate.b.index]
+        self._vertex = var(m.hull.vertex_start[maximum(m.geom.hull[candidate.b.index], 0)])
+        self.rounding = 4.0 * epsilon() * self._radius
+        self.is_smooth = candidate.b.is_a(GeomType.ELLIPSOID)
+
+    def lowest(self, normal: Vec3, wanted: Value) -> Vec3:
+        geom, down = self._geom, self._rotation.transposed() @ -normal
+        point = var(geom.size.times(down.signs()))
+        with when(geom.is_a(GeomType.CYLINDER)):
+            point.set(rim_direction(down) * geom.size.x + Vec3(0, 0, sign(down.z) * geom.size.y))
+        with when(self.is_smooth):
+            point.set(geom.size.times(geom.size.times(down).unit()))
+        with when(geom.is_a(GeomType.MESH)), each_lane(wanted):
+            hull = Convex.of(self._m, geom)
+            hull.vertex.set(self._vertex)
+            point.set(hull.support(down.get()))
+            self._vertex.set(hull.vertex)
+        return self._rotation @ point.get()
+
+    def are_apart(self, a: Vec3, b: Vec3) -> Value:
+        """Whether a flat part leads from one to the other, and not a short stretch of a rim."""
+        is_cylinder = self._geom.is_a(GeomType.CYLINDER)
+        least = select(is_cylinder, 2.5 * FLAT * self._geom.size.x, 0.02 * self._radius)
+        return (a - b).dot(a - b) > least * least
+
+    def points_under(
+        self, origin: Vec3, normal: Vec3, wanted: Value
+    ) -> Iterator[tuple[Vec3, Value, Value]]:
+        """The lowest point and the corners of what lies flat, their heights, and which are near."""
+        is_cylinder = self._geom.is_a(GeomType.CYLINDER)
+        aside = var((self._rotation @ Vec3(*_SKEW)).across(normal).unit())
+        first, last, near = var(Vec3.zero()), var(Vec3.zero()), var(wanted)
+        for turn in loop(select(self.is_smooth, 1, select(is_cylinder, 4, 5))):
+            break_if(~any_lane(near))
+            bias = select(self.is_smooth | is_cylinder, 0.0, _BIAS)
+            point = var(self.lowest(normal + aside.get() * select(turn == 0, bias, FLAT), near))
+            with when(is_cylinder & (turn > 0)):  # the other rim, and a triangle on this one
+                axis = self._rotation.columns[2]
+                end, spoke = axis * first.dot(axis), first.across(axis)
+                third = axis.cross(spoke) * (select(turn == 2, 1.0, -1.0) * 3**0.5 / 2)
+                point.set(select(turn == 1, spoke - end, end - spoke * 0.5 + third))
+            here = point.get()
+            height = (here - origin).dot(normal)
+            new = (turn == 0) | (self.are_apart(here, first) & self.are_apart(here, last))
+            near.set(near & ((turn > 0) | (height < self._margin)))
+            first.set(select(turn == 0, here, first))
+            last.set(here)
+            aside.set(select(turn == 0, aside, normal.cross(aside.get())))
+            yield here, height, near & new & (height < self._margin)
+
+    def over_line(
+        self,
+        origin: Vec3,
+        line: Vec3,
+        arc: tuple[Vec3, Vec3],
+        up: Vec3,
+        reach: Value,
+        wanted: Value,
+    ) -> tuple[Clearance, Vec3, Value]:
+        """The best normal of an arc that turns about a line by the right hand, through `up`.
+
+        Also the shape's point over the line, and whether it is within reach and inside the arc.
+        """
+        side, found, crosses = line.cross(up), Clearance.unknown(), var(wanted)
+        left, right, searching = var(Vec3.zero()), var(Vec3.zero()), var(wanted)
+        for turn in loop(_MOST_STEPS):
+            break_if(~any_lane(searching))
+            of_chord = (right - left).cross(line).unit()
+            normal = select(turn == 0, arc[0], select(turn == 1, arc[1], of_chord))
+            point = self.lowest(normal, searching) - origin
+            height, is_right = point.dot(normal), point.dot(side) > 0.0
+            found.improve(searching, normal, height, up)
+            misses = (height >= reach) | select(is_right, turn == 1, turn == 0)
+            settled = (turn > 1) & (left.dot(normal) - height <= self.rounding)
+            crosses.set(crosses & ~(searching & misses))
+            searching.set(searching & ~misses & ~settled)
+            left.set(select(searching & ~is_right, point, left))
+            right.set(select(searching & is_right, point, right))
+        share = right.dot(side) / maximum((right - left).dot(side), TINY)
+        return found, right + (left - right) * share, crosses.get()
+
+    def over_point(self, origin: Vec3, wanted: Value) -> tuple[Clearance, Value]:
+        """The underside straight above a point, and whether it is near.
+
+        A triangle that covers the point comes down from far above, one corner at a time.
+        """
+        high, wide = 4.0 * self._radius - origin.z, 0.02 * self._radius
+        a, b, c = (var(Vec3(x * wide, y * wide, high)) for x, y in ((1, 0.3), (-1, 1), (-0.2, -1)))
+        found, near, searching = Clearance.unknown(), var(wanted), var(wanted)
+        for _ in loop(_MOST_STEPS):
+            break_if(~any_lane(searching))
+            normal = (b - a).cross(c - a).unit()
+            point = self.lowest(normal, searching) - origin
+            height = point.dot(normal)
+            found.improve(searching, normal, height, Vec3.axis(2))
+            near.set(near & ~(searching & (height >= self._margin)))
+            searching.set(searching & near & (a.dot(normal) - height > self.rounding))
+            to_a, to_b, to_c = (point.cross(corner).z >= 0.0 for corner in (a, b, c))
+            for_a, for_b = to_b & ~to_c, to_c & ~to_a
+            for corner, replaced in (a, for_a), (b, for_b), (c, ~for_a & ~for_b):
+                corner.set(select(replaced, point, corner))
+        return found, near.get()
