@@ -8,6 +8,7 @@ import subprocess
 import sys
 
 import pytest
+from sweep_files import interruptible
 from viewer_tools import PATIENCE, Tab, until, workshop
 
 import lavender_taichi as lt
@@ -34,11 +35,7 @@ def lavender(*arguments):
     """The running command, and a tab on the page that it serves."""
     command = [sys.executable, "-m", "lavender_taichi", *map(str, arguments), "--port", "0"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    # A shell's background job ignores SIGINT, and a child inherits that, but not a handler.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    process = subprocess.Popen([*command, "--backend", "cpu"], **pipes)
-    signal.signal(signal.SIGINT, before)
-    with process:
+    with interruptible([*command, "--backend", "cpu"], **pipes) as process:
         try:
             url = next(line.split()[1] for line in process.stderr if line.startswith("viewer:"))
             with (tab := Tab(url)).socket:

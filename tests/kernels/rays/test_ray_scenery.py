@@ -1,6 +1,7 @@
 """What rays see in each environment, and what a scene pays for them."""
 
 from dataclasses import fields, replace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -78,7 +79,8 @@ def test_thousands_of_rays_at_a_large_mesh(model_file, tmp_path, monkeypatch):
     np.testing.assert_allclose(cast(simulation), 2, atol=1e-5)
     facets = simulation.model.scenery.facet
     assert len(facets) == len(ball.faces)
-    monkeypatch.setattr(bvh, "_sort", None)  # the second time, it comes from the disk
+    unusable = Mock(bvh._sort, side_effect=AssertionError, __code__=bvh._sort.__code__)
+    monkeypatch.setattr(bvh, "_sort", unusable)  # the second time, it comes from the disk
     assert np.array_equal(model_with(path, rays).scenery.facet.a, facets.a)
 
 

@@ -219,7 +219,6 @@ def test_what_cannot_be_computed_keeps_its_place_and_warns_once(model_file):
         ('gyro site="z"', 3, "unknown site 'z'"),
         ("gyro", 3, "unknown site ''"),
         ('ballquat joint="j"', 4, "must be a ball"),
-        ('gyro site="s" cutoff="loud"', 3, "cutoff must be"),
         ('framepos objtype="light" objname="l"', 3, "not 'light'"),
         ('jointpos joint="j" delay="1e9" nsample="99999"', 1, "at most 2,000 substeps"),
         ('contact num="-1"', 0, "num must be"),

@@ -68,6 +68,7 @@ def test_a_builtin_mesh_may_be_seen_but_not_touched_or_weighed():
         ('reftype="body" refnme="b"', "did you mean 'refname'"),
         ('reftype="body"', "both reftype and refname"),
         ('delay=".01"', "needs nsample"),
+        ('cutoff="loud"', "not a finite number"),
         ('cutoff="-1"', "cannot be negative"),
         ('interp="cubik"', "did you mean 'cubic'"),
     ],
