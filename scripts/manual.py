@@ -84,7 +84,30 @@ def _entry(thing: Any, **options: Any) -> str:
         return f"## {thing.__name__}\n\n{inspect.getdoc(thing)}\n\nMembers: {members}\n"
     is_handle = thing.__module__.startswith(HANDLES)
     options["merge_init_into_class"] = not (is_handle or thing in NEVER_MADE_BY_HAND)
-    return f"::: {thing.__module__}.{thing.__name__}\n    options: {json.dumps(options)}\n"
+    made = _made_methods(thing)
+    options["filters"] = ["!^_", *(f"!^{name}$" for name in made)]
+    heading = "#" * (options.get("heading_level", 2) + 1)
+    return (
+        f"::: {thing.__module__}.{thing.__name__}\n    options: {json.dumps(options)}\n"
+        + "".join(_method_entry(heading, name, method) for name, method in made.items())
+    )
+
+
+def _made_methods(thing: Any) -> dict[str, Any]:
+    """Those whose signatures come from a declaration or a parameter, and are not in the source."""
+    return {
+        name: method
+        for name, method in inspect.getmembers(thing, inspect.isfunction)
+        if "__signature__" in vars(method) or "<locals>" in method.__qualname__
+        if name[0] != "_"
+    }
+
+
+def _method_entry(heading: str, name: str, method: Any) -> str:
+    _, *parameters = inspect.signature(method).parameters.values()
+    plain = inspect.Signature([each.replace(annotation=each.empty) for each in parameters])
+    call = fill(f"{name}{plain}", 100, subsequent_indent="    ")
+    return f"\n{heading} {name}\n\n```python\n{call}\n```\n\n{inspect.getdoc(method)}\n"
 
 
 def _reference() -> Iterator[tuple[str, str]]:

@@ -1,6 +1,6 @@
 """A scene: described once, built as a batch of environments, then stepped."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lavender_taichi.builder.camera_declarations import FAR, NEAR
-from lavender_taichi.builder.declarations import Declaration
 from lavender_taichi.builder.values import UP_AXES, UP_TURNS, Up
 from lavender_taichi.core import hooks
 from lavender_taichi.core.arrays import Array, Indices, as_array
@@ -43,11 +42,7 @@ from lavender_taichi.scene.handles.parts import Actuator, Joint, Link, Sensor, S
 from lavender_taichi.scene.handles.sensor_reading import rows_of, warn_of_shortfall
 from lavender_taichi.scene.internals import Internals, entry_of, internals
 from lavender_taichi.scene.selection import Selection, unit_quats
-from lavender_taichi.spec.parts import (
-    IDENTITY,
-    ORIGIN,
-    finite_vector,
-)
+from lavender_taichi.spec.parts import IDENTITY, ORIGIN, finite_vector
 
 MOST_ENVS = 2**24
 _DEFAULT_POS = (2.0, -2.0, 1.5)  # of a camera, where z is up
@@ -528,9 +523,6 @@ class Scene(Builder):
         if not (profile and profile.env_substeps):
             raise ConfigError("there is no trace yet: call scene.set_tracing(), and then step")
         return profile
-
-    def _call(self, kind: type[Declaration], arguments: Mapping[str, Any]) -> Any:
-        return self._internals.call(kind, arguments)
 
 
 def unbuilt_copy(scene: Scene) -> Scene:

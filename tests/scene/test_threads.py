@@ -79,6 +79,13 @@ def test_two_steppers_add_up():
     assert sim.snapshot().to_bytes() == calm.snapshot().to_bytes()
 
 
+def test_two_scenes_step_side_by_side():
+    (one, _), (other, _), (calm, _) = tumbling(), tumbling(), tumbling()
+    beside(lambda: [one.scene.step() for _ in range(100)], other.scene.step)
+    calm.scene.step(100)
+    assert one.snapshot().to_bytes() == calm.snapshot().to_bytes()
+
+
 def test_no_call_is_seen_half_done():
     sim, box = tumbling()
     scene, states = sim.scene, [sim.snapshot()]

@@ -15,7 +15,6 @@ from lavender_taichi.engine.simulation import Rows, Simulation, is_on_gpu
 from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.kernels.data.parameter_fields import Parameter
-from lavender_taichi.model.abilities import free_joint
 from lavender_taichi.model.tables import Model
 from lavender_taichi.scene.cameras.visualizer import Visualizer
 from lavender_taichi.scene.selection import Selection, require_rotations
@@ -161,16 +160,6 @@ class World:
             self.hand_back(
                 selection, None if actuators is None else self._dofs_driven_by(actuators)
             )
-
-    def place(self, body: int, mount: Field[Any], values: Floats, selection: Selection) -> None:
-        """Move a child of the world, by its free joint or else by its `base_pos` or `base_quat`."""
-        simulation, joint = self.simulation, free_joint(self.model, body)
-        if joint is None:
-            simulation.write(mount, values, selection.envs, simulation.plan.topology.base[[body]])
-        else:
-            first = self.model.joint.qpos_start[joint] + 3 * (mount is Data.base_quat)
-            simulation.write(Data.qpos, values, selection.envs, range(first, first + mount.width))
-        simulation.clear_warm_starts(selection.envs)
 
     def hand_back(self, selection: Selection, dofs: Ints | None = None) -> None:
         """Let the actuators drive their dofs again."""

@@ -1,7 +1,5 @@
 """The getter and the setter of a parameter, made from its row in `parameter_fields.py`."""
 
-from collections.abc import Callable
-from functools import wraps
 from inspect import signature
 from typing import Any, Protocol
 
@@ -9,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from lavender_taichi.core.arrays import Array, Indices
 from lavender_taichi.kernels.data.parameter_fields import Parameter
+from lavender_taichi.scene.handles.signatures import with_parameters
 
 
 class Getter(Protocol):
@@ -50,18 +49,10 @@ def of_dofs(parameter: Parameter[Any], name: str = "") -> tuple[Getter, Setter]:
     return _named(get, set_, "dofs_", name or key.name, f"(n_dofs,) {key.doc}")
 
 
-def _named(get: Any, set_: Callable[..., None], prefix: str, name: str, doc: str) -> Any:
+def _named(get: Any, set_: Any, prefix: str, name: str, doc: str) -> tuple[Getter, Setter]:
     """The setter's `value` takes the parameter's name."""
+    get.__name__, get.__doc__ = f"get_{prefix}{name}", doc
+    set_.__name__, set_.__doc__ = f"set_{prefix}{name}", f"{doc}\n\nA reset keeps it."
     self, value, *indices = signature(set_).parameters.values()
-    whole = signature(set_).replace(parameters=[self, value.replace(name=name), *indices])
-
-    @wraps(set_)
-    def setter(*positional: Any, **named: Any) -> None:
-        given = whole.bind(*positional, **named)
-        set_(*given.args, **given.kwargs)
-
-    vars(setter)["__signature__"] = whole
-    for method, verb, more in ((get, "get", ""), (setter, "set", "\n\nA reset keeps it.")):
-        method.__name__ = method.__qualname__ = f"{verb}_{prefix}{name}"
-        method.__doc__ = doc + more
-    return get, setter
+    parameters = self, value.replace(name=name), *indices
+    return get, with_parameters(set_, parameters, lambda given: set_(*given.values()))

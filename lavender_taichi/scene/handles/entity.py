@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from lavender_taichi.builder.declarations import Kind
 from lavender_taichi.core.arrays import Array, Indices, at_least, resolve_indices
-from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.core.errors import ConfigError, ModelError, ShapeError
 from lavender_taichi.core.locking import synchronized
@@ -19,7 +19,6 @@ from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.kernels.language import HUGE
 from lavender_taichi.model.tables import EntityRows
 from lavender_taichi.scene.built import measures
-from lavender_taichi.scene.built.world import World
 from lavender_taichi.scene.description.numbering import Outline
 from lavender_taichi.scene.handles.accessors import of_dofs
 from lavender_taichi.scene.handles.parts import Handles, Joint, Link
@@ -120,7 +119,8 @@ class Entity:
         else:
             values = self._read_qpos(selection)
             values[:, rows - self._rows.coordinates.start] = selection.take("qpos", qpos, len(rows))
-        self._write_qpos(values, selection, zero_velocity)
+        self._world.set_qpos(values, selection, self._rows.coordinates)
+        self._stop_if(zero_velocity, selection)
 
     def get_dofs_position(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
         """(n_dofs,) in metres and radians. A ball or free joint has a rotation vector."""
@@ -142,7 +142,8 @@ class Entity:
         if (coordinates := self._plain_coordinates(local)) is not None:
             values = selection.pass_on("position", position, len(local))
             self._world.simulation.write(Data.qpos, values, selection.envs, coordinates)
-            self._moved(selection, zero_velocity)
+            self._world.simulation.clear_warm_starts(selection.envs)
+            self._stop_if(zero_velocity, selection)
             return
         values, qpos = selection.take("position", position, len(local)), self._read_qpos(selection)
         positions = self._dof_positions(qpos)
@@ -153,7 +154,8 @@ class Entity:
             qpos[:, columns[:linear]] = positions[:, dofs[:linear]]
             if np.isin(dofs[linear:], local).any():
                 qpos[:, columns[linear:]] = _quats_of(positions[:, dofs[linear:]])
-        self._write_qpos(qpos, selection, zero_velocity)
+        self._world.set_qpos(qpos, selection, self._rows.coordinates)
+        self._stop_if(zero_velocity, selection)
 
     def get_dofs_velocity(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
         """(n_dofs,) in m/s and rad/s.
@@ -188,16 +190,15 @@ class Entity:
         self, pos: ArrayLike, envs_idx: Indices = None, *, zero_velocity: bool = True
     ) -> None:
         """Move the first link. Without a free joint this moves its mount, which a reset keeps."""
-        selection = self._world.select(envs_idx)
-        self._place(Data.base_pos, selection.pass_on("pos", pos, 3), selection, zero_velocity)
+        self._base().set_pos(pos, envs_idx, zero_velocity=False)
+        self._stop_if(zero_velocity, self._world.select(envs_idx))
 
     def set_quat(
         self, quat: ArrayLike, envs_idx: Indices = None, *, zero_velocity: bool = True
     ) -> None:
         """Turn the first link to a wxyz orientation, which is normalised. See `set_pos`."""
-        selection = self._world.select(envs_idx)
-        quats = unit_quats("quat", selection.pass_on("quat", quat, 4))
-        self._place(Data.base_quat, quats, selection, zero_velocity)
+        self._base().set_quat(quat, envs_idx, zero_velocity=False)
+        self._stop_if(zero_velocity, self._world.select(envs_idx))
 
     def control_dofs_position(
         self, position: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
@@ -294,9 +295,8 @@ class Entity:
         """The lower and the upper limits of position, infinite where there are none."""
         selection, model = self._world.select(envs_idx), self._world.model
         low, high = model.joint.range[model.dof.joint[self._dofs(dofs_idx_local)]].T
-        return selection.give(selection.rows(low).copy()), selection.give(
-            selection.rows(high).copy()
-        )
+        low, high = (selection.give(selection.rows(each).copy()) for each in (low, high))
+        return low, high
 
     def get_jacobian(self, link: Link, envs_idx: Indices = None) -> Array:
         """(6, n_dofs): the velocity of the link's origin, then its angular one, in world axes."""
@@ -324,9 +324,10 @@ class Entity:
         to b), `distance` (negative where they overlap), `depth` (its negative) and `force` (on b).
         """
         selection = self._world.select(envs_idx)
-        if with_entity is not None and not isinstance(with_entity, Entity):
+        is_ours = isinstance(with_entity, Entity) and with_entity._world is self._world  # noqa: SLF001
+        if not (with_entity is None or is_ours):
             raise ModelError(f"with_entity must be an entity of this scene, got {with_entity!r}")
-        other = Entity._rows_in(with_entity, self._world) if with_entity else None
+        other = with_entity._rows if with_entity else None  # noqa: SLF001
         found = measures.contacts(self._world.simulation, selection.envs, self._rows, other)
         return {name: selection.give(values) for name, values in found.items()}
 
@@ -406,11 +407,6 @@ class Entity:
     def _dofs(self, dofs_idx_local: Indices) -> Ints:
         return self._pick("dofs_idx_local", dofs_idx_local, self._rows.dofs, "dofs")
 
-    def _rows_in(self, world: World) -> EntityRows:
-        if world is not self._world:
-            raise ModelError(f"with_entity must be an entity of this scene, got {self!r}")
-        return self._rows
-
     def _pick(self, name: str, local: Indices, rows: range, what: str) -> Ints:
         if local is None:
             return np.array(rows, np.int32)
@@ -449,15 +445,10 @@ class Entity:
             raise ModelError(f"{self.name!r} has no links, so it has no pose of its own")
         return self.links[0]
 
-    def _place(self, mount: Field[Any], values: Floats, selection: Selection, stop: bool) -> None:
-        self._world.place(self._base().idx, mount, values, selection)
-        if stop:
-            self._stop(selection)
-
-    def _moved(self, selection: Selection, stop: bool) -> None:
-        self._world.simulation.clear_warm_starts(selection.envs)
-        if stop:
-            self._stop(selection)
+    def _stop_if(self, wanted: bool, selection: Selection) -> None:
+        if wanted:
+            dofs = self._rows.dofs
+            self._world.simulation.write(Data.qvel, np.zeros(len(dofs)), selection.envs, dofs)
 
     def _plain_coordinates(self, local_dofs: Ints) -> Ints | None:
         """The coordinates of some dofs, if they all belong to hinges and slides."""
@@ -474,15 +465,6 @@ class Entity:
 
     def _read_qpos(self, selection: Selection) -> Array:
         return self._world.simulation.read(Data.qpos, selection.envs, self._rows.coordinates)
-
-    def _write_qpos(self, qpos: Floats, selection: Selection, stop: bool) -> None:
-        self._world.set_qpos(qpos, selection, self._rows.coordinates)
-        if stop:
-            self._stop(selection)
-
-    def _stop(self, selection: Selection) -> None:
-        dofs = self._rows.dofs
-        self._world.simulation.write(Data.qvel, np.zeros(len(dofs)), selection.envs, dofs)
 
     def _dof_positions(self, qpos: Array) -> Array:
         positions = np.empty((len(qpos), self.n_dofs), qpos.dtype)

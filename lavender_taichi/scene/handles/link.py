@@ -1,6 +1,7 @@
 """The handle to a rigid body: its motion, its parameters, and the forces that users put on it."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +13,7 @@ from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ModelError, ShapeError
 from lavender_taichi.core.locking import synchronized
 from lavender_taichi.core.transforms import quats_rotate
+from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.model import abilities
 from lavender_taichi.model.abilities import Key
@@ -176,9 +178,7 @@ class Link(Numbered):
     ) -> None:
         """Move a free link; or the mount of one that is not, which a reset keeps."""
         selection = self._select(abilities.root, envs_idx)
-        self._world.place(self.idx, Data.base_pos, selection.pass_on("pos", pos, 3), selection)
-        if zero_velocity:
-            self._stop(selection.envs)
+        self._place(Data.base_pos, selection.pass_on("pos", pos, 3), selection, zero_velocity)
 
     def set_quat(
         self, quat: ArrayLike, envs_idx: Indices = None, *, zero_velocity: bool = True
@@ -186,9 +186,7 @@ class Link(Numbered):
         """Turn it to a wxyz orientation, which is normalised. See `set_pos`."""
         selection = self._select(abilities.root, envs_idx)
         quats = unit_quats("quat", selection.pass_on("quat", quat, 4))
-        self._world.place(self.idx, Data.base_quat, quats, selection)
-        if zero_velocity:
-            self._stop(selection.envs)
+        self._place(Data.base_quat, quats, selection, zero_velocity)
 
     def set_vel(self, vel: ArrayLike, envs_idx: Indices = None) -> None:
         """(3,) the velocity of a free link's origin, in m/s."""
@@ -218,6 +216,16 @@ class Link(Numbered):
     def _select(self, needs: Callable[..., object], envs_idx: Indices) -> Selection:
         needs(self._world.model, self.idx, "pose", {})
         return self._world.select(envs_idx)
+
+    def _place(self, mount: Field[Any], values: Floats, selection: Selection, stop: bool) -> None:
+        """By its free joint, or else by its `base_pos` or `base_quat`."""
+        simulation, body = self._world.simulation, self.idx
+        if (joint := abilities.free_joint(simulation.model, body)) is None:
+            simulation.write(mount, values, selection.envs, simulation.plan.topology.base[[body]])
+        else:
+            first = simulation.model.joint.qpos_start[joint] + 3 * (mount is Data.base_quat)
+            simulation.write(Data.qpos, values, selection.envs, range(first, first + mount.width))
+        (self._stop if stop else simulation.clear_warm_starts)(selection.envs)
 
     def _first_shape(self) -> GeomSpec:
         """Of those that can touch anything."""

@@ -6,7 +6,7 @@ import numpy as np
 
 from lavender_taichi.core.arrays import Array, Indices
 from lavender_taichi.core.locking import synchronized
-from lavender_taichi.core.transforms import quat_multiply
+from lavender_taichi.core.transforms import quat_multiply, quats_rotate
 from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.scene.handles.handle import Numbered
@@ -39,14 +39,11 @@ class Site(Numbered):
         """(4,) its orientation, as wxyz."""
         selection, own = self._world.select(envs_idx), self._world.model.site.quat[self.idx]
         quat = self._of_link(Data.body_quat, selection.envs)
-        products = np.array([quat_multiply(unit, own) for unit in np.eye(4)])
-        # Not a matrix product, whose rounding can depend on the number of rows.
-        return selection.give((quat[:, :, None] * products).sum(axis=1).astype(quat.dtype))
+        return selection.give(quat_multiply(quat, own).astype(quat.dtype))
 
     def _arm(self, envs: Array | None) -> Array:
         offset, quat = self._world.model.site.pos[self.idx], self._of_link(Data.body_quat, envs)
-        twice = 2 * np.cross(quat[:, 1:], offset)
-        return np.asarray(offset + quat[:, :1] * twice + np.cross(quat[:, 1:], twice), quat.dtype)
+        return quats_rotate(quat, offset).astype(quat.dtype)
 
     def _of_link(self, field: Field[Any], envs: Array | None) -> Array:
         body = int(self._world.model.site.body[self.idx])
