@@ -6,14 +6,13 @@ A geom lies within its radius of its centre, and within its rounding of its core
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.progress import is_running
-from lavender_taichi.kernels.data.tables import ModelView
-from lavender_taichi.kernels.dynamics.kinematics import body_pose
+from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.language import (
     HUGE,
     Value,
+    any_lane,
     break_if,
     clamp,
-    loop_down,
     maximum,
     minimum,
     repeat,
@@ -22,7 +21,7 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.maths.algebra import Frame, Pose, Vec3, norm
+from lavender_taichi.kernels.maths.algebra import Frame, Mat3, Vec3, norm
 from lavender_taichi.kernels.maths.boxes import Box, face_separations
 from lavender_taichi.kernels.maths.spatial import Spatial
 
@@ -32,36 +31,54 @@ _PARALLEL = 1e-3  # the sine under which the nearest points of two axes are foun
 
 
 def fit_boxes(m: ModelView, d: Data, bouncy: bool) -> None:
-    for node in loop_down(0, m.node.length):
-        geom, end = m.node.geom[node], m.node.end[node]
-        with when(geom >= 0):
-            d.node_box[node] = place_geom(m, d, geom, bouncy)
-        with when(end > node + 1):
-            box, child = var(d.node_box[node + 1]), shared_var(m.node.end[node + 1])
-            with repeat():
-                break_if(child == end)
-                box.set(box.joined(d.node_box[child]))
-                child.set(m.node.end[child])
-            d.node_box[node] = box
+    for run in m.carried.rows():
+        start = m.carried.start[run]
+        body = m.geom.body[m.node.geom[start]]
+        frame, presence = body_frame(d, body), presence_of(d, body)
+        for node in span(start, m.carried.count[run]):
+            d.node_box[node] = place_geom(m, d, m.node.geom[node], frame, presence, bouncy)
+    for row in m.inner_node.rows():
+        node = m.inner_node.index[row]
+        box, child = var(d.node_box[node + 1]), shared_var(m.node.end[node + 1])
+        with repeat():
+            break_if(child == m.node.end[node])
+            box.set(box.joined(d.node_box[child]))
+            child.set(m.node.end[child])
+        d.node_box[node] = box
 
 
-def place_geom(m: ModelView, d: Data, geom: Value, bouncy: bool) -> Box:
-    """Returns its box, with room for any margin. That of a geom which takes no part is empty."""
-    body = m.geom.body[geom]
-    pose = body_pose(d, body) @ Pose(m.geom.pos[geom], m.geom.quat[geom])
-    d.geom_frame[geom] = frame = Frame.of(pose.pos, pose.quat.matrix())
-    padding = m.geom_padding.weight[geom]
+def body_frame(d: Data, body: Value) -> Frame:
+    return Frame.of(d.body_pos[body], d.body_quat[body].matrix())
+
+
+def presence_of(d: Data, body: Value) -> Value:
+    """0, or where the body takes no part a padding that makes its boxes empty."""
+    return select(is_running(d) & (d.body_absent[body] == 0), 0.0, -HUGE)
+
+
+def place_geom(
+    m: ModelView, d: Data, geom: Value, carrier: Frame, presence: Value, bouncy: bool
+) -> Box:
+    """Returns its box, with room for any margin."""
+    shape, axes = m.geom.type[geom], Mat3(*m.placement.axes[geom])
+    d.geom_frame[geom] = Frame.of(carrier.apply(m.geom.pos[geom]), carrier.rotation.after(axes))
+    padding, box = presence + m.placement.padding[geom], var(Box.zero())
     if bouncy:
-        d.geom_motion[geom] = motion = _motion_of(m, d, geom, frame.pos)
+        d.geom_motion[geom] = motion = _motion_of(m, d, geom)
         padding += _travel(m, d, norm(motion.linear) + norm(motion.angular))
-    padding = select(is_running(d) & (d.body_absent[body] == 0), padding, -HUGE)
-    (core, rounding), radius = _core(m, d, geom), d.geom_radius[geom]
-    half = (abs(frame.rotation) @ core).map(lambda x: minimum(x + rounding, radius) + padding)
-    box = var(Box.about(frame.pos, half))
-    with when(m.geom.type[geom] == int(GeomType.PLANE)):
+    with when(_is_round(shape)):
+        frame, (radius, half_length, _) = d.geom_frame[geom], d.geom_size[geom]
+        reach = radius + padding
+        box.set(Box.about(frame.pos, abs(frame.z_axis) * half_length + Vec3(reach, reach, reach)))
+    with when(shape == int(GeomType.PLANE)):
+        frame = d.geom_frame[geom]
         x, y, z = frame.z_axis
         top = select((x == 0.0) & (y == 0.0) & (z > 0.0), frame.pos.z, _ENDLESS)
         box.set(Box(*[-_ENDLESS] * 3, _ENDLESS, _ENDLESS, top).grown(padding))
+    with when(~_is_round(shape) & (shape != int(GeomType.PLANE))):
+        frame, radius = d.geom_frame[geom], d.geom_radius[geom]
+        half = abs(frame.rotation) @ d.geom_box[geom]
+        box.set(Box.about(frame.pos, half.map(lambda x: minimum(x, radius) + padding)))
     return box.get()
 
 
@@ -75,15 +92,17 @@ def margin_of(m: ModelView, d: Data, a: Value, b: Value, kind: Value, bouncy: bo
     return margin + select(m.pair_kind.restitution[kind] >= 0.0, _travel(m, d, speed), 0.0)
 
 
-def may_touch(m: ModelView, d: Data, a: Value, b: Value, margin: Value) -> Value:
+def may_touch(m: ModelView, d: Data, a: Value, b: Value, margin: Value, box_gap: Value) -> Value:
     """Each test gives a number that is positive only if they are further apart than the margin."""
-    type_a, type_b, excess = m.geom.type[a], m.geom.type[b], var(0.0)
+    type_a, type_b, excess = m.geom.type[a], m.geom.type[b], var(box_gap)
     with when(type_a == int(GeomType.PLANE)):
-        excess.set(_beyond_plane(m, d, a, b, margin))
+        excess.set(maximum(excess, _beyond_plane(m, d, a, b, margin)))
     with when(_has_axis(type_a) & _has_axis(type_b)):
-        excess.set(_beyond_axes(d, a, b, margin))
+        excess.set(maximum(excess, _beyond_axes(d, a, b, margin)))
     with when((type_a != int(GeomType.PLANE)) & ~(_is_round(type_a) & _is_round(type_b))):
-        excess.set(maximum(excess, _beyond_faces(m, d, a, b, margin)))
+        excess.set(maximum(excess, _beyond_spheres(d, a, b, margin)))
+        with when(any_lane(excess <= 0.0)):
+            excess.set(maximum(excess, _beyond_faces(m, d, a, b, margin)))
     return excess <= 0.0
 
 
@@ -121,19 +140,22 @@ def _beyond_axes(d: Data, a: Value, b: Value, margin: Value) -> Value:
     return gap.dot(gap) - reach * reach
 
 
+def _beyond_spheres(d: Data, a: Value, b: Value, margin: Value) -> Value:
+    offset = d.geom_frame[b].pos - d.geom_frame[a].pos
+    reach = d.geom_radius[a] + d.geom_radius[b] + margin
+    return offset.dot(offset) - reach * reach
+
+
 def _beyond_faces(m: ModelView, d: Data, a: Value, b: Value, margin: Value) -> Value:
-    """Or beyond the spheres."""
     relative = d.geom_frame[b].seen_from(d.geom_frame[a])
     (core_a, rounding_a), (core_b, rounding_b) = _core(m, d, a), _core(m, d, b)
     along_a, along_b = face_separations(relative, core_a, core_b)
-    gap = maximum(along_a.largest(), along_b.largest()) - rounding_a - rounding_b
-    reach = d.geom_radius[a] + d.geom_radius[b] + margin
-    return maximum(gap - margin, relative.pos.dot(relative.pos) - reach * reach)
+    return maximum(along_a.largest(), along_b.largest()) - rounding_a - rounding_b - margin
 
 
-def _motion_of(m: ModelView, d: Data, geom: Value, centre: Vec3) -> Spatial:
+def _motion_of(m: ModelView, d: Data, geom: Value) -> Spatial:
     """Its centre's velocity, after that which its spin gives its surface. A sphere's gives none."""
-    body = m.geom.body[geom]
+    body, centre = m.geom.body[geom], d.geom_frame[geom].pos
     velocity, arm = d.body_velocity[body], centre - d.body_pos[m.topology.tree_root[body]]
     radius = select(m.geom.type[geom] == int(GeomType.SPHERE), 0.0, d.geom_radius[geom])
     return Spatial.of(velocity.angular * radius, velocity.velocity_at(arm))

@@ -11,8 +11,18 @@ from lavender_taichi.kernels.collision.bounds import fit_boxes, margin_of, may_t
 from lavender_taichi.kernels.collision.pairs import first_not_below
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import Family, NodePairs
-from lavender_taichi.kernels.data.tables import ModelView
-from lavender_taichi.kernels.language import HUGE, Value, any_lane, loop, select, shared_var
+from lavender_taichi.kernels.data.tables import ModelView, span
+from lavender_taichi.kernels.language import (
+    HUGE,
+    Value,
+    any_lane,
+    break_if,
+    loop,
+    repeat,
+    select,
+    shared_var,
+    when,
+)
 from lavender_taichi.kernels.maths.algebra import Frame, Vec3
 
 
@@ -39,34 +49,49 @@ class Candidate:
 
 
 def find_candidates(m: ModelView, d: Data, bouncy: bool = False) -> None:
-    """Each pass shortens the list in place, without a branch that a CPU could mispredict."""
+    """Each pass shortens a list, so that a pair's fate is no branch for a CPU to mispredict."""
     fit_boxes(m, d, bouncy)
-    watched, rows = m.watched, d.candidate_pair
-    d.gate_open[0] = 1
+    watched, rows, boxed, kept = m.watched, d.candidate_pair, shared_var(0), shared_var(0)
     for gate in m.gate.rows():
-        d.gate_open[gate + 1] = _count(_boxes_meet(d, m.gate, gate))
-    admitted, boxed, kept = (shared_var(0) for _ in range(3))
-    for row in watched.rows():
-        rows[admitted] = row
-        admitted.set(admitted + d.gate_open[watched.gate[row]])
-    for slot in loop(admitted):
-        row = rows[slot]
-        near = _boxes_meet(d, watched, row)
-        rows[boxed], d.candidate_margin[boxed] = row, select(near, 0.0, -HUGE)
-        boxed.set(boxed + _count(near))
+        with when((gate == 0) | any_lane(_gap(d, m.gate, gate) <= 0.0)):
+            for row in span(m.gate.start[gate], m.gate.count[gate]):
+                gap = _gap(d, watched, row)
+                rows[boxed], d.candidate_margin[boxed] = row, gap
+                boxed.set(boxed + _count(gap <= 0.0))
     for slot in loop(boxed):
         row = rows[slot]
         a, b = m.node.geom[watched.node_a[row]], m.node.geom[watched.node_b[row]]
         margin = margin_of(m, d, a, b, watched.kind[row], bouncy)
-        near = may_touch(m, d, a, b, margin) & (d.candidate_margin[slot] > -HUGE)
+        near = may_touch(m, d, a, b, margin, d.candidate_margin[slot])
         put_candidate(d, kept, watched.pair[row], a, b, select(near, margin, -HUGE))
         kept.set(kept + _count(near))
     d.candidate_count[0], d.found_count[0] = kept, 0
+    sort_candidates(d)
 
 
 def put_candidate(d: Data, slot: Value, pair: Value, a: Value, b: Value, margin: Value) -> None:
     d.candidate_pair[slot], d.candidate_margin[slot] = pair, margin
     d.candidate_a[slot], d.candidate_b[slot] = a, b
+
+
+def sort_candidates(d: Data) -> None:
+    """Shell's sort, by their pairs."""
+    columns = d.candidate_pair, d.candidate_a, d.candidate_b, d.candidate_margin
+    count = d.candidate_count[0]
+    stride = shared_var(count)
+    with repeat():
+        break_if(stride <= 1)
+        stride.set(((3 * stride) >> 3) | 1)
+        for slot in loop(stride, count):
+            held, place = [column[slot] for column in columns], shared_var(slot)
+            with repeat():
+                break_if(place < stride)
+                break_if(d.candidate_pair[place - stride] < held[0])
+                for column in columns:
+                    column[place] = column[place - stride]
+                place.set(place - stride)
+            with when(place != slot):
+                put_candidate(d, place, *held)
 
 
 def candidates(m: ModelView, d: Data, family: Family) -> Iterator[Candidate]:
@@ -82,8 +107,8 @@ def candidates(m: ModelView, d: Data, family: Family) -> Iterator[Candidate]:
         yield Candidate(pair, margin > -HUGE, margin, a, b)
 
 
-def _boxes_meet(d: Data, pairs: NodePairs, row: Value) -> Value:
-    return d.node_box[pairs.node_a[row]].meets(d.node_box[pairs.node_b[row]])
+def _gap(d: Data, pairs: NodePairs, row: Value) -> Value:
+    return d.node_box[pairs.node_a[row]].gap(d.node_box[pairs.node_b[row]])
 
 
 def _count(near: Value) -> Value:

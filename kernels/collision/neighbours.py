@@ -25,30 +25,45 @@ from lavender_taichi.kernels.language import (
 
 _SHIFT = 4
 BLOCK = 1 << _SHIFT  # clusters whose bits share a word, and whose boxes are renewed together
+_BITS = (1 << BLOCK) - 1
 _SLACK = 0.3  # of a moving cluster's longest side
 
 
 def neighbours(m: ModelView, d: Data) -> Iterator[tuple[Value, Value]]:
     """A moving cluster and a later one, in ascending order."""
-    count = m.cluster.length
-    blocks = (count + (BLOCK - 1)) >> _SHIFT
+    blocks, moved = (m.cluster.length + (BLOCK - 1)) >> _SHIFT, shared_var(0)
     for block in loop(blocks):
         _renew_boxes(m, d, block)
+        moved.set(moved | d.block_moved[block])
     for own in m.moving_cluster.rows():
-        for block in loop(own >> _SHIFT, blocks):
-            word, first = own * blocks + block, maximum(block * BLOCK, own + 1)
-            with when((d.block_moved[own >> _SHIFT] | d.block_moved[block]) != 0):
-                box, found = d.loose_box[own], shared_var(0)
-                for other in loop_down(first, _end_of(m, block)):
-                    found.set(2 * found + select(any_lane(box.meets(d.loose_box[other])), 1, 0))
-                d.neighbour_bits[word] = found
-            bits, other = shared_var(largest_lane(d.neighbour_bits[word])), shared_var(first)
+        with when(moved != 0):
+            _renew_words(m, d, own, blocks)
+        block = shared_var(own >> _SHIFT)
+        with repeat():
+            word = largest_lane(d.neighbour_word[own * blocks + block])
+            bits, other = shared_var(word & _BITS), shared_var(maximum(block * BLOCK, own + 1))
             with repeat():
                 break_if(bits == 0)
                 with when((bits & 1) != 0):
                     yield own, other.get()
                 bits.set(bits >> 1)
                 other.set(other + 1)
+            block.set(word >> BLOCK)
+            break_if(block == 0)
+
+
+def _renew_words(m: ModelView, d: Data, own: Value, blocks: Value) -> None:
+    """A word holds a block's bits, and above them the next block that has any, or 0."""
+    following = shared_var(0)
+    for block in loop_down(own >> _SHIFT, blocks):
+        bits = shared_var(largest_lane(d.neighbour_word[own * blocks + block]) & _BITS)
+        with when((d.block_moved[own >> _SHIFT] | d.block_moved[block]) != 0):
+            box = d.loose_box[own]
+            bits.set(0)
+            for other in loop_down(maximum(block * BLOCK, own + 1), _end_of(m, block)):
+                bits.set(2 * bits + select(any_lane(box.meets(d.loose_box[other])), 1, 0))
+        d.neighbour_word[own * blocks + block] = bits + following * (_BITS + 1)
+        following.set(select(bits != 0, block, following))
 
 
 def _renew_boxes(m: ModelView, d: Data, block: Value) -> None:

@@ -8,20 +8,24 @@ from functools import partial
 from typing import TypeVar
 
 from lavender_taichi.core.enums import Status
-from lavender_taichi.kernels.collision.bounds import margin_of, may_touch, place_geom
-from lavender_taichi.kernels.collision.broadphase import put_candidate
+from lavender_taichi.kernels.collision.bounds import (
+    body_frame,
+    margin_of,
+    may_touch,
+    place_geom,
+    presence_of,
+)
+from lavender_taichi.kernels.collision.broadphase import put_candidate, sort_candidates
 from lavender_taichi.kernels.collision.neighbours import neighbours
 from lavender_taichi.kernels.collision.pairs import pair_between
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import BoxNodes
 from lavender_taichi.kernels.data.tables import ModelView
-from lavender_taichi.kernels.dynamics.kinematics import body_pose
 from lavender_taichi.kernels.language import (
     HUGE,
     Value,
     any_lane,
     break_if,
-    loop,
     repeat,
     select,
     shared_var,
@@ -48,7 +52,7 @@ def search_clusters(m: ModelView, d: Data, bouncy: bool = False) -> None:
             for pair in pair_between(m, geom, m.node.geom[node]):
                 a, b, slot = pair.geom_a, pair.geom_b, d.candidate_count[0]
                 margin = margin_of(m, d, a, b, pair.kind, bouncy)
-                wanted = may_touch(m, d, a, b, margin) & met & reached
+                wanted = may_touch(m, d, a, b, margin, select(met & reached, 0.0, 1.0))
                 room.set(room - select(wanted, 1, 0))
                 near = wanted & (room >= 0)
                 put_candidate(d, slot, pair.index, a, b, select(near, margin, -HUGE))
@@ -57,7 +61,7 @@ def search_clusters(m: ModelView, d: Data, bouncy: bool = False) -> None:
     for each in cluster.rows(m.moving_cluster.length):
         with when(cluster.rigid_node[each] >= 0):
             whole = _rigid_box(m, cluster.rigid_node[each])
-            d.node_box[cluster.node[each]] = whole.carried(_frame_of(d, cluster.body[each]))
+            d.node_box[cluster.node[each]] = whole.carried(body_frame(d, cluster.body[each]))
     for own, other in neighbours(m, d):
         root, other_root, rigid = cluster.node[own], cluster.node[other], cluster.rigid_node[other]
         box = d.node_box[root]
@@ -65,14 +69,18 @@ def search_clusters(m: ModelView, d: Data, bouncy: bool = False) -> None:
             for node, met in _leaves(m.node, other_root, d.node_box.__getitem__, box):
                 meet(root, m.node.geom[node], d.node_box[node], met)
         with when(rigid >= 0):
-            local = box.carried(Frame.identity().seen_from(_frame_of(d, cluster.body[other])))
+            frame, presence = (
+                body_frame(d, cluster.body[other]),
+                presence_of(d, cluster.body[other]),
+            )
+            local = box.carried(Frame.identity().seen_from(frame))
             inside = box.meets(d.node_box[other_root])
             for node, met in _leaves(m.rigid_node, rigid, partial(_rigid_box, m), local):
                 geom = m.rigid_node.geom[node]
-                meet(root, geom, place_geom(m, d, geom, bouncy), met & inside)
+                meet(root, geom, place_geom(m, d, geom, frame, presence, bouncy), met & inside)
     d.status[0] |= select(room < 0, int(Status.CONTACT_OVERFLOW), 0)
     with when(d.candidate_count[0] > watched):
-        _sort_candidates(d)
+        sort_candidates(d)
 
 
 def _leaves(
@@ -93,28 +101,3 @@ def _leaves(
 
 def _rigid_box(m: ModelView, node: Value) -> Box:
     return Box(*m.rigid_node.low[node], *m.rigid_node.high[node])
-
-
-def _frame_of(d: Data, body: Value) -> Frame:
-    pose = body_pose(d, body)
-    return Frame.of(pose.pos, pose.quat.matrix())
-
-
-def _sort_candidates(d: Data) -> None:
-    """Shell's sort, by their pairs."""
-    columns = d.candidate_pair, d.candidate_a, d.candidate_b, d.candidate_margin
-    count = d.candidate_count[0]
-    stride = shared_var(count)
-    with repeat():
-        break_if(stride == 1)
-        stride.set(((3 * stride) >> 3) | 1)
-        for slot in loop(stride, count):
-            held, place = [column[slot] for column in columns], shared_var(slot)
-            with repeat():
-                break_if(place < stride)
-                break_if(d.candidate_pair[place - stride] < held[0])
-                for column in columns:
-                    column[place] = column[place - stride]
-                place.set(place - stride)
-            with when(place != slot):
-                put_candidate(d, place, *held)

@@ -19,7 +19,6 @@ from lavender_taichi.kernels.maths.spatial import Spatial
 class CollisionFields(Fields):
     geom_frame = Field(Frame, "geom", SCRATCH)
     node_box = Field(Box, "node", SCRATCH)
-    gate_open = integer("gate_flag", TILE_SCRATCH)
     candidate_count = integer(1, TILE_SCRATCH)
     candidate_pair = integer("candidate", TILE_SCRATCH)  # ascending
     candidate_a = integer("candidate", TILE_SCRATCH)
@@ -56,7 +55,7 @@ class CollisionFields(Fields):
 
     # Which clusters are near each other. It is checked before each use, so no state owns it.
     loose_box = Field(Box, "cluster", FIXED)
-    neighbour_bits = integer("neighbour_word", FIXED)  # the same in all lanes
+    neighbour_word = integer("neighbour_word", FIXED)  # the same in all lanes
     block_moved = integer("cluster_block", TILE_SCRATCH)
 
     # Separating axes of convex pairs: in each geom's frame, and how far the shapes reach along it.

@@ -179,17 +179,32 @@ class NodePairs(Table):
 class WatchedPairs(NodePairs):
     pair: Ints = ints()
     kind: Ints = ints()
-    gate: Ints = ints()  # the row of `gate` that must overlap first, plus 1; or 0
+
+
+class Gates(NodePairs):
+    """Two bodies with a run of watched pairs. The first gate has the other pairs, and is open."""
+
+    start: Ints = ints()
+    count: Ints = ints()
+
+
+class Placements(Table):
+    """One row per geom."""
+
+    axes: Floats = floats(9)  # in its body's frame, one after another
+    padding: Floats = floats()  # those of two geoms add up to at least the margin of their pair
 
 
 @dataclass(frozen=True, eq=False)
 class Broadphase:
     """Pairs are either watched at every substep, or searched for between clusters that meet."""
 
-    geom_padding: Weights  # those of two geoms add up to at least the margin of their pair
+    placement: Placements
     node: BoxNodes  # fitted at every substep
+    carried: Runs  # of leaves on one body
+    inner_node: Indices  # last first
     watched: WatchedPairs
-    gate: NodePairs  # bodies between which several pairs are watched
+    gate: Gates
     rigid_node: RigidNodes
     cluster: Clusters  # empty where all pairs are watched, as are the tables below
     moving_cluster: Indices

@@ -29,8 +29,12 @@ class Box(Vector):
     def joined(self, other: Box) -> Box:
         return Box(*self.low.map(minimum, other.low), *self.high.map(maximum, other.high))
 
+    def gap(self, other: Box) -> Value:
+        """The widest along an axis. It is not positive where they meet."""
+        return (self.low - other.high).map(maximum, other.low - self.high).largest()
+
     def meets(self, other: Box) -> Value:
-        return (self.low - other.high).map(maximum, other.low - self.high).largest() <= 0.0
+        return self.gap(other) <= 0.0
 
     def holds(self, other: Box) -> Value:
         return (self.low - other.low).map(maximum, other.high - self.high).largest() <= 0.0

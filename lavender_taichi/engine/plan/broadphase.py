@@ -15,12 +15,12 @@ from lavender_taichi.kernels.data.plan import (
     Broadphase,
     Clusters,
     Family,
+    Gates,
     Indices,
-    NodePairs,
+    Placements,
     RigidNodes,
     Runs,
     WatchedPairs,
-    Weights,
 )
 from lavender_taichi.model.pairs import Pairing
 from lavender_taichi.model.tables import Model
@@ -35,8 +35,9 @@ Branch = int | list["Branch"]  # a geom, or the branches of a node
 
 
 def plan_broadphase(model: Model, pairing: Pairing, family_runs: Runs) -> Broadphase:
-    geom, runs, padding = model.geom, pairing.pair_run, _paddings(model, pairing)
-    moving = _moving_clusters(model)
+    geom, runs, moving = model.geom, pairing.pair_run, _moving_clusters(model)
+    axes = np.array([quat_to_matrix(quat).T for quat in geom.quat])
+    placement = Placements(axes, _paddings(model, pairing))
     run_family = np.repeat(np.arange(len(Family)), family_runs.count)
     is_stated = pairing.partner.kind[runs.start] < pairing.stated_kinds
     whole = is_stated | (run_family < Family.ROUND_ROUND)
@@ -51,7 +52,7 @@ def plan_broadphase(model: Model, pairing: Pairing, family_runs: Runs) -> Broadp
     is_rigid &= np.bincount(geom.body[is_rigid], minlength=len(model.body))[geom.body] > _LEAF_GEOMS
     bodies, counts = np.unique(geom.body[is_rigid], return_counts=True)
     groups = np.split(np.flatnonzero(is_rigid), np.cumsum(counts))[:-1]
-    rigid_node, rigid_roots = _rigid_trees(model, groups, padding)
+    rigid_node, rigid_roots = _rigid_trees(model, groups, placement)
 
     trees: list[Branch] = [
         [list(own) for _, own in groupby(geoms, geom.body.__getitem__)] for geoms in moving
@@ -63,12 +64,14 @@ def plan_broadphase(model: Model, pairing: Pairing, family_runs: Runs) -> Broadp
     clusters[1:, len(moving) : len(moving) + len(bodies)] = bodies, rigid_roots
     leaf = np.zeros(len(geom), np.int32)
     leaf[node.geom[node.geom >= 0]] = np.flatnonzero(node.geom >= 0)
-    gate, gates = _gates(model, node, leaf[a], leaf[b])
+    gate, order = _gates(model, node, leaf[a], leaf[b])
     shapes = np.sort(np.indices((len(GeomType),) * 2).reshape(2, -1), axis=0)
     return Broadphase(
-        geom_padding=Weights(padding),
+        placement=placement,
         node=node,
-        watched=WatchedPairs(leaf[a], leaf[b], pair=pairs, kind=kind, gate=gates),
+        carried=_carried(model, node),
+        inner_node=Indices(np.flatnonzero(node.end > np.arange(len(node)) + 1)[::-1]),
+        watched=WatchedPairs(*np.array([leaf[a], leaf[b], pairs, kind])[:, order]),
         gate=gate,
         rigid_node=rigid_node,
         cluster=Clusters(*clusters[:, : len(trees) * searches]),
@@ -102,6 +105,14 @@ def _moving_clusters(model: Model) -> list[list[int]]:
     return [geoms[at : at + size] for geoms in trees for at in range(0, len(geoms), size)]
 
 
+def _carried(model: Model, node: BoxNodes) -> Runs:
+    bodies = np.full(len(node), -1)
+    bodies[node.geom >= 0] = model.geom.body[node.geom[node.geom >= 0]]
+    starts = np.flatnonzero(np.diff(bodies, prepend=-2))
+    counts, of_leaves = np.diff(starts, append=len(node)), bodies[starts] >= 0
+    return Runs(starts[of_leaves], counts[of_leaves])
+
+
 def _watched(model: Model, pairing: Pairing, moving: list[list[int]], whole: Any) -> Ints:
     """The pairs of the `whole` runs, and those within a cluster. Or all, if few others are left."""
     runs, cluster = pairing.pair_run, -1 - np.arange(len(model.geom))
@@ -124,8 +135,8 @@ def _searched(keys: Ints, is_searched: Any, geoms: int) -> Runs:
     return Runs(start, count)
 
 
-def _gates(model: Model, node: BoxNodes, a: Ints, b: Ints) -> tuple[NodePairs, Ints]:
-    """The pairs of bodies that are worth a test, and for each pair of leaves its gate."""
+def _gates(model: Model, node: BoxNodes, a: Ints, b: Ints) -> tuple[Gates, Ints]:
+    """The pairs of bodies that are worth a test, and the order of the pairs of leaves in them."""
     holder = np.arange(len(node))  # the node of a leaf's body
     for row in np.flatnonzero(node.geom < 0):
         below = node.geom[row + 1 : node.end[row]]
@@ -134,7 +145,12 @@ def _gates(model: Model, node: BoxNodes, a: Ints, b: Ints) -> tuple[NodePairs, I
     keys = np.minimum(holder[a], holder[b]) * len(node) + np.maximum(holder[a], holder[b])
     keys, rows, counts = np.unique(keys, return_inverse=True, return_counts=True)
     gated = counts >= _GATED_PAIRS
-    return NodePairs(*np.divmod(keys[gated], len(node))), (np.cumsum(gated) * gated)[rows]
+    gates = (np.cumsum(gated) * gated)[rows]
+    runs, nodes = (
+        runs_of(np.bincount(gates, minlength=1)),
+        np.divmod(np.r_[0, keys[gated]], len(node) or 1),
+    )
+    return Gates(*nodes, runs.start, runs.count), np.argsort(gates, kind="stable")
 
 
 def _flattened(trees: list[Branch]) -> tuple[BoxNodes, list[int]]:
@@ -157,7 +173,9 @@ def _flattened(trees: list[Branch]) -> tuple[BoxNodes, list[int]]:
     return BoxNodes(np.array(geoms), np.array(ends)), roots
 
 
-def _rigid_trees(model: Model, groups: list[Ints], padding: Floats) -> tuple[RigidNodes, list[int]]:
+def _rigid_trees(
+    model: Model, groups: list[Ints], placement: Placements
+) -> tuple[RigidNodes, list[int]]:
     geom = model.geom
 
     def halved(geoms: Ints) -> Branch:
@@ -170,10 +188,10 @@ def _rigid_trees(model: Model, groups: list[Ints], padding: Floats) -> tuple[Rig
     nodes, roots = _flattened(list(map(halved, groups)))
     is_leaf = nodes.geom >= 0
     leaves, corners = nodes.geom[is_leaf], np.full((len(nodes), 6), -np.inf)  # high, and -low
-    spread = np.abs([quat_to_matrix(quat) for quat in geom.quat[leaves]]).reshape(-1, 3, 3)
-    half = np.einsum("gij,gj->gi", spread, geom.bounding_box[leaves])
+    spread = np.abs(placement.axes[leaves]).reshape(-1, 3, 3)
+    half = np.einsum("gji,gj->gi", spread, geom.bounding_box[leaves])
     half, pos = np.minimum(half, geom.bounding_radius[leaves, None]), geom.pos[leaves]
-    half += padding[leaves, None] + _ROUNDING * (half + np.abs(pos))
+    half += placement.padding[leaves, None] + _ROUNDING * (half + np.abs(pos))
     corners[is_leaf] = np.hstack([half + pos, half - pos])
     for node in np.flatnonzero(~is_leaf):
         corners[node] = corners[node : nodes.end[node]].max(axis=0)
