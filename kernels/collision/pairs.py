@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.language import (
@@ -51,7 +52,9 @@ def pair_between(m: ModelView, one: Value, other: Value) -> Iterator[Pair]:
         yield Pair(m, index.get())
 
 
-def first_not_below(ascending: Array[Value], start: Number, stop: Value, wanted: Value) -> Value:
+def first_not_below(
+    ascending: Array[Value] | Ints, start: Number, stop: Value, wanted: Value
+) -> Value:
     """Its place between `start` and `stop`, or `stop` if there is none."""
     low, high = shared_var(start), shared_var(stop)
     with repeat():

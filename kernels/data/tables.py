@@ -30,7 +30,8 @@ def tables_in(*wholes: Any) -> dict[str, type[Table]]:
     }
 
 
-TABLES = {"body": Bodies, **tables_in(Model, Sensing, Scenery, Plan)}  # the first is never empty
+TABLES: dict[str, type[Table]] = {"body": Bodies}  # the first must never be empty
+TABLES |= tables_in(Model, Sensing, Scenery, Plan)
 _ELEMENTS: dict[int, Any] = {1: Value, 3: Vec3, 4: Quat, 6: Symmetric3}
 
 

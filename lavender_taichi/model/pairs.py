@@ -4,10 +4,11 @@ A geom's partners are a run of one table, and geoms that are alike share a run: 
 have the same robot to meet. Pairs of one kind share their shapes and their contact parameters.
 """
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Array
 from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
 
 
@@ -39,7 +40,7 @@ class PairRuns(Table):
     count: Ints = ints()
 
     @staticmethod
-    def of(geom: Ints, start: Ints, count: Ints) -> "PairRuns":
+    def of(geom: Array, start: Array, count: Array) -> "PairRuns":
         return PairRuns(np.cumsum(count) - count, geom, start, count)
 
 
@@ -70,7 +71,7 @@ class Pairing:
     def listed(self, pairs: Ints) -> Pairs:
         a, b, kind = self.members(pairs)
         columns = {part.name: getattr(self.pair_kind, part.name)[kind] for part in fields(Pairs)}
-        return Pairs(**columns | {"geom_a": a, "geom_b": b})
+        return replace(Pairs(**columns), geom_a=a, geom_b=b)
 
     def members(self, pairs: Ints) -> tuple[Ints, Ints, Ints]:
         """The geom a, the geom b and the kind of each."""

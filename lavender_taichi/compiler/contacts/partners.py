@@ -76,7 +76,7 @@ class PartnerRuns:
         a, b = np.where(leads, [other, own], [own, other])[:, examples]
         return colliders, Pairing(
             PairRuns.of(geoms, starts, counts),
-            Partners(geom=other, leads=leads, kind=kinds),
+            Partners(*np.array([other, leads, kinds])),
             _with_parameters(self._tree, colliders, a, b, self._stated),
             len(self._stated),
         )

@@ -1,10 +1,10 @@
 """Groups geoms into clusters and trees of boxes, and chooses the pairs that are always watched."""
 
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Array
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.transforms import quat_to_matrix
@@ -64,18 +64,19 @@ def plan_broadphase(model: Model, pairing: Pairing, family_runs: Runs) -> Broadp
     clusters[1:, len(moving) : len(moving) + len(bodies)] = bodies, rigid_roots
     leaf = np.zeros(len(geom), np.int32)
     leaf[node.geom[node.geom >= 0]] = np.flatnonzero(node.geom >= 0)
+    inner: Array = np.flatnonzero(node.end > np.arange(len(node)) + 1)
     gate, order = _gates(model, node, leaf[a], leaf[b])
     shapes = np.sort(np.indices((len(GeomType),) * 2).reshape(2, -1), axis=0)
     return Broadphase(
         placement=placement,
         node=node,
         carried=_carried(model, node),
-        inner_node=Indices(np.flatnonzero(node.end > np.arange(len(node)) + 1)[::-1]),
+        inner_node=Indices(inner[::-1]),
         watched=WatchedPairs(*np.array([leaf[a], leaf[b], pairs, kind])[:, order]),
         gate=gate,
         rigid_node=rigid_node,
         cluster=Clusters(*clusters[:, : len(trees) * searches]),
-        moving_cluster=Indices(np.arange(len(moving) * searches)),
+        moving_cluster=Indices(np.arange(len(moving) * searches, dtype=np.int32)),
         shape_family=Indices(family_of(*shapes)),
         searched=_searched(run_family * len(geom) + runs.geom, ~whole, len(geom) * searches),
     )
@@ -108,12 +109,12 @@ def _moving_clusters(model: Model) -> list[list[int]]:
 def _carried(model: Model, node: BoxNodes) -> Runs:
     bodies = np.full(len(node), -1)
     bodies[node.geom >= 0] = model.geom.body[node.geom[node.geom >= 0]]
-    starts = np.flatnonzero(np.diff(bodies, prepend=-2))
+    starts: Array = np.flatnonzero(np.diff(bodies, prepend=-2))
     counts, of_leaves = np.diff(starts, append=len(node)), bodies[starts] >= 0
     return Runs(starts[of_leaves], counts[of_leaves])
 
 
-def _watched(model: Model, pairing: Pairing, moving: list[list[int]], whole: Any) -> Ints:
+def _watched(model: Model, pairing: Pairing, moving: list[list[int]], whole: Array) -> Array:
     """The pairs of the `whole` runs, and those within a cluster. Or all, if few others are left."""
     runs, cluster = pairing.pair_run, -1 - np.arange(len(model.geom))
     for number, geoms in enumerate(moving):
@@ -126,7 +127,7 @@ def _watched(model: Model, pairing: Pairing, moving: list[list[int]], whole: Any
     return pairs if pairing.pair_count - len(pairs) > FEW_PAIRS else np.arange(pairing.pair_count)
 
 
-def _searched(keys: Ints, is_searched: Any, geoms: int) -> Runs:
+def _searched(keys: Ints, is_searched: Array, geoms: int) -> Runs:
     """For each family and geom, its runs. They follow each other."""
     start, count = np.zeros((2, len(Family) * geoms), np.int32)
     if geoms:
@@ -135,7 +136,7 @@ def _searched(keys: Ints, is_searched: Any, geoms: int) -> Runs:
     return Runs(start, count)
 
 
-def _gates(model: Model, node: BoxNodes, a: Ints, b: Ints) -> tuple[Gates, Ints]:
+def _gates(model: Model, node: BoxNodes, a: Ints, b: Ints) -> tuple[Gates, Array]:
     """The pairs of bodies that are worth a test, and the order of the pairs of leaves in them."""
     holder = np.arange(len(node))  # the node of a leaf's body
     for row in np.flatnonzero(node.geom < 0):
@@ -174,7 +175,7 @@ def _flattened(trees: list[Branch]) -> tuple[BoxNodes, list[int]]:
 
 
 def _rigid_trees(
-    model: Model, groups: list[Ints], placement: Placements
+    model: Model, groups: list[Array], placement: Placements
 ) -> tuple[RigidNodes, list[int]]:
     geom = model.geom
 

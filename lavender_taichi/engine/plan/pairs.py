@@ -44,7 +44,8 @@ def plan_pair_blocks(pairing: Pairing) -> tuple[int, Indices]:
     """A number `n`, and the run of each pair whose number is a multiple of `2**n`."""
     shift = (pairing.pair_count // _MOST_BLOCKS).bit_length()
     firsts = np.arange(0, pairing.pair_count, 1 << shift)
-    return shift, Indices(pairing.pair_run.first_pair.searchsorted(firsts, side="right") - 1)
+    runs = pairing.pair_run.first_pair.searchsorted(firsts, side="right") - 1
+    return shift, Indices(runs.astype(np.int32))
 
 
 def family_of(a: Ints, b: Ints) -> Ints:
