@@ -11,7 +11,7 @@ from pydantic import (
     field_validator,
 )
 
-from lavender_taichi.core.enums import Cone, Integrator
+from lavender_taichi.core.enums import Cone, Integrator, Solver
 from lavender_taichi.core.validation import Settings, Vec3, any_case, before, invalid, listed
 from lavender_taichi.model.tables import Physics
 
@@ -51,6 +51,7 @@ class RigidOptions(Settings):
     max_contacts: PositiveInt | None = Physics.max_contacts
     max_delay: NonNegativeFloat = Physics.max_delay
     reserve_friction_loss: bool = Physics.reserve_friction_loss
+    solver: Annotated[Solver, any_case(Solver)] = Physics.solver
 
 
 _Envs = Annotated[tuple[NonNegativeInt, ...], Field(min_length=1), before(listed)]

@@ -44,6 +44,10 @@ class FrictionCone(ABC):
         """The size of a velocity along the friction axes, in the norm dual to the cone's."""
 
     @abstractmethod
+    def unknown_softness(self) -> Value:
+        """The entry of R for the first unknown, which then replaces `block_softness`."""
+
+    @abstractmethod
     def prepare(self, response: Response, present: Value, crowd: Value) -> Vector:
         """Store what `update` needs. Returns the diagonal of A + R.
 

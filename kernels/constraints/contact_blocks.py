@@ -1,86 +1,44 @@
-"""Deals each lane's contacts out to the tile's blocks, and fetches what depends on their pairs.
+"""A block holds up to one contact of each lane, with all that depends on its pair.
 
-Each lane keeps its own order. It may leave a block empty, which changes none of its sums.
+A lane may leave a block empty, which changes none of its sums.
 """
 
 from lavender_taichi.kernels.collision.pairs import Pair
-from lavender_taichi.kernels.constraints.cones import ContactModel
+from lavender_taichi.kernels.constraints.cones import ContactModel, FrictionCone
 from lavender_taichi.kernels.constraints.impedance import Law, soften
 from lavender_taichi.kernels.data.field import Interval
 from lavender_taichi.kernels.data.fields import Data
-from lavender_taichi.kernels.data.plan import Family
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
+    TINY,
     Value,
     Vector,
-    break_if,
+    clamp,
     each_value,
-    largest_lane,
-    loop,
     maximum,
-    minimum,
-    repeat,
     select,
-    shared_var,
     var,
     when,
 )
-from lavender_taichi.kernels.maths.algebra import Vec3
+from lavender_taichi.kernels.maths.algebra import Mat3, Vec3, norm
 
-_CROWD_REACH = 32  # contacts on either side: those of two bodies are close together in the list
-_NO_PAIR = 2**30
-
-
-def deal_contacts(m: ModelView, d: Data, model: ContactModel) -> None:
-    """A block spans the dofs of all its lanes. So on the ground, lanes wait to be at one tree."""
-    _count_crowds(d)
-    block, contact = shared_var(0), var(0)
-    with repeat():
-        remaining = largest_lane(d.found_count[0] - contact)
-        break_if(remaining == 0)
-        pair, tree = var(_NO_PAIR), var(0)
-        for index in each_value(contact, contact < d.found_count[0]):
-            pair.set(d.found_pair[index])
-            tree.set(d.found_tree[index])
-        first = -largest_lane(-pair)
-        on_ground = first < m.family.start[int(Family.ROUND_ROUND)]
-        may_wait = on_ground & (block + remaining < m.settings.max_contacts)
-        first_tree = m.topology.tree_root[Pair(m, first).body_b]
-        taken = (pair != _NO_PAIR) & (~may_wait | (tree == first_tree))
-        _fill_block(m, d, block.get(), select(taken, contact, -1), pair.get(), model)
-        contact.set(contact + select(taken, 1, 0))
-        block.set(block + 1)
-    d.block_count[0] = block
+_FRICTION_MEMORY = 0.9  # below 1, so that forces which only oppose each other fade
+_STICKING_SPEED = 0.005  # m/s: friction is static under this slip, and dynamic from twice as much
 
 
-def _count_crowds(d: Data) -> None:
-    """How many contacts join the same two bodies as each."""
-    most = largest_lane(d.found_count[0])
-    for contact in loop(most):
-        crowd, bodies = var(0.0), d.found_bodies[contact]
-        for other in loop(
-            maximum(contact - _CROWD_REACH, 0), minimum(contact + _CROWD_REACH, most)
-        ):
-            alike = (d.found_bodies[other] == bodies) & (other < d.found_count[0])
-            crowd.set(crowd + select(alike, 1.0, 0.0))
-        d.found_crowd[contact] = crowd
-
-
-def _fill_block(
-    m: ModelView, d: Data, block: Value, contact: Value, pairs: Value, model: ContactModel
-) -> None:
+def fill_block(m: ModelView, d: Data, block: Value, contact: Value, model: ContactModel) -> None:
     nothing = Vector(*[0.0] * model.axes)
     pos, normal, tangent = (var(Vec3.zero()) for _ in range(3))
-    guess, distance, crowd = var(nothing), var(0.0), var(0.0)
+    guess, distance, pairs = var(nothing), var(0.0), var(0)
     for index in each_value(contact, contact >= 0):
         pos.set(d.found_pos[index])
         normal.set(d.found_normal[index])
         tangent.set(d.found_tangent[index])
         guess.set(model.vectors(d.found_guess)[index])
         distance.set(d.found_distance[index])
-        crowd.set(d.found_crowd[index])
+        pairs.set(d.found_pair[index])
     d.block_contact[block], d.block_pos[block], d.block_normal[block] = contact, pos, normal
-    d.block_tangent[block], d.block_crowd[block] = _settled(tangent.get(), normal.get()), crowd
+    d.block_tangent[block] = _settled(tangent.get(), normal.get())
     model.vectors(d.block_guess)[block] = guess
 
     # An empty lane gets a law that is harmless, and rows of zeros.
@@ -109,7 +67,7 @@ def _fill_block(
         friction.set(chosen)
     softening = soften(law.get(), distance - margin)
     d.block_spring[block], d.block_damping[block] = softening.spring, softening.damping
-    d.block_softness[block] = softening.softness
+    d.block_softness[block], d.block_invweight[block] = softening.softness, law[7]
     d.block_friction[block], d.block_sliding_friction[block] = friction
     d.block_friction_damping[block], model.vectors(d.block_scale)[block] = friction_damping, scale
     d.block_last_dof_a[block], d.block_last_dof_b[block] = last_a, last_b
@@ -132,3 +90,47 @@ def fetch_law(m: ModelView, d: Data, pair: Pair, law: Law, friction_damping: Val
 def _settled(tangent: Vec3, normal: Vec3) -> Vec3:
     wished = tangent.across(normal)
     return select(wished.dot(wished) > 1e-6, wished, normal.perpendicular()).unit()
+
+
+def weaken_sliding_friction(d: Data, block: Value, velocity: Vector) -> None:
+    static, dynamic = d.block_friction[block], d.block_sliding_friction[block]
+    with when(dynamic < static):
+        slip = norm(Vector(*velocity.parts[1:3]))
+        sliding = clamp(slip * (1 / _STICKING_SPEED) - 1.0, 0.0, 1.0)
+        d.block_friction[block] = static + (dynamic - static) * sliding
+
+
+def reference_acceleration(
+    m: ModelView, d: Data, cone: FrictionCone, velocity: Vector, last: Vector
+) -> Vector:
+    """The acceleration that a block asks for.
+
+    In the convex model a sliding body lifts off the surface, and a sticking one creeps. Coulomb
+    friction adds De Saxce's term against the first, and against the second lets the softness act
+    mostly on the change from the `last` force.
+    """
+    block, coulomb = cone.block, m.settings.coulomb_sliding != 0
+    braking = velocity * -d.block_friction_damping[block]
+    lift = select(coulomb, cone.friction * cone.slip(braking), 0.0)
+    grip = braking + last * select(coulomb, _FRICTION_MEMORY * cone.friction_softness(), 0.0)
+    return Vector(
+        d.block_spring[block] - velocity[0] * d.block_damping[block] - lift, *grip.parts[1:]
+    )
+
+
+def contact_frame(d: Data, block: Value) -> Mat3:
+    normal, tangent = d.block_normal[block], d.block_tangent[block]
+    return Mat3.from_columns(normal, tangent, normal.cross(tangent))
+
+
+def rotated(rotation: Mat3, vector: Vector) -> Vector:
+    """Turn a block's linear part, and its angular part if it has one."""
+    triples = (Vec3(*vector.parts[k : k + 3]) for k in range(0, len(vector), 3))
+    return Vector(*(part for triple in triples for part in rotation @ triple))
+
+
+def inherited_force(d: Data, block: Value, model: ContactModel) -> Vector:
+    """Along the block's rows."""
+    guess = rotated(contact_frame(d, block).transposed(), model.vectors(d.block_guess)[block])
+    scale = model.vectors(d.block_scale)[block]
+    return guess.map(lambda part, s: select(s > 0.0, part / maximum(s, TINY), 0.0), scale)

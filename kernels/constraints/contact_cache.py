@@ -1,6 +1,7 @@
 """Carries contact forces from one substep to the next, to start the solver near its answer."""
 
 from lavender_taichi.kernels.constraints.cones import ContactModel
+from lavender_taichi.kernels.constraints.contact_blocks import contact_frame, rotated
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
@@ -61,6 +62,7 @@ def remember_contacts(d: Data) -> None:
             d.contact_anchor[contact] = d.found_anchor[contact]
 
 
-def remember_force(d: Data, block: Value, wrench: Vector) -> None:
+def remember_force(d: Data, block: Value, force: Vector, model: ContactModel) -> None:
+    wrench = rotated(contact_frame(d, block), force.times(model.vectors(d.block_scale)[block]))
     for contact in each_value(d.block_contact[block], d.block_contact[block] >= 0):
         d.contact_wrench.grouped(len(wrench))[contact] = wrench

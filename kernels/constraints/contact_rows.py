@@ -1,33 +1,79 @@
-"""Constraint rows for contacts, in blocks.
+"""The rows of contacts for PGS. Each lane deals its contacts out to blocks in its own order.
 
 A block spans the dofs that move any lane's pair. A lane has exact zeros at the others, so its sums
 do not depend on its neighbours.
 """
 
-from lavender_taichi.kernels.constraints.cones import ContactModel, FrictionCone, Response
+from lavender_taichi.kernels.collision.pairs import Pair
+from lavender_taichi.kernels.constraints.cones import ContactModel, Response
+from lavender_taichi.kernels.constraints.contact_blocks import (
+    contact_frame,
+    fill_block,
+    inherited_force,
+    reference_acceleration,
+    rotated,
+    weaken_sliding_friction,
+)
 from lavender_taichi.kernels.constraints.impacts import plan_impact
 from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.plan import Family
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.dynamics.factorization import whiten_entry
 from lavender_taichi.kernels.language import (
-    TINY,
     Value,
     Vector,
     break_if,
-    clamp,
+    each_value,
     largest_lane,
     loop,
     maximum,
+    minimum,
     repeat,
     select,
     shared_var,
     var,
-    when,
 )
-from lavender_taichi.kernels.maths.algebra import Mat3, Vec3, norm
+from lavender_taichi.kernels.maths.algebra import Mat3
 
-_FRICTION_MEMORY = 0.9  # below 1, so that forces which only oppose each other fade
-_STICKING_SPEED = 0.005  # m/s: friction is static under this slip, and dynamic from twice as much
+_CROWD_REACH = 32  # contacts on either side: those of two bodies are close together in the list
+_NO_PAIR = 2**30
+
+
+def deal_contacts(m: ModelView, d: Data, model: ContactModel) -> None:
+    """A block spans the dofs of all its lanes. So on the ground, lanes wait to be at one tree."""
+    _count_crowds(d)
+    block, contact = shared_var(0), var(0)
+    with repeat():
+        remaining = largest_lane(d.found_count[0] - contact)
+        break_if(remaining == 0)
+        pair, tree, crowd = var(_NO_PAIR), var(0), var(0.0)
+        for index in each_value(contact, contact < d.found_count[0]):
+            pair.set(d.found_pair[index])
+            tree.set(d.found_tree[index])
+            crowd.set(d.found_crowd[index])
+        first = -largest_lane(-pair)
+        on_ground = first < m.family.start[int(Family.ROUND_ROUND)]
+        may_wait = on_ground & (block + remaining < m.settings.max_contacts)
+        first_tree = m.topology.tree_root[Pair(m, first).body_b]
+        taken = (pair != _NO_PAIR) & (~may_wait | (tree == first_tree))
+        fill_block(m, d, block.get(), select(taken, contact, -1), model)
+        d.block_crowd[block] = crowd
+        contact.set(contact + select(taken, 1, 0))
+        block.set(block + 1)
+    d.block_count[0] = block
+
+
+def _count_crowds(d: Data) -> None:
+    """How many contacts join the same two bodies as each."""
+    most = largest_lane(d.found_count[0])
+    for contact in loop(most):
+        crowd, bodies = var(0.0), d.found_bodies[contact]
+        for other in loop(
+            maximum(contact - _CROWD_REACH, 0), minimum(contact + _CROWD_REACH, most)
+        ):
+            alike = (d.found_bodies[other] == bodies) & (other < d.found_count[0])
+            crowd.set(crowd + select(alike, 1.0, 0.0))
+        d.found_crowd[contact] = crowd
 
 
 def build_contact_rows(m: ModelView, d: Data, model: ContactModel) -> None:
@@ -36,57 +82,19 @@ def build_contact_rows(m: ModelView, d: Data, model: ContactModel) -> None:
     for block in loop(count):
         to_frame = contact_frame(d, block).transposed()
         velocity = _fill_jacobian(m, d, block, to_frame, model)
-        _weaken_sliding_friction(d, block, velocity)
+        weaken_sliding_friction(d, block, velocity)
         cone = model.cone(m, d, block)
-        guess = rotated(to_frame, model.vectors(d.block_guess)[block])
-        scale = model.vectors(d.block_scale)[block]
-        guess = guess.map(lambda part, s: select(s > 0.0, part / maximum(s, TINY), 0.0), scale)
-        unknowns = cone.unknowns_of(guess)
+        unknowns = cone.unknowns_of(inherited_force(d, block, model))
         force = cone.force_of(unknowns)
         response = _whiten(m, d, block, force, model)
         present, first = d.block_contact[block] >= 0, model.first_unknown(d, block)
         impact = plan_impact(m, d, cone, velocity, response, model) if model.bouncy else None
         diagonal = cone.prepare(response, present, d.block_crowd[block])
-        aref = _reference(m, d, cone, velocity, force)
+        aref = reference_acceleration(m, d, cone, velocity, force)
         model.vectors(d.block_aref)[block] = select(*impact, aref) if impact else aref
         for k in range(model.unknowns):
             d.unknown[first + k] = unknowns[k]
             d.unknown_response[first + k] = select(present, diagonal[k], 0.0)
-
-
-def _weaken_sliding_friction(d: Data, block: Value, velocity: Vector) -> None:
-    static, dynamic = d.block_friction[block], d.block_sliding_friction[block]
-    with when(dynamic < static):
-        slip = norm(Vector(*velocity.parts[1:3]))
-        sliding = clamp(slip * (1 / _STICKING_SPEED) - 1.0, 0.0, 1.0)
-        d.block_friction[block] = static + (dynamic - static) * sliding
-
-
-def _reference(m: ModelView, d: Data, cone: FrictionCone, velocity: Vector, last: Vector) -> Vector:
-    """The acceleration that a block asks for.
-
-    In the convex model a sliding body lifts off the surface, and a sticking one creeps. Coulomb
-    friction adds De Saxce's term against the first, and against the second lets the softness act
-    mostly on the change from the `last` force.
-    """
-    block, coulomb = cone.block, m.settings.coulomb_sliding != 0
-    braking = velocity * -d.block_friction_damping[block]
-    lift = select(coulomb, cone.friction * cone.slip(braking), 0.0)
-    grip = braking + last * select(coulomb, _FRICTION_MEMORY * cone.friction_softness(), 0.0)
-    return Vector(
-        d.block_spring[block] - velocity[0] * d.block_damping[block] - lift, *grip.parts[1:]
-    )
-
-
-def contact_frame(d: Data, block: Value) -> Mat3:
-    normal, tangent = d.block_normal[block], d.block_tangent[block]
-    return Mat3.from_columns(normal, tangent, normal.cross(tangent))
-
-
-def rotated(rotation: Mat3, vector: Vector) -> Vector:
-    """Turn a block's linear part, and its angular part if it has one."""
-    triples = (Vec3(*vector.parts[k : k + 3]) for k in range(0, len(vector), 3))
-    return Vector(*(part for triple in triples for part in rotation @ triple))
 
 
 def _fill_jacobian(

@@ -25,7 +25,7 @@ def reweigh(m: ModelView, d: Data) -> None:
     with when(d.must_reweigh[0] != 0):
         place_bodies(m, d, cast(Array[Value], m.coordinate.qpos0))
         build_mass_matrix(m, d)
-        factorize(m, d, d.mass_matrix)
+        factorize(m, d, d.mass_matrix.__getitem__)
         _weigh_transmissions(m, d)
         _weigh_dofs(m, d)
         _weigh_bodies(m, d)

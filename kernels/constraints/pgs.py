@@ -8,13 +8,13 @@ direction alone can diverge.
 
 from lavender_taichi.kernels.constraints.cones import ContactModel
 from lavender_taichi.kernels.constraints.contact_cache import remember_contacts, remember_force
-from lavender_taichi.kernels.constraints.contact_rows import contact_frame, rotated
+from lavender_taichi.kernels.constraints.convergence import flag_unconverged
 from lavender_taichi.kernels.constraints.scalar_rows import support
 from lavender_taichi.kernels.data.field import Interval
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import RowKind
 from lavender_taichi.kernels.data.tables import ModelView
-from lavender_taichi.kernels.dynamics.factorization import motion_size
+from lavender_taichi.kernels.dynamics.factorization import motion_size, whiten_entry
 from lavender_taichi.kernels.language import (
     HUGE,
     TINY,
@@ -35,14 +35,32 @@ from lavender_taichi.kernels.language import (
 
 _NEGLIGIBLE_ACCELERATION = 1.0  # stands in for the unconstrained one where that is less
 _SHARE_AT_REST = 0.1  # of the unconstrained acceleration: the scale where constraints cancel it
+_SHARE_OF_OPPOSED = 0.01
 # A warm start that is already within the tolerance must still be improved on. Left alone it lags
 # behind the motion, and a stack trembles just enough to exceed the tolerance.
 _REDUCTION, _STRICTEST = 0.001, 0.1
 
 
+def whiten_rows(m: ModelView, d: Data) -> None:
+    """Each scalar row gets an unknown, which starts at its last force."""
+    d.unknown_count[0], d.solver_started[0] = d.active_row_count[0], 0
+    for slot in loop(d.active_row_count[0]):
+        row, softness = d.active_row[slot], d.row_softness[slot]
+        force, response = d.row_force[row], var(softness)
+        for entry, dof in support(m, row):
+            d.row_jacobian[dof] = d.row_term[entry]
+        for entry, dof in support(m, row):
+            whitened = d.row_term[entry] = whiten_entry(m, d, d.row_jacobian, dof)
+            response.set(response + whitened * whitened)
+            d.whitened[dof] += whitened * force
+        d.row_step[slot] = select(softness > 0.0, 1.0 / response, 0.0)
+        d.unknown[slot], d.unknown_response[slot] = force, response
+
+
 def solve_constraints(m: ModelView, d: Data, model: ContactModel | None) -> None:
     """Called again in the same substep, it goes on from where `iterations_per_launch` left it."""
     _solve(m, d, model, hard=False)
+    flag_unconverged(m, d)
 
 
 def remove_slip(m: ModelView, d: Data, model: ContactModel | None) -> None:
@@ -109,8 +127,7 @@ def _keep_forces(m: ModelView, d: Data, model: ContactModel | None) -> None:
         remember_contacts(d)
         for block in loop(d.block_count[0]):
             force = model.cone(m, d, block).force_of(_block_unknowns(d, block, model))
-            wrench = force.times(model.vectors(d.block_scale)[block])
-            remember_force(d, block, rotated(contact_frame(d, block), wrench))
+            remember_force(d, block, force, model)
 
 
 def _extrapolate(m: ModelView, d: Data, working: Value) -> None:
@@ -132,7 +149,7 @@ def _extrapolate(m: ModelView, d: Data, working: Value) -> None:
 def _update_row(m: ModelView, d: Data, slot: Value, working: Value, hard: bool) -> None:
     row, force, acceleration = d.active_row[slot], d.unknown[slot], var(0.0)
     for entry, dof in support(m, row):
-        acceleration.set(acceleration + d.row_whitened[entry] * d.whitened[dof])
+        acceleration.set(acceleration + d.row_term[entry] * d.whitened[dof])
     residual = acceleration - d.row_aref[slot]
     if hard:
         working = working & (m.row.kind[row] == int(RowKind.FRICTION))
@@ -141,7 +158,7 @@ def _update_row(m: ModelView, d: Data, slot: Value, working: Value, hard: bool) 
     updated = clamp(force - residual * d.row_step[slot], *d.row_force_range[row])
     updated = d.unknown[slot] = select(working, updated, force)
     for entry, dof in support(m, row):
-        d.whitened[dof] += d.row_whitened[entry] * (updated - force)
+        d.whitened[dof] += d.row_term[entry] * (updated - force)
 
 
 def _block_unknowns(d: Data, block: Value, model: ContactModel) -> Vector:
@@ -180,15 +197,18 @@ def _update_block(
 def _judge_progress(m: ModelView, d: Data, working: Value) -> None:
     """Measure by how much the iteration changed the motion, and drop momentum that it opposed.
 
-    Forces that only oppose each other settle slowly, and do not count.
+    Forces that only oppose each other settle slowly, and count for little.
     """
-    agreement = var(0.0)
+    agreement, unsettled = var(0.0), var(0.0)
     for i in loop(d.unknown_count[0]):
         value = d.unknown[i]
-        correction = (value - d.unknown_extrapolated[i]) * d.unknown_response[i]
+        step = value - d.unknown_extrapolated[i]
+        correction = step * d.unknown_response[i]
+        unsettled.set(unsettled + correction * step)
         agreement.set(agreement + correction * (value - d.unknown_before[i]))
     change = motion_size(m, d, lambda dof: d.whitened[dof] - d.whitened_before[dof])
     scale = d.solver_scale[0] + motion_size(m, d, d.whitened.__getitem__)
+    change += Interval(unsettled * _SHARE_OF_OPPOSED**2, 0)
     energy, acceleration = change.map(Value.__truediv__, scale)
     with when(working):
         residual = d.solver_residual[0] = sqrt(maximum(energy, acceleration))

@@ -29,14 +29,17 @@ class PyramidalCone(FrictionCone):
     def slip(self, velocity: Vector) -> Value:
         return reduce(maximum, abs(velocity).parts[1:])
 
-    def prepare(self, response: Response, present: Value, crowd: Value) -> Vector:
-        d, block, mu = self.d, self.block, self.friction
+    def unknown_softness(self) -> Value:
+        mu = self.friction
         edge_scale = 2.0 * mu * mu * (1.0 + mu * mu) / self.m.settings.impratio
-        softness = d.block_softness[block] * select(mu > 0.0, edge_scale, 1.0)
+        return self.d.block_softness[self.block] * select(mu > 0.0, edge_scale, 1.0)
+
+    def prepare(self, response: Response, present: Value, crowd: Value) -> Vector:
+        d, block, softness = self.d, self.block, self.unknown_softness()
         d.block_softness[block], self._responses()[block] = softness, response
         rows, edges = response.rows(self.axes), self._edges()
         diagonal = Vector(*(edge.dot(_times(rows, edge)) + softness for edge in edges))
-        used = [present, *[present & use for use in self._used_axes() for _ in "+-"][1:]]
+        used = [present, *[present & use for use in self.used_axes() for _ in "+-"][1:]]
         shortening = restraint(crowd * total(select(use, 1.0, 0.0) for use in used))
         steps = (select(use, 1.0 / (diagonal[k] * shortening), 0.0) for k, use in enumerate(used))
         self._steps()[block] = Vector(*steps)
@@ -48,7 +51,16 @@ class PyramidalCone(FrictionCone):
 
     def unknowns_of(self, force: Vector) -> Vector:
         """Of all edge forces that sum to a force, the solver's softness picks the most even."""
-        normal, used = maximum(force[0], 0.0), self._used_axes()
+        (shear, level), used = self.shear_and_level(force), self.used_axes()
+        edges = [
+            select(use, 0.5 * (maximum(abs(part), level) + side * part), 0.0)
+            for use, part in zip(used, shear, strict=True)
+            for side in (1.0, -1.0)
+        ]
+        return Vector(select(used[0], edges[0], maximum(force[0], 0.0)), *edges[1:])
+
+    def shear_and_level(self, force: Vector) -> tuple[Vector, Value]:
+        normal, used = maximum(force[0], 0.0), self.used_axes()
         shear = Vector(*force.parts[1:]) / maximum(self.friction, TINY)
         shear = shear * minimum(normal / maximum(total(abs(shear)), TINY), 1.0)
         level = normal  # each pair of edges bears this much, or what its shear needs if more
@@ -61,12 +73,7 @@ class PyramidalCone(FrictionCone):
                 select(use & ~high, 1.0, 0.0) for use, high in zip(used, above, strict=True)
             )
             level = spare / maximum(sharers, 1.0)
-        edges = [
-            select(use, 0.5 * (maximum(abs(part), level) + side * part), 0.0)
-            for use, part in zip(used, shear, strict=True)
-            for side in (1.0, -1.0)
-        ]
-        return Vector(select(used[0], edges[0], normal), *edges[1:])
+        return shear, level
 
     def force_of(self, unknowns: Vector) -> Vector:
         pairs = zip(unknowns.parts[::2], unknowns.parts[1::2], strict=True)
@@ -95,7 +102,7 @@ class PyramidalCone(FrictionCone):
 
         return _sweep(shift, range(1, self.axes), unknowns, excess, forwards)
 
-    def _used_axes(self) -> list[Value]:
+    def used_axes(self) -> list[Value]:
         return [s > 0.0 for s in self.d.block_scale.grouped(self.axes)[self.block].parts[1:]]
 
     def _edges(self) -> list[Vector]:

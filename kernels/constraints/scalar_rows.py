@@ -1,6 +1,6 @@
 """Constraint rows along transmissions: equalities, friction loss and limits.
 
-A row that is active in some lane gets an unknown, which starts at its last force.
+A row that is active in some lane gets a slot. The other lanes have zeros there.
 """
 
 from collections.abc import Iterator
@@ -11,7 +11,6 @@ from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import RowKind
 from lavender_taichi.kernels.data.progress import is_running
 from lavender_taichi.kernels.data.tables import ModelView, span
-from lavender_taichi.kernels.dynamics.factorization import whiten_entry
 from lavender_taichi.kernels.forces.transmission import Transmission
 from lavender_taichi.kernels.language import (
     Number,
@@ -27,7 +26,7 @@ from lavender_taichi.kernels.language import (
 
 
 def build_scalar_rows(m: ModelView, d: Data) -> None:
-    d.active_row_count[0] = d.unknown_count[0] = d.block_count[0] = d.solver_started[0] = 0
+    d.active_row_count[0] = d.block_count[0] = 0
     for row in rows_of(m, RowKind.EQUALITY, RowKind.LIMIT):
         kind, first = m.row.kind[row], Transmission(m, d, m.row.first[row])
         violation, side, slope = var(0.0), var(1.0), var(0.0)
@@ -68,7 +67,7 @@ def admit(d: Data, row: Value, wanted: Number) -> Value:
 
 
 def support(m: ModelView, row: Value) -> Iterator[tuple[Value, Value]]:
-    """The dofs that a row's whitened Jacobian reaches, last first, each with its entry."""
+    """The dofs that a row reaches, last first, each with its entry of `row_term`."""
     for entry in span(m.row.support_start[row], m.row.support_count[row]):
         yield entry, m.row_support.index[entry]
 
@@ -92,21 +91,15 @@ def add_row(
     `extent` sets the impedance in place of the violation. `drift` is dJ/dt times the velocity.
     """
     velocity = var(0.0)
-    for _, dof in support(m, row):
-        derivative = d.row_jacobian[dof] = select(active, d.row_jacobian[dof], 0.0)
+    for entry, dof in support(m, row):
+        derivative = d.row_term[entry] = select(active, d.row_jacobian[dof], 0.0)
         velocity.set(velocity + derivative * d.qvel[dof])
     law = soften(Law.of(m.row_law, row, d.row_invweight[row]), violation, extent)
-    force, response, slot = d.row_force[row], var(law.softness), d.active_row_count[0]
-    for entry, dof in support(m, row):
-        whitened = d.row_whitened[entry] = whiten_entry(m, d, d.row_jacobian, dof)
-        response.set(response + whitened * whitened)
-        d.whitened[dof] += whitened * force
+    slot = d.active_row_count[0]
     d.active_row[slot], d.row_force_range[row] = row, force_range(m, d, row)
     d.row_aref[slot] = select(active, law.spring - law.damping * velocity - drift, 0.0)
     d.row_softness[slot] = select(active, law.softness, 0.0)
-    d.row_step[slot] = select(active, 1.0 / response, 0.0)
-    d.unknown[slot], d.unknown_response[slot] = force, select(active, response, 0.0)
-    d.active_row_count[0] = d.unknown_count[0] = slot + 1
+    d.active_row_count[0] = slot + 1
 
 
 def measure_equality(m: ModelView, d: Data, row: Value, error: Value, slope: Value) -> None:

@@ -30,7 +30,7 @@ class ConstraintFields(Fields):
     active_row_count = integer(1, TILE_SCRATCH)
     active_row = integer("row", TILE_SCRATCH)
     row_jacobian = real("dof", SCRATCH)
-    row_whitened = real("row_support", SCRATCH)
+    row_term = real("row_support", SCRATCH)  # its Jacobian, which PGS whitens
     row_aref = real("row", SCRATCH)
     row_softness = real("row", SCRATCH)
     row_force_range = Field(Interval, "row", SCRATCH)  # by row, unlike its neighbours
@@ -43,7 +43,7 @@ class ConstraintFields(Fields):
     block_normal = Field(Vec3, "block", SCRATCH)
     block_tangent = Field(Vec3, "block", SCRATCH)
     block_guess = real("block_axis", SCRATCH)
-    block_crowd = real("block", SCRATCH)
+    block_crowd = real("contact", SCRATCH)
     block_start = integer("block_bound", TILE_SCRATCH)
     block_dof = integer("block_entry", TILE_SCRATCH)
     block_whitened = real("block_entry_axis", SCRATCH)
@@ -58,8 +58,9 @@ class ConstraintFields(Fields):
     block_damping = real("block", SCRATCH)
     block_friction_damping = real("block", SCRATCH)
     block_softness = real("block", SCRATCH)
+    block_invweight = real("block", SCRATCH)
     block_spring = real("block", SCRATCH)  # the part of aref that comes from the depth
-    block_aref = real("block_axis", SCRATCH)
+    block_aref = real("contact_axis", SCRATCH)
     block_response = real("block_axis_pair", SCRATCH)  # its diagonal block of A
     block_step = real("block_unknown", SCRATCH)
 

@@ -31,6 +31,7 @@ class DynamicsFields(Fields):
     effective_mass = real("entry_dof", SCRATCH)
     factor = real("entry_dof", SCRATCH)  # L, with D^-1/2 in place of its unit diagonal
     whitened = real("dof", SCRATCH)  # D^-1/2 L^-T times the total force
+    total_force = real("dof", SCRATCH)  # constraints included
     qacc = real("dof", SCRATCH)
     transmission_length = real("transmission", SCRATCH)
     transmission_velocity = real("transmission", SCRATCH)

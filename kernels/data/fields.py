@@ -8,6 +8,7 @@ from lavender_taichi.kernels.data.collision_fields import CollisionFields
 from lavender_taichi.kernels.data.constraint_fields import ConstraintFields
 from lavender_taichi.kernels.data.dynamics_fields import DynamicsFields
 from lavender_taichi.kernels.data.field import numbered
+from lavender_taichi.kernels.data.newton_fields import NewtonFields
 from lavender_taichi.kernels.data.parameter_fields import ParameterFields
 from lavender_taichi.kernels.data.query_fields import QueryFields
 from lavender_taichi.kernels.data.ray_fields import RayFields
@@ -28,6 +29,7 @@ class Data(
     DynamicsFields,
     CollisionFields,
     ConstraintFields,
+    NewtonFields,
     QueryFields,
     RayFields,
     SensorFields,

@@ -43,6 +43,9 @@ class Settings(OneRow):
     gyroscopic_step: Setting = floats()  # how far ahead a lone body's gyroscopic torque is taken
     lookahead: Setting = floats()  # how far ahead springs and saturation are judged: h, or 0
     contact_band: Setting = floats()  # what the margins of `Plan.pair_kind` have been widened by
+    newton: Setting = ints()  # 1 if it is the solver
+    in_plain_mass: Setting = ints()  # 1 if constraints are solved in M, and not the effective mass
+    triple_pairs: Setting = ints()
     impratio: Setting = floats()
     coulomb_sliding: Setting = ints()
     tolerance: Setting = floats()
@@ -74,9 +77,36 @@ class Chains(Table):
     entry_start: Ints = ints()
     depth: Ints = ints()  # the number of its ancestors
     tree_root: Ints = ints()
+    tree: Ints = ints()
     first_turning: Ints = ints()  # of the three dofs of its ball or free rotation; or itself
     last_turning: Ints = ints()
     skewed: Ints = ints()  # 1 where drag is taken implicitly in full, not just its symmetric part
+
+
+class Trees(Table):
+    """One row per kinematic tree that can move."""
+
+    dof_start: Ints = ints()
+    dof_count: Ints = ints()
+    triple_start: Ints = ints()
+    triple_count: Ints = ints()
+
+
+class Triples(Table):
+    """Up to three dofs of one chain: see `kernels.constraints.newton.triples`."""
+
+    row: Ints = ints()  # its first square in the lower triangle
+    ancestor_start: Ints = ints()
+    depth: Ints = ints()
+
+
+class Seats(Table):
+    """One row per dof, under Newton's method."""
+
+    triple: Ints = ints()
+    place: Ints = ints()  # in a vector with three entries for each triple
+    row_cell: Ints = ints()
+    column_cell: Ints = ints()
 
 
 class Indices(Table):
@@ -142,7 +172,8 @@ class ScalarRows(Table):
     first: Ints = ints()  # a transmission; or the row's place in its attachment
     second: Ints = ints()  # another transmission, or -1
     origin: Floats = floats(2)  # their lengths at qpos0
-    support_start: Ints = ints()  # the dofs that it acts on and their ancestors, last first
+    tree: Ints = ints()  # one of those that it acts on
+    support_start: Ints = ints()  # the dofs that it acts on, last first; for PGS, ancestors too
     support_count: Ints = ints()
     range: Floats = floats(2)
     margin: Floats = floats()
@@ -221,6 +252,11 @@ class Plan(Pairing, Broadphase):
     topology: Topology
     chain: Chains
     entry_dof: Indices  # the column of each entry of the mass matrix
+    tree: Trees
+    triple: Triples
+    triple_ancestor: Indices
+    seat: Seats
+    entry_cell: Indices  # where the Hessian holds each entry of the mass matrix
     lone_body: Indices  # free bodies that carry no further joint
     coupling: Couplings
     couplings: Runs  # of each transmission
@@ -241,3 +277,8 @@ class Plan(Pairing, Broadphase):
     crest: Heights  # the highest point of the block of cells that starts at each vertex
     vertex_box: VertexBoxes
     hull_boxes: Runs  # the outer ones
+
+    @property
+    def sweeps_per_iteration(self) -> int:
+        """Over the constraints: PGS goes forwards and back."""
+        return 1 if self.settings.newton[0] else 2

@@ -18,34 +18,37 @@ from lavender_taichi.kernels.language import (
     loop,
     loop_down,
     maximum,
+    select,
     sqrt,
     var,
 )
 
 
-def whiten_in_effective_mass(m: ModelView, d: Data) -> None:
-    """Set up the constraint solve of `discrete` and `RK4`."""
-    factorize(m, d, d.effective_mass)
-    _whiten_smooth_force(m, d)
+def whiten_smooth_force(m: ModelView, d: Data) -> None:
+    factorize(m, d, lambda entry: constraint_mass(m, d, entry))
+    for dof in m.dof.rows():
+        d.whitened[dof] = smooth_force(d, dof)
+    for dof in loop_down(0, m.dof.length):
+        d.whitened[dof] = whiten_entry(m, d, d.whitened, dof)
+    d.solver_scale[0] = motion_size(m, d, d.whitened.__getitem__)
 
 
-def whiten_in_plain_mass(m: ModelView, d: Data) -> None:
-    """Set up the constraint solve of `Euler`, `implicitfast` and `implicit`."""
-    factorize(m, d, d.mass_matrix)
-    _whiten_smooth_force(m, d)
+def constraint_mass(m: ModelView, d: Data, entry: Value) -> Value:
+    """`discrete` and `RK4` solve constraints in the effective mass, and the others in M."""
+    return select(m.settings.in_plain_mass != 0, d.mass_matrix[entry], d.effective_mass[entry])
 
 
-def switch_to_effective_mass(m: ModelView, d: Data) -> None:
-    """Whiten the total force, constraints included, in the effective mass."""
-    _recover_force(m, d)
-    factorize(m, d, d.effective_mass)
-    _whiten_in_place(m, d)
+def solve_in_effective_mass(m: ModelView, d: Data) -> None:
+    """The acceleration under the total force, constraints included."""
+    factorize(m, d, d.effective_mass.__getitem__)
+    for dof in loop_down(0, m.dof.length):
+        d.whitened[dof] = whiten_entry(m, d, d.total_force, dof)
+    solve_acceleration(m, d)
 
 
 def solve_unsymmetric(m: ModelView, d: Data) -> None:
     """The acceleration in the effective mass and its skew part, by eliminating leaves first."""
-    _recover_force(m, d)
-    lower, upper, force = d.effective_mass, d.skew_mass, d.whitened  # `upper` is held transposed
+    lower, upper, force = d.effective_mass, d.skew_mass, d.total_force  # `upper` is held transposed
     for entry in m.entry_dof.rows():
         lower[entry], upper[entry] = lower[entry] + upper[entry], lower[entry] - upper[entry]
     for dof in loop_down(0, m.dof.length):
@@ -66,12 +69,12 @@ def solve_unsymmetric(m: ModelView, d: Data) -> None:
         d.qacc[dof] = remaining / lower[diagonal_entry(m, dof)]
 
 
-def _recover_force(m: ModelView, d: Data) -> None:
+def recover_force(m: ModelView, d: Data) -> None:
     for dof in m.dof.rows():
         force = d.whitened[dof] / d.factor[diagonal_entry(m, dof)]
-        d.whitened[dof] = force
+        d.total_force[dof] = force
         for ancestor, multiplier in _ancestors(m, d, dof):
-            d.whitened[ancestor] += force * multiplier
+            d.total_force[ancestor] += force * multiplier
 
 
 def solve_acceleration(m: ModelView, d: Data) -> None:
@@ -109,9 +112,9 @@ def _ancestors(m: ModelView, d: Data, dof: Value) -> Iterator[tuple[Value, Value
         yield m.entry_dof.index[entry], d.factor[entry]
 
 
-def factorize(m: ModelView, d: Data, matrix: Array[Value]) -> None:
+def factorize(m: ModelView, d: Data, matrix: Callable[[Value], Value]) -> None:
     for entry in m.entry_dof.rows():
-        d.factor[entry] = matrix[entry]
+        d.factor[entry] = matrix(entry)
     for dof in loop_down(0, m.dof.length):
         row, depth = m.chain.entry_start[dof], m.chain.depth[dof]
         inverse_pivot = 1.0 / maximum(TINY, d.factor[row + depth])
@@ -124,13 +127,5 @@ def factorize(m: ModelView, d: Data, matrix: Array[Value]) -> None:
         d.factor[row + depth] = sqrt(inverse_pivot)
 
 
-def _whiten_smooth_force(m: ModelView, d: Data) -> None:
-    for dof in m.dof.rows():
-        d.whitened[dof] = d.passive_force[dof] + d.control_force[dof] - d.bias_force[dof]
-    _whiten_in_place(m, d)
-    d.solver_scale[0] = motion_size(m, d, d.whitened.__getitem__)
-
-
-def _whiten_in_place(m: ModelView, d: Data) -> None:
-    for dof in loop_down(0, m.dof.length):
-        d.whitened[dof] = whiten_entry(m, d, d.whitened, dof)
+def smooth_force(d: Data, dof: Value) -> Value:
+    return d.passive_force[dof] + d.control_force[dof] - d.bias_force[dof]

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar, cast
 
 from lavender_taichi.kernels.language.trace import Kind, current
 from lavender_taichi.kernels.language.values import Number, Value, as_value, read, write
-from lavender_taichi.kernels.language.vectors import Vector
+from lavender_taichi.kernels.language.vectors import V, Vector
 
 T = TypeVar("T", bound=Value | Vector)
 
@@ -63,6 +63,10 @@ class Array(Generic[T]):
     def grouped(self, width: int) -> Array[Vector]:
         """An array of values, taken `width` at a time."""
         return Array(self._buffer, self._start, Vector, width, width)
+
+    def of(self, element: type[V]) -> Array[V]:
+        """The same, as vectors of a fixed width."""
+        return Array(self._buffer, self._start, element, element.WIDTH, element.WIDTH)
 
     def _slot(self, index: Number) -> Value:
         return self._start + as_value(index) * self._pitch

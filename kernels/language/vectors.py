@@ -61,6 +61,10 @@ class Vector:
     def dot(self, other: Vector) -> Value:
         return total(self.times(other))
 
+    def dot_onto(self, other: Vector, start: Value) -> Value:
+        """`start` plus the dot product, in which each term is one multiply-add."""
+        return sum(self.times(other), start)
+
     def get(self: V) -> V:
         return self.map(lambda part: part.get())
 

@@ -60,12 +60,12 @@ def measure_momentum(m: ModelView, d: Data) -> None:
 
 
 def count_scalar_rows(m: ModelView, d: Data) -> None:
-    """Before the solver, while the unknowns are still those of the warm start."""
+    """Before the solver, while the forces are still those of the warm start."""
     rows, hits = var(0), var(0)
     for slot in loop(d.active_row_count[0]):
-        active = d.row_step[slot] > 0.0
+        active = d.row_softness[slot] > 0.0
         rows.set(rows + select(active, 1, 0))
-        hits.set(hits + select(active & (d.unknown[slot] != 0.0), 1, 0))
+        hits.set(hits + select(active & (d.row_force[d.active_row[slot]] != 0.0), 1, 0))
     d.traced_counts[0] = d.traced_counts[1] = 0
     d.traced_counts[2], d.traced_counts[3] = rows, hits
 

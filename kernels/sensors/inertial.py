@@ -6,7 +6,6 @@ from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import RowKind
 from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.dynamics.attachments import Attachment
-from lavender_taichi.kernels.dynamics.factorization import solve_acceleration
 from lavender_taichi.kernels.dynamics.joints import vec3_at
 from lavender_taichi.kernels.forces.passive_forces import external_force
 from lavender_taichi.kernels.language import Value, select, var, when
@@ -35,7 +34,6 @@ from lavender_taichi.model.sensors import Measure
 )
 def measure_accelerations(m: ModelView, d: Data) -> None:
     """As in MuJoCo, they are those that the constraints were solved with."""
-    solve_acceleration(m, d)
     with when(d.any_absent[0] != 0):
         for dof in m.dof.rows():
             d.qacc[dof] = select(d.body_absent[m.dof.body[dof]] != 0, 0.0, d.qacc[dof])

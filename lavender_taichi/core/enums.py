@@ -30,6 +30,12 @@ class Cone(str, Enum):
     ELLIPTIC = "elliptic"
 
 
+class Solver(str, Enum):
+    AUTO = "auto"
+    PGS = "pgs"
+    NEWTON = "newton"
+
+
 class JointType(IntEnum):
     FREE = 0
     BALL = 1
@@ -74,3 +80,4 @@ class Status(IntFlag):
     DIVERGED = 2
     TRUNCATED = 4
     BAD_INPUT = 8
+    UNCONVERGED = 16

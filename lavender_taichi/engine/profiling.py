@@ -29,7 +29,7 @@ class Profile:
     env_substeps: int = 0
     seconds: dict[str, float] = field(default_factory=dict)
     contacts: Load = field(default_factory=Load)
-    iterations: Load = field(default_factory=Load)
+    sweeps: Load = field(default_factory=Load)
 
     def add_times(self, kernels: tuple[str, ...], seconds: list[float]) -> None:
         for name, duration in zip(kernels, seconds, strict=True):
@@ -37,12 +37,12 @@ class Profile:
                 self.seconds[name] = self.seconds.get(name, 0.0) + duration
 
     def summary(self) -> dict[str, Any]:
-        """Means for one substep of one environment. An iteration is two sweeps."""
+        """Means for one substep of one environment."""
         count = max(self.env_substeps, 1)
         return {
             "microseconds": {name: 1e6 * total / count for name, total in self.seconds.items()},
             "contacts": self.contacts.needed / count,
             "contact_lane_occupancy": self.contacts.occupancy,
-            "sweeps": 2 * self.iterations.needed / count,
-            "solver_lane_occupancy": self.iterations.occupancy,
+            "sweeps": self.sweeps.needed / count,
+            "solver_lane_occupancy": self.sweeps.occupancy,
         }

@@ -46,6 +46,8 @@ _ADVICE = {
     Status.TRUNCATED: "needed more loop turns in one launch than this device allows, "
     "so results are wrong; use the cpu backend",
     Status.BAD_INPUT: "was given a tensor with a value that is not finite, which it ignored",
+    Status.UNCONVERGED: "ran out of solver iterations far from the answer, so its forces were "
+    "wrong; raise RigidOptions(iterations=...), or try the other solver",
 }
 
 
@@ -300,4 +302,5 @@ class Simulation:
         profile.add_times(self._traced_substep, self._batch.time(self._traced_substep))
         profile.env_substeps += self.n_envs
         profile.contacts.add(self.read(Data.contact_count)[:, 0], self._batch.lanes)
-        profile.iterations.add(self.read(Data.solver_iterations)[:, 0], self._batch.lanes)
+        sweeps = self.read(Data.solver_iterations)[:, 0] * self.plan.sweeps_per_iteration
+        profile.sweeps.add(sweeps, self._batch.lanes)

@@ -8,7 +8,7 @@ A range without limits is (-inf, inf). Kernels read the columns under these same
 from dataclasses import dataclass
 
 from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
-from lavender_taichi.core.enums import Cone, Integrator
+from lavender_taichi.core.enums import Cone, Integrator, Solver
 from lavender_taichi.model.pairs import Pairing
 from lavender_taichi.model.scenery import Scenery
 from lavender_taichi.model.sensors import Sensing
@@ -284,7 +284,8 @@ class Physics:
     enable_collision: bool = True
     enable_self_collision: bool = True  # between bodies of one entity that share a kinematic tree
     enable_joint_limit: bool = True
-    iterations: int = 100  # the most forward-and-backward sweeps of the solver in a substep
+    solver: Solver = Solver.AUTO
+    iterations: int = 100  # the most Newton steps, or forward-and-backward sweeps, in a substep
     tolerance: float = 5e-4
     max_contacts: int | None = None  # per environment; None sizes it from the model
     max_delay: float = 0.0  # to which an actuator's delay can be raised after the build

@@ -495,7 +495,7 @@ class Scene(Builder):
         )
         return {
             "rows": counts[..., 2],
-            "sweeps": 2 * report["iterations"],
+            "sweeps": self._world.simulation.plan.sweeps_per_iteration * report["iterations"],
             "residual": report["residual"],
             "warm_start_hits": counts[..., 3],
         }

@@ -62,24 +62,24 @@ def test_the_chosen_backend_reuses_its_kernels(model_file):
 
 
 def test_damaged_code_is_compiled_again(empty_cache):
-    whole = code_cache.fetch_code(["plain_mass_factor"], "cpu", False, lambda *_: None)
+    whole = code_cache.fetch_code(["mass_factor"], "cpu", False, lambda *_: None)
     (path,) = empty_cache.rglob("*.bin")
     path.write_bytes(path.read_bytes()[:-100])
-    assert code_cache.fetch_code(["plain_mass_factor"], "cpu", False, lambda *_: None) == whole
+    assert code_cache.fetch_code(["mass_factor"], "cpu", False, lambda *_: None) == whole
 
 
 def test_a_cache_that_cannot_be_written_is_a_warning(empty_cache):
     empty_cache.write_text("a file where the folder should be")
     with pytest.warns(UserWarning, match="LAVENDER_CACHE_DIR"):
-        assert code_cache.fetch_code(["plain_mass_factor"], "cpu", False, lambda *_: None)
+        assert code_cache.fetch_code(["mass_factor"], "cpu", False, lambda *_: None)
 
 
 def test_taichis_variables_do_not_reach_a_compile(empty_cache, monkeypatch):
-    plain = code_cache.fetch_code(["plain_mass_factor"], "cpu", False, lambda *_: None)
+    plain = code_cache.fetch_code(["mass_factor"], "cpu", False, lambda *_: None)
     shutil.rmtree(empty_cache)
     for name, value in {"TI_DEBUG": "1", "TI_FAST_MATH": "1", "TI_DEFAULT_IP": "64"}.items():
         monkeypatch.setenv(name, value)
-    assert code_cache.fetch_code(["plain_mass_factor"], "cpu", False, lambda *_: None) == plain
+    assert code_cache.fetch_code(["mass_factor"], "cpu", False, lambda *_: None) == plain
 
 
 def test_the_key_holds_every_source_that_a_compile_imports():

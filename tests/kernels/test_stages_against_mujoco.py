@@ -134,7 +134,7 @@ def test_constraint_rows(case):
     """Reference accelerations, softness, forces, and the diagonal of J M^-1 J^T."""
     lt.init(backend=lt.cpu)
     for state in case.states:
-        scene = scene_at(case.path, [state], **TIGHT)
+        scene = scene_at(case.path, [state], solver="pgs", **TIGHT)
         scene.step()
         simulation = scene._world.simulation
         jacobian = np.zeros((state.nefc, case.model.nv))

@@ -86,12 +86,12 @@ def test_traces_count_what_the_step_did_and_change_nothing():
     solver = scene.get_solver_trace()
     assert solver["rows"].tolist() == [13, 1]
     assert solver["warm_start_hits"].tolist() == [5, 1]
-    assert solver["sweeps"].min() >= 2
+    assert solver["sweeps"].min() >= 1
     assert solver["residual"].max() < 5e-4
     pipeline = scene.get_pipeline_trace()
     stages = pipeline["stage"].tolist()
     assert stages[0] == "kinematics"
-    assert stages.index("broadphase") < stages.index("elliptic_3_solver") < len(stages) - 1
+    assert stages.index("broadphase") < stages.index("elliptic_3_newton") < len(stages) - 1
     assert set(stages) < set(KERNELS)
     assert pipeline["seconds"].shape == (len(stages),)
     assert pipeline["seconds"].sum() > 0

@@ -102,8 +102,11 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
     axis_slots = min(convex_pairs, int(plan.settings.axis_slots[0]))
     convex = bool(convex_pairs)
     on_planes = bool(plan.family.count[Family.PLANE_MESH])
-    block_entries = contacts * min(dofs, 2 * (int(plan.chain.depth.max(initial=0)) + 1) * together)
     blocks, found_pairs = -(-len(plan.cluster) // BLOCK), most_found(contacts) * bool(plan.cluster)
+    newton, squares = int(plan.settings.newton[0]), int(plan.settings.triple_pairs[0])
+    widest_block = min(dofs, 2 * (int(plan.chain.depth.max(initial=0)) + 1) * together)
+    block_entries = contacts * widest_block * (1 - newton)
+    newton_blocks = contacts * together * newton  # no two lanes need share a patch
     integrator = model.physics.integrator
     dragged = integrator == Integrator.IMPLICIT or len(model.fluid_shape) > 0
     return {
@@ -119,8 +122,17 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
         "staged_dof": dofs * (integrator == Integrator.RK4),
         "contact": contacts,
         "contact_axis": contacts * axes,
-        "block": contacts,
-        "block_axis": contacts * axes,
+        "block": newton_blocks or contacts,
+        "block_axis": (newton_blocks or contacts) * axes,
+        "newton_block": newton_blocks,
+        "newton_axis": newton_blocks * axes,
+        "newton_sliding_axis": newton_blocks * 3,
+        "newton_turning_axis": newton_blocks * (axes - 3),
+        "patch_bound": min(newton_blocks, (dofs + 1) ** 2 // 2) + 1,
+        "tree_sum": 6 * len(plan.tree),
+        "triple_seat": 3 * len(plan.triple),
+        "triple_pair": squares,
+        "hessian_cell": 9 * squares,
         "block_axis_pair": contacts * axes * (axes + 1) // 2,
         "block_unknown": contacts * 2 * (axes - 1),
         "dof_axis": dofs * axes,

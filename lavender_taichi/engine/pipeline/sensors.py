@@ -67,6 +67,7 @@ def _signals(audience: Audience) -> Group:
 
 
 ENERGY = Kernel("energy", [diagnostics.measure_energy, diagnostics.measure_momentum])
+needs_acceleration = _for(inertial.measure_accelerations, wanted=_of_forces)
 needs_dynamics = _for(
     mechanisms.measure_transmissions, masses.measure_subtrees, masses.read_energies
 )

@@ -9,7 +9,7 @@ from functools import partial
 
 from lavender_taichi.core.enums import Cone, Integrator, TransmissionType
 from lavender_taichi.engine.pipeline.kernel import Group, Kernel, Occasion
-from lavender_taichi.engine.pipeline.sensors import FORCE_SENSORS, SAMPLING
+from lavender_taichi.engine.pipeline.sensors import FORCE_SENSORS, SAMPLING, needs_acceleration
 from lavender_taichi.kernels.collision.broadphase import find_candidates
 from lavender_taichi.kernels.collision.narrowphase import (
     boxes,
@@ -25,11 +25,12 @@ from lavender_taichi.kernels.collision.narrowphase.terrain.solids import collide
 from lavender_taichi.kernels.collision.search import search_clusters
 from lavender_taichi.kernels.constraints import pgs, spatial_rows
 from lavender_taichi.kernels.constraints.cones import ContactModel, FrictionCone
-from lavender_taichi.kernels.constraints.contact_blocks import deal_contacts
 from lavender_taichi.kernels.constraints.contact_cache import inherit_forces
-from lavender_taichi.kernels.constraints.contact_rows import build_contact_rows
+from lavender_taichi.kernels.constraints.contact_rows import build_contact_rows, deal_contacts
 from lavender_taichi.kernels.constraints.elliptic_cone import EllipticCone
 from lavender_taichi.kernels.constraints.impacts import keep_free_motion
+from lavender_taichi.kernels.constraints.newton.patches import build_patches, deal_patches
+from lavender_taichi.kernels.constraints.newton.solver import solve_by_newton, start_newton
 from lavender_taichi.kernels.constraints.pyramidal_cone import PyramidalCone
 from lavender_taichi.kernels.constraints.scalar_rows import build_scalar_rows
 from lavender_taichi.kernels.data.plan import Family, RowKind
@@ -73,11 +74,23 @@ def _symmetric(o: Occasion) -> bool:
 
 
 def _in_plain_mass(o: Occasion) -> bool:
-    return o.model.physics.integrator not in (Integrator.DISCRETE, Integrator.RK4)
+    return bool(o.plan.settings.in_plain_mass[0])
 
 
 def _touching(o: Occasion) -> bool:
     return len(o.plan.pair_run) > 0
+
+
+def _constrained(o: Occasion) -> bool:
+    return _touching(o) or len(o.plan.row) > 0
+
+
+def _newton(o: Occasion) -> bool:
+    return _constrained(o) and bool(o.plan.settings.newton[0])
+
+
+def _whitened(o: Occasion) -> bool:
+    return not _newton(o)
 
 
 def _bouncy(o: Occasion) -> bool:
@@ -115,6 +128,13 @@ def _for_each_cone(kernels: Callable[[str, ContactModel], list[Kernel | Group]])
     return [variant(cone, ContactModel(cones[cone], axes)) for cone in cones for axes in (3, 6)]
 
 
+def _with_or_without_contacts(
+    kernels: Callable[[str, ContactModel | None], list[Kernel | Group]],
+) -> list[Kernel | Group]:
+    contactless = Group(kernels("contactless", None), lambda o: not _touching(o))
+    return [*_for_each_cone(kernels), contactless]
+
+
 def _contact_rows(name: str, model: ContactModel) -> list[Kernel | Group]:
     def stages(model: ContactModel) -> list[Stage]:
         return [
@@ -127,18 +147,29 @@ def _contact_rows(name: str, model: ContactModel) -> list[Kernel | Group]:
     ]
 
 
-def _solver(name: str, model: ContactModel | None) -> list[Kernel | Group]:
-    def launches(o: Occasion, iterations: int) -> int:
-        return -(-iterations // int(o.plan.settings.iterations_per_launch[0]))
+def _patches(name: str, model: ContactModel) -> list[Kernel | Group]:
+    stages = (inherit_forces, deal_patches, build_patches)
+    return [Kernel(f"{name}_patches", [partial(stage, model=model) for stage in stages])]
 
+
+def _launches(o: Occasion, iterations: int) -> int:
+    return -(-iterations // int(o.plan.settings.iterations_per_launch[0]))
+
+
+def _newton_solver(name: str, model: ContactModel | None) -> list[Kernel | Group]:
+    solve = partial(solve_by_newton, model=model)
+    return [Kernel(f"{name}_newton", [solve], lambda o: _launches(o, o.model.physics.iterations))]
+
+
+def _pgs_solver(name: str, model: ContactModel | None) -> list[Kernel | Group]:
     solve, harden = (
         partial(pgs.solve_constraints, model=model),
         partial(pgs.remove_slip, model=model),
     )
     return [
-        Kernel(f"{name}_solver", [solve], lambda o: launches(o, o.model.physics.iterations)),
+        Kernel(f"{name}_solver", [solve], lambda o: _launches(o, o.model.physics.iterations)),
         Kernel(
-            f"{name}_noslip", [harden], lambda o: launches(o, o.model.physics.noslip_iterations)
+            f"{name}_noslip", [harden], lambda o: _launches(o, o.model.physics.noslip_iterations)
         ),
     ]
 
@@ -158,12 +189,7 @@ _FORCES: list[Kernel | Group] = [
     Kernel("fluid", [fluid.sum_fluid_forces], _in_fluid),
     Kernel("coriolis_drag", [drag.clear_skew_mass, drag.add_coriolis_drag], _skewed),
     Kernel("fluid_drag", [fluid.add_fluid_drag], _dragged),
-    Kernel("plain_mass_factor", [factorization.whiten_in_plain_mass], _in_plain_mass),
-    Kernel(
-        "effective_mass_factor",
-        [factorization.whiten_in_effective_mass],
-        lambda o: not _in_plain_mass(o),
-    ),
+    Kernel("mass_factor", [factorization.whiten_smooth_force], _whitened),
 ]
 _COLLISION: list[Kernel | Group] = [
     Kernel("broadphase", [find_candidates], lambda o: not _bouncy(o)),
@@ -194,22 +220,30 @@ _CONSTRAINTS: list[Kernel | Group] = [
     Kernel("scalar_rows", [build_scalar_rows]),
     _rows("ball_limit_rows", spatial_rows.build_ball_limit_rows, RowKind.BALL_LIMIT),
     _rows("attachment_rows", spatial_rows.build_attachment_rows, RowKind.ATTACHMENT),
-    *_for_each_cone(_contact_rows),
+    Group([Kernel("whiten_rows", [pgs.whiten_rows]), *_for_each_cone(_contact_rows)], _whitened),
+    Group([Kernel("newton_start", [start_newton]), *_for_each_cone(_patches)], _newton),
     Kernel("row_trace", [diagnostics.count_scalar_rows], lambda o: o.traced),
     Kernel("contact_trace", [diagnostics.count_contacts], lambda o: o.traced and _touching(o)),
-    *_for_each_cone(_solver),
-    Group(_solver("contactless", None), lambda o: not _touching(o)),
+    Group(_with_or_without_contacts(_pgs_solver), _whitened),
+    Group(_with_or_without_contacts(_newton_solver), _newton),
+]
+_UNWHITENING: list[Kernel | Group] = [
+    Kernel("total_force", [factorization.recover_force], _in_plain_mass),
+    Kernel(
+        "acceleration",
+        [factorization.solve_acceleration],
+        lambda o: not _in_plain_mass(o) or needs_acceleration(o),
+    ),
 ]
 _INTEGRATION: list[Kernel | Group] = [
     Kernel(
         "implicit_damping",
-        [factorization.switch_to_effective_mass],
+        [factorization.solve_in_effective_mass],
         lambda o: _symmetric(o) and _in_plain_mass(o),
     ),
     Kernel(
         "integration",
         [
-            factorization.solve_acceleration,
             euler.anticipate_gyroscopic_torques,
             hold_absent_bodies,
             euler.integrate,
@@ -223,7 +257,7 @@ _INTEGRATION: list[Kernel | Group] = [
     ),
     Kernel(
         "runge_kutta",
-        [factorization.solve_acceleration, hold_absent_bodies, advance_stage],
+        [hold_absent_bodies, advance_stage],
         _staged,
     ),
 ]
@@ -235,7 +269,8 @@ STEP: list[Kernel | Group] = [
     SAMPLING,
     *_FORCES,
     Group(_COLLISION, _touching),
-    Group(_CONSTRAINTS, lambda o: _touching(o) or len(o.plan.row) > 0),
+    Group(_CONSTRAINTS, _constrained),
+    Group(_UNWHITENING, _whitened),
     FORCE_SENSORS,
     *_INTEGRATION,
 ]

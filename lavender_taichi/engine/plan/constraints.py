@@ -51,7 +51,7 @@ def laws(model: Model, solref: Floats, solimp: Floats, invweight: Floats) -> Law
 
 
 def plan_scalar_rows(
-    model: Model, transmission: Runs, term: Terms, lineages: list[list[int]]
+    model: Model, transmission: Runs, term: Terms, lineages: list[list[int]], newton: bool
 ) -> tuple[ScalarRows, Runs, Laws, Indices]:
     limits = _limit_rows(model) if model.physics.enable_joint_limit else ()
     rows = sorted([*_equality_rows(model), *_friction_rows(model), *limits], key=lambda r: r.kind)
@@ -61,6 +61,8 @@ def plan_scalar_rows(
         for index in (row.first, row.second) if row.kind <= RowKind.LIMIT else ():
             if index >= 0:
                 dofs += term.dof[transmission.start[index] :][: transmission.count[index]].tolist()
+        if newton and row.kind <= RowKind.LIMIT:
+            return sorted(set(dofs), reverse=True)
         return sorted({dof for last in dofs for dof in lineages[last]}, reverse=True)
 
     def column(name: str) -> NDArray[Any]:
@@ -69,8 +71,12 @@ def plan_scalar_rows(
     supports = list(map(support_of, rows))
     runs = runs_of([len(support) for support in supports])
     names = ("kind", "owner", "first", "second", "origin", "range", "margin", "force_range")
+    trees = np.cumsum(model.dof.parent < 0) - 1
     table = ScalarRows(
-        support_start=runs.start, support_count=runs.count, **{name: column(name) for name in names}
+        tree=np.array([trees[support[0]] if support else 0 for support in supports]),
+        support_start=runs.start,
+        support_count=runs.count,
+        **{name: column(name) for name in names},
     )
     return (
         table,

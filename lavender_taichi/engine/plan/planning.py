@@ -9,6 +9,7 @@ from lavender_taichi.engine.plan import pairs, transmissions
 from lavender_taichi.engine.plan.broadphase import plan_broadphase
 from lavender_taichi.engine.plan.constraints import plan_scalar_rows
 from lavender_taichi.engine.plan.hulls import plan_vertex_boxes
+from lavender_taichi.engine.plan.newton import plan_triples, uses_newton
 from lavender_taichi.engine.plan.terrain import plan_terrain
 from lavender_taichi.kernels.collision.narrowphase.features import CAP_CORNERS
 from lavender_taichi.kernels.data.plan import Chains, Indices, Plan, Settings, Topology
@@ -21,9 +22,13 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
     chain = _chains(model, topology, lineages)
     transmission, term = transmissions.plan_transmissions(model)
     couplings, coupling = transmissions.plan_couplings(model, transmission, chain, lineages)
-    rows, row_kind, row_law, row_support = plan_scalar_rows(model, transmission, term, lineages)
     pairing, family, family_runs = pairs.plan_pairs(model)
     pair, (pair_shift, pair_block) = pairing.pair_kind, pairs.plan_pair_blocks(pairing)
+    newton = uses_newton(model, pairs.is_bouncy(pair))
+    rows, row_kind, row_law, row_support = plan_scalar_rows(
+        model, transmission, term, lineages, newton
+    )
+    triples = plan_triples(chain, lineages, newton)
     if pairs.is_bouncy(pair) and model.physics.integrator == Integrator.RK4:
         raise ConfigError(
             "a restitution needs impulses, which RK4 cannot take: use another integrator"
@@ -31,6 +36,10 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
     max_contacts = pairs.max_contacts(model, family)
     widest_block = min(len(model.dof), 2 * (int(chain.depth.max(initial=0)) + 1))
     turns_per_iteration = 4 * (len(row_support) + max_contacts * (widest_block + 8) + len(chain))
+    if newton:
+        turns_per_iteration += (
+            max_contacts * widest_block**2 // 4 + len(triples["triple"]) ** 3 // 6
+        )
     heightfield, height, crest = plan_terrain(model)
     vertex_box, hull_boxes = plan_vertex_boxes(model)
     return Plan(
@@ -40,6 +49,7 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
             pair,
             pair_shift,
             max_contacts,
+            len(triples["triple"]),
             loop_budget and loop_budget // max(turns_per_iteration, 1) + 1,
         ),
         topology=topology,
@@ -67,11 +77,17 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
         crest=crest,
         vertex_box=vertex_box,
         hull_boxes=hull_boxes,
+        **triples,
     )
 
 
 def _settings(
-    model: Model, pair: Pairs, pair_shift: int, max_contacts: int, iterations_per_launch: int | None
+    model: Model,
+    pair: Pairs,
+    pair_shift: int,
+    max_contacts: int,
+    triples: int,
+    iterations_per_launch: int | None,
 ) -> Settings:
     physics = model.physics
     h, discrete = physics.timestep, physics.integrator == Integrator.DISCRETE
@@ -81,6 +97,9 @@ def _settings(
     values = {name: getattr(physics, name) for name in given.split()} | {
         "damping_step": 0 if explicit.get(physics.integrator) else h,
         "gyroscopic_step": h / 2 if discrete else h,  # half a step keeps energy
+        "newton": triples > 0,
+        "in_plain_mass": physics.integrator not in (Integrator.DISCRETE, Integrator.RK4),
+        "triple_pairs": triples * (triples + 1) // 2,
         "lookahead": h * discrete,
         "noslip_iterations": physics.noslip_iterations,
         "iterations_per_launch": iterations_per_launch
@@ -106,6 +125,7 @@ def _chains(model: Model, topology: Topology, lineages: list[list[int]]) -> Chai
         entry_start=np.cumsum(depth + 1, dtype=np.int32) - depth - 1,
         depth=depth,
         tree_root=topology.tree_root[model.dof.body],
+        tree=np.cumsum(depth == 0) - 1,
         first_turning=np.where(turning, rotation, dofs),
         last_turning=np.where(turning, rotation + 2, dofs),
         skewed=_skewed_dofs(model, topology),

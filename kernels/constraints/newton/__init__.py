@@ -1,0 +1,1 @@
+"""Newton's method on the primal problem, whose unknown is the acceleration."""
