@@ -18,8 +18,6 @@ from lavender_taichi.kernels.language import (
 )
 from lavender_taichi.kernels.maths.algebra import Vec3
 
-STAGING_SLOTS = 13
-
 
 def stage(d: Data, slot: Number, on_b: Vec3, normal: Vec3, distance: Value) -> None:
     """Put a point of b's surface forward. A distance of HUGE withdraws it."""

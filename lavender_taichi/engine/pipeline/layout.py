@@ -9,9 +9,10 @@ import numpy as np
 from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.enums import Integrator
 from lavender_taichi.engine.pipeline import sensors
-from lavender_taichi.kernels.collision.narrowphase.contacts import STAGING_SLOTS
+from lavender_taichi.kernels.collision.narrowphase.boxes import STAGED_POINTS
 from lavender_taichi.kernels.collision.narrowphase.epa import MOST_FACES, MOST_VERTICES
 from lavender_taichi.kernels.collision.narrowphase.terrain.grid import BLOCK_VERTICES
+from lavender_taichi.kernels.collision.narrowphase.terrain.points import TERRAIN_SLOTS
 from lavender_taichi.kernels.collision.neighbours import BLOCK
 from lavender_taichi.kernels.collision.search import most_found
 from lavender_taichi.kernels.data.field import Arena, Field, Role
@@ -136,7 +137,7 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
         "block_axis_pair": contacts * axes * (axes + 1) // 2,
         "block_unknown": contacts * 2 * (axes - 1),
         "dof_axis": dofs * axes,
-        "staged": STAGING_SLOTS * (contacts > 0),
+        "staged": (TERRAIN_SLOTS if len(model.heightfield) else STAGED_POINTS) * (contacts > 0),
         "terrain_vertex": len(BLOCK_VERTICES) * (len(model.heightfield) > 0),
         "axis_slot": axis_slots,
         "axis_corner": 3 * axis_slots,

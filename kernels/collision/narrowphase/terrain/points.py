@@ -7,16 +7,18 @@ from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
     Value,
+    break_if,
     each_lane,
     largest_lane,
     loop,
+    repeat,
     select,
     var,
-    when,
 )
 from lavender_taichi.kernels.maths.algebra import Frame, Vec3
 
 _MOST_POINTS = 8
+TERRAIN_SLOTS = _MOST_POINTS + 20  # a cell adds one at its vertex, 3 by edge and 5 by face
 _ALIKE = 0.005  # of the shape's radius: contacts nearer than this are one
 _OUTWARD_PREFERENCE = 1e-3  # the depth that a unit of distance from the centre is worth
 
@@ -25,7 +27,8 @@ class DistinctPoints:
     """The first staging slots of each lane."""
 
     def __init__(self, d: Data, candidate: Candidate, frame: Frame) -> None:
-        self._d, self._candidate, self._frame, self._count = d, candidate, frame, var(0)
+        self._d, self._candidate, self._frame = d, candidate, frame
+        self._count, self._distinct = var(0), var(1)  # so many need no thinning
 
     def add(self, wanted: Value, on_b: Vec3, normal: Vec3, distance: Value) -> None:
         """A point and a normal that are given in the frame."""
@@ -33,29 +36,30 @@ class DistinctPoints:
         with each_lane(wanted):
             stage(self._d, self._count.get(), on_b, normal, distance)
             self._count.set(self._count + 1)
-            with when(self._count > 1):
-                self._thin()
 
-    def _thin(self) -> None:
-        """Of the two that are most alike, drop one if they are close or room is short."""
+    def thin(self) -> None:
+        """Of the two that are most alike, drop one, for as long as they are close or too many."""
         d, count, geom = self._d, self._count, self._candidate.b
-        size = d.geom_radius[geom.index]
 
         def worth(index: Value) -> Value:
             arm = d.staged_pos[index] - geom.frame.pos
             return arm.dot(arm) * (_OUTWARD_PREFERENCE / size) - d.staged_distance[index]
 
-        first, second, least = var(0), var(0), var(HUGE)
-        for i in loop(1, count):
-            for j in loop(i):
-                gap = (d.staged_pos[i] - d.staged_pos[j]) / size
-                turn = d.staged_normal[i] - d.staged_normal[j]
-                unlike = gap.dot(gap) + turn.dot(turn)
-                for variable, value in ((first, i), (second, j), (least, unlike)):
-                    variable.set(select(unlike < least, value, variable))
-        with when((count > _MOST_POINTS) | (least < _ALIKE**2)):
-            count.set(count - 1)
-            self._move(count.get(), select(worth(first) > worth(second), second, first))
+        with each_lane(count > self._distinct):
+            size = d.geom_radius[geom.index]
+            with repeat():
+                first, second, least = var(0), var(0), var(HUGE)
+                for i in loop(1, count):
+                    for j in loop(i):
+                        gap = (d.staged_pos[i] - d.staged_pos[j]) / size
+                        turn = d.staged_normal[i] - d.staged_normal[j]
+                        unlike = gap.dot(gap) + turn.dot(turn)
+                        for variable, value in ((first, i), (second, j), (least, unlike)):
+                            variable.set(select(unlike < least, value, variable))
+                break_if((count <= _MOST_POINTS) & (least >= _ALIKE**2))
+                count.set(count - 1)
+                self._move(count.get(), select(worth(first) > worth(second), second, first))
+            self._distinct.set(count)
 
     def keep(self, m: ModelView) -> None:
         d, most = self._d, largest_lane(self._count)

@@ -41,6 +41,7 @@ def collide_heightfields_with_rounds(m: ModelView, d: Data) -> None:
                     shape.touch_edge(fan, k, along)
             for k in loop(1, select(is_capsule, 4, 1)):
                 shape.cross_edge(fan, k)
+            shape.points.thin()
         shape.points.keep(m)
 
 

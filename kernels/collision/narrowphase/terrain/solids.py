@@ -42,6 +42,7 @@ def collide_heightfields(m: ModelView, d: Data) -> None:
                 solid.cross_edge(fan, k)
             for u, v in fan.faces():
                 solid.touch_face(fan, u, v)
+            solid.points.thin()
         solid.points.keep(m)
 
 
