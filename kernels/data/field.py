@@ -35,6 +35,8 @@ class Arena(Enum):
     TILE = "tile"
     TAPE = "tape"
 
+    __hash__ = object.__hash__  # as for `Kind`
+
 
 class Interval(Vector):
     WIDTH = 2

@@ -18,6 +18,8 @@ class Kind(Enum):
     INT = "int"
     MASK = "mask"
 
+    __hash__ = object.__hash__  # an `Enum`'s is slow, and every getter looks up an array
+
 
 @dataclass(eq=False)
 class Scope:

@@ -53,7 +53,7 @@ class Table:
         return len(self)
 
     def __len__(self) -> int:
-        return len(getattr(self, fields(self)[0].name))
+        return len(next(iter(vars(self).values())))
 
 
 class OneRow(Table):

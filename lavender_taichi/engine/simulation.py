@@ -77,6 +77,7 @@ class Simulation:
         self._scratch_outputs = scratch_outputs(model, self.plan)
         self._batch.prepare(self._last_substep, progress)
         self._freshness = Freshness(n_envs)
+        self._status = (Arena.ENVIRONMENT, Kind.INT), self.layout.run_of(Data.status)
         self._status_checked, self._reported = True, Status(0)
         self._cold_start, self._restart = cold_start_of(self.layout), restart_of(self.layout)
         self._starts: dict[Keyframe | None, list[Run]] = {}
@@ -245,7 +246,7 @@ class Simulation:
         if self._status_checked:
             return
         self._status_checked = True
-        status = self.read(Data.status)[:, 0]
+        status = self._batch.read(*self._status, None)
         if not np.count_nonzero(status):
             return
         for fault, advice in _ADVICE.items():
@@ -275,7 +276,7 @@ class Simulation:
             self._batch.run_some(kernels, self._freshness.stale_envs([field.name, *kernels]))
             alike = (f.name for f, others in self._scratch_outputs.items() if others == kernels)
             current.update(kernels, alike)
-        if stale := tuple(name for name in OUTPUTS.get(field, ()) if name not in current):
+        if field in OUTPUTS and (stale := tuple(k for k in OUTPUTS[field] if k not in current)):
             self._batch.run_some(stale, self._freshness.stale_envs(stale))
             current.update(stale)
 
@@ -291,7 +292,7 @@ class Simulation:
             return
         # Raising an error would mean waiting for the device.
         batch = self._batch
-        flags = (Arena.ENVIRONMENT, Kind.INT), self.layout.slots(Data.status), envs
+        flags = *self._status, envs
         sound = (values.abs() <= HUGE).all(-1, keepdim=True)
         batch.write_tensor(array, slots, envs, values.where(sound, self._fetch(array, slots, envs)))
         batch.write_tensor(*flags, self._fetch(*flags) | ~sound * int(Status.BAD_INPUT))

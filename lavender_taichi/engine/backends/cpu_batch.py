@@ -96,10 +96,9 @@ class CpuBatch(Batch):
         arena = self._arenas[array]
         if envs is not None:
             return np.asarray(arena[self._cells(slots, envs)])
-        columns = arena[:, _as_index(slots)]
         if self._tiles == 1:
-            return np.array(columns[0, :, : self._n_envs].T, order="C")
-        rows = columns.transpose(0, 2, 1).copy()
+            return arena[0, _as_index(slots), : self._n_envs].T.copy()
+        rows = arena[:, _as_index(slots)].transpose(0, 2, 1).copy()
         return rows.reshape(self._tiles * self.lanes, len(slots))[: self._n_envs]
 
     def read_columns(self, array: ArrayKey, slots: Slots) -> NDArray[Any]:
@@ -111,6 +110,9 @@ class CpuBatch(Batch):
         arena = self._arenas[array]
         if envs is not None:
             arena[self._cells(slots, envs)] = values
+            return
+        if self._tiles == 1:
+            arena[0].T[: self._n_envs, _as_index(slots)] = values
             return
         (full, rest), index = divmod(self._n_envs, self.lanes), _as_index(slots)
         whole, part = values[..., None], values[..., None]
