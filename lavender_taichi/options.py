@@ -36,7 +36,7 @@ class SimOptions(Settings):
 
 
 class RigidOptions(Settings):
-    """The integrator, the contact model and the solver, as `model.Physics` describes them."""
+    """The integrator, the contact model, the solver and sleeping."""
 
     integrator: Annotated[Integrator, any_case(Integrator)] = Physics.integrator
     cone: Annotated[Cone, any_case(Cone)] = Physics.cone
@@ -52,6 +52,8 @@ class RigidOptions(Settings):
     max_delay: NonNegativeFloat = Physics.max_delay
     reserve_friction_loss: bool = Physics.reserve_friction_loss
     solver: Annotated[Solver, any_case(Solver)] = Physics.solver
+    enable_sleep: bool = Physics.enable_sleep
+    sleep_tolerance: NonNegativeFloat = Physics.sleep_tolerance
 
 
 _Envs = Annotated[tuple[NonNegativeInt, ...], Field(min_length=1), before(listed)]

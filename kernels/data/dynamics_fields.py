@@ -40,6 +40,7 @@ class DynamicsFields(Fields):
     actuator_limits = Field(Vec3, "actuator", SCRATCH)  # low, high, and their fall with speed
     delayed_ctrl = real("actuator", SCRATCH)
     act_rate = real("activation", SCRATCH)
+    tree_stirred = integer("sleeping_tree", SCRATCH)
     skew_mass = real("dragged_entry", SCRATCH)
     dof_velocity = Field(Spatial, "dragged_dof", SCRATCH)  # of the frame that the dof carries
 

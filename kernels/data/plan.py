@@ -109,6 +109,22 @@ class Seats(Table):
     column_cell: Ints = ints()
 
 
+class Sleepers(Table):
+    """One row per tree."""
+
+    allowed: Ints = ints()
+    at_start: Ints = ints()
+    qpos_start: Ints = ints()
+    qpos_count: Ints = ints()
+
+
+class Ties(Table):
+    """Trees that a tendon, an actuator or a constraint joins."""
+
+    first: Ints = ints()
+    second: Ints = ints()
+
+
 class Indices(Table):
     index: Ints = ints()
 
@@ -257,6 +273,10 @@ class Plan(Pairing, Broadphase):
     triple_ancestor: Indices
     seat: Seats
     entry_cell: Indices  # where the Hessian holds each entry of the mass matrix
+    body_tree: Indices  # -1 for a fixed body, and one past the last tree for what mocap moves
+    sleeper: Sleepers
+    sleep_speed: Weights  # of each dof
+    tie: Ties
     lone_body: Indices  # free bodies that carry no further joint
     coupling: Couplings
     couplings: Runs  # of each transmission

@@ -18,6 +18,7 @@ from lavender_taichi.kernels.language import Vector
 from lavender_taichi.kernels.maths.spatial import Spatial
 
 TICKS_PER_WORD = 2**30
+ASLEEP = 11  # a tree falls asleep after ten calm substeps
 
 
 class Command(IntEnum):
@@ -57,6 +58,9 @@ class StateFields(Fields):
     ctrl_history_filled = integer(1, STATE)
     external_wrench = Field(Spatial, "body", STATE)  # at its centre of mass, in world axes
     any_external = integer(1, STATE)
+    tree_calm = integer("sleeping_tree", STATE)  # substeps, or ASLEEP
+    rest_island = integer("sleeping_tree", STATE)  # alike for those that fell asleep together
+    rest_qpos = real("sleeping_coordinate", STATE)
     start_time = real(1, STATE)
     ticks = integer(2, STATE)  # substeps since then: a low word under TICKS_PER_WORD, and a high
     status = integer(1, STATE)

@@ -36,6 +36,15 @@ class Solver(str, Enum):
     NEWTON = "newton"
 
 
+class Sleep(IntEnum):
+    """Whether a tree may sleep. By default it may unless it has an actuator."""
+
+    AUTO = 0
+    NEVER = 1
+    ALLOWED = 2
+    INIT = 3  # it starts asleep
+
+
 class JointType(IntEnum):
     FREE = 0
     BALL = 1

@@ -179,6 +179,9 @@ class Simulation:
         if len(slots := self.layout.slots(field, rows)):
             self._idle.note(field, values, envs, rows)
             self.write_slots(field, slots, values, envs)
+            if self.model.physics.enable_sleep and self._unsettles(field, rows):
+                calm = self.layout.slots(Data.tree_calm)
+                self.write_slots(Data.tree_calm, calm, np.zeros(len(calm), np.int32), envs)
 
     def write_slots(self, field: Field[Any], slots: Slots, values: Any, envs: Ints | None) -> None:
         if len(slots):
@@ -259,6 +262,13 @@ class Simulation:
                     RuntimeWarning,
                     stacklevel=1,
                 )
+
+    def _unsettles(self, field: Field[Any], rows: Rows) -> bool:
+        """Any new parameter wakes its environment. A mocap body wakes only what it touches."""
+        moves_base = field in (Data.base_pos, Data.base_quat) and rows is not None
+        return field.role is Role.PARAMETER and not (
+            moves_base and np.isin(np.asarray(rows), self.mocap_rows).all()
+        )
 
     def _before_change(self, envs: Ints | None = None, of_parameters: bool = False) -> None:
         self.runtime.require_current()

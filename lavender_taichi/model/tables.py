@@ -27,6 +27,7 @@ class Bodies(Table):
     joint_count: Ints = ints()
     last_dof: Ints = ints()  # the last dof that moves it, its own or an ancestor's; -1 if static
     invweight: Floats = floats(2)  # mean inverse inertia at qpos0: translational, rotational
+    sleep: Ints = ints()  # a Sleep, which counts at the root of a tree
     mocap: Ints = ints()  # its number among the mocap bodies, or -1
     plain_slider: Ints = ints()  # 1 where its inverse weights are those of its mass alone
 
@@ -284,6 +285,8 @@ class Physics:
     enable_collision: bool = True
     enable_self_collision: bool = True  # between bodies of one entity that share a kinematic tree
     enable_joint_limit: bool = True
+    enable_sleep: bool = False
+    sleep_tolerance: float = 1e-3  # m/s
     solver: Solver = Solver.AUTO
     iterations: int = 100  # the most Newton steps, or forward-and-backward sweeps, in a substep
     tolerance: float = 5e-4

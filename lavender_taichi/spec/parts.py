@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from typing_extensions import dataclass_transform
 
-from lavender_taichi.core.enums import GeomType, JointType
+from lavender_taichi.core.enums import GeomType, JointType, Sleep
 from lavender_taichi.core.errors import ModelError
 from lavender_taichi.core.transforms import compose
 from lavender_taichi.model.tables import Physics
@@ -210,6 +210,7 @@ class BodySpec(PosedSpec):
     may_be_simple: bool = True  # whether a plain slider's inverse weight is that of its mass alone
     gravity_compensation: float = 0.0
     mocap: bool = False
+    sleep: Sleep = Sleep.AUTO
     joints: tuple[JointSpec, ...] = ()
     geoms: tuple[GeomSpec, ...] = ()
     sites: tuple[SiteSpec, ...] = ()

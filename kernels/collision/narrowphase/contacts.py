@@ -64,9 +64,15 @@ def _make_room(d: Data, distance: Value) -> None:
         shallowest.set(select(shallower, index, shallowest))
         greatest.set(select(shallower, d.found_distance[index], greatest))
     with when(shallowest >= 0):
-        for index in loop(shallowest, count - 1):
-            for values in (d.found_pair, d.found_distance, d.found_tree, d.found_bodies):
-                values[index] = values[index + 1]
-            for vectors in (d.found_pos, d.found_normal, d.found_tangent, d.found_anchor):
-                vectors[index] = vectors[index + 1]
-        d.found_count[0] = count - 1
+        drop_contact(d, shallowest.get())
+
+
+def drop_contact(d: Data, contact: Value) -> None:
+    """For one lane."""
+    count = d.found_count[0]
+    for index in loop(contact, count - 1):
+        for values in (d.found_pair, d.found_distance, d.found_tree, d.found_bodies):
+            values[index] = values[index + 1]
+        for vectors in (d.found_pos, d.found_normal, d.found_tangent, d.found_anchor):
+            vectors[index] = vectors[index + 1]
+    d.found_count[0] = count - 1

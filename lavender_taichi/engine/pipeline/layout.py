@@ -130,6 +130,8 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
         "newton_sliding_axis": newton_blocks * 3,
         "newton_turning_axis": newton_blocks * (axes - 3),
         "patch_bound": min(newton_blocks, (dofs + 1) ** 2 // 2) + 1,
+        "sleeping_tree": (len(plan.tree) + 1) * model.physics.enable_sleep,
+        "sleeping_coordinate": len(model.coordinate) * model.physics.enable_sleep,
         "tree_sum": 6 * len(plan.tree),
         "triple_seat": 3 * len(plan.triple),
         "triple_pair": squares,

@@ -44,7 +44,7 @@ from lavender_taichi.kernels.forces import curved_transmissions, drag, fluid
 from lavender_taichi.kernels.forces.actuation import delay_controls, sum_control_forces
 from lavender_taichi.kernels.forces.passive_forces import sum_passive_forces
 from lavender_taichi.kernels.forces.transmission import measure_linear_transmissions
-from lavender_taichi.kernels.integration import euler
+from lavender_taichi.kernels.integration import euler, sleep
 from lavender_taichi.kernels.integration.runge_kutta import advance_stage
 from lavender_taichi.kernels.queries import diagnostics
 
@@ -91,6 +91,10 @@ def _newton(o: Occasion) -> bool:
 
 def _whitened(o: Occasion) -> bool:
     return not _newton(o)
+
+
+def _sleepy(o: Occasion) -> bool:
+    return o.model.physics.enable_sleep
 
 
 def _bouncy(o: Occasion) -> bool:
@@ -191,7 +195,7 @@ _FORCES: list[Kernel | Group] = [
     Kernel("fluid_drag", [fluid.add_fluid_drag], _dragged),
     Kernel("mass_factor", [factorization.whiten_smooth_force], _whitened),
 ]
-_COLLISION: list[Kernel | Group] = [
+_BROADPHASE: list[Kernel | Group] = [
     Kernel("broadphase", [find_candidates], lambda o: not _bouncy(o)),
     Kernel("bouncy_broadphase", [keep_free_motion, partial(find_candidates, bouncy=True)], _bouncy),
     Group(
@@ -201,6 +205,8 @@ _COLLISION: list[Kernel | Group] = [
         ],
         lambda o: len(o.plan.cluster) > 0,
     ),
+]
+_NARROWPHASE: list[Kernel | Group] = [
     _narrowphase("plane_primitive", planes.collide_planes_with_primitives, Family.PLANE_PRIMITIVE),
     _narrowphase("plane_curved", planes.collide_planes_with_curved_shapes, Family.PLANE_CURVED),
     _narrowphase("plane_mesh", planes.collide_planes_with_meshes, Family.PLANE_MESH),
@@ -216,12 +222,15 @@ _COLLISION: list[Kernel | Group] = [
         Family.HEIGHTFIELD_ROUND,
     ),
 ]
+_HOLD_SLEEPERS = Kernel("hold_sleepers", [sleep.hold_sleepers], _sleepy)
 _CONSTRAINTS: list[Kernel | Group] = [
     Kernel("scalar_rows", [build_scalar_rows]),
     _rows("ball_limit_rows", spatial_rows.build_ball_limit_rows, RowKind.BALL_LIMIT),
     _rows("attachment_rows", spatial_rows.build_attachment_rows, RowKind.ATTACHMENT),
     Group([Kernel("whiten_rows", [pgs.whiten_rows]), *_for_each_cone(_contact_rows)], _whitened),
-    Group([Kernel("newton_start", [start_newton]), *_for_each_cone(_patches)], _newton),
+    Group(
+        [Kernel("newton_start", [start_newton]), _HOLD_SLEEPERS, *_for_each_cone(_patches)], _newton
+    ),
     Kernel("row_trace", [diagnostics.count_scalar_rows], lambda o: o.traced),
     Kernel("contact_trace", [diagnostics.count_contacts], lambda o: o.traced and _touching(o)),
     Group(_with_or_without_contacts(_pgs_solver), _whitened),
@@ -234,6 +243,7 @@ _UNWHITENING: list[Kernel | Group] = [
         [factorization.solve_acceleration],
         lambda o: not _in_plain_mass(o) or needs_acceleration(o),
     ),
+    _HOLD_SLEEPERS,
 ]
 _INTEGRATION: list[Kernel | Group] = [
     Kernel(
@@ -268,9 +278,13 @@ STEP: list[Kernel | Group] = [
     *DYNAMICS,
     SAMPLING,
     *_FORCES,
-    Group(_COLLISION, _touching),
+    Group(_BROADPHASE, _touching),
+    Kernel("cull_sleepers", [sleep.cull_sleepers], _sleepy),
+    Group(_NARROWPHASE, _touching),
+    Kernel("wake_on_contact", [sleep.wake_on_contact], _sleepy),
     Group(_CONSTRAINTS, _constrained),
     Group(_UNWHITENING, _whitened),
     FORCE_SENSORS,
     *_INTEGRATION,
+    Kernel("fall_asleep", [sleep.fall_asleep], _sleepy),
 ]

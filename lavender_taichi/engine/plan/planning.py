@@ -10,6 +10,7 @@ from lavender_taichi.engine.plan.broadphase import plan_broadphase
 from lavender_taichi.engine.plan.constraints import plan_scalar_rows
 from lavender_taichi.engine.plan.hulls import plan_vertex_boxes
 from lavender_taichi.engine.plan.newton import plan_triples, uses_newton
+from lavender_taichi.engine.plan.sleep import plan_sleep
 from lavender_taichi.engine.plan.terrain import plan_terrain
 from lavender_taichi.kernels.collision.narrowphase.features import CAP_CORNERS
 from lavender_taichi.kernels.data.plan import Chains, Indices, Plan, Settings, Topology
@@ -78,6 +79,7 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
         vertex_box=vertex_box,
         hull_boxes=hull_boxes,
         **triples,
+        **plan_sleep(model, chain, transmission, rows, row_support),
     )
 
 

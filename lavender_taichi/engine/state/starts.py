@@ -11,6 +11,7 @@ from lavender_taichi.kernels.data.field import Arena, Field, Role
 from lavender_taichi.kernels.data.fields import FIELDS, Command, Data
 from lavender_taichi.kernels.data.parameter_fields import Parameter
 from lavender_taichi.kernels.data.plan import Plan
+from lavender_taichi.kernels.data.state_fields import ASLEEP
 from lavender_taichi.kernels.language.trace import Kind
 from lavender_taichi.model.tables import Keyframe, Model
 
@@ -88,6 +89,11 @@ def _reset_writes(model: Model, plan: Plan, layout: Layout, keyframe: Keyframe |
         writes.put(Data.qvel, keyframe.qvel)
         writes.put(Data.ctrl, keyframe.ctrl)
         writes.put(Data.act, keyframe.act)
+    if model.physics.enable_sleep:
+        trees = np.arange(len(plan.tree), dtype=np.int32)
+        writes.put(Data.tree_calm, ASLEEP * plan.sleeper.at_start, trees)
+        writes.put(Data.rest_island, trees, trees)
+        writes.put(Data.rest_qpos, qpos)
     mocap = np.flatnonzero(model.body.mocap >= 0)
     pos = keyframe.mocap_pos if keyframe else model.body.pos[mocap]
     quat = keyframe.mocap_quat if keyframe else model.body.quat[mocap]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.enums import JointType, Sleep
 from lavender_taichi.core.transforms import quat_to_matrix, z_axis_to_quat
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import ORIENTATIONS, Values, read, require
@@ -53,6 +53,7 @@ class BodyReader:
             inertia_rules=None if found.document is self._main else rules,
             align_to_inertia=settings.compiler["alignfree"] if align == "auto" else align == "true",
             may_be_simple=values["simple"] == "auto",
+            sleep=Sleep[values["sleep"].upper()],
             gravity_compensation=values["gravcomp"] * self._options.has_passive_forces,
             mocap=values["mocap"],
             joints=tuple(map(self._joint, joints)),

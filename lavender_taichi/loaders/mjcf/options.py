@@ -21,7 +21,7 @@ class Options:
             for name in ("timestep", "impratio"):
                 if float(element.attributes.get(name, 1)) <= 0:
                     raise element.error(f"{name} must be positive")
-            for name in ("density", "viscosity", "noslip_iterations"):
+            for name in ("density", "viscosity", "noslip_iterations", "sleep_tolerance"):
                 if float(element.attributes.get(name, 0)) < 0:
                     raise element.error(f"{name} cannot be negative")
 
@@ -64,6 +64,8 @@ class Options:
             viscosity=option["viscosity"] * self.has_passive_forces,
             wind=option["wind"],
             euler_damping=self.enabled("eulerdamp"),
+            enable_sleep=self.enabled("sleep"),
+            sleep_tolerance=option["sleep_tolerance"],
             safe_solref=self.enabled("refsafe"),
         )
 

@@ -81,10 +81,11 @@ OPTION: Schema = {
     "o_solref": leading(SOLREF),
     "o_solimp": leading(SOLIMP),
     "o_friction": leading(PAIR_FRICTION),
+    "sleep_tolerance": number(1e-3),
     "actuatorgroupdisable": integers(0, 31),
     **passed_over("solver iterations tolerance ls_iterations ls_tolerance jacobian"),
     **passed_over("ccd_iterations ccd_tolerance mpr_iterations mpr_tolerance apirate"),
-    **passed_over("magnetic noslip_tolerance sleep_tolerance sdf_initpoints sdf_iterations"),
+    **passed_over("magnetic noslip_tolerance sdf_initpoints sdf_iterations"),
 }
 
 _SWITCHED_ON = (
@@ -93,10 +94,10 @@ _SWITCHED_ON = (
 )
 FLAG: Schema = {
     **dict.fromkeys(_SWITCHED_ON.split(), keyword("enable disable")),
-    "override": keyword("disable enable"),
+    **dict.fromkeys(("override", "sleep"), keyword("disable enable")),
     **dict.fromkeys(("diagexact", "ipc", "speculative"), keyword("disable", "enable")),
     **passed_over("warmstart sensor sensornoise midphase nativeccd multiccd island autoreset"),
-    **passed_over("energy fwdinv invdiscrete primalnoslip sleep"),
+    **passed_over("energy fwdinv invdiscrete primalnoslip"),
 }
 
 MESH: Schema = {
@@ -153,7 +154,7 @@ BODY: Schema = {
     "gravcomp": number(),
     "mocap": switch(),
     "simple": keyword("auto false"),
-    "sleep": keyword("auto never allowed", "init"),
+    "sleep": keyword("auto never allowed init"),
     **passed_over("user fuse"),
 }
 
