@@ -49,29 +49,25 @@ class Candidate:
 
 
 def find_candidates(m: ModelView, d: Data, bouncy: bool = False) -> None:
-    """Each pass shortens a list, so that a pair's fate is no branch for a CPU to mispredict."""
     fit_boxes(m, d, bouncy)
-    watched, rows, boxed, kept = m.watched, d.candidate_pair, shared_var(0), shared_var(0)
+    watched, d.candidate_count[0], d.found_count[0] = m.watched, 0, 0
     for gate in m.gate.rows():
         with when((gate == 0) | any_lane(_gap(d, m.gate, gate) <= 0.0)):
             for row in span(m.gate.start[gate], m.gate.count[gate]):
                 gap = _gap(d, watched, row)
-                rows[boxed], d.candidate_margin[boxed] = row, gap
-                boxed.set(boxed + _count(gap <= 0.0))
-    for slot in loop(boxed):
-        row = rows[slot]
-        a, b = m.node.geom[watched.node_a[row]], m.node.geom[watched.node_b[row]]
-        margin = margin_of(m, d, a, b, watched.kind[row], bouncy)
-        near = may_touch(m, d, a, b, margin, d.candidate_margin[slot])
-        put_candidate(d, kept, watched.pair[row], a, b, select(near, margin, -HUGE))
-        kept.set(kept + _count(near))
-    d.candidate_count[0], d.found_count[0] = kept, 0
+                with when(any_lane(gap <= 0.0)):
+                    a, b = m.node.geom[watched.node_a[row]], m.node.geom[watched.node_b[row]]
+                    margin = margin_of(m, d, a, b, watched.kind[row], bouncy)
+                    near = may_touch(m, d, a, b, margin, gap)
+                    add_candidate(d, watched.pair[row], a, b, margin, near)
     sort_candidates(d)
 
 
-def put_candidate(d: Data, slot: Value, pair: Value, a: Value, b: Value, margin: Value) -> None:
-    d.candidate_pair[slot], d.candidate_margin[slot] = pair, margin
-    d.candidate_a[slot], d.candidate_b[slot] = a, b
+def add_candidate(d: Data, pair: Value, a: Value, b: Value, margin: Value, near: Value) -> None:
+    with when(any_lane(near)):
+        slot = d.candidate_count[0]
+        d.candidate_pair[slot], d.candidate_margin[slot] = pair, select(near, margin, -HUGE)
+        d.candidate_a[slot], d.candidate_b[slot], d.candidate_count[0] = a, b, slot + 1
 
 
 def sort_candidates(d: Data) -> None:
@@ -91,7 +87,8 @@ def sort_candidates(d: Data) -> None:
                     column[place] = column[place - stride]
                 place.set(place - stride)
             with when(place != slot):
-                put_candidate(d, place, *held)
+                for column, value in zip(columns, held, strict=True):
+                    column[place] = value
 
 
 def candidates(m: ModelView, d: Data, family: Family) -> Iterator[Candidate]:
@@ -109,7 +106,3 @@ def candidates(m: ModelView, d: Data, family: Family) -> Iterator[Candidate]:
 
 def _gap(d: Data, pairs: NodePairs, row: Value) -> Value:
     return d.node_box[pairs.node_a[row]].gap(d.node_box[pairs.node_b[row]])
-
-
-def _count(near: Value) -> Value:
-    return select(any_lane(near), 1, 0)

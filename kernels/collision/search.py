@@ -15,14 +15,13 @@ from lavender_taichi.kernels.collision.bounds import (
     place_geom,
     presence_of,
 )
-from lavender_taichi.kernels.collision.broadphase import put_candidate, sort_candidates
+from lavender_taichi.kernels.collision.broadphase import add_candidate, sort_candidates
 from lavender_taichi.kernels.collision.neighbours import neighbours
 from lavender_taichi.kernels.collision.pairs import pair_between
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import BoxNodes
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
-    HUGE,
     Value,
     any_lane,
     break_if,
@@ -50,13 +49,11 @@ def search_clusters(m: ModelView, d: Data, bouncy: bool = False) -> None:
     def meet(root: Value, geom: Value, box: Box, reached: Value) -> None:
         for node, met in _leaves(m.node, root, d.node_box.__getitem__, box):
             for pair in pair_between(m, geom, m.node.geom[node]):
-                a, b, slot = pair.geom_a, pair.geom_b, d.candidate_count[0]
+                a, b = pair.geom_a, pair.geom_b
                 margin = margin_of(m, d, a, b, pair.kind, bouncy)
                 wanted = may_touch(m, d, a, b, margin, select(met & reached, 0.0, 1.0))
                 room.set(room - select(wanted, 1, 0))
-                near = wanted & (room >= 0)
-                put_candidate(d, slot, pair.index, a, b, select(near, margin, -HUGE))
-                d.candidate_count[0] = slot + select(any_lane(near), 1, 0)
+                add_candidate(d, pair.index, a, b, margin, wanted & (room >= 0))
 
     for each in cluster.rows(m.moving_cluster.length):
         with when(cluster.rigid_node[each] >= 0):

@@ -144,7 +144,7 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
         "axis_slot": axis_slots,
         "axis_corner": 3 * axis_slots,
         "plane_vertex": int(model.hull.vertex_count.max()) * on_planes,
-        "candidate": min(plan.pair_count, len(plan.watched) + found_pairs * together) + 1,
+        "candidate": min(plan.pair_count, len(plan.watched) + found_pairs * together),
         "cluster_block": blocks,
         "neighbour_word": len(plan.moving_cluster) * blocks,
         "polytope_vertex": MOST_VERTICES * convex,
