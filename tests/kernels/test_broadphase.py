@@ -156,6 +156,23 @@ def test_a_search_follows_sizes_places_absences_and_bounces(monkeypatch):
     assert_allclose(qpos, expected, atol=1e-4)
 
 
+def test_a_ball_that_alone_has_moved_meets_those_that_have_not(model_file):
+    ball, count = '<body><freejoint/><geom size=".1"/></body>', 80
+    scene = built(model_file(f"<worldbody>{ball * count}</worldbody>"), n_envs=3)
+    rng, (a, b) = np.random.default_rng(4), np.triu_indices(count, 1)
+    poses = np.tile(np.c_[np.arange(count), np.zeros((count, 2)), np.ones((count, 4))], (3, 1, 1))
+    for _ in range(60):
+        env, (visitor, host) = rng.integers(3), rng.choice(count, 2, replace=False)
+        poses[env, visitor, :3] = poses[env, host, :3] + rng.uniform(-0.11, 0.11, 3)
+        scene.set_qpos(poses.reshape(3, -1))
+        scene.step()
+        touching = np.linalg.norm(poses[:, a, :3] - poses[:, b, :3], axis=2) < 0.2
+        assert list(map(list, pairs_in_contact(scene))) == [
+            list(*row.nonzero()) for row in touching
+        ]
+    assert touching.sum() > 30
+
+
 def step_and_get_status(scene):
     scene.step()
     return scene.get_status()
@@ -172,8 +189,10 @@ def test_too_many_candidates_flag_their_environment_alone(model_file):
     assert scene.get_collision_trace()["tested"].tolist() == [8 * 4 + 1024, 0]
 
 
-def test_millions_of_pairs_are_not_listed(model_file):
+def test_millions_of_pairs_are_not_listed(model_file, backend):
     """Each ball lies on a tile of its own."""
+    if backend != lt.cpu:
+        pytest.skip("one thread of a software GPU has too few loop turns")
     places = [f"{k // 60} {k % 60}" for k in range(3600)]
     tiles = "".join(f'<geom type="box" size=".3 .3 .1" pos="{xy} -.1"/>' for xy in places)
     balls = (f'<body pos="{xy} .099"><freejoint/><geom size=".1"/></body>' for xy in places[::6])
