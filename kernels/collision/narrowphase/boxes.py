@@ -118,8 +118,9 @@ def _clip_faces(d: Data, candidate: Candidate, face_of_b: Value, face: Vec3) -> 
     normal = frame.z_axis * select(face_of_b, -1.0, 1.0)
 
     def put(slot: Number, point: Vec3, wanted: Value) -> None:
-        on_b = frame.apply(Vec3(point.x, point.y, select(face_of_b, 0.0, point.z)))
-        stage(d, slot, on_b, normal, select(wanted, point.z, HUGE))
+        with when(wanted & (point.z < candidate.margin)):
+            on_b = frame.apply(Vec3(point.x, point.y, select(face_of_b, 0.0, point.z)))
+            stage(d, slot, on_b, normal, point.z)
 
     for k in loop(4):
         start, edge = centre + u + v, u * -2.0

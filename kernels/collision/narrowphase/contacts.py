@@ -9,6 +9,7 @@ from lavender_taichi.kernels.language import (
     Value,
     any_lane,
     each_lane,
+    each_value,
     loop,
     maximum,
     minimum,
@@ -33,19 +34,16 @@ def keep_staged(
     for slot in loop(count):
         wanted = candidate.near & (d.staged_distance[slot] < candidate.margin)
         with when(any_lane(wanted)):
-            anchor = candidate.b.frame.to_local(d.staged_pos[slot])
-            with each_lane(wanted):
-                distance = d.staged_distance[slot]
-                with when(d.found_count[0] == room):
-                    _make_room(d, distance)
-                index = d.found_count[0]
-                with when(index < room):
-                    d.found_pair[index], d.found_distance[index] = pair, distance
-                    d.found_tree[index], d.found_bodies[index] = _owners(m, candidate)
-                    d.found_pos[index] = d.staged_pos[slot]
-                    d.found_normal[index] = d.staged_normal[slot]
-                    d.found_tangent[index] = Vec3.zero() if tangent is None else tangent
-                    d.found_anchor[index], d.found_count[0] = anchor, index + 1
+            with each_lane(wanted & (d.found_count[0] == room)):
+                _make_room(d, d.staged_distance[slot])
+            pos, normal = d.staged_pos[slot], d.staged_normal[slot]
+            anchor = candidate.b.frame.to_local(pos)
+            for index in each_value(d.found_count[0], wanted & (d.found_count[0] < room)):
+                d.found_pair[index], d.found_distance[index] = pair, d.staged_distance[slot]
+                d.found_tree[index], d.found_bodies[index] = _owners(m, candidate)
+                d.found_pos[index], d.found_normal[index] = pos, normal
+                d.found_tangent[index] = Vec3.zero() if tangent is None else tangent
+                d.found_anchor[index], d.found_count[0] = anchor, index + 1
 
 
 def _owners(m: ModelView, candidate: Candidate) -> tuple[Value, Value]:

@@ -6,7 +6,9 @@ from lavender_taichi.kernels.language import (
     HUGE,
     Number,
     Value,
+    Vector,
     any_lane,
+    each_lane,
     loop,
     maximum,
     select,
@@ -22,53 +24,66 @@ _LEAST_SPACING = 1e-5  # metres
 _LEAST_ASPECT = 0.02  # a patch narrower than this share of its length counts as a line
 
 
+PointAt = Callable[[Value], tuple[Vec3, Value]]
+
+
 class _Best:
-    """The point with the highest score so far. Until one beats `least`, its distance is HUGE."""
+    """The point with the highest score, if any beats `least`."""
 
     def __init__(self, least: Number) -> None:
-        self.score, self.point, self.distance = var(least), var(Vec3.zero()), var(HUGE)
+        self._score, self._index = var(least), var(-1)
 
-    def offer(self, score: Value, point: Vec3, distance: Value) -> None:
-        better = score > self.score
-        self.score.set(maximum(score, self.score))
-        self.point.set(select(better, point, self.point))
-        self.distance.set(select(better, distance, self.distance))
+    def offer(self, score: Value, index: Value) -> None:
+        self._index.set(select(score > self._score, index, self._index))
+        self._score.set(maximum(score, self._score))
+
+    def fetch(self, point_at: PointAt) -> Vector:
+        """The point and then its distance, which is HUGE if there is none."""
+        chosen = var(Vector(0.0, 0.0, 0.0, HUGE))
+        with each_lane(self._index >= 0):
+            point, distance = point_at(self._index.get())
+            chosen.set(Vector(*point, distance))
+        return chosen.get()
 
 
 def spread_points(
-    count: Value, point_at: Callable[[Value], tuple[Vec3, Value]], normal: Vec3, margin: Value
+    count: Value, point_at: PointAt, normal: Vec3, margin: Value
 ) -> Iterator[tuple[Vec3, Value]]:
     """The deepest point, the furthest from it, and the furthest on each side of those two.
 
     `point_at` gives a point and its distance. Only those within the margin take part, each the
     more the deeper it is, so that a face wins over its bevel.
     """
-    first, tilt, within = _Best(-HUGE), Vec3(*_TILT), var(0)
-    for point, distance in map(point_at, loop(count)):
-        first.offer(select(distance < margin, point.dot(tilt) - distance, -HUGE), point, distance)
+    deepest, tilt, within = _Best(-HUGE), Vec3(*_TILT), var(0)
+    for index in loop(count):
+        point, distance = point_at(index)
+        deepest.offer(select(distance < margin, point.dot(tilt) - distance, -HUGE), index)
         within.set(within + select(distance < margin, 1, 0))
+    first = deepest.fetch(point_at)
+    origin, depth = Vec3(*first.parts[:3]), maximum(margin - first[3], 0.0)
 
-    depth = maximum(margin - first.distance, 0.0)
-    second = _Best(select(within > 1, _LEAST_SPACING**2 * depth, HUGE))
-    for point, distance in map(point_at, loop(select(any_lane(within > 1), count, 0))):
-        offset = point - first.point
-        reach = offset.dot(offset) * (1.0 + offset.dot(tilt))
-        second.offer(reach * maximum(margin - distance, 0.0), point, distance)
+    def offsets(wanted: Value) -> Iterator[tuple[Value, Vec3, Value]]:
+        for index in loop(select(any_lane(wanted), count, 0)):
+            point, distance = point_at(index)
+            yield index, point - origin, maximum(margin - distance, 0.0)
 
-    is_wide = (within > 2) & (second.distance < margin)
-    span = select(is_wide, second.point - first.point, Vec3.zero())
-    left, right = (_Best(_LEAST_ASPECT * span.dot(span) * depth) for _ in range(2))
-    side = normal.cross(span)
-    for point, distance in map(point_at, loop(select(any_lane(is_wide), count, 0))):
-        offset, weight = point - first.point, maximum(margin - distance, 0.0)
-        along, across = 0.001 * offset.dot(span), offset.dot(side)
-        left.offer((along + across) * weight, point, distance)
-        right.offer((along - across) * weight, point, distance)
+    furthest = _Best(select(within > 1, _LEAST_SPACING**2 * depth, HUGE))
+    for index, offset, weight in offsets(within > 1):
+        furthest.offer(offset.dot(offset) * (1.0 + offset.dot(tilt)) * weight, index)
+    second = furthest.fetch(point_at)
+
+    span, is_wide = Vec3(*second.parts[:3]) - origin, (within > 2) & (second[3] < margin)
+    least = select(is_wide, _LEAST_ASPECT * span.dot(span) * depth, HUGE)
+    left, right, side, lean = _Best(least), _Best(least), normal.cross(span), span * 0.001
+    for index, offset, weight in offsets(is_wide):
+        along, across = offset.dot(lean), offset.dot(side)
+        left.offer((along + across) * weight, index)
+        right.offer((along - across) * weight, index)
+    third, fourth = left.fetch(point_at), right.fetch(point_at)
 
     for turn in loop(4):
-        point, distance = first.point, first.distance
-        for rank, best in enumerate((second, left, right), 1):
-            point = select(turn == rank, best.point, point)
-            distance = select(turn == rank, best.distance, distance)
+        *parts, distance = select(
+            turn < 2, select(turn == 0, first, second), select(turn == 2, third, fourth)
+        )
         with when(distance < margin):
-            yield point, distance
+            yield Vec3(*parts), distance
