@@ -107,6 +107,77 @@ def test_level_ground_meets_the_lowest_point(kind, ground, model_file):
         assert_allclose(found["position"][:, 2], found["distance"] / 2, atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    "kinds", ["rock-rock", "box-rock", "capsule-rock", "ellipsoid-rock", "cylinder-cylinder"]
+)
+def test_contacts_that_are_followed_from_step_to_step_stay_true(kinds, model_file):
+    """One shape spins against another, towards which a spring draws it."""
+    rng = np.random.default_rng(0)
+    a, b = (make_solid(kind, rng, name) for kind, name in zip(kinds.split("-"), "ab", strict=True))
+    slides = "".join(
+        f'<joint type="slide" axis="{axis}" stiffness="300" damping="30"/>'
+        for axis in ("1 0 0", "0 1 0", "0 0 1")
+    )
+    scene = lt.Scene.from_file(
+        model_file(
+            f'<option gravity="0 0 0"/><asset>{a.asset}{b.asset}</asset><worldbody>'
+            f'<geom {a.geom} condim="1"/><body>{slides}<joint type="ball" armature="1"/>'
+            f'<geom {b.geom} condim="1"/></body></worldbody>'
+        )
+    )
+    scene.build(n_envs=8)
+    scene.set_qpos(np.c_[0.3 * random_quats(rng, 8)[:, :3], random_quats(rng, 8)])
+    scene.set_qvel(np.c_[np.zeros((8, 3)), rng.normal(0, 3, (8, 3))])
+    scene.step(150)
+    touching = 0
+    for _ in range(6):
+        scene.step(30)
+        qpos = np.array(scene.get_qpos(), float)
+        scene.step()
+        found = scene.entities[0].get_contacts()
+        for row, valid, depths in zip(qpos, found["valid"], found["distance"], strict=True):
+            distance = min(signed_distance(a, b.placed(row[:3], row[3:])), 0)
+            deepest = depths[valid].min(initial=0)
+            if valid.sum() > 1:  # a patch takes a face's normal, and may miss the deepest point
+                assert distance - 0.015 < deepest < 0.49 * distance
+            else:
+                assert deepest == pytest.approx(distance, abs=1e-5, rel=0.02)
+            touching += valid.sum() == 1
+    assert touching > 15
+
+
+def test_a_mesh_that_left_by_the_top_can_come_back_by_the_side(model_file):
+    scene = lt.Scene.from_file(
+        model_file(
+            f'<option gravity="0 0 0" timestep=".001"/><asset>{mesh_asset("a", 0.1 * CUBE)}</asset>'
+            '<default><geom type="mesh" mesh="a" condim="1" solimp=".0001 .0001 1"/></default>'
+            "<worldbody><geom/><body><freejoint/><geom/></body></worldbody>"
+        )
+    )
+    scene.build()
+    scene.set_qpos([0.15, 0, 0.199, 1, 0, 0, 0])
+    for move in ([0, 0, 0], [0.3, 0, 0], [0, 0, -0.009], [-0.251, 0, 0], [0, 0, 0]):
+        scene.set_qvel([*np.multiply(move, 1000), 0, 0, 0])
+        scene.step()
+    found = scene.entities[0].get_contacts()
+    assert_allclose(found["distance"][found["valid"]], [-0.001] * 4, atol=1e-4)
+
+
+def test_a_plane_finds_the_lowest_of_many_vertices(model_file):
+    rng = np.random.default_rng(0)
+    points = random_quats(rng, 700)[:, :3]
+    points *= [0.1, 0.07, 0.04] / np.linalg.norm(points, axis=1, keepdims=True)
+    path = model_file(
+        f'<asset>{mesh_asset("a", points)}</asset><worldbody><geom type="plane" size="1 1 1"/>'
+        '<body><freejoint/><geom type="mesh" mesh="a"/></body></worldbody>'
+    )
+    quats, depths = random_quats(rng, 64), np.geomspace(2e-6, 0.02, 64)
+    reaches = [Solid("", points).placed(0, quat).reach(np.array([0, 0, -1.0])) for quat in quats]
+    found = contacts_of(path, np.c_[np.zeros((64, 2)), reaches - depths, quats])
+    assert_allclose([each["distance"].min() for each in found], -depths, atol=2e-5)
+    assert [len(each["valid"]) for each in found[-8:]] == [4] * 8
+
+
 def test_a_bevelled_mesh_stands_on_its_face_and_not_its_bevel(model_file):
     base = CUBE * [0.1, 0.1, 0.05]
     points = np.vstack([base, CUBE * [0.102, 0.102, 0.0491]])

@@ -67,6 +67,28 @@ def test_a_field_that_is_newer_than_a_snapshot_is_put_at_its_start(field):
     assert np.array_equal(after["qpos"][[0, 2]], arrays_of(BUSY)["qpos"])
 
 
+def test_a_snapshot_from_when_a_large_scene_kept_only_256_axes(model_file):
+    rod = '<geom type="cylinder" size=".01 .1" euler="0 90 0" pos="0 {} 0"/>'
+    rows = ["".join(rod.format(k / 40) for k in range(count)) for count in (60, 5)]
+    bodies = f'{rows[1]}<body pos="0 0 .019"><freejoint/>{rows[0]}{rows[1]}</body>'
+    scene = lt.Scene.from_file(model_file(f"<worldbody>{bodies}</worldbody>"))
+    scene.build()
+    scene.step(3)
+    whole = scene.snapshot()
+    slots = whole._arrays["axis_owner"].shape[1]
+    assert slots > 256
+    older = {
+        name: values[:, : values.shape[1] // slots * 256] if name.startswith("axis_") else values
+        for name, values in whole._arrays.items()
+        if name not in ("axis_mark", "axis_tick")
+    }
+    scene.step(10)
+    expected = np.array(scene.get_qpos())
+    scene.restore(replace(whole, _arrays=older).to_bytes())
+    scene.step(10)
+    assert scene.get_qpos() == pytest.approx(expected, abs=1e-5)
+
+
 @pytest.mark.parametrize("task", [name for name in TASKS if " " not in name])
 def test_a_snapshot_of_a_bundled_task(task):
     """Each checkpoint holds one."""

@@ -1,7 +1,8 @@
 """A mesh, a cylinder or an ellipsoid against any other convex shape.
 
 Most such pairs are near for a long time without touching. So each keeps the last axis that
-separated it, and a lane-wide test of that axis spares nearly all runs of GJK.
+separated it, and a lane-wide test of that axis spares nearly all runs of GJK. It also keeps
+the triangle on which GJK ended, from which the next run most often ends in one step.
 """
 
 from lavender_taichi.core.enums import GeomType
@@ -15,7 +16,7 @@ from lavender_taichi.kernels.collision.narrowphase.manifold import (
     patch_suffices,
 )
 from lavender_taichi.kernels.collision.narrowphase.simplex import put_corner
-from lavender_taichi.kernels.collision.narrowphase.support import Convex, Difference, recall_corner
+from lavender_taichi.kernels.collision.narrowphase.support import Convex, Difference
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import Family
 from lavender_taichi.kernels.data.tables import ModelView
@@ -81,7 +82,7 @@ def _collide_pair(
     a, b = Convex.of(m, candidate.a, None, curved), Convex.of(m, candidate.b, relative, curved)
     geoms = candidate.a.index, candidate.b.index
     sizes, radii = [d.geom_radius[geom] for geom in geoms], a.radius + b.radius
-    shapes = Difference(a, b, total(sizes) * epsilon(), minimum(*sizes), a.is_curved | b.is_curved)
+    shapes = Difference(a, b, total(sizes) * epsilon(), minimum(*sizes))
 
     known, guess = d.axis_owner[slot] == candidate.pair + 1, var(relative.pos.unit())
     with when(known):
@@ -89,7 +90,8 @@ def _collide_pair(
         a.vertex.set(d.axis_vertex_a[slot])
         b.vertex.set(d.axis_vertex_b[slot])
         for k in loop(3):
-            put_corner(d, k, recall_corner(a, b, d.axis_mark[3 * slot + k], guess.get()))
+            put_corner(d, k, shapes.recall(d.axis_mark[3 * slot + k], guess.get()))
+    # An older axis says nothing of the side from which the pair has come together again.
     thickness = total(-(-d.geom_box[geom]).largest() for geom in geoms)
     trusted_depth = select((age == 0) | (age == 1), _TRUSTED_DEPTH * thickness, 0.0)
     start = Start(guess.get(), known, trusted_depth)
@@ -112,9 +114,7 @@ def _collide_pair(
                 stage(d, count, frame.apply(on_b), frame.rotation @ square, depth)
                 count.set(count + 1)
                 deepest.set(minimum(depth, deepest))
-        with when(count == 1):
-            d.staged_normal[0] = normal
-        with when(~patch_suffices(count, deepest, distance, margin, rounding)):
+        with when(~patch_suffices(count, deepest, distance, margin)):
             stage(d, 0, frame.apply(found.on_a + axis * (found.gap - b.radius)), normal, distance)
             count.set(1)
         keep_staged(m, d, candidate, count)

@@ -7,7 +7,7 @@ from lavender_taichi.core.enums import GeomType
 from lavender_taichi.kernels.collision.narrowphase.support import Convex, rim_direction
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
-from lavender_taichi.kernels.language import Number, Value, loop, select, sign, var, when
+from lavender_taichi.kernels.language import Number, Value, loop, minimum, select, sign, var, when
 from lavender_taichi.kernels.maths.algebra import Vec3
 
 # A face or an edge lies flat if it is within about 5 degrees of the plane.
@@ -44,26 +44,28 @@ class Feature:
     cosine: Value  # between that and the plane's; -1 unless it is a face
     radius: Value
 
-    @staticmethod
-    def empty(m: ModelView, d: Data, part: int, radius: Value) -> "Feature":
-        return Feature(Polygon(m, d, part), var(Vec3.zero()), var(-1.0), radius)
-
 
 def find_feature(d: Data, shape: Convex, direction: Vec3, part: int) -> Feature:
-    """What faces a unit direction."""
-    feature, furthest = Feature.empty(shape.m, d, part, shape.radius), shape.support(direction)
+    """What faces the unit direction that the shape's vertex was last found for."""
+    feature = Feature(Polygon(shape.m, d, part), var(Vec3.zero()), var(-1.0), shape.radius)
+    furthest = shape.surface(shape.vertex.get(), direction)
     local = shape.frame.to_local_axes(direction)
     other_end, has_edge = var(furthest), var(False)
     with when(shape.hull >= 0):
         _add_hull_face(shape, local, feature)
         with when(feature.outline.count == 0):
-            sine = var(EDGE_SINE)
+            least, flattest = var(EDGE_SINE**2), var(-1)
             for edge in shape.edges():
-                end = shape.corner(shape.m.edge.head[edge])
-                here = abs((end - furthest).unit().dot(direction))
-                other_end.set(select(here < sine, end, other_end))
-                sine.set(select(here < sine, here, sine))
-            has_edge.set(sine < EDGE_SINE)
+                head = shape.m.edge.head[edge]
+                along = (shape.m.vertex.pos[head] - shape.m.vertex.pos[shape.vertex]).times(
+                    shape.scale
+                )
+                squared_sine = along.dot(local) * along.dot(local) / along.dot(along)
+                flattest.set(select(squared_sine < least, head, flattest))
+                least.set(minimum(squared_sine, least))
+            with when(flattest >= 0):
+                other_end.set(shape.corner(flattest.get()))
+                has_edge.set(True)
     is_cylinder = shape.type == int(GeomType.CYLINDER)
     with when((shape.type == int(GeomType.CAPSULE)) | is_cylinder):
         other_end.set(furthest - shape.frame.z_axis * (2.0 * sign(local.z) * shape.scale.z))

@@ -6,7 +6,7 @@ from lavender_taichi.kernels.collision.narrowphase.features import Feature, Poly
 from lavender_taichi.kernels.collision.narrowphase.spread import spread_points
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
-from lavender_taichi.kernels.language import Number, Value, loop, select, when
+from lavender_taichi.kernels.language import Value, loop, select, when
 from lavender_taichi.kernels.maths.algebra import Vec3
 
 _OVERHANG = 64.0  # roundings by which the clipping face is widened, so equal faces keep corners
@@ -21,32 +21,26 @@ def patch_points(
     normal: Vec3,
     margin: Value,
     rounding: Value,
-    flare: Number | None = None,
 ) -> Iterator[tuple[Vec3, Value]]:
     """Up to four points of b's surface, with their distances; none if nothing lies flat.
 
-    The features are in parts 0 and 1 of the polygons. With a `flare` above 0, a's face does the
-    clipping, and widens by that much for each unit of depth.
+    The features are in parts 0 and 1 of the polygons.
     """
     a, b = features
     by_b = _b_lies_flatter(a, b)
-    if flare is not None:
-        by_b = by_b & (flare == 0.0)
     counts = a.outline.count, b.outline.count
     reference = Polygon(m, d, select(by_b, 1, 0), select(by_b, counts[1], counts[0]))
     incident = Polygon(m, d, select(by_b, 0, 1), select(by_b, *counts))
     along, other = ((polygon[1] - polygon[0]).unit() for polygon in (reference, incident))
     across, is_face = along.cross(other), reference.count > 2
     in_line = (counts[0] == 2) & (counts[1] == 2) & (across.dot(across) < _PARALLEL)
-    with when(is_face | in_line):
+    with when((is_face & (incident.count > 1)) | in_line):
         outward, radius = select(by_b, -normal, normal), select(by_b, a.radius, b.radius)
         up = select(is_face, select(by_b, b.normal, a.normal), outward.across(along).unit())
-        reach, spare = margin + a.radius + b.radius, Polygon(m, d, 2)
+        spare = Polygon(m, d, 2)
         for index in loop(reference.count):
             tail, head = reference.side(index)
             side = select(is_face, (head - tail).cross(up), head - tail).unit()
-            if flare is not None:
-                side, head = side + up * flare, head + up * reach
             _clip(incident, spare, side, side.dot(head) + _OVERHANG * rounding)
         level, cosine = up.dot(reference[0]), up.dot(outward)
 
@@ -68,14 +62,9 @@ def _b_lies_flatter(a: Feature, b: Feature) -> Value:
     return b.cosine > a.cosine + 1e-6
 
 
-def patch_suffices(
-    count: Value, deepest: Value, distance: Value, margin: Value, rounding: Value
-) -> Value:
-    """Whether a patch can stand for the contact at `distance`. A single point must be that one."""
-    needed = select(
-        count > 1, _PATCH_DEPTH * (margin - distance), margin - distance - _OVERHANG * rounding
-    )
-    return (count > 0) & (margin - deepest >= needed)
+def patch_suffices(count: Value, deepest: Value, distance: Value, margin: Value) -> Value:
+    """Whether a patch can stand for the contact at `distance`."""
+    return (count > 1) & (margin - deepest >= _PATCH_DEPTH * (margin - distance))
 
 
 def _clip(polygon: Polygon, spare: Polygon, normal: Vec3, offset: Value) -> None:

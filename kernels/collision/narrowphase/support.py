@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.kernels.collision.broadphase import Geom
@@ -23,15 +23,6 @@ from lavender_taichi.kernels.language import (
 from lavender_taichi.kernels.maths.algebra import Frame, Vec3
 
 _MARK_BITS = 15  # enough for `MAX_HULL_VERTICES`
-
-
-class Shape(Protocol):
-    @property
-    def mark(self) -> Value:
-        """Which of its own vertices gave the last answer of `support`."""
-
-    def support(self, direction: Vec3) -> Vec3:
-        """The core's furthest point along a direction."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +54,7 @@ class Convex:
 
     @property
     def mark(self) -> Value:
+        """The present vertex, counted within its hull."""
         return self.vertex - self.m.hull.vertex_start[maximum(self.hull, 0)]
 
     @property
@@ -83,21 +75,23 @@ class Convex:
         return span(self.m.vertex.edge_start[vertex], self.m.vertex.edge_count[vertex])
 
     def support(self, direction: Vec3) -> Vec3:
+        """The core's furthest point along a direction."""
         local = self.frame.to_local_axes(direction)
         with when(self.hull > 0):
             self._climb(local)
         with when(self.hull <= 0):
             x, y, z = (select(local[k] < 0.0, 0, 1 << k) for k in range(3))
             self.vertex.set(x | y | z)
-        return self._surface(self.vertex.get(), direction)
+        return self.surface(self.vertex.get(), direction)
 
     def recall(self, mark: Value, direction: Vec3) -> Vec3:
-        """The point that had a mark. On a curve, the one that is now furthest along a direction."""
+        """The point that had a mark, which a restored snapshot may have out of range."""
         hulls, row = self.m.hull, maximum(self.hull, 0)
         place = minimum(mark & (2**_MARK_BITS - 1), hulls.vertex_count[row] - 1)
-        return self._surface(hulls.vertex_start[row] + place, direction)
+        return self.surface(hulls.vertex_start[row] + place, direction)
 
-    def _surface(self, vertex: Value, direction: Vec3) -> Vec3:
+    def surface(self, vertex: Value, direction: Vec3) -> Vec3:
+        """A vertex. On a curve, the point beside it that is furthest along a direction."""
         point = var(self.m.vertex.pos[vertex])
         if self.curved:
             with when(self.is_curved):
@@ -131,20 +125,22 @@ class Corner(NamedTuple):
 class Difference:
     """The Minkowski difference a - b of two cores. It holds the origin where they overlap."""
 
-    a: Shape
-    b: Shape
+    a: Convex
+    b: Convex
     rounding: Value  # the length under which its coordinates are noise
     size: Value  # about the radius of the smaller core
-    is_curved: Value
+
+    @property
+    def is_curved(self) -> Value:
+        return self.a.is_curved | self.b.is_curved
 
     def support(self, direction: Vec3) -> Corner:
         on_a, on_b = self.a.support(direction), self.b.support(-direction)
         return Corner(on_a - on_b, on_a, self.a.mark * 2**_MARK_BITS + self.b.mark)
 
-
-def recall_corner(a: Convex, b: Convex, mark: Value, direction: Vec3) -> Corner:
-    on_a = a.recall(mark >> _MARK_BITS, direction)
-    return Corner(on_a - b.recall(mark, -direction), on_a, mark)
+    def recall(self, mark: Value, direction: Vec3) -> Corner:
+        on_a = self.a.recall(mark >> _MARK_BITS, direction)
+        return Corner(on_a - self.b.recall(mark, -direction), on_a, mark)
 
 
 def rim_direction(direction: Vec3) -> Vec3:
