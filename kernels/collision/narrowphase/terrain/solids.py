@@ -58,14 +58,14 @@ class _Solid:
 
     def touch_face(self, fan: Fan, u: Vec3, v: Vec3) -> None:
         normal, margin, hub = u.cross(v).unit(), self._candidate.margin, fan.hub
-        near = fan.wanted & fan.is_on_top(2) & ~self.bounds.is_over([hub, hub + u, hub + v])
-        near = near & ~self.bounds.clears([hub], normal)
+        corners = hub, hub + u, hub + v
+        clear = self.bounds.is_over(corners) | self.bounds.clears([hub], normal)
+        near = fan.wanted & fan.is_on_top(2) & ~clear
         with when(any_lane(near)):
             inwards = [Vec3(-edge.y, edge.x, 0).unit() for edge in (u, v - u, -v)]
             for point, height, under in self._shape.points_under(hub, normal, near):
                 a, b, c = (
-                    (point - corner).dot(way)
-                    for corner, way in zip((hub, hub + u, hub), inwards, strict=True)
+                    (point - corner).dot(way) for corner, way in zip(corners, inwards, strict=True)
                 )
                 # A corner in a crease needs both faces, although it is over one of them alone.
                 inside, distance = minimum(minimum(a, b), c), var(height)
@@ -97,8 +97,10 @@ class _Solid:
                     for end, way in zip(ends, (-1.0, 1.0), strict=True)
                 )
                 reach = select(turn == 0, self._candidate.margin, HUGE)
+                beyond = select(turn == 1, first - edge, -first).dot(level) > 0.0
+                wanted = crosses & ((turn == 0) | ~beyond)
                 found, point, met = shape.over_line(
-                    fan.hub, tilted, (left, right), up.across(tilted), reach, crosses.get()
+                    fan.hub, tilted, (left, right), up.across(tilted), reach, wanted
                 )
                 crosses.set(select(turn == 0, met, crosses))
                 normal.set(select(turn == 0, found.normal, normal))
