@@ -41,6 +41,7 @@ def empty_cache(tmp_path, monkeypatch):
     return tmp_path / "cache"
 
 
+@pytest.mark.slow
 def test_another_batch_size_robot_or_process_compiles_nothing(empty_cache, model_file):
     assert build_counting_kernels(model_file(arm(3)), 4) > 0
     kept = {path: path.stat().st_mtime_ns for path in empty_cache.rglob("*.bin")}
@@ -112,7 +113,6 @@ def test_the_key_changes_with_taichi_and_with_a_source(monkeypatch, tmp_path):
         key()
 
 
-@pytest.mark.slow
 def test_no_kernel_is_large():
     program = """
 import json, sys

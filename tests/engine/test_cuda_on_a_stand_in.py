@@ -98,6 +98,7 @@ def drive(path):
 
 
 @pytest.mark.parametrize("precision", [32, 64])
+@pytest.mark.slow
 def test_it_gives_the_answers_of_the_cpu(precision, model_file, monkeypatch):
     lt.init(backend=lt.cpu)
     wanted = drive(model_file(ROVER))

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.skipif(not find_ptxas(), reason="needs ptxas")
 
 
 @pytest.mark.parametrize(("float64", "names"), [(False, list(KERNELS)), (True, ["convex"])])
+@pytest.mark.slow
 def test_every_kernel_assembles(float64, names):
     for name, ptx in fetch_code(names, "cuda", float64, quietly).items():
         report = assemble(ptx, "sm_80")

@@ -53,6 +53,7 @@ def test_workers_give_what_one_batch_gives_and_a_dead_one_is_an_error(backend):
             spread.reset()
 
 
+@pytest.mark.slow
 def test_workers_have_the_settings_of_init():
     class Probe(Puck):
         def settings(self):

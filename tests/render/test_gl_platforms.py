@@ -42,6 +42,7 @@ print(type(sys.modules["OpenGL.platform"].PLATFORM).__name__.lower(), end="")
     ("platform", "backends"),
     [("egl", "vulkan cpu"), ("osmesa", "cpu vulkan")],
 )
+@pytest.mark.slow
 def test_gl_shares_a_process_with_the_kernels_in_silence(platform, backends):
     require_gl()
     give_up = pytest.fail if os.environ.get("CI") else pytest.skip

@@ -32,6 +32,7 @@ def contents(run):
     return {file: file.read_bytes() for file in run.rglob("*.*") if file.name != ".lock"}
 
 
+@pytest.mark.slow
 def test_the_shipped_settings_learn_the_cart_pole(tmp_path, capsys):
     words = "--seed", 1, "--out", tmp_path, "--threads", 1, "--set", "total_steps=600000"
     assert lavender("train", "CartPoleBalance", *words) == 0
@@ -56,6 +57,7 @@ def test_the_resolved_config_repeats_a_run_and_another_seed_does_not(tmp_path):
     assert curve_of(first)[-1]["reward/alive"] == "0.5"
 
 
+@pytest.mark.slow
 def test_a_killed_run_goes_on_as_if_nothing_had_happened(tmp_path):
     killed, whole = tmp_path / "killed", tmp_path / "whole"
     words = train_words("Slider", killed, total_steps=10**9, checkpoint_seconds=0.1)
@@ -126,6 +128,7 @@ def test_a_faulty_task_is_named(task, message, tmp_path, capsys):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc to see what listens where")
+@pytest.mark.slow
 def test_two_processes_train_one_policy_on_loopback(tmp_path, capsys):
     run, sizes = tmp_path / "run", {"num_envs": 64, "rollout_steps": 20, "minibatches": 8}
     words = train_words("Reporting", run, total_steps=10**5, stop_at_success=0.9, **sizes)

@@ -56,6 +56,7 @@ def test_a_snapshot_restores_in_another_process(tmp_path, backend):
 
 
 @pytest.mark.parametrize("other", [{"backend": "vulkan"}, {"backend": "cpu", "precision": 64}])
+@pytest.mark.slow
 def test_a_snapshot_restores_on_another_backend(other):
     if not probe(lt.Backend(other["backend"])).available:
         pytest.skip("needs a Vulkan device")

@@ -33,6 +33,7 @@ from lavender_taichi.sweeps.outcomes import Outcome
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="finds processes in /proc")
 
 
+@pytest.mark.slow
 def test_a_sweep_is_gathered_and_resumed(tmp_path, monkeypatch, capsys):
     study = save(tmp_path / "configs", "sweep: {grid: {scene.sim_options.dt: [0.01, 2e-2]}}")
     monkeypatch.chdir(tmp_path)
@@ -142,6 +143,7 @@ def test_a_missing_backend_stops_one_point_and_names_stay_text(tmp_path, capsys)
 
 @on_linux
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_a_crash_spares_the_others_and_an_ended_sweep_leaves_no_process(tmp_path, capsys, ending):
     out, study = tmp_path / "out", save(tmp_path)
     points = [ENDLESS % 1, "{}", ENDLESS % 2] if ending == signal.SIGINT else [ENDLESS % 1]

@@ -80,6 +80,7 @@ def addresses_of(session):
 
 
 @needs_ray
+@pytest.mark.slow
 def test_ray_gives_the_same_results_as_local_processes(cluster, tmp_path, capsys):
     study = save(tmp_path, "record: {observe: [time]}\nsweep: {grid: {stages.0.steps: [20, 40]}}")
     here, there = tmp_path / "here", tmp_path / "there"
@@ -107,6 +108,7 @@ def test_ray_gives_the_same_results_as_local_processes(cluster, tmp_path, capsys
 
 
 @needs_ray
+@pytest.mark.slow
 def test_ctrl_c_leaves_nothing_on_the_cluster(cluster, tmp_path):
     address, environment, _, nodes_disk = cluster
     flags = ["--out", tmp_path / "out", "--ray", address, "--point", ENDLESS % 1]

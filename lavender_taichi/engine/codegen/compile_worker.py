@@ -3,16 +3,16 @@
 import os
 import sys
 import tempfile
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 
-def kernel_ir(name: str, target: str, float64: bool) -> str:
-    """As it is before Taichi optimises it, which unrolls short loops to twice the code."""
-    from lavender_taichi.engine.codegen.llvm_text import as_function
-    from lavender_taichi.engine.codegen.taichi_kernels import serial_kernel, start_taichi, ti
-    from lavender_taichi.engine.pipeline.layout import LANES
+@lru_cache(maxsize=1)
+def _module(float64: bool) -> Any:
+    """A runtime can have only one, and takes longer to start than most kernels to compile."""
+    from lavender_taichi.engine.codegen.taichi_kernels import start_taichi, ti
 
-    # A Taichi runtime can save only one module, so each kernel gets its own.
     start_taichi(
         "cpu",
         float64,
@@ -21,11 +21,21 @@ def kernel_ir(name: str, target: str, float64: bool) -> str:
         cpu_max_num_threads=1,
         print_kernel_llvm_ir=True,  # into the working folder
     )
+    return ti.aot.Module()
+
+
+def kernel_ir(name: str, target: str, float64: bool) -> str:
+    """As it is before Taichi optimises it, which unrolls short loops to twice the code."""
+    from lavender_taichi.engine.codegen.llvm_text import as_function
+    from lavender_taichi.engine.codegen.taichi_kernels import serial_kernel
+    from lavender_taichi.engine.pipeline.layout import LANES
+
+    module = _module(float64)
     kernel, home = serial_kernel(name, target, float64), Path.cwd()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         try:
-            ti.aot.Module().add_kernel(kernel)
+            module.add_kernel(kernel)
         finally:
             os.chdir(home)
         (path,) = Path(folder).glob("*.ll")

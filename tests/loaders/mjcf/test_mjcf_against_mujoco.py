@@ -133,6 +133,7 @@ def test_concave_mesh(write, tmp_path, suffix, inertia, scale):
     )
 
 
+@pytest.mark.slow
 def test_shared_models(models_dir, subtests):
     for entry in json.loads((models_dir / "index.json").read_text()):
         if entry["format"] == "mjcf":
