@@ -57,6 +57,7 @@ def test_a_value_that_is_not_finite_never_gets_in(backend, device):
     assert scene.get_ctrl().sum(1).tolist() == [8, 0, 8]
 
 
+@pytest.mark.gpu
 def test_a_control_loop_never_reads_from_the_device(backend, device, monkeypatch):
     if device == "cpu":
         pytest.skip("needs --backend cuda")

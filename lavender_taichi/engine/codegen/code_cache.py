@@ -25,6 +25,8 @@ _MOST_WORKERS = 8
 _PACKAGE = Path(__file__).parents[2]
 # All that shapes a kernel, beside `kernels` itself.
 SOURCES = [
+    "core/arrays.py",
+    "core/shapes.py",
     "core/enums.py",
     "core/columns.py",
     "model/*.py",
