@@ -36,6 +36,7 @@ class DynamicsFields(Fields):
     transmission_length = real("transmission", SCRATCH)
     transmission_velocity = real("transmission", SCRATCH)
     term_moment = real("term", SCRATCH)
+    wrap_pull = Field(Vec3, "wrap_end", SCRATCH)  # what a wrap adds to the gradient at a site
     actuator_law = Field(Vec3, "actuator", SCRATCH)  # the force asked for, damping and stiffness
     actuator_limits = Field(Vec3, "actuator", SCRATCH)  # low, high, and their fall with speed
     delayed_ctrl = real("actuator", SCRATCH)

@@ -8,6 +8,7 @@ from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.dynamics.attachments import Attachment
 from lavender_taichi.kernels.dynamics.joints import vec3_at
 from lavender_taichi.kernels.forces.passive_forces import external_force
+from lavender_taichi.kernels.forces.wrapping import each_pull
 from lavender_taichi.kernels.language import Value, select, var, when
 from lavender_taichi.kernels.maths.algebra import Pose, Vec3
 from lavender_taichi.kernels.maths.spatial import Spatial
@@ -115,3 +116,5 @@ def _credit_tendon(m: ModelView, d: Data, tendon: Value) -> None:
         push = (b.pose.pos - a.pose.pos).unit() * (force * m.segment.weight[segment])
         _credit(m, d, a.body, Spatial.of(Vec3.zero(), -push), a.pose.pos)
         _credit(m, d, b.body, Spatial.of(Vec3.zero(), push), b.pose.pos)
+    for frame, pull in each_pull(m, d, tendon):
+        _credit(m, d, frame.body, pull * force, frame.pose.pos)

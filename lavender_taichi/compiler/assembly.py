@@ -43,7 +43,7 @@ def compile_model(spec: SceneSpec) -> Model:
     )
     posture, terms = Posture(tree, tree.qpos0), TermList()
     mobility = Mobility(tree, posture, masses)
-    tendons, segments = compile_tendons(tree, posture, mobility, terms)
+    tendons, segments, wraps = compile_tendons(tree, posture, mobility, terms)
     actuators, activations = compile_actuators(tree, posture, mobility, tendons, terms)
     term_table = terms.table()
     gains = control_gains(tree, mobility, actuators, activations, term_table, spec.physics)
@@ -66,6 +66,7 @@ def compile_model(spec: SceneSpec) -> Model:
         **vars(pairs),
         term=term_table,
         segment=segments,
+        wrap=wraps,
         tendon=tendons,
         equality=compile_equalities(tree, posture),
         actuator=actuators,

@@ -164,11 +164,23 @@ class Terms(Table):
 
 
 class Segments(Table):
-    """The straight pieces of spatial tendons."""
+    """The pieces of spatial tendons from site to site, which are straight unless they wrap."""
 
     site_a: Ints = ints()
     site_b: Ints = ints()
     weight: Floats = floats()  # 1 over the divisor of the pulley before it
+
+
+class Wraps(Table):
+    """Spheres and endless cylinders in the way of segments."""
+
+    segment: Ints = ints()
+    body: Ints = ints()
+    pos: Floats = floats(3)  # in the body's frame
+    quat: Floats = floats(4)
+    radius: Floats = floats()
+    is_sphere: Ints = ints()
+    side: Ints = ints()  # a site on the side to pass by, or inside to pass through; or -1
 
 
 class Tendons(Table):
@@ -177,6 +189,8 @@ class Tendons(Table):
     term_count: Ints = ints()
     segment_start: Ints = ints()
     segment_count: Ints = ints()  # 0 for a fixed tendon
+    wrap_start: Ints = ints()
+    wrap_count: Ints = ints()
     length0: Floats = floats()  # at qpos0
     friction_loss: Floats = floats()
     friction_solref: Floats = floats(2)
@@ -319,6 +333,7 @@ class Model(Pairing):
     face: Faces
     term: Terms
     segment: Segments
+    wrap: Wraps
     tendon: Tendons
     equality: Equalities
     actuator: Actuators

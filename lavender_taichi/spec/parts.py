@@ -218,11 +218,20 @@ class BodySpec(PosedSpec):
     lights: tuple[RecordSpec, ...] = ()
 
 
+class WrapSpec(Part):
+    """A sphere or a cylinder that one segment of a tendon goes round."""
+
+    segment: int
+    geom: str
+    side_site: str | None = None  # on the side to pass by; one inside the geom leads through it
+
+
 class TendonSpec(PassiveSpec):
     """A fixed tendon has terms, and a spatial one has segments."""
 
     terms: tuple[tuple[str, float], ...] = ()  # joints and their coefficients
     segments: tuple[tuple[str, str, float], ...] = ()  # two sites, and the weight of their distance
+    wraps: tuple[WrapSpec, ...] = ()
     spring_range: Interval | None = None  # None rests where the joints' springs do
 
 

@@ -227,7 +227,7 @@ def _compare_tendons(model, reference, tolerance):
     _compare_terms(model, tendon, reference, "ten", tolerance)
     spans = data.site_xpos[model.segment.site_a] - data.site_xpos[model.segment.site_b]
     lengths = np.linalg.norm(spans, axis=1) * model.segment.weight
-    for row in np.flatnonzero(tendon.segment_count):
+    for row in np.flatnonzero(tendon.segment_count * (tendon.wrap_count == 0)):
         own = lengths[tendon.segment_start[row] :][: tendon.segment_count[row]]
         close(own.sum(), data.ten_length[row], "path length")
 

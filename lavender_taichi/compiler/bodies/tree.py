@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -73,6 +75,20 @@ class Entity:
     def row(self, user: Part, kind: str, name: str) -> int:
         """Of the body, joint, site, tendon or actuator that `user` names."""
         return find(user, kind, name, self.rows[kind])
+
+    def on_body(self, user: Part, kind: str, name: str) -> tuple[int, Any]:
+        """The geom or camera that `user` names, after the row of its body."""
+        parts, rows = self._body_parts[kind]
+        return parts[find(user, kind, name, rows)]
+
+    @cached_property
+    def _body_parts(self) -> dict[str, tuple[list[tuple[int, Any]], dict[str, int]]]:
+        found = {}
+        for kind in ("geom", "camera"):
+            bodies = self.body_specs
+            parts = [(row, part) for row, body in bodies for part in getattr(body, f"{kind}s")]
+            found[kind] = parts, rows_by_name([part for _, part in parts])
+        return found
 
     @property
     def body_specs(self) -> Iterator[tuple[int, BodySpec]]:

@@ -1,44 +1,33 @@
 """The tables of fixed and spatial tendons."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import NamedTuple
-
-import numpy as np
+from typing import Any
 
 from lavender_taichi.compiler.bodies.mobility import Mobility
 from lavender_taichi.compiler.bodies.posture import Posture
 from lavender_taichi.compiler.bodies.tree import Entity, Tree
+from lavender_taichi.compiler.mechanisms.paths import Segment, Wrap, path_length, path_terms
 from lavender_taichi.compiler.rows import Term, TermList, table
-from lavender_taichi.core.columns import Floats
-from lavender_taichi.model.tables import Segments, Tendons
-from lavender_taichi.spec.parts import TendonSpec
-
-
-class Segment(NamedTuple):
-    site_a: int
-    site_b: int
-    weight: float
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.model.tables import Segments, Tendons, Wraps
+from lavender_taichi.spec.parts import TendonSpec, WrapSpec
 
 
 def compile_tendons(
     tree: Tree, posture: Posture, mobility: Mobility, terms: TermList
-) -> tuple[Tendons, Segments]:
+) -> tuple[Tendons, Segments, Wraps]:
     tendons = [(entity, tendon) for entity in tree.entities for tendon in entity.spec.tendons]
     has_paths = any(tendon.segments for _, tendon in tendons)
     relaxed = Posture(tree, tree.qpos_spring) if has_paths else posture
     rows = []
-    segments: list[Segment] = []
+    segments: list[dict[str, Any]] = []
+    wraps: list[dict[str, Any]] = []
     for entity, tendon in tendons:
         if bool(tendon.terms) == bool(tendon.segments):
             raise tendon.error("a tendon needs at least one joint, or else at least two sites")
-        path = [
-            Segment(entity.row(tendon, "site", a), entity.row(tendon, "site", b), weight)
-            for a, b, weight in tendon.segments
-        ]
-        if path:
-            own = _path_terms(posture, path)
-            length0, rest = _path_length(posture, path), _path_length(relaxed, path)
+        if path := _path(entity, tendon):
+            own = path_terms(tree, posture, path)
+            length0, rest = path_length(posture, path), path_length(relaxed, path)
         else:
             own = _joint_terms(tree, entity, tendon)
             length0 = sum(term.coefficient * tree.qpos0[term.qpos] for term in own)
@@ -49,13 +38,18 @@ def compile_tendons(
                 **terms.add(own),
                 "segment_start": len(segments),
                 "segment_count": len(path),
+                "wrap_start": len(wraps),
+                "wrap_count": len(tendon.wraps),
                 "length0": length0,
                 "spring_range": tendon.spring_range or (rest, rest),
                 "invweight": mobility.along(own),
             }
         )
-        segments += path
-    return table(Tendons, rows), table(Segments, [segment._asdict() for segment in segments])
+        for segment in path:
+            if segment.wrap:
+                wraps.append({"segment": len(segments), **segment.wrap._asdict()})
+            segments.append(segment._asdict())
+    return table(Tendons, rows), table(Segments, segments), table(Wraps, wraps)
 
 
 def _joint_terms(tree: Tree, entity: Entity, tendon: TendonSpec) -> list[Term]:
@@ -68,21 +62,18 @@ def _joint_terms(tree: Tree, entity: Entity, tendon: TendonSpec) -> list[Term]:
     ]
 
 
-def _span(posture: Posture, segment: Segment) -> Floats:
-    return posture.site_frame(segment.site_b)[0] - posture.site_frame(segment.site_a)[0]
+def _path(entity: Entity, tendon: TendonSpec) -> list[Segment]:
+    wraps = {wrap.segment: _wrap(entity, wrap) for wrap in tendon.wraps}
+    return [
+        Segment(entity.row(tendon, "site", a), entity.row(tendon, "site", b), weight, wraps.get(k))
+        for k, (a, b, weight) in enumerate(tendon.segments)
+    ]
 
 
-def _path_length(posture: Posture, path: Sequence[Segment]) -> float:
-    return sum(each.weight * float(np.linalg.norm(_span(posture, each))) for each in path)
-
-
-def _path_terms(posture: Posture, path: Sequence[Segment]) -> list[Term]:
-    derivatives: dict[int, float] = defaultdict(float)
-    for segment in path:
-        span = _span(posture, segment)
-        length = np.linalg.norm(span)
-        direction = span / length if length > 1e-15 else np.eye(3)[0]
-        dofs, motion = posture.site_motion(segment.site_b, segment.site_a)
-        for dof, derivative in zip(dofs, motion[:, :3] @ direction, strict=True):
-            derivatives[dof] += segment.weight * derivative
-    return [Term(dof, derivatives[dof]) for dof in sorted(derivatives)]
+def _wrap(entity: Entity, wrap: WrapSpec) -> Wrap:
+    body, geom = entity.on_body(wrap, "geom", wrap.geom)
+    if geom.shape not in (GeomType.SPHERE, GeomType.CYLINDER):
+        raise wrap.error(f"the geom {wrap.geom!r} must be a sphere or a cylinder")
+    side = entity.row(wrap, "site", wrap.side_site) if wrap.side_site else -1
+    pos, quat = entity.placed(body, geom.pos, geom.quat)
+    return Wrap(body, pos, quat, geom.size[0], geom.shape == GeomType.SPHERE, side)

@@ -3,12 +3,10 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
-from typing import Any
 
 from numpy.typing import ArrayLike
 
-from lavender_taichi.compiler.bodies.tree import Joint, Tree, find, rows_by_name
+from lavender_taichi.compiler.bodies.tree import Joint, Tree
 from lavender_taichi.compiler.contacts.partners import Collider
 from lavender_taichi.compiler.sensors.wiring import Mount
 from lavender_taichi.core.enums import GeomType
@@ -42,7 +40,7 @@ class Objects:
         return row + tendons * (kind == "actuator")
 
     def camera(self, user: Part, name: str) -> RecordSpec:
-        camera: RecordSpec = self._on_body(user, "camera", name)[1]
+        camera: RecordSpec = self.entity.on_body(user, "camera", name)[1]
         return camera
 
     def mount(self, user: Part, kind: str, name: str) -> Mount:
@@ -56,7 +54,7 @@ class Objects:
             return Mount(body, quat=axes, at_com=True) if kind == "body" else Mount(body)
         if kind not in ("geom", "camera"):
             raise user.error(f"a frame is a body, xbody, geom, site or camera, not {kind!r}")
-        body, part = self._on_body(user, kind, name)
+        body, part = self.entity.on_body(user, kind, name)
         if kind == "camera" and dict(part.attributes).get("mode", "fixed") != "fixed":
             raise user.error(f"the camera {name!r} follows a target, which is not supported")
         pose = self._centred(part) if kind == "geom" else (part.pos, part.quat)
@@ -77,7 +75,7 @@ class Objects:
     def geom_run(self, user: Part, kind: str, name: str) -> tuple[int, int]:
         """The colliding geoms of a geom, a body or a subtree."""
         if kind == "geom":
-            geom = self._on_body(user, kind, name)[1]
+            geom = self.entity.on_body(user, kind, name)[1]
             rows = [
                 row
                 for row, each in enumerate(self.colliders)
@@ -97,16 +95,3 @@ class Objects:
             return geom.pos, geom.quat
         solid = weigh_mesh(self._meshes.of(geom))
         return compose(geom.pos, geom.quat, solid.com, matrix_to_quat(solid.axes))
-
-    def _on_body(self, user: Part, kind: str, name: str) -> tuple[int, Any]:
-        parts, rows = self._body_parts[kind]
-        return parts[find(user, kind, name, rows)]
-
-    @cached_property
-    def _body_parts(self) -> dict[str, tuple[list[tuple[int, Any]], dict[str, int]]]:
-        found = {}
-        for kind in ("geom", "camera"):
-            bodies = self.entity.body_specs
-            parts = [(row, part) for row, body in bodies for part in getattr(body, f"{kind}s")]
-            found[kind] = parts, rows_by_name([part for _, part in parts])
-        return found

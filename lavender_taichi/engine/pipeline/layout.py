@@ -114,6 +114,7 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
         **{name: len(table_of(model, plan, name)) for name in TABLES},
         **sensors.lengths(model, plan),
         "delayed_control": len(model.actuator) * int(plan.settings.longest_delay[0]),
+        "wrap_end": 2 * len(model.wrap),
         "bouncy_geom": len(model.geom) * bouncy,
         "bouncy_contact": contacts * bouncy,
         "base": int(plan.topology.base.max()) + 1,

@@ -44,6 +44,7 @@ from lavender_taichi.kernels.forces import curved_transmissions, drag, fluid
 from lavender_taichi.kernels.forces.actuation import delay_controls, sum_control_forces
 from lavender_taichi.kernels.forces.passive_forces import sum_passive_forces
 from lavender_taichi.kernels.forces.transmission import measure_linear_transmissions
+from lavender_taichi.kernels.forces.wrapping import wrap_tendons
 from lavender_taichi.kernels.integration import euler, sleep
 from lavender_taichi.kernels.integration.runge_kutta import advance_stage
 from lavender_taichi.kernels.queries import diagnostics
@@ -186,6 +187,7 @@ DYNAMICS: list[Kernel | Group] = [
         [curved_transmissions.measure_spatial_tendons],
         lambda o: len(o.model.segment) > 0,
     ),
+    Kernel("wrapped_tendons", [wrap_tendons], lambda o: len(o.model.wrap) > 0),
     Kernel("curved_actuators", [curved_transmissions.measure_curved_actuators], _curved_actuators),
 ]
 _FORCES: list[Kernel | Group] = [

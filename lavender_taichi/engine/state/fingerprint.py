@@ -64,6 +64,7 @@ def fingerprint(model: Model, plan: Plan) -> Fingerprint:
         "surroundings": _sum(
             physics.density, physics.viscosity, physics.wind, body.gravity_compensation
         ),
+        "wraps of tendons": _sum(model.wrap.pos, model.wrap.radius, model.wrap.side),
         "places of sensors": _places_of_sensors(model),
     }
 

@@ -1,7 +1,5 @@
 """What ties bodies to each other outside the tree: tendons, equalities, pairs and exclusions."""
 
-from itertools import pairwise
-
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import Values, read, require
 from lavender_taichi.loaders.mjcf.bodies import passive_fields
@@ -18,6 +16,7 @@ from lavender_taichi.spec.parts import (
     PairSpec,
     SiteEqualitySpec,
     TendonSpec,
+    WrapSpec,
 )
 
 
@@ -32,7 +31,7 @@ def read_tendon(found: Occurrence, options: Options, actuated: set[str | None]) 
     limits = settings.limits(element, values)
     return TendonSpec(
         terms=tuple(map(_term, element.find_all("joint"))),
-        segments=_segments(element) if element.tag == "spatial" else (),
+        **(_path(element) if element.tag == "spatial" else {}),
         spring_range=None if rest[0] == rest[-1] == -1 else (rest[0], rest[-1]),
         range=limits if options.enabled("limit") else UNLIMITED,
         **passive_fields(found, values, options),
@@ -45,20 +44,32 @@ def _term(element: Element) -> tuple[str, float]:
     return values["joint"], values["coef"]
 
 
-def _segments(tendon: Element) -> tuple[tuple[str, str, float], ...]:
-    branches: list[tuple[float, list[str]]] = []
-    for element in tendon.children:
+def _path(tendon: Element) -> Values:
+    segments: list[tuple[str, str, float]] = []
+    wraps: list[WrapSpec] = []
+    weight, site = 1.0, ""
+    tags = ["pulley", *(element.tag for element in tendon.children), "pulley"]
+    for element, before, after in zip(tendon.children, tags, tags[2:], strict=False):
         values = read(element, schema.TENDON_PARTS[element.tag])
-        require(element, "site" if element.tag == "site" else "divisor")
-        if element.tag == "pulley" or not branches:
-            if values.get("divisor", 1) < 1e-15:
+        require(element, "divisor" if element.tag == "pulley" else element.tag)
+        if element.tag == "geom":
+            if "geom" in (before, after):
+                raise element.error("a chain of geoms is not supported yet; put sites between them")
+            if not before == after == "site":
+                raise element.error("a geom needs a site before it and one after it")
+            names = {"geom": values["geom"], "side_site": values["sidesite"] or None}
+            wraps.append(WrapSpec(source=element.source, segment=len(segments), **names))
+            continue
+        if element.tag == "pulley":
+            if values["divisor"] < 1e-15:
                 raise element.error("divisor must be positive")
-            branches.append((1 / values.get("divisor", 1), []))
-        if element.tag == "site":
-            branches[-1][1].append(values["site"])
-    if any(len(sites) < 2 for _, sites in branches):
-        raise tendon.error("each branch of a tendon needs at least two sites")
-    return tuple((a, b, weight) for weight, sites in branches for a, b in pairwise(sites))
+            weight = 1 / values["divisor"]
+        elif before != "pulley":
+            segments.append((site, values["site"], weight))
+        if after == "pulley" and "pulley" in (before, element.tag):
+            raise tendon.error("each branch of a tendon needs at least two sites")
+        site = values.get("site", "")
+    return {"segments": tuple(segments), "wraps": tuple(wraps)}
 
 
 def read_equality(found: Occurrence, options: Options) -> EqualitySpec:

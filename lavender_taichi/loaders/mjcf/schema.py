@@ -265,9 +265,11 @@ TENDON: Schema = {
     **passed_over("material rgba width tensionref"),
 }
 
+_NO_FRICTION = refused_unless_zero("capstan")
 TENDON_PARTS: dict[str, Schema] = {
     "joint": {"joint": text(), "coef": number()},
-    "site": {"site": text(), **refused_unless_zero("capstan")},
+    "site": {"site": text(), **_NO_FRICTION},
+    "geom": {"geom": text(), "sidesite": text(), **refused("turns"), **_NO_FRICTION},
     "pulley": {"divisor": number(1.0)},
 }
 

@@ -43,7 +43,7 @@ _CHILDREN = {
     "contact": Children("pair exclude"),
     "tendon": Children("fixed spatial"),
     "fixed": Children("joint"),
-    "spatial": Children("site pulley", refused="geom"),
+    "spatial": Children("site geom pulley"),
     "equality": Children("connect weld joint tendon", refused="flex flexvert flexstrain"),
     "actuator": Children(_ACTUATORS, refused=f"{_OTHER_ACTUATORS} plugin"),
     "sensor": Children(" ".join(schema.SENSORS), refused="plugin"),
@@ -52,7 +52,6 @@ _CHILDREN = {
     "deformable": Children(passed_over="skin", refused="flex"),
 }
 _ALTERNATIVES = {
-    "geom": "a tendon cannot wrap round a geom, so lead it through sites",
     "composite": "write its bodies out, or make them with <replicate>",
     "plugin": "plugins run only in MuJoCo, so remove it to simulate without it",
     **dict.fromkeys(

@@ -52,7 +52,6 @@ UNSUPPORTED = [
     (in_section("deformable", "<flex/>"), "<flex>: this element of <deformable>"),
     (in_section("extension", "<plugin/>"), "<plugin>: this element of <extension>"),
     (in_section("sensor", "<plugin/>"), "<plugin>: this element of <sensor>"),
-    (in_section("tendon", "<spatial><geom/></spatial>"), "<geom>: this element of <spatial>"),
     (in_section("tendon", f'<fixed armature="1">{FIXED}</fixed>'), '<fixed>: armature="1"'),
     (
         in_section("tendon", f'<fixed name="t" actuatorfrcrange="-1 1">{FIXED}</fixed>')

@@ -1,0 +1,126 @@
+"""Seeded random tendons beside MuJoCo: their lengths, the forces on bodies, and whole steps."""
+
+import mujoco
+import numpy as np
+import pytest
+from mujoco_oracle import assert_matches_mujoco
+from oracle import TIGHT, converged_model, scene_at, step_errors, visited_states
+
+import lavender_taichi as lt
+
+BODIES = 5
+
+
+def numbers(rng, count, scale=1.0):
+    return " ".join(map(str, rng.normal(0, scale, count)))
+
+
+def rigging(rng, tendons, rest="", integrator="Euler", joint=lambda: ""):
+    """A forked arm and a free body. The world and each body have sites, a sphere and a cylinder."""
+
+    def fittings(n):
+        parts = [f'<site name="s{n}{k}" pos="{numbers(rng, 3, 0.15)}"/>' for k in range(3)]
+        for shape in ("sphere", "cylinder"):
+            pos, radius = rng.normal(0, 0.05, 3), rng.uniform(0.04, 0.1)
+            parts.append(
+                f'<geom name="{shape}{n}" type="{shape}" size="{radius} .03" '
+                f'pos="{" ".join(map(str, pos))}" quat="{numbers(rng, 4)}"/>'
+            )
+            for side, reach in (("in", 0.5), ("out", 1.6)):
+                way = rng.normal(size=3)
+                place = pos + way / np.linalg.norm(way) * radius * reach
+                parts.append(f'<site name="{shape}{n}{side}" pos="{" ".join(map(str, place))}"/>')
+        return "".join(parts)
+
+    def body(n, kind, inside=""):
+        return (
+            f'<body pos="{numbers(rng, 3, 0.15)}" quat="{numbers(rng, 4)}"><joint name="j{n}" '
+            f'type="{kind}" axis="{numbers(rng, 3)}" {joint()}/>{fittings(n)}{inside}</body>'
+        )
+
+    arm = body(1, "hinge", body(2, "ball", body(3, "slide")) + body(4, "hinge"))
+    wrenches = "".join(f'<force site="s{n}0"/><torque site="s{n}0"/>' for n in range(1, BODIES))
+    return (
+        f'<option integrator="{integrator}"><flag contact="disable"/></option>'
+        f"<worldbody>{fittings(0)}{arm}{body(5, 'free')}</worldbody>"
+        f"<tendon>{tendons}</tendon><sensor>{wrenches}<e_kinetic/><e_potential/></sensor>{rest}"
+    )
+
+
+def path(rng, wraps):
+    def branch():
+        first, *others = rng.choice(BODIES + 1, 3, replace=False)
+        text = f'<site site="s{first}{rng.integers(3)}"/>'
+        for n in others:
+            if wraps and rng.random() < 0.8:
+                geom = f"{rng.choice(['sphere', 'cylinder'])}{rng.integers(BODIES + 1)}"
+                side = rng.choice(["", f'sidesite="{geom}in"', f'sidesite="{geom}out"'])
+                text += f'<geom geom="{geom}" {side}/>'
+            text += f'<site site="s{n}{rng.integers(3)}"/>'
+        return text
+
+    return branch() + (f'<pulley divisor="{rng.uniform(1, 3)}"/>{branch()}' * rng.integers(2))
+
+
+def assert_agrees(file):
+    """Sensors of the state are compared before a step, and those of forces after it."""
+    model = converged_model(file)
+    states = visited_states(model, 16, 10, speed=3)
+    scene = scene_at(file, states, **TIGHT)
+    wanted, before = np.array([state.sensordata for state in states]), scene.get_sensordata()
+    scene.step()
+    felt = (model.sensor_needstage == mujoco.mjtStage.mjSTAGE_ACC).repeat(model.sensor_dim)
+    readings = np.where(felt, scene.get_sensordata(), before)
+    np.testing.assert_allclose(readings[:, ~felt], wanted[:, ~felt], rtol=1e-4, atol=1e-4)
+    np.testing.assert_allclose(readings, wanted, atol=1e-3 * abs(wanted[:, felt]).max())
+    assert step_errors(file, speed=3).max() < 2e-3
+    return states
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_tendons_that_wrap(seed, model_file):
+    rng = np.random.default_rng(seed)
+    laws = ['stiffness="20" damping="1"', 'frictionloss="1"', 'range="0 .9"', "", "", ""]
+    tendons = "".join(
+        f'<spatial name="t{k}" {law}>{path(rng, True)}</spatial>' for k, law in enumerate(laws)
+    )
+    motors = "".join(f'<motor tendon="t{k}" gear="3"/>' for k in range(3, 6))
+    lengths = "".join(f'<tendonpos tendon="t{k}"/><tendonvel tendon="t{k}"/>' for k in range(6))
+    rest = f"<actuator>{motors}</actuator><sensor>{lengths}</sensor>"
+    file = model_file(rigging(rng, tendons, rest))
+    assert_matches_mujoco(file)
+    assert any((state.wrap_obj > 0).any() for state in assert_agrees(file))
+
+
+@pytest.mark.parametrize("side", ["", 'sidesite="side"'])
+@pytest.mark.parametrize("shape", ["sphere", "cylinder"])
+def test_a_tendon_straight_through_a_centre(shape, side, model_file):
+    file = model_file(
+        f'<worldbody><geom name="g" type="{shape}" size=".1 .1"/><site name="a" pos="-.25 0 0"/>'
+        '<site name="side" pos="0 .2 .05"/><body pos=".5 0 0"><joint type="slide" axis="1 0 0"/>'
+        '<geom size=".1"/><site name="b"/></body></worldbody><tendon><spatial stiffness="50">'
+        f'<site site="a"/><geom geom="g" {side}/><site site="b"/></spatial></tendon>'
+    )
+    assert_matches_mujoco(file)
+    assert step_errors(file).max() < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("steps", "problem"),
+    [
+        ('<geom geom="box"/>', "must be a sphere or a cylinder"),
+        ('<geom geom="bal"/>', "unknown geom 'bal'"),
+        ('<geom geom="ball" sidesite="t"/>', "unknown site 't'"),
+        ('<geom geom="ball"/><pulley divisor="2"/><site site="s"/>', "a site before it and one"),
+        ('<geom geom="ball"/><geom geom="ball"/>', "a chain of geoms is not supported"),
+        ('<geom geom="ball" turns="2"/>', "turns"),
+    ],
+)
+def test_a_faulty_wrap_is_named(steps, problem, model_file):
+    file = model_file(
+        '<worldbody><geom name="box" type="box" size="1 1 1"/><geom name="ball" size="1"/>'
+        f'<site name="s"/></worldbody><tendon><spatial><site site="s"/>{steps}<site site="s"/>'
+        "</spatial></tendon>"
+    )
+    with pytest.raises(lt.ModelError, match=problem):
+        lt.Scene.from_file(file).build()
