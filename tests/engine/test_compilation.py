@@ -106,7 +106,7 @@ def test_the_key_changes_with_taichi_and_with_a_source(monkeypatch, tmp_path):
     shutil.copytree(code_cache._PACKAGE, tmp_path / "copy", symlinks=True)
     monkeypatch.setattr(code_cache, "_PACKAGE", tmp_path / "copy")
     assert key() == before
-    (tmp_path / "copy/engine/pipeline/layout.py").write_text("CPU_LANES = 8")
+    (tmp_path / "copy/engine/pipeline/layout.py").write_text("WARP = 8")
     assert key() != before
     shutil.rmtree(tmp_path / "copy/model")
     with pytest.raises(lt.BackendError, match=r"lacks .*model"):

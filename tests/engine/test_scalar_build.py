@@ -16,7 +16,7 @@ def test_only_a_single_environment_on_a_cpu_is_scalar(request):
     if request.config.getoption("--scalar"):
         pytest.skip("every batch is scalar")
     lt.init(backend=lt.cpu)
-    lanes = [backends.batch_type(backends.current(), n).lanes for n in (1, 2, None)]
+    lanes = [backends.batch_type(backends.current(), n).lanes for n in (1, 2, 1000)]
     assert lanes[0] == 1 < lanes[1] == lanes[2]
 
 

@@ -12,10 +12,10 @@ from lavender_taichi.engine.backends.batch import Batch, Slots, too_large
 from lavender_taichi.engine.backends.clock import Clock
 from lavender_taichi.engine.backends.cpu_program import Program
 from lavender_taichi.engine.codegen.code_cache import fetch_code
-from lavender_taichi.engine.codegen.machine_code import Library
+from lavender_taichi.engine.codegen.machine_code import LANES, Library
 from lavender_taichi.engine.devices.probes import physical_memory
 from lavender_taichi.engine.devices.runtime import Runtime
-from lavender_taichi.engine.pipeline.layout import ARRAYS, LANES, TAPE, Arenas, ArrayKey
+from lavender_taichi.engine.pipeline.layout import ARRAYS, TAPE, Arenas, ArrayKey
 from lavender_taichi.kernels.data.field import Arena
 from lavender_taichi.kernels.language.trace import Kind
 
@@ -163,6 +163,13 @@ class ScalarCpuBatch(CpuBatch):
     """For so few environments that most lanes would be idle. The results have the same bits."""
 
     target = "scalar_cpu"
+    lanes = LANES[target]
+
+
+class PixelCpuBatch(CpuBatch):
+    """Neighbouring rays go the same way, so more of them are worth running together."""
+
+    target = "pixel_cpu"
     lanes = LANES[target]
 
 

@@ -81,11 +81,17 @@ def current() -> Runtime:
 
 
 def batch_type(runtime: Runtime, n_envs: int | None = None) -> type[Batch]:
-    """Without `n_envs`, that of a large batch."""
+    """Without `n_envs`, that of a picture's pixels."""
     if runtime.backend == Backend.cpu:
-        from lavender_taichi.engine.backends.cpu_batch import CpuBatch, ScalarCpuBatch
+        from lavender_taichi.engine.backends.cpu_batch import (
+            CpuBatch,
+            PixelCpuBatch,
+            ScalarCpuBatch,
+        )
 
-        return ScalarCpuBatch if n_envs and n_envs <= MOST_SCALAR_ENVS else CpuBatch
+        if n_envs is None:
+            return PixelCpuBatch
+        return ScalarCpuBatch if n_envs <= MOST_SCALAR_ENVS else CpuBatch
     if runtime.backend == Backend.cuda:
         from lavender_taichi.engine.backends.cuda_batch import CudaBatch
 

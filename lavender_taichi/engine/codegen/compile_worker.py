@@ -27,8 +27,8 @@ def _module(float64: bool) -> Any:
 def kernel_ir(name: str, target: str, float64: bool) -> str:
     """As it is before Taichi optimises it, which unrolls short loops to twice the code."""
     from lavender_taichi.engine.codegen.llvm_text import as_function
+    from lavender_taichi.engine.codegen.machine_code import LANES
     from lavender_taichi.engine.codegen.taichi_kernels import serial_kernel
-    from lavender_taichi.engine.pipeline.layout import LANES
 
     module = _module(float64)
     kernel, home = serial_kernel(name, target, float64), Path.cwd()

@@ -133,30 +133,3 @@ def with_whole_stores(optimized_ir: str) -> str:
         lambda match: f"store volatile {match[1]}" if match[2] in blends else match[0],
         optimized_ir,
     )
-
-
-def with_wide_masks(optimized_ir: str) -> str:
-    """Hand masks from block to block as whole words. LLVM packs them, and unpacks at each use."""
-    lanes_of: dict[str, str] = {}  # the masks of earlier blocks
-    local: dict[str, str] = {}
-    lines: list[str] = []
-
-    def tested_again(match: re.Match[str]) -> str:
-        if (name := match[0]) not in lanes_of:
-            return name
-        mask, words = f"%mask{len(lines)}", f"<{lanes_of[name]} x i32> %words.{name[1:]}"
-        lines.append(f"  {mask} = icmp slt {words}, zeroinitializer")
-        return mask
-
-    for line in optimized_ir.splitlines():
-        if line.startswith("define"):
-            lanes_of, local = {}, {}
-        elif not line.startswith(" "):
-            lanes_of, local = lanes_of | local, {}
-        lines.append(line if " = phi " in line else re.sub(r"%[\w.]+", tested_again, line))
-        if made := re.match(r"  (%\S+) = (?:[if]cmp [\w ]+|and|or|xor) <(\d+) x (\w+)>", line):
-            name, lanes, element = made.groups()
-            if element == "i1" or "cmp " in line:
-                local[name] = lanes
-                lines.append(f"  %words.{name[1:]} = sext <{lanes} x i1> {name} to <{lanes} x i32>")
-    return "\n".join(lines)

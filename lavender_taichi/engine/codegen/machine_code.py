@@ -10,7 +10,7 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
-from lavender_taichi.engine.codegen.llvm_text import with_whole_stores, with_wide_masks
+from lavender_taichi.engine.codegen.llvm_text import with_whole_stores
 
 
 @cache
@@ -36,6 +36,11 @@ def x86_lacks(feature: str) -> bool:
     return triple.startswith("x86") and f"+{feature}" not in features.split(",")
 
 
+# The lanes of a value in each build of the kernels. On AVX2, sixteen environments spill out of the
+# registers, and wait for each other too long.
+LANES = {"cpu": 8 if x86_lacks("avx512f") else 16, "scalar_cpu": 1, "pixel_cpu": 16, "cuda": 1}
+
+
 def _target_machine() -> Any:
     triple, name, features = host()
     return llvm.Target.from_triple(triple).create_target_machine(name, features, opt=2, jit=True)
@@ -44,9 +49,8 @@ def _target_machine() -> Any:
 def compile_ir(ir: str, vectorize: bool = False) -> bytes:
     machine = _target_machine()
     module = optimized(ir, machine, vectorize)
-    if x86_lacks("avx512f"):  # and so has no registers for masks
-        module = llvm.parse_assembly(with_wide_masks(with_whole_stores(str(module))))
-        module.verify()
+    if x86_lacks("avx512f"):
+        module = llvm.parse_assembly(with_whole_stores(str(module)))
     return bytes(machine.emit_object(module))
 
 

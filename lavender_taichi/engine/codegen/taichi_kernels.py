@@ -12,9 +12,9 @@ with taichi_environment():
     import taichi as ti
 
 from lavender_taichi.core.enums import Status
-from lavender_taichi.engine.codegen.machine_code import x86_lacks
+from lavender_taichi.engine.codegen.machine_code import LANES, x86_lacks
 from lavender_taichi.engine.devices.probes import BackendReport
-from lavender_taichi.engine.pipeline.layout import ARRAYS, LANES, WARP
+from lavender_taichi.engine.pipeline.layout import ARRAYS, WARP
 from lavender_taichi.engine.pipeline.rays import PICTURES
 from lavender_taichi.engine.pipeline.schedule import KERNELS
 from lavender_taichi.kernels.data.field import Arena

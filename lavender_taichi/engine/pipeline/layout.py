@@ -22,9 +22,7 @@ from lavender_taichi.kernels.data.tables import TABLES, table_of
 from lavender_taichi.kernels.language.trace import Kind
 from lavender_taichi.model.tables import Model
 
-CPU_LANES = 16  # environments in a tile
-WARP = 32  # the same on a GPU
-LANES = {"cpu": CPU_LANES, "scalar_cpu": 1, "cuda": 1}  # of a value, in each build of the kernels
+WARP = 32  # environments in a tile on a GPU
 ArrayKey = tuple[Arena, Kind]
 TAPE: ArrayKey = Arena.TAPE, Kind.REAL
 ARRAYS = [(arena, kind) for arena in Arena for kind in (Kind.REAL, Kind.INT)][
