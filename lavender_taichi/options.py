@@ -52,6 +52,7 @@ class RigidOptions(Settings):
     max_delay: NonNegativeFloat = Physics.max_delay
     reserve_friction_loss: bool = Physics.reserve_friction_loss
     solver: Annotated[Solver, any_case(Solver)] = Physics.solver
+    look_ahead: bool = Physics.look_ahead
     enable_sleep: bool = Physics.enable_sleep
     sleep_tolerance: NonNegativeFloat = Physics.sleep_tolerance
 

@@ -4,6 +4,7 @@ A geom lies within its radius of its centre, and within its rounding of its core
 """
 
 from lavender_taichi.core.enums import GeomType
+from lavender_taichi.kernels.collision.look_ahead import further_margin, keep_motion
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.progress import is_running
 from lavender_taichi.kernels.data.tables import ModelView, span
@@ -21,22 +22,20 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.maths.algebra import Frame, Mat3, Vec3, norm
+from lavender_taichi.kernels.maths.algebra import Frame, Mat3, Vec3
 from lavender_taichi.kernels.maths.boxes import Box, face_separations
-from lavender_taichi.kernels.maths.spatial import Spatial
 
-_LONGEST_TRAVEL = 0.5  # metres
 _ENDLESS = 1e-10 * HUGE  # the extent of a plane, which an empty box must still not meet
 _PARALLEL = 1e-3  # the sine under which the nearest points of two axes are found only roughly
 
 
-def fit_boxes(m: ModelView, d: Data, bouncy: bool) -> None:
+def fit_boxes(m: ModelView, d: Data, ahead: bool) -> None:
     for run in m.carried.rows():
         start = m.carried.start[run]
         body = m.geom.body[m.node.geom[start]]
         frame, presence = body_frame(d, body), presence_of(d, body)
         for node in span(start, m.carried.count[run]):
-            d.node_box[node] = place_geom(m, d, m.node.geom[node], frame, presence, bouncy)
+            d.node_box[node] = place_geom(m, d, m.node.geom[node], frame, presence, ahead)
     for row in m.inner_node.rows():
         node = m.inner_node.index[row]
         box, child = var(d.node_box[node + 1]), shared_var(m.node.end[node + 1])
@@ -57,15 +56,14 @@ def presence_of(d: Data, body: Value) -> Value:
 
 
 def place_geom(
-    m: ModelView, d: Data, geom: Value, carrier: Frame, presence: Value, bouncy: bool
+    m: ModelView, d: Data, geom: Value, carrier: Frame, presence: Value, ahead: bool
 ) -> Box:
     """Returns its box, with room for any margin."""
     shape, axes = m.geom.type[geom], Mat3(*m.placement.axes[geom])
     d.geom_frame[geom] = Frame.of(carrier.apply(m.geom.pos[geom]), carrier.rotation.after(axes))
     padding, box = presence + m.placement.padding[geom], var(Box.zero())
-    if bouncy:
-        d.geom_motion[geom] = motion = _motion_of(m, d, geom)
-        padding += _travel(m, d, norm(motion.linear) + norm(motion.angular))
+    if ahead:
+        padding += keep_motion(m, d, geom)
     with when(_is_round(shape)):
         frame, (radius, half_length, _) = d.geom_frame[geom], d.geom_size[geom]
         reach = radius + padding
@@ -82,14 +80,9 @@ def place_geom(
     return box.get()
 
 
-def margin_of(m: ModelView, d: Data, a: Value, b: Value, kind: Value, bouncy: bool) -> Value:
-    """In a `bouncy` scene, a pair with a restitution is near if it can meet within the step."""
+def margin_of(m: ModelView, d: Data, a: Value, b: Value, kind: Value, ahead: bool) -> Value:
     margin: Value = m.pair_kind.margin[kind]
-    if not bouncy:
-        return margin
-    one, other = d.geom_motion[a], d.geom_motion[b]
-    speed = norm(one.linear - other.linear) + norm(one.angular) + norm(other.angular)
-    return margin + select(m.pair_kind.restitution[kind] >= 0.0, _travel(m, d, speed), 0.0)
+    return margin + further_margin(m, d, a, b, kind) if ahead else margin
 
 
 def may_touch(m: ModelView, d: Data, a: Value, b: Value, margin: Value, box_gap: Value) -> Value:
@@ -151,17 +144,3 @@ def _beyond_faces(m: ModelView, d: Data, a: Value, b: Value, margin: Value) -> V
     (core_a, rounding_a), (core_b, rounding_b) = _core(m, d, a), _core(m, d, b)
     along_a, along_b = face_separations(relative, core_a, core_b)
     return maximum(along_a.largest(), along_b.largest()) - rounding_a - rounding_b - margin
-
-
-def _motion_of(m: ModelView, d: Data, geom: Value) -> Spatial:
-    """Its centre's velocity, after that which its spin gives its surface. A sphere's gives none."""
-    body, centre = m.geom.body[geom], d.geom_frame[geom].pos
-    velocity, arm = d.body_velocity[body], centre - d.body_pos[m.topology.tree_root[body]]
-    radius = select(m.geom.type[geom] == int(GeomType.SPHERE), 0.0, d.geom_radius[geom])
-    return Spatial.of(velocity.angular * radius, velocity.velocity_at(arm))
-
-
-def _travel(m: ModelView, d: Data, speed: Value) -> Value:
-    """How far something gets in a step, with room for it to speed up."""
-    h = m.settings.timestep
-    return minimum((speed + 2.0 * h * norm(d.gravity[0])) * h, _LONGEST_TRAVEL)

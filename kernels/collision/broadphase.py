@@ -48,8 +48,8 @@ class Candidate:
     b: Geom
 
 
-def find_candidates(m: ModelView, d: Data, bouncy: bool = False) -> None:
-    fit_boxes(m, d, bouncy)
+def find_candidates(m: ModelView, d: Data, ahead: bool = False) -> None:
+    fit_boxes(m, d, ahead)
     watched, d.candidate_count[0], d.found_count[0] = m.watched, 0, 0
     for gate in m.gate.rows():
         with when((gate == 0) | any_lane(_gap(d, m.gate, gate) <= 0.0)):
@@ -57,7 +57,7 @@ def find_candidates(m: ModelView, d: Data, bouncy: bool = False) -> None:
                 gap = _gap(d, watched, row)
                 with when(any_lane(gap <= 0.0)):
                     a, b = m.node.geom[watched.node_a[row]], m.node.geom[watched.node_b[row]]
-                    margin = margin_of(m, d, a, b, watched.kind[row], bouncy)
+                    margin = margin_of(m, d, a, b, watched.kind[row], ahead)
                     near = may_touch(m, d, a, b, margin, gap)
                     add_candidate(d, watched.pair[row], a, b, margin, near)
     sort_candidates(d)

@@ -42,7 +42,7 @@ def most_found(max_contacts: Count) -> Count:
     return 8 * max_contacts + 1024
 
 
-def search_clusters(m: ModelView, d: Data, bouncy: bool = False) -> None:
+def search_clusters(m: ModelView, d: Data, ahead: bool = False) -> None:
     cluster, watched = m.cluster, d.candidate_count[0]
     room = var(most_found(m.settings.max_contacts))
 
@@ -50,7 +50,7 @@ def search_clusters(m: ModelView, d: Data, bouncy: bool = False) -> None:
         for node, met in _leaves(m.node, root, d.node_box.__getitem__, box):
             for pair in pair_between(m, geom, m.node.geom[node]):
                 a, b = pair.geom_a, pair.geom_b
-                margin = margin_of(m, d, a, b, pair.kind, bouncy)
+                margin = margin_of(m, d, a, b, pair.kind, ahead)
                 wanted = may_touch(m, d, a, b, margin, select(met & reached, 0.0, 1.0))
                 room.set(room - select(wanted, 1, 0))
                 add_candidate(d, pair.index, a, b, margin, wanted & (room >= 0))
@@ -74,7 +74,7 @@ def search_clusters(m: ModelView, d: Data, bouncy: bool = False) -> None:
             inside = box.meets(d.node_box[other_root])
             for node, met in _leaves(m.rigid_node, rigid, partial(_rigid_box, m), local):
                 geom = m.rigid_node.geom[node]
-                meet(root, geom, place_geom(m, d, geom, frame, presence, bouncy), met & inside)
+                meet(root, geom, place_geom(m, d, geom, frame, presence, ahead), met & inside)
     d.status[0] |= select(room < 0, int(Status.CONTACT_OVERFLOW), 0)
     with when(d.candidate_count[0] > watched):
         sort_candidates(d)

@@ -39,6 +39,11 @@ class FrictionCone(ABC):
     @abstractmethod
     def unknown_count(axes: int) -> int: ...
 
+    @staticmethod
+    @abstractmethod
+    def normal_share(m: ModelView, friction: Value, scale: Vector) -> Value:
+        """How soft a block is along its normal, over the softness of its law."""
+
     @abstractmethod
     def slip(self, velocity: Vector) -> Value:
         """The size of a velocity along the friction axes, in the norm dual to the cone's."""

@@ -3,7 +3,9 @@
 A lane may leave a block empty, which changes none of its sums.
 """
 
+from lavender_taichi.kernels.collision.look_ahead import has_backstop, safe_depth
 from lavender_taichi.kernels.collision.pairs import Pair
+from lavender_taichi.kernels.constraints.backstop import stiffening, stop_short
 from lavender_taichi.kernels.constraints.cones import ContactModel, FrictionCone
 from lavender_taichi.kernels.constraints.impedance import Law, soften
 from lavender_taichi.kernels.data.field import Interval
@@ -45,29 +47,50 @@ def fill_block(m: ModelView, d: Data, block: Value, contact: Value, model: Conta
     law, scale = var(Law(0, 0, 0.5, 0.5, 1, 0.5, 2, 0)), var(nothing)
     margin, friction_damping, last_a, last_b = map(var, (0.0, 0.0, -1, -1))
     friction, chosen, restitution = var(Interval.zero()), var(Interval(-1, -1)), var(-1.0)
+    adhesion, safe = var(0.0), var(0.0)
     for index in each_value(pairs, contact >= 0):
         pair = Pair(m, index)
         a, b, kind = pair.geom_a, pair.geom_b, pair.kind
         fetch_law(m, d, pair, law, friction_damping)
         scale.set(Vector(1, *m.pair_friction.scale[kind].parts[: model.axes - 1]))
-        margin.set(m.pair_kind.margin[kind] - m.settings.contact_band)
+        margin.set(
+            m.pair_kind.margin[kind] - m.pair_kind.pull_reach[kind] - m.settings.contact_band
+        )
         friction.set(
             Interval(1, m.pair_kind.sliding_share[kind]) * m.pair_friction.coefficient[kind]
         )
         chosen.set(d.geom_friction[a].map(maximum, d.geom_friction[b]))
+        adhesion.set(m.pair_kind.adhesion[kind])
+        with when(has_backstop(m, kind)):
+            safe.set(safe_depth(m, d, a, b))
         last_a.set(m.body.last_dof[pair.body_a])
         last_b.set(m.body.last_dof[pair.body_b])
         if model.bouncy:
             restitution.set(m.pair_kind.restitution[kind])
+    gap = distance - margin
+    d.block_gap[block], d.block_safe_depth[block] = gap, safe
     if model.bouncy:
-        d.block_gap[block], d.block_restitution[block] = distance - margin, restitution
+        d.block_restitution[block] = restitution
     with when((chosen[0] >= 0.0) & (friction[0] > 0.0)):  # torsion and rolling stay as they are
         turning = (part * (friction[0] / chosen[0]) for part in scale.parts[3:])
         scale.set(Vector(*scale.parts[:3], *turning))
         friction.set(chosen)
-    softening = soften(law.get(), distance - margin)
+    with when((adhesion > 0.0) & (gap > m.settings.contact_band)):  # it only pulls
+        friction.set(Interval.zero())
+        scale.set(Vector(1, *nothing.parts[1:]))
+    softening = soften(law.get(), gap)
     d.block_spring[block], d.block_damping[block] = softening.spring, softening.damping
     d.block_softness[block], d.block_invweight[block] = softening.softness, law[7]
+    with when(safe > 0.0):
+        d.block_softness[block] *= stiffening(law.get(), softening, -gap)
+    with when(adhesion > 0.0):  # so that it rests at the same depth
+        share = model.cone_type.normal_share(m, friction[0].get(), scale.get())
+        d.block_spring[block] += adhesion * d.block_softness[block] * share
+    with when(m.settings.drifting != 0):
+        d.block_drift[block], (normal, *tangents) = Vec3.zero(), contact_frame(d, block).columns
+        for index in each_value(contact, contact >= 0):
+            drift = d.found_drift[index]
+            d.block_drift[block] = Vec3(*map(drift.linear.dot, tangents), drift.angular.dot(normal))
     d.block_friction[block], d.block_sliding_friction[block] = friction
     d.block_friction_damping[block], model.vectors(d.block_scale)[block] = friction_damping, scale
     d.block_last_dof_a[block], d.block_last_dof_b[block] = last_a, last_b
@@ -92,7 +115,18 @@ def _settled(tangent: Vec3, normal: Vec3) -> Vec3:
     return select(wished.dot(wished) > 1e-6, wished, normal.perpendicular()).unit()
 
 
-def weaken_sliding_friction(d: Data, block: Value, velocity: Vector) -> None:
+def judge_motion(m: ModelView, d: Data, block: Value, of_bodies: Vector) -> Vector:
+    """The surfaces' velocity along the block's rows. What depends on it is settled here."""
+    velocity = var(of_bodies)
+    with when(m.settings.drifting != 0):
+        drift = Vector(*[0, *d.block_drift[block], 0, 0][: len(velocity)])
+        velocity.set(of_bodies + drift.times(d.block_scale.grouped(len(velocity))[block]))
+    _weaken_sliding_friction(d, block, velocity.get())
+    stop_short(m, d, block, velocity.get())
+    return velocity.get()
+
+
+def _weaken_sliding_friction(d: Data, block: Value, velocity: Vector) -> None:
     static, dynamic = d.block_friction[block], d.block_sliding_friction[block]
     with when(dynamic < static):
         slip = norm(Vector(*velocity.parts[1:3]))

@@ -10,9 +10,9 @@ from lavender_taichi.kernels.constraints.contact_blocks import (
     contact_frame,
     fill_block,
     inherited_force,
+    judge_motion,
     reference_acceleration,
     rotated,
-    weaken_sliding_friction,
 )
 from lavender_taichi.kernels.constraints.impacts import plan_impact
 from lavender_taichi.kernels.data.fields import Data
@@ -81,8 +81,7 @@ def build_contact_rows(m: ModelView, d: Data, model: ContactModel) -> None:
     d.unknown_count[0] = model.first_unknown(d, count)
     for block in loop(count):
         to_frame = contact_frame(d, block).transposed()
-        velocity = _fill_jacobian(m, d, block, to_frame, model)
-        weaken_sliding_friction(d, block, velocity)
+        velocity = judge_motion(m, d, block, _fill_jacobian(m, d, block, to_frame, model))
         cone = model.cone(m, d, block)
         unknowns = cone.unknowns_of(inherited_force(d, block, model))
         force = cone.force_of(unknowns)

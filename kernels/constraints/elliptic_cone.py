@@ -6,6 +6,7 @@ The step's metric is diagonal, with one weight for each group of axes.
 from itertools import combinations, product
 
 from lavender_taichi.kernels.constraints.cones import FrictionCone, Response, restraint
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     TINY,
     Array,
@@ -32,6 +33,10 @@ class EllipticCone(FrictionCone):
     @staticmethod
     def unknown_count(axes: int) -> int:
         return axes
+
+    @staticmethod
+    def normal_share(m: ModelView, friction: Value, scale: Vector) -> Value:
+        return as_value(1.0)
 
     def slip(self, velocity: Vector) -> Value:
         return norm(Vector(*velocity.parts[1:]))

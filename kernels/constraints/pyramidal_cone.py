@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import reduce
 
 from lavender_taichi.kernels.constraints.cones import FrictionCone, Response, restraint
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     TINY,
     Array,
@@ -26,13 +27,16 @@ class PyramidalCone(FrictionCone):
     def unknown_count(axes: int) -> int:
         return 2 * (axes - 1)
 
+    @staticmethod
+    def normal_share(m: ModelView, friction: Value, scale: Vector) -> Value:
+        edges = total(select(part > 0.0, 2.0, 0.0) for part in scale.parts[1:])
+        return _edge_scale(m, friction) / maximum(edges, 1.0)
+
     def slip(self, velocity: Vector) -> Value:
         return reduce(maximum, abs(velocity).parts[1:])
 
     def unknown_softness(self) -> Value:
-        mu = self.friction
-        edge_scale = 2.0 * mu * mu * (1.0 + mu * mu) / self.m.settings.impratio
-        return self.d.block_softness[self.block] * select(mu > 0.0, edge_scale, 1.0)
+        return self.d.block_softness[self.block] * _edge_scale(self.m, self.friction)
 
     def prepare(self, response: Response, present: Value, crowd: Value) -> Vector:
         d, block, softness = self.d, self.block, self.unknown_softness()
@@ -120,6 +124,10 @@ class PyramidalCone(FrictionCone):
 
     def _rows(self) -> list[Vector]:
         return Response(*self._responses()[self.block]).rows(self.axes)
+
+
+def _edge_scale(m: ModelView, mu: Value) -> Value:
+    return select(mu > 0.0, 2.0 * mu * mu * (1.0 + mu * mu) / m.settings.impratio, 1.0)
 
 
 def _times(rows: list[Vector], vector: Vector) -> Vector:

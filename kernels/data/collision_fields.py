@@ -24,7 +24,8 @@ class CollisionFields(Fields):
     candidate_a = integer("candidate", TILE_SCRATCH)
     candidate_b = integer("candidate", TILE_SCRATCH)
     candidate_margin = real("candidate", SCRATCH)  # -HUGE in the lanes where it is not near
-    geom_motion = Field(Spatial, "bouncy_geom", SCRATCH)  # of its centre
+    geom_velocity = Field(Vec3, "watched_geom", SCRATCH)  # of its centre
+    geom_spin_speed = real("watched_geom", SCRATCH)
     staged_pos = Field(Vec3, "staged", SCRATCH)  # the points that one pair puts forward
     staged_normal = Field(Vec3, "staged", SCRATCH)
     staged_distance = real("staged", SCRATCH)
@@ -39,6 +40,7 @@ class CollisionFields(Fields):
     found_distance = real("contact", SCRATCH)
     found_anchor = Field(Vec3, "contact", SCRATCH)
     found_guess = real("contact_axis", SCRATCH)  # the wrench inherited from the last substep
+    found_drift = Field(Spatial, "drifting_contact", SCRATCH)  # how its surfaces move
     found_impact = real("bouncy_contact", SCRATCH)
     low_vertex = integer("plane_vertex", TILE_SCRATCH)  # those of a mesh that reach a plane
     polytope_point = Field(Vec3, "polytope_vertex", TILE_SCRATCH)

@@ -52,7 +52,9 @@ class ConstraintFields(Fields):
     block_last_dof_b = integer("block", SCRATCH)
     block_friction = real("block", SCRATCH)
     block_sliding_friction = real("block", SCRATCH)
-    block_gap = real("bouncy_contact", SCRATCH)  # its distance less its margin
+    block_gap = real("block", SCRATCH)  # its distance less its margin
+    block_safe_depth = real("block", SCRATCH)  # or 0, where its law has no backstop
+    block_drift = Field(Vec3, "block", SCRATCH)  # of its surfaces: along each tangent, and spin
     block_restitution = real("bouncy_contact", SCRATCH)
     block_scale = real("block_axis", SCRATCH)
     block_damping = real("block", SCRATCH)

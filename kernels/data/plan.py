@@ -53,6 +53,8 @@ class Settings(OneRow):
     noslip_iterations: Setting = ints()
     iterations_per_launch: Setting = ints()
     contact_axes: Setting = ints()
+    look_ahead: Setting = ints()
+    drifting: Setting = ints()  # 1 if some surface moves along itself
     bouncy: Setting = ints()  # 1 if some pair has a restitution
     pair_shift: Setting = ints()  # a block of `pair_block` holds 2 to this power of pairs
     max_contacts: Setting = ints()

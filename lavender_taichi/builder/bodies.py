@@ -9,7 +9,7 @@ from lavender_taichi.builder.geoms import geoms_of, heightfield_geom, weigh
 from lavender_taichi.builder.values import UP_AXES, UP_TURNS, Up
 from lavender_taichi.core.errors import ModelError
 from lavender_taichi.core.paths import find_model_file
-from lavender_taichi.core.transforms import matrix_to_quat
+from lavender_taichi.core.transforms import matrix_to_quat, quat_to_matrix
 from lavender_taichi.spec.parts import (
     GREY,
     IDENTITY,
@@ -29,12 +29,16 @@ def body_spec(body: declared.Body, up: Up) -> BodySpec:
         "mass": body.mass if isinstance(body, declared.Solid) else 0.0,
         "surface": _surface(body),
         "rgba": (*body.color, 1.0)[:4] if body.color else GREY,
+        "adhesion": body.adhesion,
         "contact_group": body.contact_group,
         "collides_with": body.collides_with,
     }
     # The ground faces along the up axis, and a length runs along it.
     if not isinstance(body, declared.Solid) or hasattr(body, "length"):
         keys["quat"] = UP_TURNS[up]
+    if body.surface_velocity:  # from the body's axes to the geom's
+        motion = np.reshape((*body.surface_velocity, 0, 0, 0)[:6], (2, 3))
+        keys["surface_velocity"] = vector(motion @ quat_to_matrix(keys.get("quat", IDENTITY)))
     if isinstance(body, declared.Heightfield):
         # Rows follow each other along the body's +z, which is the turned geom's -y.
         grid = np.multiply(body.heights, body.height_scale)[:: -1 if up == "y" else 1]

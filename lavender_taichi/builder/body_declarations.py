@@ -26,6 +26,8 @@ class Body(Posed, Shaped):
     contact_radius: PositiveFloat | None = None
     restitution: Share | None = None
     compliance: NonNegativeFloat | None = None
+    surface_velocity: Annotated[tuple[float, ...], counted(3, 6)] | None = None
+    adhesion: NonNegativeFloat = 0.0
     contact_group: Name = DEFAULT_GROUP
     collides_with: _Names | None = None  # None is every group
 

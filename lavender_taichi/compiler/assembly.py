@@ -7,7 +7,7 @@ from lavender_taichi.compiler.bodies.keyframes import compile_keyframes
 from lavender_taichi.compiler.bodies.mobility import Mobility
 from lavender_taichi.compiler.bodies.posture import Posture
 from lavender_taichi.compiler.bodies.tree import Joint, Tree
-from lavender_taichi.compiler.contacts.geoms import compile_geoms
+from lavender_taichi.compiler.contacts.geoms import compile_belts, compile_geoms
 from lavender_taichi.compiler.contacts.pairs import compile_pairs
 from lavender_taichi.compiler.contacts.partners import Collider
 from lavender_taichi.compiler.mechanisms.actuators import compile_actuators
@@ -57,6 +57,7 @@ def compile_model(spec: SceneSpec) -> Model:
         site=table(Sites, [vars(site.spec) | vars(site) for site in tree.sites]),
         fluid_shape=compile_fluid_shapes(tree, masses, meshes, spec.physics),
         geom=geoms,
+        belt=compile_belts(colliders),
         heightfield=heightfields,
         height=heights,
         hull=hulls,

@@ -26,6 +26,8 @@ class Pairs(Table):
     solref: Floats = floats(2)
     friction_solref: Floats = floats(2)  # of an elliptic cone's friction rows; `solref` by default
     solimp: Floats = floats(5)
+    adhesion: Floats = floats()  # newtons with which each contact pulls
+    pull_reach: Floats = floats()  # the part of the margin in which it only pulls
     sliding_share: Floats = floats()  # what is left of the friction once it slides
     restitution: Floats = floats()  # negative leaves impacts to `solref`
     compliance: Floats = floats()  # metres per newton, in place of `solref` and `solimp`; or 0

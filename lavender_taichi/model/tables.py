@@ -110,6 +110,12 @@ class Geoms(Table):
     bounding_radius: Floats = floats()
 
 
+class Belts(Table):
+    """One row per geom, if the surface of any moves along itself."""
+
+    motion: Floats = floats(6)  # angular, and linear at its body's origin, in the body's axes
+
+
 class Heightfields(Table):
     """Grids of at least 2 by 2 heights. Rows follow each other along +y, and run along +x."""
 
@@ -299,6 +305,7 @@ class Physics:
     enable_collision: bool = True
     enable_self_collision: bool = True  # between bodies of one entity that share a kinematic tree
     enable_joint_limit: bool = True
+    look_ahead: bool = True  # whether contacts are kept from passing through each other
     enable_sleep: bool = False
     sleep_tolerance: float = 1e-3  # m/s
     solver: Solver = Solver.AUTO
@@ -325,6 +332,7 @@ class Model(Pairing):
     site: Sites
     fluid_shape: FluidShapes
     geom: Geoms
+    belt: Belts
     heightfield: Heightfields
     height: Heights
     hull: Hulls

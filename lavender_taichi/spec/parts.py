@@ -128,6 +128,9 @@ class GeomSpec(PosedSpec):
     solref: Solref = SOLREF
     solimp: Vector = SOLIMP
     surface: SurfaceSpec | None = None
+    surface_velocity: Vector = ORIGIN + ORIGIN  # linear, then angular, in its own frame
+    adhesion: Amount = 0.0
+    gap: Amount = 0.0  # how far beyond its margin adhesion reaches
     rgba: Vector = GREY
     material: str | None = None
     group: int = 0
@@ -324,6 +327,8 @@ class ContactSpec(Part):
     margin: float = 0.0
     solref: Solref = SOLREF
     friction_solref: Solref | None = None  # None is the same as `solref`
+    adhesion: Amount = 0.0
+    gap: Amount = 0.0
     solimp: Vector = SOLIMP
 
 

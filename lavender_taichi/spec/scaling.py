@@ -115,7 +115,17 @@ class _Scaler:
             mesh.inertia == "shell" if mesh and geom.shape == GeomType.MESH else geom.is_shell
         )
         return replace(
-            _times(geom, pos=s, size=s, margin=s, mass=self._mass, friction=(1, s, s)),
+            _times(
+                geom,
+                pos=s,
+                size=s,
+                margin=s,
+                gap=s,
+                mass=self._mass,
+                adhesion=self._mass,
+                friction=(1, s, s),
+                surface_velocity=(s / self._time,) * 3 + (1 / self._time,) * 3,
+            ),
             density=geom.density * s if is_shell else geom.density,
             mesh=mesh and _times(mesh, scale=s),
             heightfield=self._heightfields.get(id(field)),
@@ -123,7 +133,7 @@ class _Scaler:
 
     def _contact(self, contact: Contact) -> Contact:
         s = self._length
-        return _times(contact, margin=s, friction=(1, 1, s, s, s))
+        return _times(contact, margin=s, gap=s, adhesion=self._mass, friction=(1, 1, s, s, s))
 
     def _unit(self, kind: str, name: str | None) -> float:
         if kind == "tendon":

@@ -7,8 +7,8 @@ from lavender_taichi.kernels.constraints.contact_blocks import (
     contact_frame,
     fill_block,
     inherited_force,
+    judge_motion,
     reference_acceleration,
-    weaken_sliding_friction,
 )
 from lavender_taichi.kernels.constraints.newton.contact_laws import contact_law
 from lavender_taichi.kernels.constraints.newton.islands import join_trees
@@ -128,8 +128,8 @@ def build_patches(m: ModelView, d: Data, model: ContactModel) -> None:
         )
         for block in loop(first, d.patch_start[index + 1]):
             rows = _build_rows(d, block, origin, patch, model)
-            speeds, last = along(rows, velocity), inherited_force(d, block, model)
-            weaken_sliding_friction(d, block, speeds)
+            speeds = judge_motion(m, d, block, along(rows, velocity))
+            last = inherited_force(d, block, model)
             cone = model.cone(m, d, block)
             weight = d.block_invweight[block] = maximum(d.block_invweight[block], turning)
             softness = maximum(cone.unknown_softness(), weight * (LEAST_SOFTNESS * epsilon()))

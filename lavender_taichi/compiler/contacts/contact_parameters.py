@@ -21,6 +21,8 @@ def stated_parameters(contact: ContactSpec, rules: ContactRules) -> Columns:
         "solref": source.solref,
         "friction_solref": source.friction_solref or source.solref,
         "solimp": source.solimp,
+        "adhesion": contact.adhesion,
+        "pull_reach": contact.gap,
         **NO_MATERIAL,
     }
 
@@ -47,12 +49,14 @@ def mixed_parameters(geoms: Sequence[GeomSpec], a: Ints, b: Ints, rules: Contact
         "solref": solref,
         "friction_solref": solref.copy(),
         "solimp": solimp,
+        "adhesion": column("adhesion")[sides].sum(axis=0) / (1 + (sides[0] == sides[1])),
+        "pull_reach": column("gap")[a] + column("gap")[b],
         **{name: np.full(len(a), value) for name, value in NO_MATERIAL.items()},
     }
     mix_materials(geoms, a, b, columns)
     if rules.override:
         for name, value in stated_parameters(rules.override, rules).items():
-            if name != "condim":
+            if name not in ("condim", "adhesion", "pull_reach"):
                 columns[name][:] = value
     return columns
 

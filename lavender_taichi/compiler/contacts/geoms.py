@@ -9,10 +9,19 @@ from lavender_taichi.compiler.contacts.partners import Collider
 from lavender_taichi.compiler.rows import table
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.shapes import PRIMITIVES
-from lavender_taichi.core.transforms import compose, matrix_to_quat
+from lavender_taichi.core.transforms import compose, matrix_to_quat, quat_to_matrix
 from lavender_taichi.geometry.hulls import Polytope, following_edges, unit_cube
 from lavender_taichi.geometry.meshes import Mesh, MeshCache
-from lavender_taichi.model.tables import Edges, Faces, Geoms, Heightfields, Heights, Hulls, Vertices
+from lavender_taichi.model.tables import (
+    Belts,
+    Edges,
+    Faces,
+    Geoms,
+    Heightfields,
+    Heights,
+    Hulls,
+    Vertices,
+)
 from lavender_taichi.spec.parts import ORIGIN, GeomSpec, HeightfieldSpec, Vector, vector
 
 HullTables = tuple[Hulls, Vertices, Edges, Faces]
@@ -57,6 +66,15 @@ def compile_geoms(
         )
     hulls = hull_tables([unit_cube(), *(mesh.polytope for mesh in hull_rows)])
     return table(Geoms, rows), hulls, _height_tables(list(heightfield_rows))
+
+
+def compile_belts(colliders: Sequence[Collider]) -> Belts:
+    motions, moves = [], any(any(each.spec.surface_velocity) for each in colliders)
+    for each in colliders if moves else ():
+        pos, quat = each.entity.placed(each.body, each.spec.pos, each.spec.quat)
+        linear, angular = np.reshape(each.spec.surface_velocity, (2, 3)) @ quat_to_matrix(quat).T
+        motions.append([*angular, *(linear - np.cross(angular, pos))])
+    return Belts(np.array(motions))
 
 
 def _primitive_extents(geom: GeomSpec) -> tuple[Vector, Vector, float]:

@@ -18,7 +18,7 @@ MAX_PARTNERS = 2_000_000
 LEAST_FRICTION = 1e-5
 _traits = attrgetter(
     *("shape", "contype", "conaffinity", "contact_group", "collides_with", "condim", "priority"),
-    *("friction", "margin", "solref", "solimp", "surface"),
+    *("friction", "margin", "solref", "solimp", "surface", "adhesion", "gap"),
 )
 
 
@@ -133,4 +133,6 @@ def _with_parameters(
             columns[name][row] = value
     columns["friction"] = np.maximum(columns["friction"], LEAST_FRICTION)
     columns["solimp"] = clamped_solimp(columns["solimp"])
+    columns["pull_reach"] *= columns["adhesion"] > 0
+    columns["margin"] += columns["pull_reach"]
     return Pairs(geom_a=a, geom_b=b, **columns)

@@ -23,7 +23,7 @@ from lavender_taichi.kernels.collision.narrowphase.terrain.rounds import (
 )
 from lavender_taichi.kernels.collision.narrowphase.terrain.solids import collide_heightfields
 from lavender_taichi.kernels.collision.search import search_clusters
-from lavender_taichi.kernels.constraints import pgs, spatial_rows
+from lavender_taichi.kernels.constraints import pgs, spatial_rows, surfaces
 from lavender_taichi.kernels.constraints.cones import ContactModel, FrictionCone
 from lavender_taichi.kernels.constraints.contact_cache import inherit_forces
 from lavender_taichi.kernels.constraints.contact_rows import build_contact_rows, deal_contacts
@@ -100,6 +100,14 @@ def _sleepy(o: Occasion) -> bool:
 
 def _bouncy(o: Occasion) -> bool:
     return bool(o.plan.settings.bouncy[0])
+
+
+def _ahead(o: Occasion) -> bool:
+    return _bouncy(o) or bool(o.plan.settings.look_ahead[0])
+
+
+def _sticky(o: Occasion) -> bool:
+    return bool(o.plan.pair_kind.adhesion.any())
 
 
 def _curved_actuators(o: Occasion) -> bool:
@@ -195,15 +203,14 @@ _FORCES: list[Kernel | Group] = [
     Kernel("fluid", [fluid.sum_fluid_forces], _in_fluid),
     Kernel("coriolis_drag", [drag.clear_skew_mass, drag.add_coriolis_drag], _skewed),
     Kernel("fluid_drag", [fluid.add_fluid_drag], _dragged),
-    Kernel("mass_factor", [factorization.whiten_smooth_force], _whitened),
 ]
 _BROADPHASE: list[Kernel | Group] = [
-    Kernel("broadphase", [find_candidates], lambda o: not _bouncy(o)),
-    Kernel("bouncy_broadphase", [keep_free_motion, partial(find_candidates, bouncy=True)], _bouncy),
+    Kernel("broadphase", [find_candidates], lambda o: not _ahead(o)),
+    Kernel("swept_broadphase", [partial(find_candidates, ahead=True)], _ahead),
     Group(
         [
-            Kernel("search", [search_clusters], lambda o: not _bouncy(o)),
-            Kernel("bouncy_search", [partial(search_clusters, bouncy=True)], _bouncy),
+            Kernel("search", [search_clusters], lambda o: not _ahead(o)),
+            Kernel("swept_search", [partial(search_clusters, ahead=True)], _ahead),
         ],
         lambda o: len(o.plan.cluster) > 0,
     ),
@@ -284,7 +291,16 @@ STEP: list[Kernel | Group] = [
     Kernel("cull_sleepers", [sleep.cull_sleepers], _sleepy),
     Group(_NARROWPHASE, _touching),
     Kernel("wake_on_contact", [sleep.wake_on_contact], _sleepy),
+    Kernel(
+        "surface_motion",
+        [surfaces.measure_surface_motion],
+        lambda o: _touching(o) and len(o.model.belt) > 0,
+    ),
+    Kernel("adhesion", [surfaces.pull_together], _sticky),
+    Kernel("mass_factor", [factorization.whiten_smooth_force], _whitened),
+    Kernel("free_motion", [keep_free_motion], _bouncy),
     Group(_CONSTRAINTS, _constrained),
+    Kernel("net_contact_forces", [surfaces.report_net_forces], _sticky),
     Group(_UNWHITENING, _whitened),
     FORCE_SENSORS,
     *_INTEGRATION,

@@ -108,6 +108,8 @@ def _settings(
         or max(physics.iterations, physics.noslip_iterations),
         "contact_band": pairs.contact_band(model),
         "contact_axes": pairs.contact_axes(pair),
+        "look_ahead": physics.look_ahead and physics.integrator != Integrator.RK4,
+        "drifting": len(model.belt) > 0,
         "bouncy": pairs.is_bouncy(pair),
         "pair_shift": pair_shift,
         "max_contacts": max_contacts,

@@ -109,6 +109,8 @@ def read_pair(found: Occurrence) -> PairSpec:
         source=found.element.source,
         geom_a=values["geom1"],
         geom_b=values["geom2"],
+        adhesion=values["adhesion"],
+        gap=values["gap"],
         friction_solref=values["solreffriction"] if any(values["solreffriction"]) else None,
         **{n: values[n] for n in ("name", "condim", "friction", "margin", "solref", "solimp")},
     )

@@ -57,6 +57,7 @@ class Options:
             cone=Cone(option["cone"]),
             impratio=option["impratio"],
             coulomb_sliding=False,
+            look_ahead=False,
             enable_collision=self.enabled("contact"),
             enable_joint_limit=self.enabled("limit"),
             noslip_iterations=option["noslip_iterations"],

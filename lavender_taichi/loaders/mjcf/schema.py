@@ -213,14 +213,15 @@ GEOM: Schema = {
     "material": text(),
     "rgba": numbers(4, GREY),
     "group": integer(0),
-    # MuJoCo ignores `solmix`, and a `gap` only makes it list contacts that exert no force.
+    # MuJoCo ignores `solmix`, and a `gap` matters only to adhesion.
     "solmix": number(),
     "gap": number(),
     "shellinertia": switch(),
     "fitscale": number(1.0),
     "fluidshape": keyword("none ellipsoid"),
     "fluidcoef": leading((0.5, 0.25, 1.5, 1.0, 1.0)),
-    **refused_unless_zero("adhesion surfacevel"),
+    "adhesion": number(),
+    "surfacevel": leading(ORIGIN + ORIGIN),
     **passed_over("castshadow user"),
 }
 
@@ -255,7 +256,7 @@ PAIR: Schema = {
     "solref": leading(SOLREF),
     "solreffriction": leading((0.0, 0.0)),
     "solimp": leading(SOLIMP),
-    **refused_unless_zero("adhesion"),
+    "adhesion": number(),
 }
 
 TENDON: Schema = {

@@ -14,6 +14,7 @@ from lavender_taichi.loaders.xml_tree import Element
 from lavender_taichi.spec.parts import GREY, GeomSpec, SiteSpec, Vector, vector
 
 _COPIED = "density mass contype conaffinity condim priority friction margin solref solimp"
+_COPIED += " adhesion gap"
 
 
 def read_geom(found: Occurrence, colours: Mapping[str, Vector]) -> GeomSpec:
@@ -31,6 +32,7 @@ def read_geom(found: Occurrence, colours: Mapping[str, Vector]) -> GeomSpec:
     if values["gap"] < 0:
         raise element.error("gap cannot be negative")
     geom = GeomSpec(
+        surface_velocity=values["surfacevel"],
         fit_scale=values["fitscale"],
         fit_to_bounds=document.settings.compiler["fitaabb"],
         is_shell=values["shellinertia"],
