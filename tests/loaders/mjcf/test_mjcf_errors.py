@@ -44,7 +44,7 @@ UNSUPPORTED = [
         '<default><joint springyield="1"/></default><worldbody><body>\n<joint/></body></worldbody>',
         "<joint>: springyield, from its default class,",
     ),
-    (in_body('<geom size="1" adhesion="4"/>'), '<geom>: adhesion="4"'),
+    (in_body('<geom size="1"/><joint springyield="4"/>'), '<joint>: springyield="4"'),
     (in_body('<geom type="sdf"/>'), '<geom>: type="sdf"'),
     (in_body('<frame scale="2"/>'), '<frame>: scale="2"'),
     (in_body("<composite/>"), "<composite>: this element of <body>"),
@@ -223,7 +223,7 @@ def test_every_problem_is_listed(write):
     child = write("<worldbody>\n<composite/></worldbody>", "child.xml")
     path = write(
         """<include file="absent.xml"/><default><joint springyield="1"/></default>
-        <worldbody><goem/><geom frction="1" size="x" adhesion="1"/></worldbody>
+        <worldbody><goem/><geom frction="1" size="x" type="sdf"/></worldbody>
         <actuator><muscle/></actuator><asset><model file="child.xml"/></asset>"""
     )
     starts = [
@@ -231,7 +231,7 @@ def test_every_problem_is_listed(write):
         f"{path}:3: <goem>: unknown element",
         f"{path}:3: <geom>: unknown attribute 'frction'",
         f'{path}:3: <geom>: size="x"',
-        f'{path}:3: <geom>: adhesion="1" is not supported',
+        f'{path}:3: <geom>: type="sdf" is not supported',
         f"{path}:4: <muscle>",
         f"{child}:3: <composite>",
     ]
