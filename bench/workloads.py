@@ -134,9 +134,9 @@ def clutter() -> str:
     for x, y in (0, 1), (0, -1), (1, 0), (-1, 0):
         size = text([0.01 if x else 0.17, 0.01 if y else 0.17, 0.04])
         world += f'<geom type="box" pos="{0.5 + 0.16 * x} {0.16 * y} .04" size="{size}"/>'
-    for k, (x, y, z) in enumerate(product((0.43, 0.5, 0.57), (-0.04, 0.04), (0.04, 0.12))):
+    for k, place in enumerate(product((0.43, 0.5, 0.57), (-0.04, 0.04), (0.04, 0.12))):
         world += f"<body><freejoint/><geom {shapes[k % 4]}/></body>"
-        poses.append([x, y, z, 1, *rng.normal(0, 0.1, 3)])
+        poses.append([*place, 1, *rng.normal(0, 0.1, 3)])
     (key,) = robot.iter("key")
     key.set("qpos", f"{key.get('qpos')} {text(np.array(poses))}")
     key.set("ctrl", "0 .42 0 -2.25 0 2.7 .79 0")
