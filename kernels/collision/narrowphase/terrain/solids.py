@@ -26,7 +26,7 @@ from lavender_taichi.kernels.language import (
 )
 from lavender_taichi.kernels.maths.algebra import Vec3, norm
 
-_CREASE = 0.02  # of the shape's radius: a cell this near may hold one of its corners
+_CREASE = 0.005  # of the shape's radius: a cell this near may hold one of its corners
 _SWAY = 0.3  # radians to either side of a ridge within which the ends of a flat part are sought
 
 
