@@ -186,3 +186,23 @@ def test_a_box_that_overhangs_the_rim_lies_on_two_points_of_a_ridge(model_file):
     (found,) = Ground(heights).contacts(model_file, BOX, [[0.28, 0.01, 0.069, 1, 0, 0, 0]])
     assert_allclose(found["distance"], [-0.001] * 2, atol=1e-6)
     assert_allclose(np.sort(found["position"][:, :2], axis=0), [[0.21, 0], [0.3, 0]], atol=1e-5)
+
+
+@pytest.mark.parametrize("geom", ['size=".02"', 'type="box" size=".02 .02 .02"'])
+def test_each_of_two_fields_has_its_own_heights_and_pose(geom, model_file):
+    path = model_file(
+        '<asset><hfield name="a" nrow="3" ncol="4" size=".3 .3 .1 .1"/><hfield name="b" nrow="4" '
+        'ncol="3" size=".3 .3 .1 .1" elevation="0 0 0 0 1 0 0 1 0 0 0 0"/></asset><worldbody>'
+        '<geom type="hfield" hfield="a"/><geom type="hfield" hfield="b" pos="2 0 1" zaxis="1 0 0"/>'
+        f"<body><freejoint/><geom {geom}/></body></worldbody>"
+    )
+    scene = lt.Scene.from_file(path)
+    scene.build(n_envs=2)
+    scene.set_qpos([[0.1, 0.1, 0.019, 1, 0, 0, 0], [2.118, 0.03, 1, 1, 0, 0, 0]])
+    scene.step()
+    found = scene.entities[0].get_contacts()
+    for env, (distance, normal) in enumerate([(-0.001, (0, 0, 1)), (-0.002, (1, 0, 0))]):
+        valid = found["valid"][env]
+        assert valid.any()
+        assert_allclose(found["distance"][env, valid], distance, atol=1e-5)
+        assert_allclose(found["normal"][env, valid] - normal, 0, atol=1e-4)
