@@ -15,6 +15,7 @@ from lavender_taichi.kernels.dynamics.factorization import factorize, whiten_ent
 from lavender_taichi.kernels.dynamics.joints import Joint
 from lavender_taichi.kernels.dynamics.kinematics import place_bodies
 from lavender_taichi.kernels.dynamics.mass_matrix import build_mass_matrix
+from lavender_taichi.kernels.dynamics.tendon_armature import add_tendon_masses
 from lavender_taichi.kernels.forces.transmission import Transmission
 from lavender_taichi.kernels.language import Array, Value, loop, loop_down, select, total, var, when
 from lavender_taichi.kernels.maths.algebra import Pose, Quat
@@ -25,6 +26,7 @@ def reweigh(m: ModelView, d: Data) -> None:
     with when(d.must_reweigh[0] != 0):
         place_bodies(m, d, cast(Array[Value], m.coordinate.qpos0))
         build_mass_matrix(m, d)
+        add_tendon_masses(m, d, cast(Array[Value], m.term.coefficient))
         factorize(m, d, d.mass_matrix.__getitem__)
         _weigh_transmissions(m, d)
         _weigh_dofs(m, d)

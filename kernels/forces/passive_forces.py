@@ -50,7 +50,7 @@ def stretch_joint_springs(m: ModelView, d: Data) -> None:
 def _pull_tendons(m: ModelView, d: Data) -> None:
     for index in m.tendon.rows():
         stiffness, damping = m.tendon.stiffness[index], m.tendon.damping[index]
-        with when((stiffness != 0.0) | (damping != 0.0)):
+        with when(((stiffness != 0.0) | (damping != 0.0)) & (m.tendon.polynomial[index] == 0)):
             tendon = Transmission(m, d, index)
             stretch = tendon.length - clamp(tendon.length, *m.tendon.spring_range[index])
             taut = select(stretch != 0.0, stiffness, 0.0)
@@ -60,14 +60,18 @@ def _pull_tendons(m: ModelView, d: Data) -> None:
             tendon.add_effective_mass(implicit_mass(m, damping * fade * fade * fade, taut))
 
 
+def is_cable(m: ModelView, tendon: Value) -> Value:
+    """Whether it is spatial, and slack from length 0."""
+    low, high = m.tendon.spring_range[tendon]
+    cable: Value = (m.tendon.segment_count[tendon] > 0) & (low == 0.0) & (high > 0.0)
+    return cable
+
+
 def cable_fade(m: ModelView, tendon: Transmission, tension: Value, damping: Value) -> Value:
-    """A spatial tendon that is slack from length 0 is a cable: its damper fades with tension."""
-    low, high = m.tendon.spring_range[tendon.index]
-    is_cable = (m.tendon.segment_count[tendon.index] > 0) & (low == 0.0) & (high > 0.0)
+    """A cable's damper fades with its tension."""
     most = tension * select(tendon.velocity > 0.0, 2.0, 1.0)
-    return select(
-        is_cable, most / maximum(norm(Vector(most, damping * tendon.velocity)), TINY), 1.0
-    )
+    fade = most / maximum(norm(Vector(most, damping * tendon.velocity)), TINY)
+    return select(is_cable(m, tendon.index), fade, 1.0)
 
 
 def external_force(m: ModelView, d: Data, body: Value) -> Spatial:

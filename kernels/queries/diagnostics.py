@@ -3,13 +3,18 @@
 from lavender_taichi.kernels.data.field import Interval
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.dynamics.tendon_armature import tendon_masses
 from lavender_taichi.kernels.forces.passive_forces import stretch_joint_springs
+from lavender_taichi.kernels.forces.polynomials import (
+    energy_per_square,
+    joint_stretches,
+    tendon_stretch,
+)
 from lavender_taichi.kernels.forces.transmission import Transmission
 from lavender_taichi.kernels.language import (
     HUGE,
     TINY,
     Value,
-    clamp,
     largest_lane,
     loop,
     maximum,
@@ -37,16 +42,33 @@ def measure_energy(m: ModelView, d: Data) -> None:
         twice_kinetic.set(twice_kinetic + d.armature[dof] * speed * speed)
         twice_elastic.set(twice_elastic + stretch * stretch * d.stiffness[dof])
     for tendon in m.tendon.rows():
-        length = d.transmission_length[tendon]
-        pull = var(length - clamp(length, *m.tendon.spring_range[tendon]))
-        is_there, is_gone = var(False), var(False)
-        for _, dof in Transmission(m, d, tendon).terms():
-            is_there.set(is_there | ~_is_absent(m, d, dof))
-            is_gone.set(is_gone | _is_absent(m, d, dof))
-        pull.set(select(is_there | ~is_gone, pull, 0.0))
+        pull = _present_stretch(m, d, tendon)
         twice_elastic.set(twice_elastic + pull * pull * m.tendon.stiffness[tendon])
     d.energy[0] = Interval(0.5 * twice_kinetic, 0.5 * twice_elastic - moment.dot(d.gravity[0]))
     d.centre_of_mass[0] = moment / maximum(mass, TINY)
+
+
+def add_higher_energies(m: ModelView, d: Data) -> None:
+    """Of tendons' armature, and of springs beyond their linear parts."""
+    kinetic, elastic = energy = var(d.energy[0])
+    for dof, other, mass in tendon_masses(m, d.term_moment):
+        share = mass * d.qvel[dof] * d.qvel[other] * select(dof == other, 0.5, 1.0)
+        kinetic.set(kinetic + select(_is_absent(m, d, dof), 0.0, share))
+    for dof, size in joint_stretches(m, d):
+        own = select(_is_absent(m, d, dof), 0.0, d.dof_stretch[dof])
+        elastic.set(elastic + own * own * energy_per_square(m.dof.higher_stiffness[dof], size))
+    for tendon in m.tendon.rows():
+        pull, higher = _present_stretch(m, d, tendon), m.tendon.higher_stiffness[tendon]
+        elastic.set(elastic + pull * pull * energy_per_square(higher, pull))
+    d.energy[0] = energy
+
+
+def _present_stretch(m: ModelView, d: Data, index: Value) -> Value:
+    tendon, is_there, is_gone = Transmission(m, d, index), var(False), var(False)
+    for _, dof in tendon.terms():
+        is_there.set(is_there | ~_is_absent(m, d, dof))
+        is_gone.set(is_gone | _is_absent(m, d, dof))
+    return select(is_there | ~is_gone, tendon_stretch(m, tendon), 0.0)
 
 
 def measure_momentum(m: ModelView, d: Data) -> None:

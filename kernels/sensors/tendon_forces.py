@@ -5,17 +5,21 @@ from lavender_taichi.kernels.constraints.scalar_rows import measure_equality, ro
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import RowKind
 from lavender_taichi.kernels.data.tables import ModelView
-from lavender_taichi.kernels.forces.passive_forces import cable_fade
+from lavender_taichi.kernels.dynamics.tendon_armature import length_drift
+from lavender_taichi.kernels.forces.polynomials import tendon_law
 from lavender_taichi.kernels.forces.transmission import Transmission
-from lavender_taichi.kernels.language import Value, clamp, select, var, when
+from lavender_taichi.kernels.language import Value, select, var, when
 
 
 def tendon_force(m: ModelView, d: Data, index: Value) -> Value:
-    """Of its spring and damper, its actuators and its constraints. A positive one lengthens it."""
-    tendon, damping = Transmission(m, d, index), m.tendon.damping[index]
-    stretch = tendon.length - clamp(tendon.length, *m.tendon.spring_range[index])
-    tension = stretch * m.tendon.stiffness[index]
-    force = var(-tension - tendon.velocity * damping * cable_fade(m, tendon, tension, damping))
+    """Of its spring, damper, inertia, actuators and constraints. A positive one lengthens it."""
+    tendon = Transmission(m, d, index)
+    force = var(-tendon_law(m, tendon)[0])
+    with when(m.tendon.armature[index] > 0.0):
+        speeding = var(length_drift(m, d, index))
+        for dof, moment in tendon.moments():
+            speeding.set(speeding + moment * d.qacc[dof])
+        force.set(force - m.tendon.armature[index] * speeding)
     for actuator in m.actuator.rows():
         on_a_path = m.actuator.transmission[actuator] == int(TransmissionType.PATH)
         with when(on_a_path & (m.actuator.target[actuator] == index)):

@@ -15,7 +15,7 @@ from lavender_taichi.compiler.mechanisms.drive_trains import add_drive_trains
 from lavender_taichi.compiler.mechanisms.equalities import compile_equalities
 from lavender_taichi.compiler.mechanisms.gains import Gains, control_gains
 from lavender_taichi.compiler.mechanisms.holding_gains import with_holding_gains
-from lavender_taichi.compiler.mechanisms.tendons import compile_tendons
+from lavender_taichi.compiler.mechanisms.tendons import added_masses, compile_tendons, route_tendons
 from lavender_taichi.compiler.rays.scenery import compile_scenery
 from lavender_taichi.compiler.rows import TermList, table
 from lavender_taichi.compiler.sensors import compile_sensors
@@ -42,8 +42,9 @@ def compile_model(spec: SceneSpec) -> Model:
         colliders, meshes
     )
     posture, terms = Posture(tree, tree.qpos0), TermList()
-    mobility = Mobility(tree, posture, masses)
-    tendons, segments, wraps = compile_tendons(tree, posture, mobility, terms)
+    routes = route_tendons(tree, posture)
+    mobility = Mobility(tree, posture, masses, added_masses(routes))
+    tendons, segments, wraps, geared = compile_tendons(tree, posture, mobility, routes, terms)
     actuators, activations = compile_actuators(tree, posture, mobility, tendons, terms)
     term_table = terms.table()
     gains = control_gains(tree, mobility, actuators, activations, term_table, spec.physics)
@@ -69,6 +70,7 @@ def compile_model(spec: SceneSpec) -> Model:
         segment=segments,
         wrap=wraps,
         tendon=tendons,
+        tendon_mass=geared,
         equality=compile_equalities(tree, posture),
         actuator=actuators,
         activation=activations,

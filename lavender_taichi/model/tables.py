@@ -60,6 +60,8 @@ class Dofs(Table):
     parent: Ints = ints()  # the previous dof on the way to the world, or -1
     armature: Floats = floats()
     damping: Floats = floats()
+    higher_stiffness: Floats = floats(2)  # of the square and the cube
+    higher_damping: Floats = floats(2)
     invweight: Floats = floats()  # diagonal of the inverse mass matrix at qpos0
     kp: Floats = floats()  # initial gains and force limits of `control_dofs_*`, in joint units
     kv: Floats = floats()
@@ -203,12 +205,24 @@ class Tendons(Table):
     friction_solimp: Floats = floats(5)
     stiffness: Floats = floats()
     damping: Floats = floats()
+    higher_stiffness: Floats = floats(2)
+    higher_damping: Floats = floats(2)
+    polynomial: Ints = ints()  # 1 if any of those is not 0
+    armature: Floats = floats()
     spring_range: Floats = floats(2)  # the spring is slack between these lengths
     range: Floats = floats(2)
     margin: Floats = floats()
     solref: Floats = floats(2)  # of the limit
     solimp: Floats = floats(5)
     invweight: Floats = floats()
+
+
+class TendonMasses(Table):
+    """Where armature enters the mass matrix. As in MuJoCo, it couples no two branches."""
+
+    armature: Floats = floats()
+    first: Ints = ints()  # terms of one tendon. The second's dof is the first's, or an ancestor
+    second: Ints = ints()
 
 
 class Equalities(Table):
@@ -343,6 +357,7 @@ class Model(Pairing):
     segment: Segments
     wrap: Wraps
     tendon: Tendons
+    tendon_mass: TendonMasses
     equality: Equalities
     actuator: Actuators
     activation: Activations
@@ -351,3 +366,8 @@ class Model(Pairing):
     collider_count: int  # the geoms that are meant to collide, in a pair or not
     keyframes: tuple[Keyframe, ...]
     entities: tuple[EntityRows, ...]
+
+    @property
+    def has_polynomials(self) -> bool:
+        higher = (self.dof.higher_stiffness, self.dof.higher_damping, self.tendon.polynomial)
+        return any(column.any() for column in higher)

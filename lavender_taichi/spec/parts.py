@@ -154,10 +154,14 @@ class RecordSpec(PosedSpec):
 
 
 class PassiveSpec(Part):
-    """The spring, damper, dry friction and limit of a joint or a tendon."""
+    """The spring, damper, inertia, dry friction and limits of a joint or a tendon."""
 
     stiffness: float = 0.0
     damping: float = 0.0
+    higher_stiffness: Vector = (0.0, 0.0)  # of the square and the cube of the stretch
+    higher_damping: Vector = (0.0, 0.0)  # and of the speed
+    armature: Amount = 0.0
+    actuation_range: Range = UNLIMITED  # of the force of all actuators, and of direct commands
     friction_loss: Amount = 0.0
     friction_solref: Solref = SOLREF
     friction_solimp: Vector = SOLIMP
@@ -175,8 +179,6 @@ class JointSpec(PassiveSpec):
     spring_reference: float = 0.0
     stiffness_per_inertia: float = 0.0  # these two add to the plain ones, by the inertia at qpos0
     damping_per_inertia: float = 0.0
-    armature: Amount = 0.0
-    actuation_range: Range = UNLIMITED  # of the force of all actuators, and of direct commands
     # How `control_dofs_*` starts out: from its actuators or its inertia, or by `holding_gains.py`.
     gains: Literal["gentle", "holding", "none"] = "gentle"
     pd: Vector | None = None  # kp and kv in place of those. It then starts out holding `reference`
@@ -286,8 +288,9 @@ class ActuatorSpec(Part):
     time_constant: float = 1.0  # of a filter
     activation_range: Range = UNLIMITED
     acts_early: bool = False  # whether the force comes from the activation after the step
-    armature: Amount = 0.0  # these two add to those of its target, times the gear squared
+    armature: Amount = 0.0  # these three add to those of its target, times the gear squared
     damping: float = 0.0
+    higher_damping: Vector = (0.0, 0.0)
     per_inertia: bool = False  # whether gain and bias are multiplied by its inertia at qpos0
     max_speed: float | None = None  # at which the force that it can give has fallen to 0
     delay: float = 0.0  # of its control

@@ -151,10 +151,17 @@ class _Scaler:
             part,
             stiffness=stiffness,
             damping=stiffness * self._time,
+            higher_stiffness=(stiffness / unit, stiffness / unit**2),
+            higher_damping=self._higher_damping(unit),
+            armature=self._moment / unit**2,
+            actuation_range=self._energy / unit,
             friction_loss=self._energy / unit,
             range=unit,
             margin=unit,
         )
+
+    def _higher_damping(self, unit: float) -> Vector:
+        return tuple(self._energy / unit * (self._time / unit) ** power for power in (2, 3))
 
     def _joint(self, joint: JointSpec) -> JointSpec:
         # A free joint has one set of coefficients for both motions; they follow its translation.
@@ -166,8 +173,6 @@ class _Scaler:
             spring_reference=unit,
             stiffness_per_inertia=self._time**-2,
             damping_per_inertia=1 / self._time,
-            armature=self._moment / unit**2,
-            actuation_range=self._energy / unit,
         )
 
     def _tendon(self, tendon: TendonSpec) -> TendonSpec:
@@ -219,6 +224,7 @@ class _Scaler:
             activation_range=signal,
             armature=self._moment / unit**2,
             damping=law[2],
+            higher_damping=self._higher_damping(unit),
         )
 
     def _keyframe(self, key: KeyframeSpec) -> KeyframeSpec:

@@ -77,6 +77,13 @@ FEATURES = {
     },
     "cable": {"rest": spatial('stiffness="300" damping="8" springlength="0 .55"', "wall tip")},
     "limp cable": {"rest": spatial('damping="8" springlength="0 .55"', "wall tip")},
+    "polynomials": {
+        "ball": 'stiffness="1 2 30"',
+        "hinge": 'stiffness="1 -5 90" damping="0 .2 .1"',
+        "rest": spatial('stiffness="0 500 9000" damping="0 9 9"', "wall elbow tip"),
+    },
+    "belt": {"rest": fixed('armature=".3"')},
+    "free armature": {"rest": spatial('armature="2"', "wall hook")},
     "connect": {"rest": equality('connect body1="lower" body2="load" anchor=".2 0 -.1"')},
     "connect sites": {"rest": equality('connect site1="tip" site2="wall"')},
     "weld": {"rest": equality('weld body1="lower" body2="load" torquescale=".3"')},
@@ -140,7 +147,9 @@ def test_a_feature(feature, integrator, model_file):
     assert errors.max() < 1e-3
 
 
-@pytest.mark.parametrize("feature", ["tendon on one chain", "ball servo", "exact filter"])
+@pytest.mark.parametrize(
+    "feature", ["tendon on one chain", "ball servo", "exact filter", "polynomials", "belt"]
+)
 def test_without_constraints_discrete_is_mujocos_too(feature, model_file):
     assert step_errors(model_file(rig("discrete", **FEATURES[feature]))).max() < 1e-3
 

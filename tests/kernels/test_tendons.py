@@ -4,11 +4,12 @@ import mujoco
 import numpy as np
 import pytest
 from mujoco_oracle import assert_matches_mujoco
-from oracle import TIGHT, converged_model, scene_at, step_errors, visited_states
+from oracle import TIGHT, converged_model, dense_mass, scene_at, step_errors, visited_states
 
 import lavender_taichi as lt
 
 BODIES = 5
+INTEGRATORS = ["Euler", "implicitfast", "implicit", "RK4"]
 
 
 def numbers(rng, count, scale=1.0):
@@ -90,6 +91,49 @@ def test_tendons_that_wrap(seed, model_file):
     file = model_file(rigging(rng, tendons, rest))
     assert_matches_mujoco(file)
     assert any((state.wrap_obj > 0).any() for state in assert_agrees(file))
+
+
+def belt(rng, attributes):
+    terms = "".join(f'<joint joint="j{n}" coef="{rng.normal()}"/>' for n in (3, 1, 4))
+    return f'<fixed name="belt" {attributes}>{terms}</fixed>'
+
+
+@pytest.mark.filterwarnings("ignore:.*armature")
+@pytest.mark.parametrize("integrator", INTEGRATORS)
+def test_the_armature_of_tendons(integrator, model_file):
+    rng = np.random.default_rng(INTEGRATORS.index(integrator))
+    tendons = belt(rng, 'armature=".05" frictionloss=".2"') + "".join(
+        f'<spatial name="t{k}" {law}>{path(rng, False)}</spatial>'
+        for k, law in enumerate(['armature=".7"', 'armature=".3" range="0 .8"', ""])
+    )
+    motor = '<actuator><position tendon="t2" gear="2" armature=".1" dampratio="1"/></actuator>'
+    file = model_file(rigging(rng, tendons, motor, integrator))
+    assert_matches_mujoco(file)
+    states = assert_agrees(file)
+    wanted = [dense_mass(converged_model(file), state) for state in states]
+    matrix = scene_at(file, states).entities[0].get_mass_mat()
+    np.testing.assert_allclose(matrix, wanted, atol=1e-4)
+
+
+@pytest.mark.parametrize("integrator", INTEGRATORS)
+def test_polynomial_springs_and_dampers(integrator, model_file):
+    rng = np.random.default_rng(INTEGRATORS.index(integrator))
+
+    def law():
+        a, b, c, d, e, f = rng.uniform(0, 1, 6) * (rng.random(6) < 0.8)
+        return f'stiffness="{3 * a} {2 * b - 1} {9 * c}" damping="{d / 9} {e / 30} {f / 300}"'
+
+    tendons = belt(rng, law()) + "".join(
+        f'<spatial name="t{k}" {law()} springlength="{rest}">{path(rng, True)}</spatial>'
+        for k, rest in enumerate(["-1", "0 .5", ".6 .9"])
+    )
+    motors = "".join(
+        f'<motor {target} gear="2" damping="0 .01 .001"/>'
+        for target in ('joint="j1"', 'tendon="t0"')
+    )
+    assert_agrees(
+        model_file(rigging(rng, tendons, f"<actuator>{motors}</actuator>", integrator, law))
+    )
 
 
 @pytest.mark.parametrize("side", ["", 'sidesite="side"'])

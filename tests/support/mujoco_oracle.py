@@ -314,9 +314,8 @@ def _compare_fluid_shapes(model, reference, tolerance):
             if reference.geom_type[geom] == GeomType.MESH:
                 size = reference.geom_size[geom]
             close(fluid.coefficients[row], reference.geom_fluid[geom, 1:6], "fluid coefficients")
-            # MuJoCo integrates these numerically.
-            close(fluid.added_mass[row], reference.geom_fluid[geom, 6:9], "added mass", 1e-3)
-            close(fluid.added_inertia[row], reference.geom_fluid[geom, 9:], "added inertia", 1e-3)
+            close(fluid.added_mass[row], reference.geom_fluid[geom, 6:9], "added mass", 1e-5)
+            close(fluid.added_inertia[row], reference.geom_fluid[geom, 9:], "added inertia", 1e-5)
         close(fluid.pos[row], pos, "fluid pos", tolerance)
         close(fluid.size[row], size, "fluid size", 10 * tolerance)
         _same_rotations([fluid.quat[row]], [quat], "fluid axes", 1e-3)

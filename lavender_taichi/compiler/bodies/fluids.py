@@ -14,6 +14,13 @@ from lavender_taichi.geometry.solids import MassProperties, half_extents, weigh_
 from lavender_taichi.model.tables import FluidShapes, Physics
 from lavender_taichi.spec.parts import ORIGIN, GeomSpec
 
+_NODES = (
+    0, 0.207784955, 0.405845151, 0.586087235, 0.741531186, 0.864864423, 0.949107912, 0.991455371,
+)  # fmt: skip
+_WEIGHTS = (
+    0.20948214, 0.20443294, 0.19035058, 0.16900473, 0.14065326, 0.10479001, 0.06309209, 0.02293532,
+)  # fmt: skip
+
 
 def compile_fluid_shapes(
     tree: Tree, masses: Sequence[MassProperties], meshes: MeshCache, physics: Physics
@@ -67,12 +74,22 @@ def _ellipsoid(geom: GeomSpec, meshes: MeshCache) -> dict[str, Any]:
 
 def _carried_fluid(radii: Floats) -> tuple[Floats, Floats]:
     """An ellipsoid's added mass and inertia in a potential flow of density 1."""
-    from scipy.special import elliprd
-
     squares, volume = radii**2, 4 / 3 * np.pi * radii.prod()
     after, before = np.roll(squares, -1), np.roll(squares, 1)
-    kappa = 2 / 3 * radii.prod() * elliprd(after, before, squares)
+    kappa = np.array([_shape_integral(np.roll(squares, -axis)) for axis in range(3)])
     difference, lead = after - before, np.roll(kappa, 1) - np.roll(kappa, -1)
     divisor = np.abs(2 * difference - (after + before) * lead)
     inertia = volume / 5 * difference**2 * np.abs(lead) / np.maximum(divisor, 1e-15)
     return volume * kappa / (2 - kappa), inertia
+
+
+def _shape_integral(squares: Floats) -> float:
+    """Lamb's coefficient along the first axis, by the 15-point Kronrod rule that MuJoCo uses.
+
+    On thin shapes the exact integral is a little different, but files are tuned to this one.
+    """
+    x = (1 + np.r_[np.negative(_NODES), _NODES[1:]]) / 2
+    weights, scale = np.r_[_WEIGHTS, _WEIGHTS[1:]] / 2, (squares[0] ** 2 * squares.prod()) ** 0.2
+    growth = 1 + np.outer(scale * x**3 / (1 - x) ** 2, 1 / squares)
+    steps = weights * scale * x**2 * (3 - x) / (1 - x) ** 3
+    return float(steps @ (1 / (growth[:, 0] * np.sqrt(growth.prod(axis=1)))) / squares[0])

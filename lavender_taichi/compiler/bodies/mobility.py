@@ -31,8 +31,15 @@ class Block:
 
 
 class Mobility:
-    def __init__(self, tree: Tree, posture: Posture, masses: Sequence[MassProperties]) -> None:
-        self._tree, self._posture, self._masses = tree, posture, masses
+    def __init__(
+        self,
+        tree: Tree,
+        posture: Posture,
+        masses: Sequence[MassProperties],
+        added: Sequence[tuple[int, int, float]],
+    ) -> None:
+        """`added` are further entries of the mass matrix's lower triangle, after their dofs."""
+        self._tree, self._posture, self._masses, self._added = tree, posture, masses, added
         self.blocks: list[Block] = []
         self.body_invweight = np.zeros((len(tree.bodies), 2))
         self.dof_invweight = np.zeros(len(tree.dof_parent))
@@ -81,8 +88,6 @@ class Mobility:
         owners = [joint.spec for joint in joints for _ in joint.dofs]
         pivots, reaction = _articulate(owners, parents, motion, inertia)
         inverse = _inverse_mass(parents, motion, pivots, reaction)
-        self.blocks.append(Block(dofs, inverse))
-        self.dof_invweight[dofs] = np.diag(inverse)
 
         # How the body that each dof carries accelerates under a force on itself: J M^-1 J^T.
         response = np.einsum("di,dj,d->dij", motion, motion, 1 / pivots)
@@ -90,10 +95,27 @@ class Mobility:
             if parent >= 0:
                 passed_on = np.eye(6) - np.outer(motion[dof], reaction[dof])
                 response[dof] += passed_on @ response[parent] @ passed_on.T
+        if (lost := self._lost_to_added_mass(dofs, inverse)) is not None:
+            inverse = inverse - lost
+            for dof in dofs:
+                chain = np.array(list(tree.lineage(dof))) - dofs.start
+                jacobian = motion[chain]
+                response[dof - dofs.start] -= jacobian.T @ lost[np.ix_(chain, chain)] @ jacobian
+        self.blocks.append(Block(dofs, inverse))
+        self.dof_invweight[dofs] = np.diag(inverse)
         for row in rows:
             if (last := tree.bodies[row].last_dof) >= 0:
                 moved = np.diag(at_com[row] @ response[last - dofs.start] @ at_com[row].T)
                 self.body_invweight[row] = np.maximum(moved.reshape(2, 3).mean(axis=1), 0)
+
+    def _lost_to_added_mass(self, dofs: range, inverse: Floats) -> Floats | None:
+        if not (entries := [entry for entry in self._added if entry[0] in dofs]):
+            return None
+        added = np.zeros_like(inverse)
+        for i, j, mass in entries:
+            added[i - dofs.start, j - dofs.start] += mass
+        share = inverse @ (added + np.tril(added, -1).T)
+        return np.asarray(np.linalg.solve(np.eye(len(dofs)) + share, share @ inverse), np.float64)
 
     def _spatial_quantities(
         self, rows: list[int], dofs: range
@@ -122,6 +144,7 @@ class Mobility:
             and all(np.count_nonzero(joint.axis) == 1 and not joint.pos.any() for joint in joints)
             and len({int(np.abs(joint.axis).argmax()) for joint in joints}) == len(joints)
             and body.spec.may_be_simple
+            and not any(dof in joint.dofs for dof, _, _ in self._added for joint in joints)
             and parent.last_dof < 0
             and parent.parent == 0
             and np.allclose(mass.com, 0, atol=1e-6)

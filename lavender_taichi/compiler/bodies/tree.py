@@ -119,7 +119,11 @@ class Tree:
         self._add_sites()
 
     def dofs_moving(self, body: int) -> set[int]:
-        dofs, dof = set(), self.bodies[body].last_dof
+        return self.lineage(self.bodies[body].last_dof)
+
+    def lineage(self, dof: int) -> set[int]:
+        """A dof and its ancestors."""
+        dofs = set()
         while dof >= 0:
             dofs.add(dof)
             dof = self.dof_parent[dof]

@@ -43,10 +43,13 @@ OUTPUTS: dict[Field[Any], tuple[str, ...]] = {
 
 def scratch_outputs(model: Model, plan: Plan) -> dict[Field[Any], tuple[str, ...]]:
     """As `OUTPUTS`, for kernels that pass scratch on, and so must all run together."""
-    energy = launches([KINEMATICS, *DYNAMICS, ENERGY], Occasion(model, plan))
+    energy = launches([KINEMATICS, *DYNAMICS, *ENERGY], Occasion(model, plan))
     found: dict[Field[Any], tuple[str, ...]] = dict.fromkeys(
         [Data.energy, Data.momentum, Data.centre_of_mass], energy
     )
+    if len(model.tendon_mass):
+        dynamics = launches([KINEMATICS, *DYNAMICS], Occasion(model, plan))
+        found |= dict.fromkeys([Data.mass_matrix, Data.bias_force], dynamics)
     readings = {Data.file_reading: Audience.FILES, Data.instrument_reading: Audience.INSTRUMENTS}
     for field, audience in readings.items():
         if served(read := Occasion(model, plan, audience=audience)).any():

@@ -66,7 +66,14 @@ def _signals(audience: Audience) -> Group:
     return Group([noise, shaping] if noisy else [shaping], lambda o: o.audience is audience)
 
 
-ENERGY = Kernel("energy", [diagnostics.measure_energy, diagnostics.measure_momentum])
+ENERGY: list[Kernel | Group] = [
+    Kernel("energy", [diagnostics.measure_energy, diagnostics.measure_momentum]),
+    Kernel(
+        "higher_energies",
+        [diagnostics.add_higher_energies],
+        lambda o: o.model.has_polynomials or len(o.model.tendon_mass) > 0,
+    ),
+]
 needs_acceleration = _for(inertial.measure_accelerations, wanted=_of_forces)
 needs_dynamics = _for(
     mechanisms.measure_transmissions, masses.measure_subtrees, masses.read_energies
@@ -76,7 +83,7 @@ needs_dynamics = _for(
 SAMPLING = Group(
     [
         Group(RAYS, _for(read_rays)),
-        Group([ENERGY], _for(masses.read_energies)),
+        Group(ENERGY, _for(masses.read_energies)),
         _sensor("sense_joints", mechanisms.measure_joints),
         _sensor("sense_poses", frames.measure_poses),
         _sensor("sense_own_velocities", frames.measure_own_velocities),

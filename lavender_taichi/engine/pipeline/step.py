@@ -40,9 +40,11 @@ from lavender_taichi.kernels.dynamics import factorization
 from lavender_taichi.kernels.dynamics.bias_forces import sum_bias_forces
 from lavender_taichi.kernels.dynamics.kinematics import place_bodies
 from lavender_taichi.kernels.dynamics.mass_matrix import build_mass_matrix
+from lavender_taichi.kernels.dynamics.tendon_armature import add_tendon_inertia
 from lavender_taichi.kernels.forces import curved_transmissions, drag, fluid
 from lavender_taichi.kernels.forces.actuation import delay_controls, sum_control_forces
 from lavender_taichi.kernels.forces.passive_forces import sum_passive_forces
+from lavender_taichi.kernels.forces.polynomials import add_polynomial_forces
 from lavender_taichi.kernels.forces.transmission import measure_linear_transmissions
 from lavender_taichi.kernels.forces.wrapping import wrap_tendons
 from lavender_taichi.kernels.integration import euler, sleep
@@ -196,10 +198,12 @@ DYNAMICS: list[Kernel | Group] = [
         lambda o: len(o.model.segment) > 0,
     ),
     Kernel("wrapped_tendons", [wrap_tendons], lambda o: len(o.model.wrap) > 0),
+    Kernel("tendon_armature", [add_tendon_inertia], lambda o: len(o.model.tendon_mass) > 0),
     Kernel("curved_actuators", [curved_transmissions.measure_curved_actuators], _curved_actuators),
 ]
 _FORCES: list[Kernel | Group] = [
     Kernel("forces", [sum_passive_forces, sum_control_forces]),
+    Kernel("polynomial_forces", [add_polynomial_forces], lambda o: o.model.has_polynomials),
     Kernel("fluid", [fluid.sum_fluid_forces], _in_fluid),
     Kernel("coriolis_drag", [drag.clear_skew_mass, drag.add_coriolis_drag], _skewed),
     Kernel("fluid_drag", [fluid.add_fluid_drag], _dragged),

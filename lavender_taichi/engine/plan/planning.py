@@ -181,5 +181,6 @@ def _lone_bodies(model: Model, topology: Topology) -> Ints:
     if model.physics.integrator not in (Integrator.DISCRETE, Integrator.IMPLICITFAST):
         return np.empty(0, np.int32)
     dofs_below = np.bincount(topology.tree_root[model.dof.body], minlength=len(model.body))
-    lone: Ints = free[dofs_below[free] == 6]
+    geared = model.dof.body[model.term.dof[model.tendon_mass.first]]
+    lone: Ints = free[(dofs_below[free] == 6) & ~np.isin(free, geared)]
     return lone

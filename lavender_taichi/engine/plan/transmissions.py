@@ -39,7 +39,9 @@ def plan_couplings(
     """
     integrator, dof = model.physics.integrator, model.term.dof.tolist()
     yields = np.r_[
-        (model.tendon.stiffness != 0) | (model.tendon.damping != 0),
+        (model.tendon.stiffness != 0)
+        | (model.tendon.damping != 0)
+        | (model.tendon.polynomial != 0),
         model.actuator.gain[:, 1:].any(axis=1)
         | model.actuator.bias[:, 1:].any(axis=1)
         | np.isfinite(model.actuator.max_speed),

@@ -64,6 +64,10 @@ def fingerprint(model: Model, plan: Plan) -> Fingerprint:
         "surroundings": _sum(
             physics.density, physics.viscosity, physics.wind, body.gravity_compensation
         ),
+        "armature of tendons": _sum(tendon.armature),
+        "polynomial springs and dampers": _sum(
+            dof.higher_stiffness, dof.higher_damping, tendon.higher_stiffness, tendon.higher_damping
+        ),
         "wraps of tendons": _sum(model.wrap.pos, model.wrap.radius, model.wrap.side),
         "places of sensors": _places_of_sensors(model),
     }

@@ -63,6 +63,7 @@ def read_actuator(
         acts_early=values["actearly"],
         armature=values["armature"],
         damping=values["damping"][0] * options.enabled("damper"),
+        higher_damping=tuple(k * options.enabled("damper") for k in values["damping"][1:]),
         enabled=options.actuates(values["group"]),
     )
 

@@ -129,11 +129,6 @@ def only_default(attribute: Attribute) -> Attribute:
     return replace(attribute, is_supported=lambda value: value == attribute.default)
 
 
-def linear() -> Attribute:
-    """The coefficients of a polynomial force, of which only the first is supported."""
-    return replace(leading((0.0, 0.0, 0.0)), is_supported=lambda value: not any(value[1:]))
-
-
 def passed_over(names: str) -> Schema:
     return dict.fromkeys(names.split(), text())
 

@@ -93,7 +93,6 @@ class BodyReader:
             axis=values["axis"],
             reference=values["ref"] * unit,
             spring_reference=values["springref"] * unit,
-            armature=values["armature"],
             actuation_range=settings.limits(element, values, "actuatorfrc")
             if is_scalar
             else UNLIMITED,
@@ -129,6 +128,9 @@ def passive_fields(found: Occurrence, values: Values, options: Options) -> Value
         "source": found.element.source,
         "stiffness": values["stiffness"][0] * options.enabled("spring"),
         "damping": values["damping"][0] * options.enabled("damper"),
+        "higher_stiffness": tuple(k * options.enabled("spring") for k in values["stiffness"][1:]),
+        "higher_damping": tuple(k * options.enabled("damper") for k in values["damping"][1:]),
+        "armature": values["armature"],
         "friction_loss": values["frictionloss"] * options.enabled("frictionloss"),
         "friction_solref": values["solreffriction"],
         "friction_solimp": values["solimpfriction"],

@@ -9,7 +9,6 @@ from lavender_taichi.loaders.mjcf.attributes import (
     integers,
     keyword,
     leading,
-    linear,
     number,
     number_list,
     numbers,
@@ -32,6 +31,7 @@ from lavender_taichi.spec.parts import (
 
 _AUTO = keyword("auto false true")
 _RANGE = bounds()
+_CUBIC = leading((0.0, 0.0, 0.0))
 _NAMED: Schema = {"name": text(""), "class": text()}
 POSE: Schema = {
     "pos": numbers(3, ORIGIN),
@@ -162,8 +162,9 @@ INERTIAL: Schema = {**POSE, "mass": number(), "diaginertia": numbers(3), "fullin
 
 _SPRING_AND_LIMIT: Schema = {
     **_NAMED,
-    "stiffness": linear(),
-    "damping": linear(),
+    "armature": number(),
+    "stiffness": _CUBIC,
+    "damping": _CUBIC,
     "limited": _AUTO,
     "range": _RANGE,
     "margin": number(),
@@ -185,7 +186,6 @@ JOINT: Schema = {
     "axis": numbers(3, (0.0, 0.0, 1.0)),
     "ref": number(),
     "springref": number(),
-    "armature": number(),
     "actuatorgravcomp": switch(),
     "springdamper": numbers(2, (0.0, 0.0)),
 }
@@ -262,7 +262,6 @@ PAIR: Schema = {
 TENDON: Schema = {
     **_SPRING_AND_LIMIT,
     "springlength": number_list(1, 2),
-    **refused_unless_zero("armature"),
     **passed_over("material rgba width tensionref"),
 }
 
@@ -303,7 +302,7 @@ ACTUATOR: Schema = {
     "forcerange": _RANGE,
     "group": integer(0),
     "armature": number(),
-    "damping": linear(),
+    "damping": _CUBIC,
     **refused("cranksite slidersite body"),
     **refused_unless_zero("delay"),
     **passed_over("user lengthrange cranklength nsample interp"),

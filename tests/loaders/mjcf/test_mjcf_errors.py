@@ -39,7 +39,6 @@ def second_joint(attributes):
 
 # In each of these the element at fault is on line 3.
 UNSUPPORTED = [
-    (second_joint('stiffness="1 2"'), '<joint name="j">: stiffness="1 2"'),
     (
         '<default><joint springyield="1"/></default><worldbody><body>\n<joint/></body></worldbody>',
         "<joint>: springyield, from its default class,",
@@ -52,7 +51,6 @@ UNSUPPORTED = [
     (in_section("deformable", "<flex/>"), "<flex>: this element of <deformable>"),
     (in_section("extension", "<plugin/>"), "<plugin>: this element of <extension>"),
     (in_section("sensor", "<plugin/>"), "<plugin>: this element of <sensor>"),
-    (in_section("tendon", f'<fixed armature="1">{FIXED}</fixed>'), '<fixed>: armature="1"'),
     (
         in_section("tendon", f'<fixed name="t" actuatorfrcrange="-1 1">{FIXED}</fixed>')
         + '<actuator><motor tendon="t"/></actuator>',

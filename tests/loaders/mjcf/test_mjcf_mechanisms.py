@@ -249,3 +249,9 @@ def test_heightfield(write, tmp_path, source):
         )
     )
     assert (len(model.heightfield), len(model.pair)) == (1, 3)
+
+
+@pytest.mark.parametrize("size", [".1 .05 .0005", ".3 .002 .001"])
+def test_the_added_mass_of_a_thin_ellipsoid(size, model_file):
+    body = f'<body><freejoint/><geom type="ellipsoid" fluidshape="ellipsoid" size="{size}"/></body>'
+    assert_matches_mujoco(model_file(f'<option density="1000"/><worldbody>{body}</worldbody>'))
