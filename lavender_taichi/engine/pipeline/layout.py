@@ -107,7 +107,7 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
     block_entries = contacts * widest_block * (1 - newton)
     newton_blocks = contacts * together * newton  # no two lanes need share a patch
     integrator = model.physics.integrator
-    dragged = integrator == Integrator.IMPLICIT or len(model.fluid_shape) > 0
+    dragged = bool(plan.chain.skewed.any()) or len(model.fluid_shape) > 0
     return {
         **{name: len(table_of(model, plan, name)) for name in TABLES},
         **sensors.lengths(model, plan),

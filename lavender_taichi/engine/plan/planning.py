@@ -56,7 +56,7 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
         topology=topology,
         chain=chain,
         entry_dof=Indices(index=np.array([dof for lineage in lineages for dof in lineage])),
-        lone_body=Indices(index=_lone_bodies(model, topology)),
+        lone_body=Indices(index=np.setdiff1d(_lone_bodies(model, topology), _geared_bodies(model))),
         coupling=coupling,
         couplings=couplings,
         transmission=transmission,
@@ -167,13 +167,18 @@ def _lineages(model: Model) -> list[list[int]]:
 
 
 def _skewed_dofs(model: Model, topology: Topology) -> Ints:
-    """All under `implicit`. Else those of lone bodies, if a fluid's lift can act on them."""
+    """All under `implicit`. Else those of lone bodies, if a fluid's lift or a tendon acts."""
     if model.physics.integrator == Integrator.IMPLICIT:
         return np.ones(len(model.dof), np.int32)
-    lifted = (
-        model.physics.integrator == Integrator.IMPLICITFAST and model.fluid_shape.ellipsoid.any()
-    )
-    return (np.isin(model.dof.body, _lone_bodies(model, topology)) & lifted).astype(np.int32)
+    lone = _lone_bodies(model, topology)
+    coupled = model.fluid_shape.ellipsoid.any() or np.isin(lone, _geared_bodies(model)).any()
+    coupled &= model.physics.integrator == Integrator.IMPLICITFAST
+    return (np.isin(model.dof.body, lone) & coupled).astype(np.int32)
+
+
+def _geared_bodies(model: Model) -> Ints:
+    """Those whose dofs a tendon adds inertia to, so that they do not spin as rigid bodies do."""
+    return model.dof.body[model.term.dof[model.tendon_mass.first]]
 
 
 def _lone_bodies(model: Model, topology: Topology) -> Ints:
@@ -181,6 +186,5 @@ def _lone_bodies(model: Model, topology: Topology) -> Ints:
     if model.physics.integrator not in (Integrator.DISCRETE, Integrator.IMPLICITFAST):
         return np.empty(0, np.int32)
     dofs_below = np.bincount(topology.tree_root[model.dof.body], minlength=len(model.body))
-    geared = model.dof.body[model.term.dof[model.tendon_mass.first]]
-    lone: Ints = free[(dofs_below[free] == 6) & ~np.isin(free, geared)]
+    lone: Ints = free[dofs_below[free] == 6]
     return lone
