@@ -68,5 +68,9 @@ class Array(Generic[T]):
         """The same, as vectors of a fixed width."""
         return Array(self._buffer, self._start, element, element.WIDTH, element.WIDTH)
 
+    def parts(self) -> Array[Value]:
+        """An array of vectors, as all their parts in a row."""
+        return Array(self._buffer, self._start, Value, 1, 1)
+
     def _slot(self, index: Number) -> Value:
         return self._start + as_value(index) * self._pitch

@@ -6,8 +6,6 @@ that travels with the robot keeps float32 as accurate far from the world's origi
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from lavender_taichi.kernels.language import Value, Vector
 from lavender_taichi.kernels.maths.algebra import Symmetric3, Vec3
 
@@ -77,16 +75,10 @@ class Stiffness(Vector):
     """A symmetric map from motions to forces, as its lower triangle."""
 
     WIDTH = 21
-    _ENTRIES = tuple((i, j) for i in range(6) for j in range(i + 1))
-
-    def plus(self, columns: list[Vector], weigh: Callable[[Vector], Vector]) -> Stiffness:
-        """With G^T W G added, given the six columns of G and the product with W."""
-        weighed = list(map(weigh, columns))
-        entries = zip(self._ENTRIES, self, strict=True)
-        return Stiffness(*(weighed[i].dot_onto(columns[j], entry) for (i, j), entry in entries))
+    ENTRIES = tuple((i, j) for i in range(6) for j in range(i + 1))
 
     def __matmul__(self, motion: Spatial) -> Spatial:
-        at = dict(zip(self._ENTRIES, self, strict=True))
+        at = dict(zip(self.ENTRIES, self, strict=True))
         rows = (Vector(*(at[max(i, j), min(i, j)] for j in range(6))) for i in range(6))
         return Spatial(*(row.dot(motion) for row in rows))
 

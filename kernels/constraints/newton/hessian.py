@@ -23,7 +23,6 @@ from lavender_taichi.kernels.language import (
     repeat,
     select,
     shared_var,
-    var,
     when,
 )
 from lavender_taichi.kernels.maths.spatial import Spatial, Stiffness
@@ -49,21 +48,24 @@ def assemble(m: ModelView, d: Data, model: ContactModel | None) -> None:
 
 
 def _sum_patch(m: ModelView, d: Data, patch: Patch, model: ContactModel) -> None:
-    wrench, stiffness, loaded = var(Spatial.zero()), var(Stiffness.zero()), shared_var(0)
+    index, d.patch_loaded[patch.index] = patch.index, 0
     for block in patch.blocks():
         law = contact_law(m, d, block, model)
         tangent = law.tangent(law.guess.excess)
         with when(any_lane(tangent.pushes & (d.tree_working[patch.tree] != 0))):
+            with when(d.patch_loaded[index] == 0):
+                d.patch_wrench[index], d.patch_stiffness[index] = Spatial.zero(), Stiffness.zero()
+                d.patch_loaded[index] = 1
+                with when(patch.a < 0):
+                    d.dof_patch[patch.b] = index
             rows, force = jacobian(d, block, model), tangent.force(law.guess)
             columns = [Vector(*column) for column in zip(*rows, strict=True)]
-            wrench.set(Spatial(*map(force.dot_onto, columns, wrench.get())))
-            stiffness.set(stiffness.get().plus(columns, tangent.times))
-            loaded.set(1)
-    d.patch_loaded[patch.index] = loaded
-    with when(loaded != 0):
-        d.patch_wrench[patch.index], d.patch_stiffness[patch.index] = wrench, stiffness
-        with when(patch.a < 0):
-            d.dof_patch[patch.b] = patch.index
+            d.patch_wrench[index] = Spatial(*map(force.dot_onto, columns, d.patch_wrench[index]))
+            # Entry by entry, or all 21 would be held in registers at once.
+            cells = d.patch_stiffness.parts()
+            for k, (i, j) in enumerate(Stiffness.ENTRIES):
+                place = index * Stiffness.WIDTH + k
+                cells[place] = tangent.times(columns[i]).dot_onto(columns[j], cells[place])
 
 
 def _fill_row(m: ModelView, d: Data, dof: Value, grounded: bool) -> None:
@@ -93,7 +95,8 @@ def _fill_row(m: ModelView, d: Data, dof: Value, grounded: bool) -> None:
 
 def _add_patch(m: ModelView, d: Data, patch: Patch) -> None:
     """Walk both chains towards the root, until they meet."""
-    a, b, count, last_triple = map(shared_var, (patch.a, patch.b, 0, -1))
+    a, b = shared_var(patch.a), shared_var(patch.b)
+    count, last_triple = shared_var(0), shared_var(-1)
     with repeat():
         break_if(a == b)
         dof = maximum(a, b)

@@ -1,13 +1,13 @@
 """Trees that constraints join are one island. Each takes its own steps, and stops on its own."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     Array,
     Value,
-    Vector,
     each_value,
     loop,
     maximum,
@@ -38,7 +38,7 @@ def live_trees(d: Data) -> Iterator[Value]:
         yield d.live_tree[index]
 
 
-def sum_over_islands(d: Data, sums: Array[Vector]) -> None:
+def sum_over_islands(d: Data, sums: Array[Any]) -> None:
     """Give each tree the total of its island."""
     for gathering in (True, False):
         for tree in live_trees(d):

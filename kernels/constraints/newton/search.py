@@ -68,8 +68,9 @@ def take_whole_step(m: ModelView, d: Data, model: ContactModel | None) -> None:
         excess = d.row_excess[row.slot] + rate
         modelled = row.model(excess)[0]
         force, expected = row.improved(modelled, excess)
+        weight = d.row_weight[row.slot]
         outcomes[2 * row.tree + 1] += _outcome(
-            *map(Vector, (rate, force, modelled)), d.row_weight[row.slot]
+            Vector(rate), Vector(force), Vector(modelled), weight
         )
         with when(d.tree_working[row.tree] != 0):
             d.row_rate[row.slot], d.row_excess[row.slot] = rate, excess
