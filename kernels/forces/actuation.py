@@ -11,6 +11,7 @@ from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.dynamics.joints import Joint, quat_at, store_at
 from lavender_taichi.kernels.dynamics.mass_matrix import diagonal_entry
 from lavender_taichi.kernels.forces.activation import activate, take_short_way
+from lavender_taichi.kernels.forces.tendon_limits import limit_tendon_forces
 from lavender_taichi.kernels.forces.transmission import Transmission, implicit_mass, spring_drag
 from lavender_taichi.kernels.language import (
     HUGE,
@@ -28,9 +29,11 @@ from lavender_taichi.kernels.language import (
 from lavender_taichi.kernels.maths.algebra import Vec3
 
 
-def sum_control_forces(m: ModelView, d: Data) -> None:
+def sum_control_forces(m: ModelView, d: Data, tendon_limits: bool = False) -> None:
     for actuator in m.actuator.rows():
         _apply_actuator(m, d, actuator)
+    if tendon_limits:
+        limit_tendon_forces(m, d)
     for actuator in m.actuator.rows():
         with when(m.couplings.count[m.tendon.length + actuator] > 0):
             _take_implicitly(m, d, actuator)

@@ -209,6 +209,7 @@ class Tendons(Table):
     higher_damping: Floats = floats(2)
     polynomial: Ints = ints()  # 1 if any of those is not 0
     armature: Floats = floats()
+    actuation_range: Floats = floats(2)  # limits the sum of its actuators' forces, before the gears
     spring_range: Floats = floats(2)  # the spring is slack between these lengths
     range: Floats = floats(2)
     margin: Floats = floats()

@@ -136,6 +136,20 @@ def test_polynomial_springs_and_dampers(integrator, model_file):
     )
 
 
+@pytest.mark.parametrize("integrator", INTEGRATORS)
+def test_a_limit_on_all_actuators_of_a_tendon(integrator, model_file):
+    rng = np.random.default_rng(INTEGRATORS.index(integrator))
+    rope = f'<spatial name="rope" actuatorfrcrange="-2 .5">{path(rng, True)}</spatial>'
+    laws = ['motor gear="3" forcerange="-.4 .6"', 'velocity kv=".3"', 'position kp=".5" gear="-1"']
+    motors = "".join(f'<{law} tendon="{name}"/>' for name in ("belt", "rope") for law in laws)
+    totals = "".join(f'<tendonactuatorfrc tendon="{name}"/>' for name in ("belt", "rope"))
+    rest = f"<actuator>{motors}</actuator><sensor>{totals}</sensor>"
+    tendons = belt(rng, 'actuatorfrcrange="-1 1.5"') + rope
+    states = assert_agrees(model_file(rigging(rng, tendons, rest, integrator)))
+    totals = np.array([state.sensordata[-2:] for state in states])
+    assert 0 < np.isin(totals.round(9), [-2, 0.5, -1, 1.5]).mean() < 1
+
+
 @pytest.mark.parametrize("side", ["", 'sidesite="side"'])
 @pytest.mark.parametrize("shape", ["sphere", "cylinder"])
 def test_a_tendon_straight_through_a_centre(shape, side, model_file):

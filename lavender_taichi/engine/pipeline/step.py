@@ -3,6 +3,7 @@
 Those that a scene lacks are never compiled.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -112,6 +113,10 @@ def _sticky(o: Occasion) -> bool:
     return bool(o.plan.pair_kind.adhesion.any())
 
 
+def _tendon_limits(o: Occasion) -> bool:
+    return bool((abs(o.model.tendon.actuation_range) < math.inf).any())
+
+
 def _curved_actuators(o: Occasion) -> bool:
     return bool((o.model.actuator.transmission != TransmissionType.LINEAR).any())
 
@@ -202,7 +207,12 @@ DYNAMICS: list[Kernel | Group] = [
     Kernel("curved_actuators", [curved_transmissions.measure_curved_actuators], _curved_actuators),
 ]
 _FORCES: list[Kernel | Group] = [
-    Kernel("forces", [sum_passive_forces, sum_control_forces]),
+    Kernel("forces", [sum_passive_forces, sum_control_forces], lambda o: not _tendon_limits(o)),
+    Kernel(
+        "limited_forces",
+        [sum_passive_forces, partial(sum_control_forces, tendon_limits=True)],
+        _tendon_limits,
+    ),
     Kernel("polynomial_forces", [add_polynomial_forces], lambda o: o.model.has_polynomials),
     Kernel("fluid", [fluid.sum_fluid_forces], _in_fluid),
     Kernel("coriolis_drag", [drag.clear_skew_mass, drag.add_coriolis_drag], _skewed),

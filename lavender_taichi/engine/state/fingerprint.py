@@ -64,7 +64,7 @@ def fingerprint(model: Model, plan: Plan) -> Fingerprint:
         "surroundings": _sum(
             physics.density, physics.viscosity, physics.wind, body.gravity_compensation
         ),
-        "armature of tendons": _sum(tendon.armature),
+        "drives of tendons": _sum(tendon.armature, tendon.actuation_range),
         "polynomial springs and dampers": _sum(
             dof.higher_stiffness, dof.higher_damping, tendon.higher_stiffness, tendon.higher_damping
         ),

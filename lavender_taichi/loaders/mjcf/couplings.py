@@ -20,13 +20,8 @@ from lavender_taichi.spec.parts import (
 )
 
 
-def read_tendon(found: Occurrence, options: Options, actuated: set[str | None]) -> TendonSpec:
-    """`actuated` names the tendons that have an actuator."""
+def read_tendon(found: Occurrence, options: Options) -> TendonSpec:
     element, values, settings = found.element, found.read("tendon"), found.document.settings
-    if values["name"] in actuated and settings.limits(element, values, "actuatorfrc") != UNLIMITED:
-        raise element.error(
-            "actuatorfrcrange is not supported yet on a tendon; give its actuators a forcerange"
-        )
     rest = values["springlength"] or (-1.0,)  # -1 asks for the length at the springs' reference
     limits = settings.limits(element, values)
     return TendonSpec(
@@ -34,6 +29,7 @@ def read_tendon(found: Occurrence, options: Options, actuated: set[str | None]) 
         **(_path(element) if element.tag == "spatial" else {}),
         spring_range=None if rest[0] == rest[-1] == -1 else (rest[0], rest[-1]),
         range=limits if options.enabled("limit") else UNLIMITED,
+        actuation_range=settings.limits(element, values, "actuatorfrc"),
         **passive_fields(found, values, options),
     )
 

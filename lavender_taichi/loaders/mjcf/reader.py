@@ -60,7 +60,6 @@ def _read_model(
         instantiate(expansion.instances, section)
         for section in ("tendon", "actuator", "equality", "contact", "sensor")
     )
-    actuated = {each.element.attributes.get("tendon") for each in actuators}
     ranges = {
         "joint": body_reader.written_ranges,
         "tendon": {each["name"]: each["range"] for each in (t.read("tendon") for t in tendons)},
@@ -70,7 +69,7 @@ def _read_model(
         name=document.name,
         source=document.root.source,
         bodies=bodies,
-        tendons=tuple(read_tendon(each, options, actuated) for each in tendons),
+        tendons=tuple(read_tendon(each, options) for each in tendons),
         equalities=tuple(read_equality(each, options) for each in equalities),
         actuators=tuple(read_actuator(each, options, ranges) for each in actuators),
         pairs=tuple(read_pair(each) for each in contacts if each.element.tag == "pair"),

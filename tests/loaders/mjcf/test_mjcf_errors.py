@@ -51,11 +51,6 @@ UNSUPPORTED = [
     (in_section("deformable", "<flex/>"), "<flex>: this element of <deformable>"),
     (in_section("extension", "<plugin/>"), "<plugin>: this element of <extension>"),
     (in_section("sensor", "<plugin/>"), "<plugin>: this element of <sensor>"),
-    (
-        in_section("tendon", f'<fixed name="t" actuatorfrcrange="-1 1">{FIXED}</fixed>')
-        + '<actuator><motor tendon="t"/></actuator>',
-        '<fixed name="t">: actuatorfrcrange',
-    ),
     (in_section("actuator", "<muscle/>"), "<muscle>: this element of <actuator>"),
     (in_section("actuator", "<adhesion/>"), "<adhesion>: this element of <actuator>"),
     (in_section("actuator", '<motor cranksite="s"/>'), '<motor>: cranksite="s"'),
