@@ -69,6 +69,15 @@ def test_damaged_code_is_compiled_again(empty_cache):
     assert code_cache.fetch_code(["mass_factor"], "cpu", False, lambda *_: None) == whole
 
 
+def test_code_of_a_source_that_has_changed_meanwhile_is_not_kept(empty_cache, monkeypatch):
+    code_cache.source_key()
+    fewer = code_cache.source_files()[1:]
+    monkeypatch.setattr(code_cache, "source_files", lambda: fewer)
+    with pytest.raises(lt.BackendError, match="files changed"):
+        code_cache.fetch_code(["mass_factor"], "cpu", False, lambda *_: None)
+    assert not list(empty_cache.rglob("*.bin"))
+
+
 def test_a_cache_that_cannot_be_written_is_a_warning(empty_cache):
     empty_cache.write_text("a file where the folder should be")
     with pytest.warns(UserWarning, match="LAVENDER_CACHE_DIR"):

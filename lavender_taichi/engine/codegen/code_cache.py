@@ -72,6 +72,12 @@ def source_key() -> str:
     return digest.hexdigest()[:20]
 
 
+def _require_unchanged_source() -> None:
+    """A worker reads the files anew. Code for another layout would corrupt memory, if kept."""
+    if source_key.__wrapped__() != source_key():
+        raise BackendError("lavender_taichi's files changed while this program ran; start it again")
+
+
 class _Worker:
     def __init__(self, target: str, float64: bool, stack: ExitStack) -> None:
         self._log = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
@@ -92,6 +98,7 @@ class _Worker:
             os.write(requests.fileno(), f"{name}\n".encode())
             length = int.from_bytes(replies.read(8), "little")
             if length and len(code := replies.read(length)) == length:
+                _require_unchanged_source()
                 return code
         except BrokenPipeError:
             pass
