@@ -9,9 +9,10 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from itertools import combinations_with_replacement
 
+from lavender_taichi.kernels.constraints.impedance import least_softness
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
-from lavender_taichi.kernels.language import Array, Value, Vector, maximum
+from lavender_taichi.kernels.language import Array, Value, Vector, as_value, maximum
 
 
 class Response(Vector):
@@ -48,9 +49,13 @@ class FrictionCone(ABC):
     def slip(self, velocity: Vector) -> Value:
         """The size of a velocity along the friction axes, in the norm dual to the cone's."""
 
-    @abstractmethod
+    def softness_scale(self) -> Value:
+        return as_value(1.0)
+
     def unknown_softness(self) -> Value:
         """The entry of R for the first unknown, which then replaces `block_softness`."""
+        least = least_softness(self.d.block_invweight[self.block])
+        return maximum(self.d.block_softness[self.block] * self.softness_scale(), least)
 
     @abstractmethod
     def prepare(self, response: Response, present: Value, crowd: Value) -> Vector:

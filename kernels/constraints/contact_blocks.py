@@ -7,7 +7,7 @@ from lavender_taichi.kernels.collision.look_ahead import has_backstop, safe_dept
 from lavender_taichi.kernels.collision.pairs import Pair
 from lavender_taichi.kernels.constraints.backstop import stiffening, stop_short
 from lavender_taichi.kernels.constraints.cones import ContactModel, FrictionCone
-from lavender_taichi.kernels.constraints.impedance import Law, soften
+from lavender_taichi.kernels.constraints.impedance import STAND_IN_SHARE, Law, least_weight, soften
 from lavender_taichi.kernels.data.field import Interval
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
@@ -19,6 +19,7 @@ from lavender_taichi.kernels.language import (
     each_value,
     maximum,
     select,
+    total,
     var,
     when,
 )
@@ -47,7 +48,7 @@ def fill_block(m: ModelView, d: Data, block: Value, contact: Value, model: Conta
     law, scale = var(Law(0, 0, 0.5, 0.5, 1, 0.5, 2, 0)), var(nothing)
     margin, friction_damping, last_a, last_b = map(var, (0.0, 0.0, -1, -1))
     friction, chosen, restitution = var(Interval.zero()), var(Interval(-1, -1)), var(-1.0)
-    adhesion, safe = var(0.0), var(0.0)
+    adhesion, safe, stand_in = var(0.0), var(0.0), var(0.0)
     for index in each_value(pairs, contact >= 0):
         pair = Pair(m, index)
         a, b, kind = pair.geom_a, pair.geom_b, pair.kind
@@ -63,6 +64,7 @@ def fill_block(m: ModelView, d: Data, block: Value, contact: Value, model: Conta
         adhesion.set(m.pair_kind.adhesion[kind])
         with when(has_backstop(m, kind)):
             safe.set(safe_depth(m, d, a, b))
+        stand_in.set(total(least_weight(d, body, pos.get()) for body in (pair.body_a, pair.body_b)))
         last_a.set(m.body.last_dof[pair.body_a])
         last_b.set(m.body.last_dof[pair.body_b])
         if model.bouncy:
@@ -78,9 +80,14 @@ def fill_block(m: ModelView, d: Data, block: Value, contact: Value, model: Conta
     with when((adhesion > 0.0) & (gap > m.settings.contact_band)):  # it only pulls
         friction.set(Interval.zero())
         scale.set(Vector(1, *nothing.parts[1:]))
+    with when(m.settings.newton == 0):  # PGS would never settle a contact that is all but rigid
+        law[7].set(select(law[7] < STAND_IN_SHARE * stand_in, stand_in, law[7]))
     softening = soften(law.get(), gap)
     d.block_spring[block], d.block_damping[block] = softening.spring, softening.damping
-    d.block_softness[block], d.block_invweight[block] = softening.softness, law[7]
+    d.block_softness[block], d.block_invweight[block] = (
+        softening.softness,
+        maximum(law[7], stand_in),
+    )
     with when(safe > 0.0):
         d.block_softness[block] *= stiffening(law.get(), softening, -gap)
     with when(adhesion > 0.0):  # so that it rests at the same depth

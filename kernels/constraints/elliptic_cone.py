@@ -41,10 +41,8 @@ class EllipticCone(FrictionCone):
     def slip(self, velocity: Vector) -> Value:
         return norm(Vector(*velocity.parts[1:]))
 
-    def unknown_softness(self) -> Value:
-        return self.d.block_softness[self.block]
-
     def prepare(self, response: Response, present: Value, crowd: Value) -> Vector:
+        self.d.block_softness[self.block] = self.unknown_softness()
         a, groups, softness = response.rows(self.axes), _GROUPS[self.axes], self._softness()
         weights = Vector(*(_largest_eigenvalue(a, group) + softness[group[0]] for group in groups))
         # Gershgorin's factors make the metric an upper bound on the block of A + R.

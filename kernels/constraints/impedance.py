@@ -2,10 +2,14 @@
 
 from dataclasses import dataclass
 
+from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import Laws
-from lavender_taichi.kernels.language import Value, Vector, maximum, minimum, power, select
+from lavender_taichi.kernels.language import Value, Vector, epsilon, maximum, minimum, power, select
+from lavender_taichi.kernels.maths.algebra import Vec3
 
 _LEAST_SOFTNESS = 1e-15
+STAND_IN_SHARE = 0.01  # so small that a true inverse weight is nearly always more
+_SHORTEST_ARM = 0.01  # metres
 
 
 @dataclass(frozen=True)
@@ -48,3 +52,14 @@ def soften(law: Law, violation: Value, extent: Value | None = None) -> Softening
         damping=damping,
         softness=maximum((1.0 - impedance) / impedance * invweight, _LEAST_SOFTNESS),
     )
+
+
+def least_softness(invweight: Value) -> Value:
+    """Any firmer, and rounding would turn a row's force into motion, or hide the mass behind it."""
+    return invweight * (100.0 * epsilon())
+
+
+def least_weight(d: Data, body: Value, point: Vec3) -> Value:
+    """A stand-in for the inverse weight, which is 0 for a body hinged at its centre of mass."""
+    arm = point - d.body_pos[body]
+    return STAND_IN_SHARE * d.body_invweight[body][1] * (arm.dot(arm) + _SHORTEST_ARM**2)

@@ -35,8 +35,8 @@ class PyramidalCone(FrictionCone):
     def slip(self, velocity: Vector) -> Value:
         return reduce(maximum, abs(velocity).parts[1:])
 
-    def unknown_softness(self) -> Value:
-        return self.d.block_softness[self.block] * _edge_scale(self.m, self.friction)
+    def softness_scale(self) -> Value:
+        return _edge_scale(self.m, self.friction)
 
     def prepare(self, response: Response, present: Value, crowd: Value) -> Vector:
         d, block, softness = self.d, self.block, self.unknown_softness()

@@ -5,19 +5,27 @@ A row that is active in some lane gets a slot. The other lanes have zeros there.
 
 from collections.abc import Iterator
 
-from lavender_taichi.kernels.constraints.impedance import Law, soften
+from lavender_taichi.kernels.constraints.impedance import (
+    STAND_IN_SHARE,
+    Law,
+    least_softness,
+    soften,
+)
 from lavender_taichi.kernels.data.field import Interval
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import RowKind
 from lavender_taichi.kernels.data.progress import is_running
 from lavender_taichi.kernels.data.tables import ModelView, span
+from lavender_taichi.kernels.dynamics.mass_matrix import diagonal_entry
 from lavender_taichi.kernels.forces.transmission import Transmission
 from lavender_taichi.kernels.language import (
+    TINY,
     Number,
     Value,
     any_lane,
     as_value,
     loop,
+    maximum,
     minimum,
     select,
     var,
@@ -85,20 +93,24 @@ def add_row(
     violation: Value,
     extent: Value | None = None,
     drift: Number = 0.0,
+    stand_in: Number = TINY,
 ) -> None:
     """Add the row whose Jacobian is in `row_jacobian`.
 
     `extent` sets the impedance in place of the violation. `drift` is dJ/dt times the velocity.
+    `stand_in` is for an inverse weight of 0.
     """
-    velocity = var(0.0)
+    velocity, own = var(0.0), var(0.0)
     for entry, dof in support(m, row):
         derivative = d.row_term[entry] = select(active, d.row_jacobian[dof], 0.0)
         velocity.set(velocity + derivative * d.qvel[dof])
+        own.set(own + derivative * derivative / d.mass_matrix[diagonal_entry(m, dof)])
     law = soften(Law.of(m.row_law, row, d.row_invweight[row]), violation, extent)
     slot = d.active_row_count[0]
     d.active_row[slot], d.row_force_range[row] = row, force_range(m, d, row)
     d.row_aref[slot] = select(active, law.spring - law.damping * velocity - drift, 0.0)
-    d.row_softness[slot] = select(active, law.softness, 0.0)
+    weight = d.row_weight[slot] = maximum(d.row_invweight[row], STAND_IN_SHARE * own + stand_in)
+    d.row_softness[slot] = select(active, maximum(law.softness, least_softness(weight)), 0.0)
     d.active_row_count[0] = slot + 1
 
 

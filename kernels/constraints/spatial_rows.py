@@ -1,6 +1,7 @@
 """Constraint rows on orientations and on pairs of bodies: ball limits, connects and welds."""
 
 from lavender_taichi.core.enums import EqualityType
+from lavender_taichi.kernels.constraints.impedance import least_weight
 from lavender_taichi.kernels.constraints.scalar_rows import (
     add_row,
     admit,
@@ -13,7 +14,7 @@ from lavender_taichi.kernels.data.plan import RowKind
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.dynamics.attachments import Attachment
 from lavender_taichi.kernels.dynamics.joints import Joint, quat_at, store_at
-from lavender_taichi.kernels.language import Value, any_lane, loop, select, when
+from lavender_taichi.kernels.language import TINY, Value, any_lane, loop, select, when
 from lavender_taichi.kernels.maths.algebra import Pose, Quat, Vec3, norm
 from lavender_taichi.kernels.maths.spatial import Spatial
 
@@ -58,6 +59,7 @@ def _join(m: ModelView, d: Data, start: Value, a: Attachment, b: Attachment, ind
     half_swing = Quat(0, *to_b.rotate(spin_a.cross(spin_b))) * 0.5
     bending = ((half_swing + half_spin @ half_spin) @ turn).vector * scale
     drift = a.drift() - b.drift()
+    stand_in = least_weight(d, a.body, a.pose.pos) + least_weight(d, b.body, b.pose.pos) + TINY
     for k in loop(select(welded, 6, 3)):
         row, along, about = start + k, Vec3.axis(k), Vec3.axis(k - 3)
         torque = b.pose.quat.rotate(about * turn.w + turn.vector.cross(about)) * (0.5 * scale)
@@ -66,4 +68,4 @@ def _join(m: ModelView, d: Data, start: Value, a: Attachment, b: Attachment, ind
             d.row_jacobian[dof] = wrench.dot(a.jacobian(dof) - b.jacobian(dof))
         violation = Spatial.of(about, along).dot(error)
         rate = wrench.dot(drift) + about.dot(bending)
-        add_row(m, d, row, admit(d, row, True), violation, norm(error), rate)
+        add_row(m, d, row, admit(d, row, True), violation, norm(error), rate, stand_in)

@@ -34,6 +34,7 @@ class ConstraintFields(Fields):
     row_aref = real("row", SCRATCH)
     row_softness = real("row", SCRATCH)
     row_force_range = Field(Interval, "row", SCRATCH)  # by row, unlike its neighbours
+    row_weight = real("row", SCRATCH)  # its inverse weight, which here is never 0
     row_step = real("row", SCRATCH)
 
     # Contact blocks. Each holds up to one contact of each lane.

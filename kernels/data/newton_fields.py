@@ -28,7 +28,6 @@ class NewtonFields(Fields):
 
     # An excess is J a - aref. The law is made linear at the one that is expected.
     row_stiffness = real("row", SCRATCH)
-    row_weight = real("row", SCRATCH)
     row_excess = real("row", SCRATCH)
     row_expected = real("row", SCRATCH)
     row_rate = real("row", SCRATCH)

@@ -87,6 +87,24 @@ def test_pgs_gives_mujocos_answer_given_enough_sweeps(cone, model_file):
     assert errors.max() < 2e-2
 
 
+ROLLER = """<worldbody><geom name="rail" type="box" size=".3 .1 .1"/>
+  <body name="roller" pos=".32 .12 0">
+  <joint name="shaft" axis=".3 .1 1"/><geom name="roller" size=".05"/></body></worldbody>
+<contact><pair geom1="rail" geom2="roller"/></contact>
+<actuator><motor joint="shaft" ctrlrange="0 .01"/></actuator>"""
+
+
+@pytest.mark.parametrize("solver", ["newton", "pgs"])
+def test_a_roller_on_its_own_axis_stays_calm_against_a_rail(solver, model_file):
+    scene = lt.Scene.from_file(
+        model_file(ROLLER), rigid_options=lt.options.RigidOptions(solver=solver)
+    )
+    scene.build(n_envs=2)
+    scene.set_ctrl([[0], [0.01]])
+    scene.step(500)
+    assert abs(scene.get_qvel()).max() < 0.5
+
+
 @pytest.mark.parametrize(("solver", "iterations"), [("pgs", 100), ("newton", 1)])
 def test_a_solve_that_ends_far_from_its_answer_is_flagged_with_one_warning(
     solver, iterations, model_file

@@ -12,7 +12,6 @@ from lavender_taichi.kernels.constraints.contact_blocks import (
 )
 from lavender_taichi.kernels.constraints.newton.contact_laws import contact_law
 from lavender_taichi.kernels.constraints.newton.islands import join_trees
-from lavender_taichi.kernels.constraints.newton.triples import LEAST_SOFTNESS
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.language import (
@@ -20,7 +19,6 @@ from lavender_taichi.kernels.language import (
     Value,
     Vector,
     break_if,
-    epsilon,
     largest_lane,
     loop,
     maximum,
@@ -28,7 +26,6 @@ from lavender_taichi.kernels.language import (
     repeat,
     select,
     shared_var,
-    total,
     var,
     when,
 )
@@ -36,7 +33,6 @@ from lavender_taichi.kernels.maths.algebra import Vec3
 from lavender_taichi.kernels.maths.spatial import Spatial
 
 _DEALT = 2**31 - 1
-_TURNING_SHARE = 0.01
 
 
 class Patch:
@@ -122,17 +118,12 @@ def build_patches(m: ModelView, d: Data, model: ContactModel) -> None:
         bodies = m.dof.body[maximum(patch.a, 0)], m.dof.body[patch.b]
         velocity = patch.relative(d.body_velocity, *bodies)
         acceleration = patch.relative(d.dof_motion, patch.a, patch.b)
-        turning = total(
-            select(dof >= 0, _turning_weight(d, body, d.block_pos[first]), 0.0)
-            for dof, body in zip((patch.a, patch.b), bodies, strict=True)
-        )
         for block in loop(first, d.patch_start[index + 1]):
             rows = _build_rows(d, block, origin, patch, model)
             speeds = judge_motion(m, d, block, along(rows, velocity))
             last = inherited_force(d, block, model)
             cone = model.cone(m, d, block)
-            weight = d.block_invweight[block] = maximum(d.block_invweight[block], turning)
-            softness = maximum(cone.unknown_softness(), weight * (LEAST_SOFTNESS * epsilon()))
+            softness = cone.unknown_softness()
             acts = (d.block_contact[block] >= 0) & (patch.a != patch.b)
             d.block_softness[block] = softness
             d.block_stiffness[block] = select(acts, 1.0 / softness, 0.0)
@@ -148,12 +139,6 @@ def _held(m: ModelView, cone: FrictionCone, last: Vector) -> Vector:
     with when(m.settings.coulomb_sliding != 0):
         held.set(cone.force_of(cone.unknowns_of(last)))
     return held.get()
-
-
-def _turning_weight(d: Data, body: Value, point: Vec3) -> Value:
-    """A body that is hinged at its centre of mass has no other inverse weight."""
-    arm = point - d.body_pos[body]
-    return _TURNING_SHARE * d.body_invweight[body][1] * arm.dot(arm)
 
 
 def _build_rows(

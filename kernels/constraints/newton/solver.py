@@ -21,10 +21,8 @@ from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.progress import is_running
 from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.dynamics.factorization import constraint_mass, smooth_force
-from lavender_taichi.kernels.dynamics.mass_matrix import diagonal_entry
 from lavender_taichi.kernels.language import (
     HUGE,
-    TINY,
     Value,
     any_lane,
     break_if,
@@ -38,7 +36,6 @@ from lavender_taichi.kernels.language import (
 )
 
 _WHOLE_STEPS = 8  # they find the active constraints fastest, but only a search is sure to end
-_DIAGONAL_SHARE = 0.01  # for rows whose inverse weight is 0, as at a hinged centre of mass
 _FINEST_TOLERANCE = 20.0  # roundings
 
 
@@ -60,15 +57,12 @@ def start_newton(m: ModelView, d: Data) -> None:
 
 
 def _start_row(m: ModelView, d: Data, row: Row) -> None:
-    active, excess, weight = d.row_softness[row.slot] > 0.0, var(-d.row_aref[row.slot]), var(TINY)
+    softness, excess = d.row_softness[row.slot], var(-d.row_aref[row.slot])
     for dof, derivative in row.terms():
         excess.set(excess + derivative * d.qacc[dof])
-        weight.set(weight + derivative * derivative / d.solve_mass[diagonal_entry(m, dof)])
-        join_trees(m, d, dof, m.tree.dof_start[row.tree], active)
-    weight = maximum(d.row_invweight[row.index], weight * _DIAGONAL_SHARE)
-    softness = maximum(d.row_softness[row.slot], weight * (triples.LEAST_SOFTNESS * epsilon()))
-    d.row_weight[row.slot], d.row_softness[row.slot] = weight, select(active, softness, 0.0)
-    d.row_stiffness[row.slot], d.row_excess[row.slot] = select(active, 1.0 / softness, 0.0), excess
+        join_trees(m, d, dof, m.tree.dof_start[row.tree], softness > 0.0)
+    d.row_stiffness[row.slot] = select(softness > 0.0, 1.0 / softness, 0.0)
+    d.row_excess[row.slot] = excess
     d.row_expected[row.slot] = row.improved(d.row_force[row.index], excess.get())[1]
 
 

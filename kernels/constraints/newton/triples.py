@@ -21,8 +21,6 @@ from lavender_taichi.kernels.language import (
 )
 from lavender_taichi.kernels.maths.algebra import Mat3, Vec3
 
-LEAST_SOFTNESS = 100.0  # roundings of an inverse weight: any firmer, and H would lose the mass
-
 
 def cell(m: ModelView, later: Value, earlier: Value) -> Value:
     """Where `hessian` holds the entry of two dofs."""
