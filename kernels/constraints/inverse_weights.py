@@ -15,7 +15,7 @@ from lavender_taichi.kernels.dynamics.factorization import factorize, whiten_ent
 from lavender_taichi.kernels.dynamics.joints import Joint
 from lavender_taichi.kernels.dynamics.kinematics import place_bodies
 from lavender_taichi.kernels.dynamics.mass_matrix import build_mass_matrix
-from lavender_taichi.kernels.dynamics.tendon_armature import add_tendon_masses
+from lavender_taichi.kernels.forces.tendon_armature import add_tendon_masses
 from lavender_taichi.kernels.forces.transmission import Transmission
 from lavender_taichi.kernels.language import Array, Value, loop, loop_down, select, total, var, when
 from lavender_taichi.kernels.maths.algebra import Pose, Quat

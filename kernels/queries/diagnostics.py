@@ -3,13 +3,13 @@
 from lavender_taichi.kernels.data.field import Interval
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
-from lavender_taichi.kernels.dynamics.tendon_armature import tendon_masses
 from lavender_taichi.kernels.forces.passive_forces import stretch_joint_springs
 from lavender_taichi.kernels.forces.polynomials import (
     energy_per_square,
     joint_stretches,
     tendon_stretch,
 )
+from lavender_taichi.kernels.forces.tendon_armature import tendon_masses
 from lavender_taichi.kernels.forces.transmission import Transmission
 from lavender_taichi.kernels.language import (
     HUGE,

@@ -5,8 +5,8 @@ from lavender_taichi.kernels.constraints.scalar_rows import measure_equality, ro
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import RowKind
 from lavender_taichi.kernels.data.tables import ModelView
-from lavender_taichi.kernels.dynamics.tendon_armature import length_drift
 from lavender_taichi.kernels.forces.polynomials import tendon_law
+from lavender_taichi.kernels.forces.tendon_armature import length_drift
 from lavender_taichi.kernels.forces.transmission import Transmission
 from lavender_taichi.kernels.language import Value, select, var, when
 

@@ -41,11 +41,11 @@ from lavender_taichi.kernels.dynamics import factorization
 from lavender_taichi.kernels.dynamics.bias_forces import sum_bias_forces
 from lavender_taichi.kernels.dynamics.kinematics import place_bodies
 from lavender_taichi.kernels.dynamics.mass_matrix import build_mass_matrix
-from lavender_taichi.kernels.dynamics.tendon_armature import add_tendon_inertia
 from lavender_taichi.kernels.forces import curved_transmissions, drag, fluid
 from lavender_taichi.kernels.forces.actuation import delay_controls, sum_control_forces
 from lavender_taichi.kernels.forces.passive_forces import sum_passive_forces
 from lavender_taichi.kernels.forces.polynomials import add_polynomial_forces
+from lavender_taichi.kernels.forces.tendon_armature import add_tendon_inertia
 from lavender_taichi.kernels.forces.transmission import measure_linear_transmissions
 from lavender_taichi.kernels.forces.wrapping import wrap_tendons
 from lavender_taichi.kernels.integration import euler, sleep
