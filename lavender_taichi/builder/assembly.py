@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from lavender_taichi.builder import hosts, joints, loops
+from lavender_taichi.builder import attachments, hosts, joints, loops
 from lavender_taichi.builder.blueprint import Blueprint
 from lavender_taichi.builder.bodies import body_spec
 from lavender_taichi.builder.body_declarations import Body
@@ -48,6 +48,8 @@ def assemble(blueprint: Blueprint, physics: Physics) -> SceneSpec:
         world = BodySpec(name=f"{PRIVATE}world")
         empty = EntitySpec(name=blueprint.entity_name(None), bodies=(world,))
         entities.append(_extended(empty, blueprint, by_host[None]))
+    for child in blueprint.mounts:
+        entities[child] = attachments.mounted(entities, child, blueprint)
     return SceneSpec(physics, entities)
 
 

@@ -39,6 +39,7 @@ class Blueprint(Directory):
         self.up = up
         self.declarations: dict[Entry, Declaration] = {}
         self.subjects: dict[Entry, list[Entry]] = {}  # what each of those refers to
+        self.mounts: dict[int, Entry] = {}  # the link that each attached entity rides on
         self._clusters = Partition[Entry]()  # of the parts that have no host yet
         self._rigid = Partition[Hashable]()
         self._body_count = 0
@@ -130,6 +131,8 @@ class Blueprint(Directory):
     def _check_connection(self, joint: Connection, ends: Sequence[Entry]) -> None:
         child = ends[-1]
         both = f"{repr(joint.parent) if joint.parent else 'the world'} and {joint.child!r}"
+        if any(self.host(end) in self.mounts for end in ends):
+            raise joint.error(f"one of {both} is in an attached entity, which takes no more joints")
         if all(end.is_static for end in ends):
             raise joint.error(f"{both} are both static; give one of them a mass")
         if self._rigid.together(*_rigid_groups(ends)):
@@ -167,12 +170,15 @@ class Blueprint(Directory):
         if len(hosts) > 1:
             raise declaration.error(
                 f"it would join the imported entities {entity.name!r} and "
-                f"{self.entities[hosts[1]].name!r}; put both in one file, with MJCF's <attach>"
+                f"{self.entities[hosts[1]].name!r}; before the build, mount one on the other "
+                "with child.attach(parent, link_name), or after it call scene.add_weld"
             )
         clusters = [self._clusters.members(each) for each in subjects if self.host(each) is None]
         adopted = entries + [each for one in {c[0]: c for c in clusters}.values() for each in one]
         taken = set()
         if any(entry.kind == "link" and entry.is_visible for entry in adopted):
+            if hosts[0] in self.mounts:
+                raise declaration.error(f"{entity.name!r} is attached, and takes no more bodies")
             taken = {entity.bodies[0].name, *(g.name for b in entity.bodies for g in b.geoms)}
         for entry in adopted:
             has_twin = self.catalog.keyed(entry.kind, hosts[0], entry.key)

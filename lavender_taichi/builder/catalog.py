@@ -41,6 +41,12 @@ class Catalog:
         if entry.is_visible:
             self._by_name[entry.kind, entry.name].append(entry)
 
+    def hide(self, kind: Kind, entity: int, key: str) -> None:
+        """An imported part that is no longer in the scene."""
+        entry = self._by_key.pop((kind, entity, key))
+        if entry.is_visible:
+            self._by_name[kind, entry.name].remove(entry)
+
     def referred(self, kind: Kind, reference: str) -> Entry | None:
         return self._by_reference.get((kind, reference))
 

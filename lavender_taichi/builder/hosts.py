@@ -77,4 +77,4 @@ def _spread(given: Vector, old: dict[str, Vector], new: dict[str, Vector]) -> Ve
         stated = given[start : start + len(rest)]
         values[name], start = stated + rest[len(stated) :], start + len(rest)
     # A surplus stays, for the compiler to refuse.
-    return tuple(number for run in values.values() for number in run) + given[start:]
+    return tuple(number for name in new for number in values[name]) + given[start:]

@@ -20,6 +20,7 @@ from lavender_taichi.compiler.rays.scenery import compile_scenery
 from lavender_taichi.compiler.rows import TermList, table
 from lavender_taichi.compiler.sensors import compile_sensors
 from lavender_taichi.compiler.validation import validate
+from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.geometry.fitting import settled
 from lavender_taichi.geometry.meshes import MeshCache
@@ -31,12 +32,14 @@ from lavender_taichi.spec.parts import EntitySpec, SceneSpec
 def compile_model(spec: SceneSpec) -> Model:
     """Raises ModelError for a model that is malformed or unsupported."""
     validate(spec)
-    meshes, entities, masses = MeshCache(), [], [MassProperties.nothing()]
-    for written in spec.entities:
-        aligned, own_masses = settled(add_drive_trains(written), meshes)
-        entities.append(aligned)
-        masses += own_masses
+    meshes = MeshCache()
+    weighed = [settled(add_drive_trains(written), meshes) for written in spec.entities]
+    entities = [entity for entity, _ in weighed]
     tree = Tree(entities)
+    masses = [MassProperties.nothing()] * len(tree.bodies)
+    for entity, (_, own_masses) in zip(tree.entities, weighed, strict=True):
+        for row, mass in zip(entity.bodies, own_masses, strict=True):
+            masses[row] = mass
     colliders, pairs = compile_pairs(tree, spec.physics)
     geoms, (hulls, vertices, edges, faces), (heightfields, heights) = compile_geoms(
         colliders, meshes
@@ -81,16 +84,22 @@ def compile_model(spec: SceneSpec) -> Model:
         entities=tuple(
             EntityRows(
                 name=entity.spec.name,
-                bodies=entity.bodies,
-                joints=entity.joints,
-                coordinates=entity.coordinates,
-                dofs=entity.dofs,
+                bodies=_run_if_whole(entity.bodies),
+                joints=_run_if_whole(entity.joints),
+                coordinates=_run_if_whole(entity.coordinates),
+                dofs=_run_if_whole(entity.dofs),
                 actuators=entity.actuators,
                 geoms=tuple(row for row, geom in enumerate(colliders) if geom.entity is entity),
             )
             for entity in tree.entities
         ),
     )
+
+
+def _run_if_whole(rows: list[int]) -> range | Ints:
+    """A run is quicker to read and write."""
+    run = range(rows[0], rows[-1] + 1) if rows else range(0)
+    return run if len(run) == len(rows) else np.array(rows, np.int32)
 
 
 def _count_colliders(entities: list[EntitySpec], in_pairs: list[Collider]) -> int:

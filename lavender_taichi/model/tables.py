@@ -296,13 +296,13 @@ class Keyframe:
 
 @dataclass(frozen=True)
 class EntityRows:
-    """The rows that came from one file or one morph."""
+    """The rows that came from one file or one morph. They have gaps where it carries another."""
 
     name: str
-    bodies: range
-    joints: range
-    coordinates: range
-    dofs: range
+    bodies: range | Ints
+    joints: range | Ints
+    coordinates: range | Ints
+    dofs: range | Ints
     actuators: range
     geoms: tuple[int, ...]  # not a run: a file's geoms on the world come before all others
 

@@ -385,6 +385,7 @@ class EntitySpec(PosedSpec):
     inertia_rules: InertiaRules = InertiaRules()
     contact_rules: ContactRules = ContactRules()
     parents_collide: bool = False  # whether a body can touch the one that it is jointed to
+    mount: tuple[int, int] | None = None  # the entity and its body that stand in for the world
 
 
 Placed = TypeVar("Placed", bound=PosedSpec)

@@ -87,18 +87,19 @@ class Teleop:
     def _reach(self, target: Target) -> None:
         if (link := self._links.get(self._choice.value)) is None:
             return
-        self._is_held, dofs = True, _chain(self._model, link.idx)
         entity = self._scene.entities[entity_number_of(link)]
         rows = self._model.entities[entity_number_of(link)]
+        self._is_held, dofs = True, _chain(self._model, link.idx)
+        dofs = dofs[np.isin(dofs, rows.dofs)]
         qpos = entity.inverse_kinematics(
             link,
             target.pos,
             target.quat if len(dofs) >= 6 else None,
-            dofs_idx_local=dofs - rows.dofs.start,
+            dofs_idx_local=np.searchsorted(rows.dofs, dofs),
             envs_idx=self._envs(),
             max_samples=1,  # a fresh start could make the arm flip over
         )
-        columns = self._coordinates(dofs) - rows.coordinates.start
+        columns = np.searchsorted(rows.coordinates, self._coordinates(dofs))
         self._move(dofs, np.atleast_2d(qpos.tolist())[:, columns])
 
     def _add_sliders(self, widgets: Widgets) -> None:

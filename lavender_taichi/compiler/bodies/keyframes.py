@@ -59,10 +59,11 @@ def _fill(frame: Keyframe, key: KeyframeSpec, tree: Tree, entity: Entity) -> Non
         ("mocap_quat", entity.mocaps),
     ):
         given: Vector = getattr(key, name)
-        own = getattr(frame, name)[rows.start : rows.stop]
+        own = getattr(frame, name)[list(rows)]
         if len(given) > own.size:
             raise key.error(f"{name} has {len(given)} numbers, but the model takes {own.size}")
         own.flat[: len(given)] = given
+        getattr(frame, name)[list(rows)] = own
     balls = [frame.qpos[j.qpos_start :][:4] for j in joints if j.spec.type == JointType.BALL]
     for quat in balls + [quat for _, quat in poses.values()]:
         # Published keyframes write zeros for a quaternion that they do not care about.

@@ -12,6 +12,7 @@ from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.core.transforms import compose, normalized
 from lavender_taichi.core.validation import suggest
+from lavender_taichi.spec.mounts import body_rows, rows_by_entity
 from lavender_taichi.spec.parts import (
     DOF_COUNTS,
     IDENTITY,
@@ -50,6 +51,10 @@ class Joint:
     def is_scalar(self) -> bool:
         return len(self.dofs) == 1
 
+    @property
+    def coordinates(self) -> range:
+        return range(self.qpos_start, self.qpos_start + len(self.dofs) + (not self.is_scalar))
+
 
 @dataclass(frozen=True, eq=False)
 class Site:
@@ -62,13 +67,14 @@ class Site:
 @dataclass(frozen=True, eq=False)
 class Entity:
     spec: EntitySpec
-    bodies: range
-    joints: range
-    coordinates: range
-    dofs: range
+    mount: int  # the body that is its world
+    bodies: list[int]  # these have gaps where it carries another entity
+    joints: list[int]
+    coordinates: list[int]
+    dofs: list[int]
+    mocaps: list[int]
     actuators: range
     activations: range
-    mocaps: range
     tendons: range
     rows: dict[str, dict[str, int]] = field(default_factory=dict, init=False)  # by kind and name
 
@@ -93,11 +99,11 @@ class Entity:
     @property
     def body_specs(self) -> Iterator[tuple[int, BodySpec]]:
         """Each of its bodies with its row, from the world on."""
-        return zip([0, *self.bodies], self.spec.bodies, strict=True)
+        return zip([self.mount, *self.bodies], self.spec.bodies, strict=True)
 
     def placed(self, body: int, pos: ArrayLike, quat: ArrayLike) -> tuple[Floats, Floats]:
         """A pose in a body's frame. What is on the world follows the entity's own pose."""
-        if body == 0:
+        if body == self.mount:
             return compose(self.spec.pos, self.spec.quat, pos, quat)
         return np.array(pos, np.float64), normalized(quat)
 
@@ -113,8 +119,15 @@ class Tree:
         self.qpos_spring: list[float] = []
         self.mocap_bodies: list[int] = []
         self.actuator_count = self.activation_count = self._tendon_count = 0
-        for entity in entities:
-            self._add_entity(entity)
+        rows = rows_by_entity(entities)
+        for number, index in body_rows(entities):
+            entity, body = entities[number], entities[number].bodies[index]
+            pose = np.array(body.pos), normalized(body.quat)
+            if body.parent == 0:
+                pose = compose(entity.pos, entity.quat, body.pos, body.quat)
+            self._add_body(body, rows[number][body.parent], *pose)
+        for entity, (mount, *bodies) in zip(entities, rows, strict=True):
+            self._add_entity(entity, mount, bodies)
         self.sites: list[Site] = []
         self._add_sites()
 
@@ -136,35 +149,32 @@ class Tree:
             raise user.error(f"the joint {name!r} must be a hinge or a slide")
         return row
 
-    def _counts(self) -> tuple[int, ...]:
-        """The rows so far, in the order of the ranges of an `Entity`."""
-        return (
-            len(self.bodies),
-            len(self.joints),
-            len(self.qpos0),
-            len(self.dof_parent),
-            self.actuator_count,
-            self.activation_count,
-            len(self.mocap_bodies),
-            self._tendon_count,
-        )
+    def _counts(self) -> tuple[int, int, int]:
+        return self.actuator_count, self.activation_count, self._tendon_count
 
-    def _add_entity(self, spec: EntitySpec) -> None:
+    def _add_entity(self, spec: EntitySpec, mount: int, bodies: list[int]) -> None:
         before = self._counts()
-        for body in spec.bodies[1:]:
-            if body.parent == 0:
-                self._add_body(body, 0, *compose(spec.pos, spec.quat, body.pos, body.quat))
-            else:
-                parent = before[0] + body.parent - 1
-                self._add_body(body, parent, np.array(body.pos), normalized(body.quat))
         self.actuator_count += len(spec.actuators)
         self.activation_count += sum(each.dynamics != "none" for each in spec.actuators)
         self._tendon_count += len(spec.tendons)
-        entity = Entity(spec, *map(range, before, self._counts()))
-        joints = [joint for body in spec.bodies for joint in body.joints]
+        actuators, activations, tendons = map(range, before, self._counts())
+        joints = {row: self.joints[row] for body in bodies for row in self.bodies[body].joints}
+        entity = Entity(
+            spec,
+            mount,
+            bodies,
+            joints=list(joints),
+            coordinates=[row for joint in joints.values() for row in joint.coordinates],
+            dofs=[row for joint in joints.values() for row in joint.dofs],
+            mocaps=[self.bodies[row].mocap for row in bodies if self.bodies[row].mocap >= 0],
+            actuators=actuators,
+            activations=activations,
+            tendons=tendons,
+        )
+        named = {body.name: row for row, body in entity.body_specs if body.name}
         entity.rows.update(
-            body={spec.bodies[0].name: 0} | rows_by_name(spec.bodies[1:], entity.bodies.start),
-            joint=rows_by_name(joints, entity.joints.start),
+            body={spec.bodies[0].name: mount} | named,
+            joint={joint.spec.name: row for row, joint in joints.items() if joint.spec.name},
             site={},  # numbered once all bodies are
             tendon=rows_by_name(spec.tendons, entity.tendons.start),
             actuator=rows_by_name(spec.actuators, entity.actuators.start),

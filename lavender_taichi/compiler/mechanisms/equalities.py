@@ -81,14 +81,13 @@ def _body_frames(
     posture: Posture, entity: Entity, equality: BodyEqualitySpec
 ) -> list[tuple[int, Floats, Floats]]:
     a = entity.row(equality, "body", equality.body_a)
-    b = 0 if equality.body_b is None else entity.row(equality, "body", equality.body_b)
+    b = entity.mount if equality.body_b is None else entity.row(equality, "body", equality.body_b)
     if a == b:
         raise equality.error("an equality needs two different bodies")
 
     def world_pose(body: int) -> tuple[Floats, Floats]:
-        if body == 0:
-            return entity.placed(0, ORIGIN, IDENTITY)
-        return posture.pos[body], matrix_to_quat(posture.rotation[body])
+        pose = posture.pos[body], matrix_to_quat(posture.rotation[body])
+        return compose(*pose, *entity.placed(body, ORIGIN, IDENTITY))
 
     b_in_a = compose(*invert(*world_pose(a)), *world_pose(b))
     in_a = compose(*b_in_a, equality.anchor_b or ORIGIN, IDENTITY)[0]

@@ -82,6 +82,7 @@ class SceneConfig(Settings):
     fixed: bool | None = None
     assets: Annotated[tuple[Path, ...], ONE_OR_MANY] = ()
     entities: dict[Reference, _Entity] = Field(default_factory=dict)
+    attachments: dict[Reference, Reference] = Field(default_factory=dict)
     bodies: _ByName[_Body] = Field(default_factory=dict)
     joints: _ByName[_Joint] = Field(default_factory=dict)
     sites: _ByName[_Site] = Field(default_factory=dict)

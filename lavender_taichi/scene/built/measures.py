@@ -11,11 +11,13 @@ from lavender_taichi.kernels.data.plan import Plan
 from lavender_taichi.model.tables import EntityRows
 
 
-def dense_entries(plan: Plan, dofs: range) -> Ints:
-    """For each cell of the mass matrix of some whole trees, its entry; -1 where it is zero."""
-    row = np.repeat(np.arange(len(plan.chain)), plan.chain.depth + 1) - dofs.start
-    entries = np.flatnonzero((row >= 0) & (row < len(dofs)))
-    row, column = row[entries], plan.entry_dof.index[entries] - dofs.start
+def dense_entries(plan: Plan, dofs: range | Ints) -> Ints:
+    """For each cell of the mass matrix of some dofs, its entry; -1 where it is zero."""
+    places = np.full(len(plan.chain), -1)
+    places[dofs] = np.arange(len(dofs))
+    row, column = places.repeat(plan.chain.depth + 1), places[plan.entry_dof.index]
+    entries = np.flatnonzero((row >= 0) & (column >= 0))
+    row, column = row[entries], column[entries]
     matrix = np.full((len(dofs), len(dofs)), -1, np.int32)
     matrix[row, column] = matrix[column, row] = entries
     return matrix.ravel()

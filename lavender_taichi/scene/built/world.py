@@ -1,5 +1,6 @@
 """What a scene and its handles share: the simulation, once it is built."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, Protocol
@@ -169,13 +170,13 @@ class World:
                 Data.command, np.full(len(dofs), Command.ACTUATORS), selection.envs, dofs
             )
 
-    def set_qpos(self, qpos: Floats, selection: Selection, rows: range) -> None:
-        """Set a run of coordinates that splits no quaternion."""
+    def set_qpos(self, qpos: Floats, selection: Selection, rows: range | Ints) -> None:
+        """Set ascending coordinates that split no quaternion."""
         self.check_qpos(qpos, rows)
         self.simulation.write(Data.qpos, qpos, selection.envs, rows)
         self.simulation.clear_warm_starts(selection.envs)
 
-    def check_qpos(self, qpos: Floats, rows: range) -> None:
-        starts = [start - rows.start for start in self._quaternion_starts if start in rows]
+    def check_qpos(self, qpos: Floats, rows: range | Ints) -> None:
+        starts = [bisect_left(rows, start) for start in self._quaternion_starts if start in rows]
         if starts and not is_on_gpu(qpos):
             require_rotations("qpos", qpos[..., [range(start, start + 4) for start in starts]])

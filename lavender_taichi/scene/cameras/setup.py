@@ -44,8 +44,7 @@ def _find(description: Description, entry: Entry) -> tuple[RecordSpec, Aim]:
     entity = numbering.spec.entities[number]
     if any(body.align_to_inertia for body in entity.bodies):  # the compiler moves their frames
         entity = settled(entity, MeshCache())[0]
-    before = sum(len(other.bodies) - 1 for other in numbering.spec.entities[:number])
-    rows = [0, *range(before + 1, before + len(entity.bodies))]
+    rows = numbering.body_rows[number]
     bodies = list(zip(rows, entity.bodies, strict=True))
     row, record = [(row, each) for row, body in bodies for each in body.cameras][
         numbering.place(entry)
@@ -56,7 +55,7 @@ def _find(description: Description, entry: Entry) -> tuple[RecordSpec, Aim]:
     targets = {body.name: row for row, body in bodies if body.name}
     if mode.startswith("target") and target and target not in targets:
         raise record.error(f"its target {target!r} is no body; {suggest(target, targets)}")
-    if row == 0:
+    if row == rows[0]:
         record = moved(record, entity.pos, entity.quat)
     up = quats_rotate(record.quat, (0, 1, 0)) if row else UP_AXES[blueprint.up]
     mode = "fixed" if mode.startswith("target") and not target else mode

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from lavender_taichi.builder import Blueprint, assemble
+from lavender_taichi.builder import Blueprint, assemble, attachments
 from lavender_taichi.builder.catalog import Entry
 from lavender_taichi.builder.declarations import Declaration
 from lavender_taichi.builder.values import UP_TURNS, Up
@@ -119,6 +119,10 @@ class Description:
         self.blueprint.add_entity(entity)
         self.sources[entity.name], self._assembled = source, None
 
+    def attach(self, child: int, link: Entry) -> None:
+        attachments.attach(self.blueprint, child, link)
+        self._assembled = None
+
     def declare(self, declaration: Declaration) -> Entry:
         """If it raises, nothing has changed."""
         addition = self.blueprint.check(declaration)
@@ -137,3 +141,5 @@ class Description:
             self.add_entity(entity, other.sources[entity.name])
         for declaration in other.declarations:
             self.declare(declaration)
+        for child, link in other.blueprint.mounts.items():
+            self.attach(child, self.blueprint.resolve(["link"], link.reference))

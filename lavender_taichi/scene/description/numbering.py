@@ -7,6 +7,7 @@ from lavender_taichi.builder import Blueprint
 from lavender_taichi.builder.catalog import KINDS, Entry, key_of, parts_of
 from lavender_taichi.builder.declarations import Kind
 from lavender_taichi.core.errors import ModelError
+from lavender_taichi.spec.mounts import rows_by_entity
 from lavender_taichi.spec.parts import DOF_COUNTS, EntitySpec, SceneSpec
 
 
@@ -34,6 +35,7 @@ class Numbering:
         self._blueprint, self.spec = blueprint, spec
         self._outlines: dict[int | None, Outline] = {}
         self._rows: dict[Entry, int] = {}
+        self._part_rows: dict[Kind, dict[tuple[int, int], int]] = {}
 
     def number(self, host: int | None) -> int:
         return len(self._blueprint.entities) if host is None else host
@@ -56,25 +58,32 @@ class Numbering:
         if entry not in self._rows:
             number, place = self.number(self._blueprint.host(entry)), self.place(entry)
             self._rows[entry] = (
-                self._site_rows[number, place]
-                if entry.kind == "site"
+                self._body_part_rows(entry.kind)[number, place]
+                if entry.kind in ("joint", "site")
+                else self.body_rows[number][place + 1]
+                if entry.kind == "link"
                 else self._starts[entry.kind][number] + place
             )
         return self._rows[entry]
+
+    @cached_property
+    def body_rows(self) -> list[list[int]]:
+        return rows_by_entity(self.spec.entities)
 
     @cached_property
     def _starts(self) -> dict[Kind, list[int]]:
         counts = {
             kind: [len(parts_of(each, kind)) for each in self.spec.entities] for kind in KINDS
         }
-        return {kind: list(accumulate(counts[kind], initial=int(kind == "link"))) for kind in KINDS}
+        return {kind: list(accumulate(counts[kind], initial=0)) for kind in KINDS}
 
-    @cached_property
-    def _site_rows(self) -> dict[tuple[int, int], int]:
-        """The sites on the world come first, whichever entity they are from."""
-        ordered = sorted(
-            (place >= len(entity.bodies[0].sites), number, place)
-            for number, entity in enumerate(self.spec.entities)
-            for place in range(len(parts_of(entity, "site")))
-        )
-        return {(number, place): row for row, (_, number, place) in enumerate(ordered)}
+    def _body_part_rows(self, kind: Kind) -> dict[tuple[int, int], int]:
+        """Joints and sites follow the order of their bodies, whichever entity they are from."""
+        if kind not in self._part_rows:
+            found = []
+            for number, entity in enumerate(self.spec.entities):
+                bodies = zip(self.body_rows[number], entity.bodies, strict=True)
+                owners = [row for row, body in bodies for _ in getattr(body, f"{kind}s")]
+                found += [(row, number, place) for place, row in enumerate(owners)]
+            self._part_rows[kind] = {each[1:]: row for row, each in enumerate(sorted(found))}
+        return self._part_rows[kind]

@@ -7,7 +7,7 @@ from typing import Any
 from lavender_taichi.builder.declarations import Declaration
 from lavender_taichi.core.errors import ConfigError, ModelError
 from lavender_taichi.core.paths import Folders, SearchPath
-from lavender_taichi.core.validation import invalid
+from lavender_taichi.core.validation import invalid, suggest
 from lavender_taichi.loaders.yaml.document import Document
 from lavender_taichi.loaders.yaml.format import SECTIONS, find_config
 from lavender_taichi.loaders.yaml.scene_config import SceneConfig, scene_config_of
@@ -35,6 +35,12 @@ def add_parts(description: Description, config: SceneConfig, document: Document)
         for name, declaration in getattr(config, section).items():
             with document.blame("scene", section, name):
                 _declare(description, declaration)
+    entities = {name: number for number, name in enumerate(description.sources)}
+    for name, link in config.attachments.items():
+        with document.blame("scene", "attachments", name):
+            if name not in entities:
+                raise invalid(message=f"there is no such entity; {suggest(name, entities)}")
+            description.attach(entities[name], description.blueprint.find(["link"], link))
 
 
 def read_config(

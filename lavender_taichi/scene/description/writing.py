@@ -69,6 +69,9 @@ class _Writer:
                 if source.euler is not None:
                     entity.pop("quat", None)
                 values.setdefault("entities", {})[name] = entity
+        for child, link in scene.blueprint.mounts.items():
+            attachments = values.setdefault("attachments", {})
+            attachments[scene.blueprint.entity_name(child)] = scene.blueprint.full_name(link)
         sections: dict[str, dict[str, Any]] = {section: {} for section in SECTIONS.values()}
         for declaration in scene.declarations:
             method = {} if declaration.method == declaration.kind else {"type": declaration.method}

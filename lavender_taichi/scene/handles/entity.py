@@ -84,6 +84,19 @@ class Entity:
         """One of `joints`, by its name."""
         return cast(Joint, self._find("joint", name))
 
+    def attach(self, parent: "Entity", link_name: str) -> None:
+        """Mount it on a link of `parent`, before `build`. Its morph's pose is then in that frame.
+
+        A free base loses its joint. Each entity keeps its other dofs, its names and its calls.
+        """
+        if self._world.built:
+            raise ConfigError("attach must come before build(); after it, call scene.add_weld")
+        if not (isinstance(parent, Entity) and parent._world is self._world):  # noqa: SLF001
+            raise ModelError(f"attach: expected an entity of this scene, got {parent!r}")
+        if self._host is None:
+            raise ModelError("attach: the builder's parts are mounted by joints, such as `fixed`")
+        self._description.attach(self._host, parent.get_link(link_name)._entry)  # noqa: SLF001
+
     def get_links_pos(self, links_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
         """(n_links, 3) the links' origins in the world, in metres."""
         return self._get_links(Data.body_pos, links_idx_local, envs_idx)
@@ -118,7 +131,8 @@ class Entity:
             values = selection.pass_on("qpos", qpos, len(rows))
         else:
             values = self._read_qpos(selection)
-            values[:, rows - self._rows.coordinates.start] = selection.take("qpos", qpos, len(rows))
+            columns = np.searchsorted(self._rows.coordinates, rows)
+            values[:, columns] = selection.take("qpos", qpos, len(rows))
         self._world.set_qpos(values, selection, self._rows.coordinates)
         self._stop_if(zero_velocity, selection)
 
@@ -407,10 +421,11 @@ class Entity:
     def _dofs(self, dofs_idx_local: Indices) -> Ints:
         return self._pick("dofs_idx_local", dofs_idx_local, self._rows.dofs, "dofs")
 
-    def _pick(self, name: str, local: Indices, rows: range, what: str) -> Ints:
+    def _pick(self, name: str, local: Indices, rows: range | Ints, what: str) -> Ints:
         if local is None:
             return np.array(rows, np.int32)
-        return resolve_indices(name, local, len(rows), f"{what} in {self.name!r}") + rows.start
+        places = resolve_indices(name, local, len(rows), f"{what} in {self.name!r}")
+        return places + rows.start if isinstance(rows, range) else rows[places]
 
     def _body_of(self, link: Link) -> int:
         if not any(link is own for own in self.links):
@@ -453,7 +468,7 @@ class Entity:
     def _plain_coordinates(self, local_dofs: Ints) -> Ints | None:
         """The coordinates of some dofs, if they all belong to hinges and slides."""
         model = self._world.model
-        joints = model.dof.joint[local_dofs + self._rows.dofs.start]
+        joints = model.dof.joint[self._rows.dofs][local_dofs]
         plain = (model.joint.type[joints] >= JointType.SLIDE).all()
         return model.joint.qpos_start[joints] if plain else None
 
@@ -461,7 +476,7 @@ class Entity:
         return self._pick("qs_idx_local", qs_idx_local, self._rows.coordinates, "coordinates")
 
     def _local_dofs(self, dofs_idx_local: Indices) -> Ints:
-        return self._dofs(dofs_idx_local) - self._rows.dofs.start
+        return self._pick("dofs_idx_local", dofs_idx_local, range(self.n_dofs), "dofs")
 
     def _read_qpos(self, selection: Selection) -> Array:
         return self._world.simulation.read(Data.qpos, selection.envs, self._rows.coordinates)
