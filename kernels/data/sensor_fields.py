@@ -1,7 +1,7 @@
 """The fields of sensors."""
 
 from lavender_taichi.kernels.data.field import OUTPUT, SCRATCH, STATE, Field, Fields, integer, real
-from lavender_taichi.kernels.maths.algebra import Vec3
+from lavender_taichi.kernels.maths.algebra import Quat, Vec3
 from lavender_taichi.kernels.maths.spatial import Spatial
 
 
@@ -15,6 +15,8 @@ class SensorFields(Fields):
     instrument_reading = real("instrument_channel", OUTPUT)
 
     channel_value = real("channel", SCRATCH)  # the true value, and then each stage of its signal
+    follower_pos = Field(Vec3, "follower", SCRATCH)  # in its body's frame
+    follower_quat = Field(Quat, "follower", SCRATCH)
     felt_acceleration = Field(Spatial, "strained_body", SCRATCH)  # what qacc adds
     felt_wrench = Field(Spatial, "strained_body", SCRATCH)  # what its joints must put on a body
     felt_contact_force = Field(Vec3, "stepping_body", SCRATCH)

@@ -35,11 +35,12 @@ def aim_rays(m: ModelView, d: Data) -> None:
     for bundle in m.ray_bundle.rows():
         ray = m.ray_bundle.start[bundle]
         site = m.ray.site[ray]
-        pose = body_pose(d, m.site.body[site]) @ Pose(m.site.pos[site], m.site.quat[site])
-        rotation = pose.quat.matrix()
-        d.bundle_frame[bundle] = Frame.of(pose.pos, rotation)
-        with when(m.ray.level[ray] != 0):
-            d.bundle_frame[bundle] = Frame.of(pose.pos, _levelled(rotation, m.ray.up[ray]))
+        with when(site >= 0):
+            pose = body_pose(d, m.site.body[site]) @ Pose(m.site.pos[site], m.site.quat[site])
+            rotation = pose.quat.matrix()
+            d.bundle_frame[bundle] = Frame.of(pose.pos, rotation)
+            with when(m.ray.level[ray] != 0):
+                d.bundle_frame[bundle] = Frame.of(pose.pos, _levelled(rotation, m.ray.up[ray]))
     for ray in m.ray.rows():
         d.ray_distance[ray] = -1.0
     d.ray_window[0], d.ray_window[1] = 0, m.ray.length
@@ -51,26 +52,33 @@ def move_window(m: ModelView, d: Data) -> None:
     d.ray_window[0], d.ray_window[1] = first, first + WINDOW
 
 
-def cast_at_primitives(m: ModelView, d: Data) -> None:
+def cast_at_primitives(m: ModelView, d: Data, normals: bool = False) -> None:
     for target in _targets(m, d, SurfaceKind.PRIMITIVE):
         for row, ray in _rays_near(m, d, target):
             for shape, hit in PRIMITIVES.items():
                 with when(m.surface.type[target.surface] == int(shape)):
-                    _shorten(d, row, ray, hit(ray, target.size))
+                    _shorten(d, row, ray, hit(ray, target.size), target, normals)
 
 
-def cast_at_heightfields(m: ModelView, d: Data) -> None:
+def cast_at_heightfields(m: ModelView, d: Data, normals: bool = False) -> None:
     for target in _targets(m, d, SurfaceKind.HEIGHTFIELD):
         relief = Relief(m, m.surface.shape[target.surface], m.surface.size[target.surface])
         for row in loop(target.first, target.end):
             ray = _ray(m, d, row).placed(target.view)
-            _shorten(d, row, ray, hit_heightfield(relief, ray))
+            _shorten(d, row, ray, hit_heightfield(relief, ray), target, normals)
 
 
-def cast_at_meshes(m: ModelView, d: Data) -> None:
+def cast_at_meshes(m: ModelView, d: Data, normals: bool = False) -> None:
     for target in _targets(m, d, SurfaceKind.MESH):
         for row, ray in _rays_near(m, d, target):
-            _shorten(d, row, ray, hit_mesh(m, ray, target.size, m.surface.shape[target.surface]))
+            _shorten(
+                d,
+                row,
+                ray,
+                hit_mesh(m, ray, target.size, m.surface.shape[target.surface]),
+                target,
+                normals,
+            )
 
 
 def _levelled(rotation: Mat3, up: Vec3) -> Mat3:
@@ -137,5 +145,8 @@ def _ray(m: ModelView, d: Data, row: Value) -> Ray:
     return Ray(m.ray.origin[row], m.ray.direction[row], reach)
 
 
-def _shorten(d: Data, row: Value, ray: Ray, hit: Hit) -> None:
+def _shorten(d: Data, row: Value, ray: Ray, hit: Hit, target: Target, normals: bool) -> None:
+    if normals:
+        with when(hit.distance <= ray.reach):
+            d.ray_normal[row] = target.view.to_local_axes(hit.normal())
     d.ray_distance[row] = select(hit.distance <= ray.reach, hit.distance, d.ray_distance[row])

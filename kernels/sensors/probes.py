@@ -18,6 +18,7 @@ from lavender_taichi.kernels.language import (
     loop,
     select,
     var,
+    when,
 )
 from lavender_taichi.kernels.maths.algebra import Pose, Vec3
 from lavender_taichi.kernels.maths.spatial import Spatial
@@ -51,10 +52,10 @@ class Probe:
         return alike
 
     def frame(self) -> Attachment:
-        return self._mounted(self.m.probe.mount[self.row])
+        return mounted(self.m, self.d, self.m.probe.mount[self.row])
 
     def reference(self) -> Attachment:
-        return self._mounted(self.m.probe.reference[self.row])
+        return mounted(self.m, self.d, self.m.probe.reference[self.row])
 
     def give(self, values: Value | Vector, place: Number = 0) -> None:
         """Set its true values, for the present state."""
@@ -69,10 +70,15 @@ class Probe:
     def kept(self, place: Number) -> Value:
         return self.d.sensor_felt[self.m.probe.felt[self.row] + place]
 
-    def _mounted(self, row: Value) -> Attachment:
-        mount, body = self.m.mount, self.m.mount.body[row]
-        pos = select(mount.at_com[row] != 0, self.d.body_com[body], mount.pos[row])
-        return Attachment.on(self.m, self.d, body, Pose(pos, mount.quat[row]))
+
+def mounted(m: ModelView, d: Data, row: Value) -> Attachment:
+    mount, body = m.mount, m.mount.body[row]
+    pos = var(select(mount.at_com[row] != 0, d.body_com[body], mount.pos[row]))
+    quat, follower = var(mount.quat[row]), mount.follower[row]
+    with when(follower >= 0):
+        pos.set(d.follower_pos[follower])
+        quat.set(d.follower_quat[follower])
+    return Attachment.on(m, d, body, Pose(pos.get(), quat.get()))
 
 
 def reading(*measures: Measure) -> Callable[[Stage], Stage]:

@@ -7,7 +7,7 @@ from lavender_taichi.compiler.bodies.keyframes import compile_keyframes
 from lavender_taichi.compiler.bodies.mobility import Mobility
 from lavender_taichi.compiler.bodies.posture import Posture
 from lavender_taichi.compiler.bodies.tree import Joint, Tree
-from lavender_taichi.compiler.contacts.geoms import compile_belts, compile_geoms
+from lavender_taichi.compiler.contacts.geoms import HullRows, compile_belts, compile_geoms
 from lavender_taichi.compiler.contacts.pairs import compile_pairs
 from lavender_taichi.compiler.contacts.partners import Collider
 from lavender_taichi.compiler.mechanisms.actuators import compile_actuators
@@ -41,17 +41,19 @@ def compile_model(spec: SceneSpec) -> Model:
         for row, mass in zip(entity.bodies, own_masses, strict=True):
             masses[row] = mass
     colliders, pairs = compile_pairs(tree, spec.physics)
-    geoms, (hulls, vertices, edges, faces), (heightfields, heights) = compile_geoms(
-        colliders, meshes
+    posture, terms, hull_rows = Posture(tree, tree.qpos0), TermList(), HullRows()
+    sensing, rays = compile_sensors(
+        tree, posture, colliders, masses, meshes, hull_rows, spec.physics
     )
-    posture, terms = Posture(tree, tree.qpos0), TermList()
+    geoms, (hulls, vertices, edges, faces), (heightfields, heights) = compile_geoms(
+        colliders, meshes, hull_rows
+    )
     routes = route_tendons(tree, posture)
     mobility = Mobility(tree, posture, masses, added_masses(routes))
     tendons, segments, wraps, geared = compile_tendons(tree, posture, mobility, routes, terms)
     actuators, activations = compile_actuators(tree, posture, mobility, tendons, terms)
     term_table = terms.table()
     gains = control_gains(tree, mobility, actuators, activations, term_table, spec.physics)
-    sensing, rays = compile_sensors(tree, colliders, masses, spec.physics)
     return Model(
         physics=spec.physics,
         body=_bodies(tree, masses, mobility),
@@ -78,7 +80,7 @@ def compile_model(spec: SceneSpec) -> Model:
         actuator=actuators,
         activation=activations,
         sensing=sensing,
-        scenery=compile_scenery(tree, colliders, meshes, rays),
+        scenery=compile_scenery(tree, colliders, meshes, rays, sensing.mount),
         collider_count=_count_colliders(entities, colliders),
         keyframes=compile_keyframes(tree),
         entities=tuple(

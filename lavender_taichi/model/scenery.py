@@ -20,7 +20,7 @@ class SurfaceKind(IntEnum):
 class Rays(Table):
     """The rays that sensors cast. Those of one site follow each other."""
 
-    site: Ints = ints()
+    site: Ints = ints()  # -1 on a camera
     origin: Floats = floats(3)  # in the site's frame
     direction: Floats = floats(3)  # of length 1
     reach: Floats = floats()  # may be infinite
@@ -28,6 +28,7 @@ class Rays(Table):
     # and x keeps its heading. It sees only what cannot move.
     level: Ints = ints()
     up: Floats = floats(3)
+    mount: Ints = ints()  # of that camera
 
 
 class Bundles(Table):

@@ -38,8 +38,16 @@ class Measure(IntEnum):
     KINETIC_ENERGY = auto()
     POTENTIAL_ENERGY = auto()
     DISTANCE = auto()  # the first ray; what a miss reads, and what is taken off a hit
-    RAY_DIRECTION = auto()  # a ray, for this and the next
+    RAY_DEPTH = auto()  # the first ray
+    RAY_DIRECTION = auto()  # a ray, for this and the next three
+    RAY_ORIGIN = auto()
     RAY_POINT = auto()
+    RAY_NORMAL = auto()
+    GAP = auto()  # the first of its `solid_pair`s, for this and the next four; the cutoff
+    GAP_NORMAL = auto()
+    GAP_ENDS = auto()
+    PROTRUSION = auto()
+    INSIDE_HULL = auto()
 
     # The rest are felt while a substep's forces are known, and kept until they are read.
     EFFORT = auto()  # a dof
@@ -104,9 +112,41 @@ class Mounts(Table):
     pos: Floats = floats(3)
     quat: Floats = floats(4)
     at_com: Ints = ints()  # 1 where each environment's centre of mass takes the place of `pos`
+    follower: Ints = ints()  # whose pose takes the place of its own, or -1
     box: Floats = floats(3)  # half extents
     curvature: Floats = floats(3)  # 1 over the radius along each axis, or 0
     core: Floats = floats()  # half its length
+
+
+class Followers(Table):
+    """Cameras that keep their offset from an anchor, or else turn to look at it."""
+
+    body: Ints = ints()
+    anchor: Ints = ints()  # a body
+    at_com: Ints = ints()  # 1 for the centre of mass of that body's subtree, and 0 for its origin
+    tracks: Ints = ints()
+    pos: Floats = floats(3)  # if it tracks, from the anchor in world axes; otherwise in its body
+    quat: Floats = floats(4)
+
+
+class Solids(Table):
+    """Convex shapes and planes that distances are measured between, as in `Geoms`."""
+
+    type: Ints = ints()
+    body: Ints = ints()
+    geom: Ints = ints()  # the collider from which a primitive takes its size, or -1
+    hull: Ints = ints()
+    pos: Floats = floats(3)
+    quat: Floats = floats(4)
+    size: Floats = floats(3)
+    reach: Floats = floats()
+
+
+class SolidPairs(Table):
+    first: Ints = ints()
+    second: Ints = ints()
+    swapped: Ints = ints()  # 1 where the sensor names them the other way round
+    count: Ints = ints()  # of its probe's pairs
 
 
 class ContactQueries(Table):
@@ -169,6 +209,9 @@ class Sensing:
     probe: Probes
     probe_start: ProbeStarts
     mount: Mounts
+    follower: Followers
+    solid: Solids
+    solid_pair: SolidPairs
     contact_query: ContactQueries
     pulled_tendon: PulledTendons
     signal: Signals

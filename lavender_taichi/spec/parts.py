@@ -139,6 +139,7 @@ class GeomSpec(PosedSpec):
 class SiteSpec(PosedSpec):
     shape: GeomType = GeomType.SPHERE
     size: Vector = (0.005, 0.005, 0.005)
+    mesh: MeshSpec | None = None  # read only if a sensor needs its shape
     rgba: Vector = GREY
     group: int = 0
 

@@ -102,7 +102,10 @@ class _Scaler:
             inertia_rules=body.inertia_rules and self._rules(body.inertia_rules),
             joints=tuple(map(self._joint, body.joints)),
             geoms=tuple(map(self._geom, body.geoms)),
-            sites=tuple(_times(site, pos=s, size=s) for site in body.sites),
+            sites=tuple(
+                replace(_times(site, pos=s, size=s), mesh=site.mesh and _times(site.mesh, scale=s))
+                for site in body.sites
+            ),
             cameras=tuple(_times(camera, pos=s) for camera in body.cameras),
             lights=tuple(_times(light, pos=s) for light in body.lights),
         )

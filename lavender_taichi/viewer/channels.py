@@ -12,7 +12,8 @@ from lavender_taichi.model.tables import Model
 _UNITS = {
     measure: unit
     for unit, names in {
-        "m": "POSITION SUBTREE_CENTRE DISTANCE RAY_POINT",
+        "m": "POSITION SUBTREE_CENTRE DISTANCE RAY_POINT RAY_ORIGIN RAY_DEPTH GAP "
+        "GAP_ENDS PROTRUSION",
         "m/s": "VELOCITY LOCAL_VELOCITY SUBTREE_VELOCITY",
         "m/s²": "ACCELERATION LOCAL_ACCELERATION",
         "rad/s": "SPIN LOCAL_SPIN",
@@ -66,9 +67,11 @@ def _parts(model: Model, row: int, shape: tuple[int, ...]) -> Sequence[tuple[str
         name, unit = _along(model, measure, subject)
     if width == 1:
         return [(name, unit)]
-    if measure in (Measure.DISTANCE, Measure.PATCH):
+    if measure in (Measure.DISTANCE, Measure.RAY_DEPTH, Measure.PATCH):
         word = "cell" if len(shape) > 1 else "ray"
         return [(f"{word} {','.join(map(str, at))}", unit) for at in np.ndindex(shape)]
+    if measure == Measure.GAP_ENDS:
+        return [(f"{end} {axis}", unit) for end, axis in product(("from", "to"), "xyz")]
     return [(axis, unit) for axis in {2: "uv", 3: "xyz", 4: "wxyz"}[width]]
 
 

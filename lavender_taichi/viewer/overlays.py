@@ -92,8 +92,15 @@ class Overlays:
         if not len(ray):
             return {}
         frame.simulation.run(("kinematics", *ray_kernels(self._model, frame.simulation.plan)))
-        distance, bodies = frame.read(Data.ray_distance), site.body[ray.site]
-        pos, quat = frame.place(bodies, site.pos[ray.site], site.quat[ray.site])
+        mount, rows = (
+            self._model.sensing.mount,
+            np.where(ray.site < 0, len(site) + ray.mount, ray.site),
+        )
+        bodies, pos, quat = (
+            np.concatenate([getattr(site, key), getattr(mount, key)])[rows]
+            for key in ("body", "pos", "quat")
+        )
+        distance, (pos, quat) = frame.read(Data.ray_distance), frame.place(bodies, pos, quat)
         x, y, z = (quats_rotate(quat, axis) for axis in np.eye(3))
         if (level := ray.level[:, None] != 0).any():
             left = np.cross(ray.up, x)
@@ -110,6 +117,7 @@ class Overlays:
         end = origin + way * np.where(distance < 0, reach, distance)
         ends = np.stack([pos + origin, pos + end], axis=2)
         hit, present = distance[..., 0] >= 0, frame.present[:, bodies]
+        present = present & (mount.follower[ray.mount] < 0)  # only the kernels know where those are
         return self._hits.at(ends[hit & present]) | self._misses.at(ends[~hit & present])
 
     @cached_property

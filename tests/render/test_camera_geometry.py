@@ -146,3 +146,21 @@ def test_the_cameras_of_mjcf_are_where_mujoco_has_them(model_file, mode):
     assert scene.get_camera("eye").fov == pytest.approx(30)
     assert scene.get_camera("eye").render()[0].shape == (2, 24, 32, 3)
     assert scene.get_camera("aligned").res == (640, 480)
+
+
+@pytest.mark.parametrize("offset", ['principal=".002 -.001"', 'principalpixel="3 2"'])
+def test_a_principal_point_shifts_the_picture_as_in_mujoco(model_file, offset):
+    path = model_file(f"""<worldbody><geom size=".1" pos="0 0 -1"/>
+      <camera name="eye" resolution="32 24" sensorsize=".02 .01" focal=".03 .02" {offset}/>
+      </worldbody>""")
+    scene, model = lt.Scene.from_file(path), mujoco.MjModel.from_xml_path(str(path))
+    scene.build(n_envs=2)
+    drawn, camera, data = mujoco.MjvScene(model, 99), mujoco.MjvCamera(), mujoco.MjData(model)
+    camera.type, camera.fixedcamid = mujoco.mjtCamera.mjCAMERA_FIXED, 0
+    mujoco.mj_forward(model, data)
+    mujoco.mjv_updateScene(model, data, mujoco.MjvOption(), None, camera, 7, drawn)
+    view = drawn.camera[0]
+    column = 16 * (1 - view.frustum_center / view.frustum_width)
+    row = 24 * view.frustum_top / (view.frustum_top - view.frustum_bottom)
+    seen = scene.get_camera("eye").render(segmentation=True)[2][0] > 0
+    np.testing.assert_allclose(np.argwhere(seen).mean(0) + 0.5, (row, column), atol=0.2)

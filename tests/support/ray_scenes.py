@@ -27,7 +27,7 @@ def rays_of(origin, direction, reach=np.inf, level=0, up=(0, 0, 1), site=0):
     origin, direction, up = np.broadcast_arrays(np.reshape(origin, (-1, 3)), direction, up)
     site, reach, level = (np.broadcast_to(each, len(origin)) for each in (site, reach, level))
     direction = direction / np.linalg.norm(direction, axis=1, keepdims=True)
-    return Rays(site, origin, direction, reach, level, up)
+    return Rays(site, origin, direction, reach, level, up, 0 * site)
 
 
 def random_rays(rng, count, spread=1.0):

@@ -42,8 +42,14 @@ class Convex:
     curved: bool  # whether it can be an ellipsoid or a cylinder
 
     @staticmethod
-    def of(m: ModelView, geom: Geom, frame: Frame | None = None, curved: bool = False) -> Convex:
-        hull = m.geom.hull[geom.index]
+    def of(
+        m: ModelView,
+        geom: Geom,
+        frame: Frame | None = None,
+        curved: bool = False,
+        hull: Value | None = None,
+    ) -> Convex:
+        hull = m.geom.hull[geom.index] if hull is None else hull
         vertex = var(m.hull.vertex_start[maximum(hull, 0)])
         is_round, (width, half_length, _) = geom.type <= int(GeomType.CAPSULE), geom.size
         scale = select(geom.is_a(GeomType.MESH), Vec3(1, 1, 1), geom.size)

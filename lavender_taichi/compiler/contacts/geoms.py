@@ -27,10 +27,16 @@ from lavender_taichi.spec.parts import ORIGIN, GeomSpec, HeightfieldSpec, Vector
 HullTables = tuple[Hulls, Vertices, Edges, Faces]
 
 
+class HullRows(dict[Mesh, int]):
+    """Numbers the meshes whose hulls are asked for, after the cube."""
+
+    def __missing__(self, mesh: Mesh) -> int:
+        return self.setdefault(mesh, 1 + len(self))
+
+
 def compile_geoms(
-    colliders: Sequence[Collider], meshes: MeshCache
+    colliders: Sequence[Collider], meshes: MeshCache, hull_rows: HullRows
 ) -> tuple[Geoms, HullTables, tuple[Heightfields, Heights]]:
-    hull_rows: dict[Mesh, int] = {}
     heightfield_rows: dict[HeightfieldSpec, int] = {}
     rows = []
     for collider in colliders:
@@ -39,7 +45,7 @@ def compile_geoms(
         hull, heightfield = -1, -1
         if geom.mesh:
             polytope = meshes.of(geom).polytope
-            hull = hull_rows.setdefault(meshes.of(geom), 1 + len(hull_rows))
+            hull = hull_rows[meshes.of(geom)]
             pos, quat = compose(pos, quat, polytope.centre, matrix_to_quat(polytope.axes))
             size = box = vector(np.abs(polytope.vertices).max(axis=0))
             radius = float(np.linalg.norm(polytope.vertices, axis=1).max())

@@ -28,6 +28,7 @@ from lavender_taichi.model.scenery import (
     SurfaceRuns,
     Surfaces,
 )
+from lavender_taichi.model.sensors import Mounts
 from lavender_taichi.spec.parts import IDENTITY, GeomSpec, HeightfieldSpec, MeshSpec
 
 _ENDLESS = 1e3 * FARTHEST  # its square is finite in float32
@@ -35,10 +36,10 @@ _KINDS = {GeomType.HEIGHTFIELD: SurfaceKind.HEIGHTFIELD, GeomType.MESH: SurfaceK
 
 
 def compile_scenery(
-    tree: Tree, colliders: Sequence[Collider], meshes: MeshCache, rays: Rays
+    tree: Tree, colliders: Sequence[Collider], meshes: MeshCache, rays: Rays, mounts: Mounts
 ) -> Scenery:
     """Warns of the meshes that cannot be read, and leaves them out."""
-    bundles, shapes = bundle_rays(tree, rays), _Shapes(meshes)
+    bundles, shapes = bundle_rays(tree, rays, mounts), _Shapes(meshes)
     geom_rows = {(c.entity, c.body, id(c.spec)): row for row, c in enumerate(colliders)}
     runs: list[list[dict[str, Any]]] = [[] for _ in SurfaceKind]
     for entity, body, geom in _seen_geoms(tree, rays, bundles):

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+from lavender_taichi.compiler.bodies.posture import Posture
 from lavender_taichi.compiler.bodies.tree import Tree
+from lavender_taichi.compiler.contacts.geoms import HullRows
 from lavender_taichi.compiler.contacts.partners import Collider
 from lavender_taichi.compiler.sensors.file_sensors import add_file_sensor
 from lavender_taichi.compiler.sensors.instruments import add_instrument
 from lavender_taichi.compiler.sensors.objects import Objects
 from lavender_taichi.compiler.sensors.wiring import Wiring
+from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.geometry.solids import MassProperties
 from lavender_taichi.model.scenery import Rays
 from lavender_taichi.model.sensors import Sensing
@@ -15,11 +18,17 @@ from lavender_taichi.model.tables import Physics
 
 
 def compile_sensors(
-    tree: Tree, colliders: Sequence[Collider], masses: Sequence[MassProperties], physics: Physics
+    tree: Tree,
+    posture: Posture,
+    colliders: Sequence[Collider],
+    masses: Sequence[MassProperties],
+    meshes: MeshCache,
+    hull_rows: HullRows,
+    physics: Physics,
 ) -> tuple[Sensing, Rays]:
     wiring = Wiring(physics.timestep)
     for number, entity in enumerate(tree.entities):
-        objects = Objects(tree, number, colliders, masses)
+        objects = Objects(tree, number, posture, colliders, masses, meshes)
         for record in entity.spec.sensors:
             add_file_sensor(wiring, objects, record)
         for instrument in entity.spec.instruments:
@@ -29,4 +38,4 @@ def compile_sensors(
         for entity in tree.entities
         for actuator in entity.spec.actuators
     ]
-    return wiring.tables(pulled)
+    return wiring.tables(pulled, hull_rows)

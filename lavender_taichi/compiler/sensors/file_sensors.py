@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import accumulate
 
 from lavender_taichi.compiler.sensors.objects import Objects
+from lavender_taichi.compiler.sensors.rangefinders import ray_probes
 from lavender_taichi.compiler.sensors.records import (
-    RAY_DATA,
     count,
     data_fields,
     numbers,
@@ -14,7 +14,9 @@ from lavender_taichi.compiler.sensors.records import (
     text,
     width_of,
 )
-from lavender_taichi.compiler.sensors.wiring import Mount, Probe, Signal, Wiring, ray
+from lavender_taichi.compiler.sensors.solids import enclosure_probe, gap_probe
+from lavender_taichi.compiler.sensors.wiring import Mount, Probe, Signal, Wiring
+from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ModelError
 from lavender_taichi.model.sensors import CONTACT_DATA, Measure, Quantity, Reduction, SensorRows
 from lavender_taichi.spec.parts import RecordSpec
@@ -65,7 +67,8 @@ _OF_JOINTS = {
     "ballquat": Measure.BALL_QUAT,
     "ballangvel": Measure.SPEED,
 }
-_WITHOUT_CUTOFF = (Measure.ORIENTATION, Measure.BALL_QUAT, Measure.AXIS, Measure.CONTACTS)
+_WITHOUT_CUTOFF = {Measure.ORIENTATION, Measure.BALL_QUAT, Measure.AXIS, Measure.CONTACTS}
+_WITHOUT_CUTOFF |= {Measure.GAP_NORMAL, Measure.GAP_ENDS}
 
 
 def add_file_sensor(wiring: Wiring, objects: Objects, record: RecordSpec) -> None:
@@ -108,7 +111,9 @@ def _probes(objects: Objects, record: RecordSpec, width: int) -> list[Probe]:
         return objects.mount(record, attribute, text(record, attribute))
 
     def frame(role: str) -> Mount:
-        return objects.mount(record, text(record, f"{role}type"), text(record, f"{role}name"))
+        found = objects.mount(record, text(record, f"{role}type"), text(record, f"{role}name"))
+        # MuJoCo's quaternion of a camera is that of its place on the body, whatever it follows.
+        return replace(found, follower=None) if kind == "framequat" else found
 
     if kind in _ON_SITES:
         return [Probe(_ON_SITES[kind], width, mount=mount("site"))]
@@ -135,11 +140,16 @@ def _probes(objects: Objects, record: RecordSpec, width: int) -> list[Probe]:
         case "camprojection":
             lens = pinhole(objects.camera(record, text(record, "camera")))
             return [Probe(Measure.PROJECTION, width, 0, mount("site"), mount("camera"), lens)]
-        case "insidesite" if text(record, "enclosed") != "true":
+        case "insidesite":
+            site = objects.tree.sites[objects.entity.row(record, "site", text(record, "site"))]
+            if text(record, "enclosed") == "true" or site.spec.shape == GeomType.MESH:
+                return [enclosure_probe(objects, record)]
             zone = objects.zone(record, text(record, "site"))
             return [Probe(Measure.INSIDE, mount=frame("obj"), reference=zone)]
-        case "rangefinder" if text(record, "site") and "normal" not in text(record, "data"):
-            return _ray_probes(objects, record, mount("site"))
+        case "distance" | "normal" | "fromto":
+            return [gap_probe(objects, record, width)]
+        case "rangefinder":
+            return ray_probes(objects, record, width)
         case "contact" if width:
             return [_contact_probe(objects, record, width)]
     raise record.error("this kind of sensor, with these attributes, is not supported")
@@ -153,19 +163,6 @@ def _joint_probe(objects: Objects, record: RecordSpec, width: int) -> Probe:
         raise record.error(f"the joint {name!r} must be {wanted}")
     of_qpos = measure in (Measure.COORDINATE, Measure.BALL_QUAT)
     return Probe(measure, width, joint.qpos_start if of_qpos else joint.dofs.start)
-
-
-def _ray_probes(objects: Objects, record: RecordSpec, mount: Mount) -> list[Probe]:
-    rays = [ray(objects.entity.row(record, "site", text(record, "site")), (0, 0, 1))]
-    distance = Probe(Measure.DISTANCE, mount=mount, numbers=(-1,), rays=rays)
-    probes = {
-        "dist": distance,
-        "dir": replace(distance, measure=Measure.RAY_DIRECTION, width=3),
-        "origin": Probe(Measure.POSITION, 3, mount=mount),
-        "point": replace(distance, measure=Measure.RAY_POINT, width=3),
-        "depth": distance,
-    }
-    return [probes[name] for name in data_fields(record, RAY_DATA)]
 
 
 def _contact_probe(objects: Objects, record: RecordSpec, width: int) -> Probe:

@@ -9,7 +9,7 @@ import numpy as np
 from lavender_taichi.compiler.sensors.objects import Objects
 from lavender_taichi.geometry.mesh_files import read_mesh_file
 from lavender_taichi.model.sensors import CONTACT_DATA
-from lavender_taichi.spec.parts import MeshSpec, RecordSpec, Vector
+from lavender_taichi.spec.parts import MeshSpec, RecordSpec, Vector, vector
 
 RAY_DATA = {"dist": 1, "dir": 3, "origin": 3, "point": 3, "normal": 3, "depth": 1}
 _WIDTHS = {
@@ -89,11 +89,24 @@ def _taxels(record: RecordSpec) -> int:
 
 def pinhole(camera: RecordSpec) -> Vector:
     """The focal lengths and the middle of the image, in pixels."""
-    pixels, film = numbers(camera, "resolution", 1, 1), numbers(camera, "sensorsize", 0, 0)
-    (fovy,) = numbers(camera, "fovy", 45)
-    focal = np.full(2, 0.5 * pixels[1] / max(math.tan(math.radians(fovy) / 2), 1e-15))
-    if all(film):
-        in_pixels = np.array(numbers(camera, "focalpixel", 0, 0))
-        on_film = np.divide(numbers(camera, "focal", 0, 0), film) * pixels
-        focal = np.where(in_pixels, in_pixels, on_film)
-    return (*focal, pixels[0] / 2, pixels[1] / 2)
+    pixels, (fovy,) = numbers(camera, "resolution", 1, 1), numbers(camera, "fovy", 45)
+    focal = 0.5 * pixels[1] / max(math.tan(math.radians(fovy) / 2), 1e-15)
+    return (*_on_film(camera, "focal", focal), pixels[0] / 2, pixels[1] / 2)
+
+
+def principal_point(camera: RecordSpec) -> Vector:
+    """In pixels, to the left of the middle of the image and above it."""
+    return _on_film(camera, "principal", 0)
+
+
+def is_orthographic(camera: RecordSpec) -> bool:
+    return text(camera, "orthographic") == "true" or text(camera, "projection") == "orthographic"
+
+
+def _on_film(camera: RecordSpec, name: str, without_film: float) -> Vector:
+    """Two lengths in pixels, whether they are given so or in the units of `sensorsize`."""
+    if not all(film := numbers(camera, "sensorsize", 0, 0)):
+        return without_film, without_film
+    in_pixels = np.array(numbers(camera, f"{name}pixel", 0, 0))
+    on_film = np.divide(numbers(camera, name, 0, 0), film) * numbers(camera, "resolution", 1, 1)
+    return vector(np.where(in_pixels, in_pixels, on_film))

@@ -7,10 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from lavender_taichi.compiler.contacts.geoms import HullRows
 from lavender_taichi.compiler.rows import table
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.geometry.meshes import Mesh
 from lavender_taichi.model.scenery import Rays
 from lavender_taichi.model.sensors import (
     ContactQueries,
+    Followers,
     Measure,
     Mounts,
     Probes,
@@ -20,11 +24,35 @@ from lavender_taichi.model.sensors import (
     Sensing,
     SensorRows,
     Signals,
+    SolidPairs,
+    Solids,
 )
 from lavender_taichi.spec.parts import IDENTITY, ORIGIN, Part, Vector
 
 LONGEST_DELAY = 2000  # substeps
 MOST_VALUES = 2_000_000  # that the sensors of one environment read and remember
+
+
+@dataclass(frozen=True)
+class Follower:
+    body: int
+    anchor: int
+    at_com: bool
+    tracks: bool
+    pos: Vector
+    quat: Vector
+
+
+@dataclass(frozen=True)
+class Solid:
+    type: GeomType
+    body: int
+    pos: Vector
+    quat: Vector
+    size: Vector = ORIGIN
+    reach: float = 0.0
+    geom: int = -1
+    mesh: Mesh | None = None
 
 
 @dataclass(frozen=True)
@@ -36,6 +64,7 @@ class Mount:
     box: Vector = ORIGIN
     curvature: Vector = ORIGIN
     core: float = 0.0
+    follower: Follower | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +77,8 @@ class Probe:
     numbers: Vector = ()
     rays: Sequence[Mapping[str, Any]] = ()  # that it casts; the first becomes its subject
     query: Mapping[str, Any] | None = None  # likewise
+    pairs: Sequence[tuple[Solid, Solid, bool]] | None = None  # likewise, with whether swapped
+    shares_rays: bool = False  # whether its subject counts from the first of those last cast
 
 
 @dataclass(frozen=True)
@@ -80,6 +111,9 @@ class Wiring:
         self._rays: list[Mapping[str, Any]] = []
         self._queries: list[Mapping[str, Any]] = []
         self._mounts = {Mount(): 0}
+        self._solids: dict[Solid, int] = {}
+        self._pairs: list[dict[str, int]] = []
+        self._last_cast = 0
         self._taken = dict.fromkeys(("channel", "felt", "memory", "file", "instrument"), 0)
 
     def substeps(self, seconds: float) -> float:
@@ -101,13 +135,22 @@ class Wiring:
             channel += quantities[name].width
         return quantities
 
-    def tables(self, pulled_tendons: Sequence[int]) -> tuple[Sensing, Rays]:
+    def tables(self, pulled_tendons: Sequence[int], hulls: HullRows) -> tuple[Sensing, Rays]:
+        followers = list(dict.fromkeys(each.follower for each in self._mounts if each.follower))
+        mounts = [
+            vars(each) | {"follower": followers.index(each.follower) if each.follower else -1}
+            for each in self._mounts
+        ]
+        solids = [vars(s) | {"hull": hulls[s.mesh] if s.mesh else -1} for s in self._solids]
         probes = table(Probes, sorted(self._probes, key=lambda probe: probe["measure"]))
         starts = np.searchsorted(probes.measure, np.arange(len(Measure) + 1))
         sensing = Sensing(
             probe=probes,
             probe_start=ProbeStarts(first=starts.astype(np.int32)),
-            mount=table(Mounts, list(map(asdict, self._mounts))),
+            mount=table(Mounts, mounts),
+            follower=table(Followers, list(map(vars, followers))),
+            solid=table(Solids, solids),
+            solid_pair=table(SolidPairs, self._pairs),
             contact_query=table(ContactQueries, self._queries),
             pulled_tendon=PulledTendons(tendon=np.array(pulled_tendons, np.int32)),
             signal=table(Signals, self._signals),
@@ -134,10 +177,14 @@ class Wiring:
         return self._taken[store] - count
 
     def _add_probe(self, probe: Probe) -> None:
-        subject = probe.subject
+        subject, mount = probe.subject, self._mounts.setdefault(probe.mount, len(self._mounts))
         if probe.rays:
-            subject = len(self._rays)
-            self._rays += probe.rays
+            self._last_cast = len(self._rays)
+            self._rays += ({**each, "mount": mount * (each["site"] < 0)} for each in probe.rays)
+        if probe.rays or probe.shares_rays:
+            subject += self._last_cast
+        if probe.pairs is not None:
+            subject = self._add_pairs(probe.pairs)
         if probe.query:
             subject = len(self._queries)
             self._queries.append(probe.query)
@@ -148,11 +195,20 @@ class Wiring:
                 "width": probe.width,
                 "felt": self._take("felt", probe.width) if probe.measure.is_felt else -1,
                 "subject": subject,
-                "mount": self._mounts.setdefault(probe.mount, len(self._mounts)),
+                "mount": mount,
                 "reference": self._mounts.setdefault(probe.reference, len(self._mounts)),
                 "numbers": (*probe.numbers, 0, 0, 0, 0)[:4],
             }
         )
+
+    def _add_pairs(self, pairs: Sequence[tuple[Solid, Solid, bool]]) -> int:
+        start = len(self._pairs)
+        for *solids, swapped in pairs:
+            a, b = (self._solids.setdefault(solid, len(self._solids)) for solid in solids)
+            self._pairs.append({"first": a, "second": b, "swapped": swapped, "count": len(pairs)})
+        if not pairs:
+            self._pairs.append(dict.fromkeys(("first", "second", "swapped", "count"), 0))
+        return start
 
     def _add_signal(self, signal: Signal, channel: int, from_file: bool) -> Quantity:
         width, memories = math.prod(signal.shape), signal.memories

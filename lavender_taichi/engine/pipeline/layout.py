@@ -100,6 +100,7 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
     convex_pairs = int(plan.family.count[[Family.CONVEX, Family.CURVED]].sum())
     axis_slots = min(convex_pairs, int(plan.settings.axis_slots[0]))
     convex = bool(convex_pairs)
+    searched = convex or len(model.sensing.solid) > 0
     on_planes = bool(plan.family.count[Family.PLANE_MESH])
     blocks, found_pairs = -(-len(plan.cluster) // BLOCK), most_found(contacts) * bool(plan.cluster)
     newton, squares = int(plan.settings.newton[0]), int(plan.settings.triple_pairs[0])
@@ -147,9 +148,9 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
         "candidate": min(plan.pair_count, len(plan.watched) + found_pairs * together),
         "cluster_block": blocks,
         "neighbour_word": len(plan.moving_cluster) * blocks,
-        "polytope_vertex": MOST_VERTICES * convex,
-        "polytope_face": MOST_FACES * convex,
-        "polytope_corner": 3 * MOST_FACES * convex,
+        "polytope_vertex": MOST_VERTICES * searched,
+        "polytope_face": MOST_FACES * searched,
+        "polytope_corner": 3 * MOST_FACES * searched,
         "polygon_point": 3 * int(plan.settings.polygon_capacity[0]) * convex,
         "block_bound": contacts + 1,
         "block_entry": block_entries,

@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 
 from lavender_taichi.core.columns import Ints
 from lavender_taichi.engine.pipeline.kernel import Group, Kernel, Occasion
-from lavender_taichi.engine.pipeline.rays import RAYS
+from lavender_taichi.engine.pipeline.rays import FOLLOWERS, RAYS, wants_normals
 from lavender_taichi.kernels.data.plan import Plan
 from lavender_taichi.kernels.data.stage import Stage
 from lavender_taichi.kernels.queries import diagnostics
-from lavender_taichi.kernels.sensors import frames, inertial, masses, mechanisms, touch
+from lavender_taichi.kernels.sensors import distances, frames, inertial, masses, mechanisms, touch
 from lavender_taichi.kernels.sensors.contact_queries import answer_contact_queries
 from lavender_taichi.kernels.sensors.noise import add_noise
 from lavender_taichi.kernels.sensors.probes import MEASURES
-from lavender_taichi.kernels.sensors.ranges import read_rays
+from lavender_taichi.kernels.sensors.ranges import read_hits, read_rays
 from lavender_taichi.kernels.sensors.recall import recall_forces
 from lavender_taichi.kernels.sensors.signals import Audience, shape_signals
 from lavender_taichi.model.sensors import Measure
@@ -82,7 +82,8 @@ needs_dynamics = _for(
 # From placed bodies to finished signals.
 SAMPLING = Group(
     [
-        Group(RAYS, _for(read_rays)),
+        FOLLOWERS,
+        Group(RAYS, _for(read_rays, read_hits)),
         Group(ENERGY, _for(masses.read_energies)),
         _sensor("sense_joints", mechanisms.measure_joints),
         _sensor("sense_poses", frames.measure_poses),
@@ -93,6 +94,9 @@ SAMPLING = Group(
         _sensor("sense_subtrees", masses.measure_subtrees),
         _sensor("sense_energies", masses.read_energies),
         _sensor("sense_ranges", read_rays),
+        _sensor("sense_hits", read_hits),
+        _sensor("sense_gaps", distances.measure_gaps),
+        _sensor("sense_protrusions", distances.measure_protrusions),
         _sensor("recall_forces", recall_forces),
         *map(_signals, Audience),
     ],
@@ -102,6 +106,7 @@ SAMPLING = Group(
 # Once the solver has found the forces. As in MuJoCo, sensors see the first stage of RK4.
 FORCE_SENSORS = Group(
     [
+        Group([FOLLOWERS], needs_acceleration),
         _sensor("sense_efforts", mechanisms.measure_efforts, _of_forces),
         _sensor("sense_accelerations", inertial.measure_accelerations, _of_forces),
         _sensor("sense_wrenches", inertial.measure_wrenches, _of_forces),
@@ -130,5 +135,6 @@ def lengths(model: Model, plan: Plan) -> dict[str, int]:
         "strained_body": len(model.body) * runs(inertial.measure_wrenches),
         "stepping_body": len(model.body) * runs(touch.measure_footfalls),
         "queried_contact": int(plan.settings.max_contacts[0]) * runs(answer_contact_queries),
+        "ray_with_normal": len(model.scenery.ray) * wants_normals(model),
         "ray_window_bound": 2 * bool(len(model.scenery.ray)),
     }

@@ -234,7 +234,8 @@ SITE: Schema = {
     "material": text(),
     "rgba": numbers(4, GREY),
     "group": integer(0),
-    **passed_over("mesh user"),
+    "mesh": text(),
+    **passed_over("user"),
 }
 
 # These are only seen, so any further attribute is kept as it is written.

@@ -45,7 +45,9 @@ def read_geom(found: Occurrence, colours: Mapping[str, Vector]) -> GeomSpec:
 
 
 def read_site(found: Occurrence, colours: Mapping[str, Vector]) -> SiteSpec:
-    return found.framed(SiteSpec(**_appearance(found, found.read("site"), colours)))
+    values = found.read("site")
+    mesh = found.document.assets.meshes.get(values["mesh"])
+    return found.framed(SiteSpec(mesh=mesh, **_appearance(found, values, colours)))
 
 
 def _material(found: Occurrence, values: Values) -> str | None:

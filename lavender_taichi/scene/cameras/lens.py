@@ -1,7 +1,6 @@
 """A camera's lens, from a user's values or from an MJCF element."""
 
 import math
-import warnings
 from typing import Annotated, Any
 
 from pydantic import model_validator
@@ -15,8 +14,12 @@ from lavender_taichi.builder.camera_declarations import (
     check_depths,
 )
 from lavender_taichi.builder.values import counted
-from lavender_taichi.compiler.sensors.records import numbers, pinhole, text
-from lavender_taichi.core.errors import ModelWarning
+from lavender_taichi.compiler.sensors.records import (
+    is_orthographic,
+    numbers,
+    pinhole,
+    principal_point,
+)
 from lavender_taichi.core.validation import InvalidValuesError, Settings
 from lavender_taichi.render.view import Lens
 from lavender_taichi.spec.parts import RecordSpec
@@ -52,11 +55,8 @@ def field_of_view(lens: Lens) -> float:
 
 def file_lens(camera: RecordSpec) -> Lens:
     """MuJoCo's default of one pixel stands for a resolution that was not stated."""
-    if text(camera, "orthographic") == "true" or text(camera, "projection") == "orthographic":
+    if is_orthographic(camera):
         raise camera.error("an orthographic camera is not supported; use a perspective one")
-    if any(any(numbers(camera, key, 0, 0)) for key in ("principal", "principalpixel")):
-        problem = "the principal point is left at the middle of the image"
-        warnings.warn(f"{camera.source}: {problem}", ModelWarning, stacklevel=2)
     res, (fov,) = numbers(camera, "resolution", 1, 1), numbers(camera, "fovy", 45)
     try:
         lens = make_lens("", DEFAULT_RES if res == (1, 1) else res, fov, NEAR, FAR)
@@ -67,4 +67,5 @@ def file_lens(camera: RecordSpec) -> Lens:
     fx, fy, cx, cy = map(float, pinhole(camera))
     if not min(fx, fy) > 0:
         raise camera.error("a camera with a sensorsize needs a focal length above 0")
-    return Lens(lens.width, lens.height, fx, fy, cx, cy, NEAR, FAR)
+    left, up = principal_point(camera)
+    return Lens(lens.width, lens.height, fx, fy, cx - left, cy - up, NEAR, FAR)

@@ -188,18 +188,13 @@ def test_delays_and_intervals_are_those_of_mujoco(model_file):
 
 PENDULUM = """
 <asset><mesh name="m" vertex="0 0 0 1 0 0 0 1 0 0 0 1 1 1 1"/></asset>
-<worldbody><camera name="c" resolution="4 3"/><camera name="t" mode="track"/>
-<geom name="far" size=".1" pos="5 0 0"/>
+<worldbody>
 <body><joint name="j" ref="90"/><geom name="g" size=".1"/><site name="s"/></body></worldbody>
 """
 
 
 def test_what_cannot_be_computed_keeps_its_place_and_warns_once(model_file):
-    blanks = [
-        'user dim="5"', 'fromto geom1="g" geom2="far"', 'tactile geom="g" mesh="m"',
-        'rangefinder camera="c" data="dist dir"', 'rangefinder site="s" data="dist normal"',
-        'framepos objtype="camera" objname="t"',
-    ]  # fmt: skip
+    blanks = ['user dim="5"', 'tactile geom="g" mesh="m"']
     sensors = "".join(f'<{blank}/><jointpos joint="j"/>' for blank in blanks)
     path = model_file(f"{PENDULUM}<sensor>{sensors}</sensor>")
     model, scene = mujoco.MjModel.from_xml_path(str(path)), built(path, 2)
@@ -224,6 +219,9 @@ def test_what_cannot_be_computed_keeps_its_place_and_warns_once(model_file):
         ('contact num="-1"', 0, "num must be"),
         ('user dim="1e12"', 0, "at most 16,777,216 values"),
         ('contact reduce="most"', 1, "reduce must be"),
+        ('distance geom1="g"', 1, "one of geom2, body2 and site2"),
+        ('insidesite site="s" objtype="body" objname="world" enclosed="true"', 1, "one geom"),
+        ("rangefinder", 1, "either a site or a camera"),
         ('sonar site="s"', 0, "no such sensor"),
     ],
 )
