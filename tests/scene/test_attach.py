@@ -13,9 +13,11 @@ from lavender_taichi.core.paths import find_model_file
 from lavender_taichi.morphs import MJCF, URDF, Box, Mesh, Plane
 from lavender_taichi.scene.scene import unbuilt_copy
 
+pytestmark = pytest.mark.filterwarnings("ignore:Attach conflict")
+
 POS, QUAT = (0.01, 0.02, 0.1), (0.8, 0.0, 0.6, 0.0)
 CORNERS = [(0, 0, 0), (0.05, 0, 0), (0, 0.04, 0), (0, 0, 0.1)]
-FORK = """<compiler angle="radian"/><default><geom size=".03" contype="0" conaffinity="0"/></default>
+FORK = """<default><geom size=".03" contype="0" conaffinity="0"/></default>
 <worldbody><body name="trunk" pos="0 0 1"><freejoint name="free"/><geom/><site name="a"/>
   <body name="left" pos="0 .2 0"><joint name="l" axis="1 0 0"/><geom pos="0 .1 0"/></body>
   <body name="right" pos="0 -.2 0"><joint name="r" type="ball"/><geom pos="0 -.1 0"/>
