@@ -6,6 +6,7 @@ from lavender_taichi.kernels.data.field import (
     TILE_SCRATCH,
     Field,
     Fields,
+    Interval,
     integer,
     real,
 )
@@ -41,6 +42,9 @@ class DynamicsFields(Fields):
     actuator_limits = Field(Vec3, "actuator", SCRATCH)  # low, high, and their fall with speed
     delayed_ctrl = real("actuator", SCRATCH)
     act_rate = real("activation", SCRATCH)
+    # The search for length ranges: an acceleration, the most force, and the share of speed kept.
+    stretching = Field(Vec3, "muscle", OUTPUT)
+    stretched = Field(Interval, "muscle", OUTPUT)
     tree_stirred = integer("sleeping_tree", SCRATCH)
     skew_mass = real("dragged_entry", SCRATCH)
     dof_velocity = Field(Spatial, "dragged_dof", SCRATCH)  # of the frame that the dof carries

@@ -127,7 +127,7 @@ class ParameterFields(Fields):
         "strength", "A factor on its force and on the limits of that. It starts at 1."
     )
     actuator_delay = Parameter(  # in substeps
-        Value, "actuator", lambda m, p: np.rint(m.actuator.delay / m.physics.timestep), Kind.INT
+        Value, "actuator", lambda m, p: abilities.delays(m), Kind.INT
     ).offer("delay", needs=abilities.delay_line)
 
     # Inverse weights, which follow the masses.

@@ -60,6 +60,8 @@ class Settings(OneRow):
     max_contacts: Setting = ints()
     polygon_capacity: Setting = ints()
     axis_slots: Setting = ints()  # a power of two: the most convex pairs that keep their axes
+    controls: Setting = ints()  # the length of `ctrl`
+    staged: Setting = ints()  # 1 under RK4
     longest_delay: Setting = ints()  # of an actuator, in substeps
 
 
@@ -139,7 +141,18 @@ class Servos(Table):
     """One row per actuator."""
 
     invweight: Floats = floats()
-    period: Floats = floats()  # of the length of a position servo on an orientation; otherwise 0
+    turn: Floats = floats()  # the change in its length over a whole turn, if it wraps; otherwise 0
+    period: Floats = floats()  # the same for a plain position servo; otherwise 0
+
+
+class Blends(Table):
+    """A control that lies between past ones, at one stage of the integrator."""
+
+    actuator: Ints = ints()
+    stage: Ints = ints()
+    delay: Ints = ints()  # as built
+    ages: Ints = ints(4)
+    weights: Floats = floats(4)
 
 
 class Runs(Table):
@@ -286,6 +299,7 @@ class Plan(Pairing, Broadphase):
     term: Terms  # the model's, and then one for each dof
     activation_step: Weights  # the time for which a step follows an activation's rate
     servo: Servos
+    blend: Blends
     row: ScalarRows
     row_law: Laws
     row_kind: Runs

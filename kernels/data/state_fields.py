@@ -49,7 +49,7 @@ class StateFields(Fields):
 
     qpos = real("coordinate", STATE)
     qvel = real("dof", STATE)
-    ctrl = real("actuator", STATE)
+    ctrl = real("control", STATE)
     act = real("activation", STATE)
     command = integer("dof", STATE)
     command_target = real("dof", STATE)

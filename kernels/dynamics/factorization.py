@@ -40,7 +40,11 @@ def constraint_mass(m: ModelView, d: Data, entry: Value) -> Value:
 
 def solve_in_effective_mass(m: ModelView, d: Data) -> None:
     """The acceleration under the total force, constraints included."""
-    factorize(m, d, d.effective_mass.__getitem__)
+    solve_in(m, d, d.effective_mass)
+
+
+def solve_in(m: ModelView, d: Data, mass: Array[Value]) -> None:
+    factorize(m, d, mass.__getitem__)
     for dof in loop_down(0, m.dof.length):
         d.whitened[dof] = whiten_entry(m, d, d.total_force, dof)
     solve_acceleration(m, d)

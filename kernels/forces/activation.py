@@ -3,12 +3,25 @@
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.forces.transmission import Transmission
-from lavender_taichi.kernels.language import Value, clamp, floor, select, var, when
+from lavender_taichi.kernels.language import (
+    TINY,
+    Number,
+    Value,
+    clamp,
+    floor,
+    maximum,
+    select,
+    var,
+    when,
+)
 
 
-def activate(m: ModelView, d: Data, row: Value, ctrl: Value) -> Value:
-    """Record the activation's rate, and return the activation that the force comes from."""
+def activate(m: ModelView, d: Data, row: Value, ctrl: Value) -> None:
     d.act_rate[row] = m.activation.gain[row] * ctrl - m.activation.decay[row] * d.act[row]
+
+
+def acting_activation(m: ModelView, d: Data, row: Value) -> Value:
+    """The one that the force comes from, once the rate is known."""
     return select(m.activation.early[row] != 0, next_activation(m, d, row), d.act[row])
 
 
@@ -25,3 +38,8 @@ def take_short_way(m: ModelView, d: Data, actuator: Value, target: Value) -> Non
     with when(period > 0.0):
         error = target - Transmission.of_actuator(m, d, actuator).length
         target.set(target - floor(error / period + 0.5) * period)
+
+
+def nearest_turn(angle: Value, turn: Number) -> Value:
+    """Less whole turns, unless a turn is 0."""
+    return angle - floor(angle / maximum(turn, TINY) + 0.5) * turn

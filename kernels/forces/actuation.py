@@ -10,7 +10,7 @@ from lavender_taichi.kernels.data.fields import Command, Data, Impedance
 from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.dynamics.joints import Joint, quat_at, store_at
 from lavender_taichi.kernels.dynamics.mass_matrix import diagonal_entry
-from lavender_taichi.kernels.forces.activation import activate, take_short_way
+from lavender_taichi.kernels.forces.activation import acting_activation, activate, take_short_way
 from lavender_taichi.kernels.forces.tendon_limits import limit_tendon_forces
 from lavender_taichi.kernels.forces.transmission import Transmission, implicit_mass, spring_drag
 from lavender_taichi.kernels.language import (
@@ -19,7 +19,6 @@ from lavender_taichi.kernels.language import (
     Value,
     Vector,
     clamp,
-    loop,
     maximum,
     minimum,
     select,
@@ -52,39 +51,48 @@ def _saturate(demand: Value, limits: Vector, relief: Value) -> tuple[Value, Valu
     return force, select((demand > low - slack) & (demand < high + slack), share, 0.0)
 
 
-def delay_controls(m: ModelView, d: Data) -> None:
-    """Shift each actuator's history along. Lanes then share their indices, whatever their age.
+def control_of(m: ModelView, d: Data, actuator: Value) -> Value:
+    """As it arrives: delayed, and clipped."""
+    control = var(d.ctrl[actuator])
+    with when(m.settings.longest_delay > 0):
+        control.set(d.delayed_ctrl[actuator])
+    return clamp(control, *m.actuator.ctrl_range[actuator])
 
-    After a reset the whole history is the first control.
-    """
-    depth, known = m.settings.longest_delay, d.ctrl_history_filled[0] != 0
-    d.ctrl_history_filled[0] = 1
-    for actuator in m.actuator.rows():
-        newer = var(d.ctrl[actuator])
-        due = var(newer)
-        for age in loop(depth):
-            older = select(known, d.ctrl_history[actuator * depth + age], newer)
-            due.set(select(d.actuator_delay[actuator] == age + 1, older, due))
-            d.ctrl_history[actuator * depth + age] = newer
-            newer.set(older)
-        d.delayed_ctrl[actuator] = due
+
+def drive_of(m: ModelView, d: Data, actuator: Value) -> Value:
+    """A variable with what the gain multiplies: the control, or the activation that follows it."""
+    drive = var(control_of(m, d, actuator))
+    with when((state := m.actuator.activation[actuator]) >= 0):
+        activate(m, d, state, drive.get())
+        drive.set(acting_activation(m, d, state))
+    return drive
+
+
+def affine_law(m: ModelView, d: Data, actuator: Value, drive: Value) -> Vec3:
+    transmission = Transmission.of_actuator(m, d, actuator)
+    on_input, *on_motion = d.actuator_gains[actuator]
+    gain = Vec3(on_input, *m.actuator.gain[actuator].parts[1:])
+    constant, per_length, per_speed = gain * drive + Vec3(m.actuator.bias[actuator].x, *on_motion)
+    demand = constant + per_length * transmission.length + per_speed * transmission.velocity
+    return Vec3(demand, -per_speed, -per_length)
+
+
+def propose(m: ModelView, d: Data, actuator: Value, law: Vec3) -> None:
+    """Record the force that an actuator asks for, its damping and stiffness, and its limits."""
+    demand, damping, stiffness = law * d.actuator_strength[actuator]
+    d.actuator_law[actuator] = Vec3(demand, damping, maximum(stiffness, 0.0))
+    speed = Transmission.of_actuator(m, d, actuator).velocity
+    d.actuator_limits[actuator] = _limits(m, d, actuator, speed)
 
 
 def _apply_actuator(m: ModelView, d: Data, actuator: Value) -> None:
-    transmission, drive = Transmission.of_actuator(m, d, actuator), var(d.ctrl[actuator])
-    with when(m.settings.longest_delay > 0):
-        drive.set(d.delayed_ctrl[actuator])
-    drive.set(clamp(drive, *m.actuator.ctrl_range[actuator]))
-    with when(m.actuator.activation[actuator] >= 0):
-        drive.set(activate(m, d, m.actuator.activation[actuator], drive.get()))
-    take_short_way(m, d, actuator, drive)
-    on_input, *on_motion = d.actuator_gains[actuator]
-    gain = Vec3(on_input, *m.actuator.gain[actuator].parts[1:])
-    law = gain * drive + Vec3(m.actuator.bias[actuator].x, *on_motion)
-    constant, per_length, per_speed = law * d.actuator_strength[actuator]
-    demand = constant + per_length * transmission.length + per_speed * transmission.velocity
-    d.actuator_law[actuator] = Vec3(demand, -per_speed, maximum(-per_length, 0.0))
-    low, high, _ = d.actuator_limits[actuator] = _limits(m, d, actuator, transmission.velocity)
+    """Earlier kernels have proposed the forces of those that are not affine."""
+    transmission = Transmission.of_actuator(m, d, actuator)
+    with when(m.actuator.affine[actuator] != 0):
+        drive = drive_of(m, d, actuator)
+        take_short_way(m, d, actuator, drive)
+        propose(m, d, actuator, affine_law(m, d, actuator, drive))
+    demand, (low, high, _) = d.actuator_law[actuator].x, d.actuator_limits[actuator]
     force, keeps_some, lost_some = clamp(demand, low, high), var(False), var(False)
     for dof, moment in transmission.moments():
         drives = d.command[dof] == int(Command.ACTUATORS)

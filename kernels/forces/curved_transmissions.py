@@ -6,7 +6,7 @@ from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.dynamics.attachments import Attachment
 from lavender_taichi.kernels.dynamics.joints import Joint, quat_at
 from lavender_taichi.kernels.forces.transmission import Transmission
-from lavender_taichi.kernels.language import Value, maximum, select, var, when
+from lavender_taichi.kernels.language import Value, maximum, select, sqrt, var, when
 from lavender_taichi.kernels.maths.algebra import Vec3, norm
 from lavender_taichi.kernels.maths.spatial import Spatial
 
@@ -46,6 +46,33 @@ def measure_curved_actuators(m: ModelView, d: Data) -> None:
                 reference = m.actuator.reference_site[actuator]
                 length.set(_push_site(transmission, target, reference, first, second))
             transmission.settle(length.get())
+
+
+def measure_cranks(m: ModelView, d: Data) -> None:
+    """A rod joins the crank's pin to a slider, which stays level with a pin that is too far."""
+    for actuator in m.actuator.rows():
+        with when(m.actuator.transmission[actuator] == int(TransmissionType.CRANK)):
+            transmission, gear = Transmission.of_actuator(m, d, actuator), m.actuator.gear[actuator]
+            pin = Attachment.site(m, d, m.actuator.target[actuator])
+            guide = Attachment.site(m, d, m.actuator.reference_site[actuator])
+            axis, offset = guide.pose.quat.rotate(Vec3.axis(2)), pin.pose.pos - guide.pose.pos
+            across, rod = offset.across(axis), m.actuator.rod_length[actuator]
+            along = sqrt(maximum(rod * rod - across.dot(across), 0.0))
+            gradient = (axis + across * select(along > 0.0, 1.0 / along, 0.0)) * gear[0]
+            for term, dof in transmission.terms():
+                motion = pin.jacobian(dof).linear - guide.jacobian(dof).velocity_at(offset)
+                d.term_moment[term] = gradient.dot(motion)
+            transmission.settle((offset.dot(axis) - along) * gear[0])
+
+
+def measure_site_axes(m: ModelView, d: Data) -> None:
+    for actuator in m.actuator.rows():
+        with when(m.actuator.transmission[actuator] == int(TransmissionType.SITE_AXIS)):
+            transmission = Transmission.of_actuator(m, d, actuator)
+            sites = m.actuator.target[actuator], m.actuator.reference_site[actuator]
+            own, base = (Attachment.site(m, d, site).pose.quat for site in sites)
+            twist = (base.inverse() @ own).rotate(Vec3(*m.actuator.gear[actuator].parts[3:]))
+            transmission.settle(_push_site(transmission, *sites, Vec3.zero(), twist))
 
 
 def _pull_tendon(actuator: Transmission, tendon: Transmission, gear: Value) -> Value:

@@ -75,7 +75,9 @@ def parts_of(entity: EntitySpec, kind: Kind) -> Sequence[Part]:
             return [camera for body in entity.bodies for camera in body.cameras]
         case "sensor":
             return [*entity.sensors, *entity.instruments]
-    return entity.tendons if kind == "tendon" else entity.actuators
+    return (
+        entity.tendons if kind == "tendon" else [a for a in entity.actuators if a.resting_control]
+    )
 
 
 def key_of(kind: Kind, index: int, part: Part) -> str:

@@ -51,7 +51,7 @@ def compile_model(spec: SceneSpec) -> Model:
     routes = route_tendons(tree, posture)
     mobility = Mobility(tree, posture, masses, added_masses(routes))
     tendons, segments, wraps, geared = compile_tendons(tree, posture, mobility, routes, terms)
-    actuators, activations = compile_actuators(tree, posture, mobility, tendons, terms)
+    actuators, activations, devices = compile_actuators(tree, posture, mobility, tendons, terms)
     term_table = terms.table()
     gains = control_gains(tree, mobility, actuators, activations, term_table, spec.physics)
     return Model(
@@ -79,6 +79,8 @@ def compile_model(spec: SceneSpec) -> Model:
         equality=compile_equalities(tree, posture),
         actuator=actuators,
         activation=activations,
+        **vars(devices),
+        resting_ctrl=tuple(tree.resting_ctrl),
         sensing=sensing,
         scenery=compile_scenery(tree, colliders, meshes, rays, sensing.mount),
         collider_count=_count_colliders(entities, colliders),

@@ -80,6 +80,8 @@ class TransmissionType(IntEnum):
     BALL = 2  # a ball joint, with the gear in the child's axes
     IN_PARENT = 3  # a ball or free joint, with the gear's rotation in the parent's axes
     SITE = 4
+    CRANK = 5
+    SITE_AXIS = 6  # a turn from the reference site, about an axis of the site itself
 
 
 class Status(IntFlag):

@@ -120,7 +120,9 @@ class Simulation:
         """Make room for a rollout. Returns the widths of a step's ctrl, qpos, qvel and act."""
         self.runtime.require_current()
         model = self.model
-        widths = [len(t) for t in (model.actuator, model.coordinate, model.dof, model.activation)]
+        widths = [
+            len(t) for t in (model.resting_ctrl, model.coordinate, model.dof, model.activation)
+        ]
         size = steps * sum(widths) * self.n_envs * self.runtime.dtype(Kind.REAL).itemsize
         problem = f"a rollout of {steps:,} steps would record {size / 2**30:,.1f} GiB"
         if steps > (most := _LONGEST_TAPE // max(sum(widths), 1)):

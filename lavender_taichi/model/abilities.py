@@ -130,14 +130,21 @@ def servo(model: Model, actuator: int, key: str, *_: object) -> None:
         raise ModelError(f"{model.actuator.name[actuator]!r} is not a servo that has a {key}")
 
 
-def longest_delay(model: Model) -> float:
-    """In seconds."""
-    return float(model.actuator.delay.max(initial=model.physics.max_delay))
+def delays(model: Model) -> Floats:
+    """Each actuator's, in whole substeps. A file's reaches back to the sample before its time."""
+    substeps, samples = model.actuator.delay / model.physics.timestep, model.actuator.samples
+    return np.where(samples > 0, np.ceil(substeps.round(6)).clip(1, samples), np.rint(substeps))
+
+
+def longest_delay(model: Model) -> int:
+    """The substeps for which controls are kept: two more for a file's, to interpolate."""
+    kept = delays(model) + 2 * (model.actuator.samples > 0)
+    return int(kept.max(initial=round(model.physics.max_delay / model.physics.timestep)))
 
 
 def delay_line(model: Model, actuator: int, key: str, known: Known) -> None:
     h, delay = model.physics.timestep, np.max(known.get(key, 0), initial=0)
-    if round(delay / h) > (most := round(longest_delay(model) / h)):
+    if round(delay / h) > (most := longest_delay(model)):
         raise ShapeError(
             f"a delay of {delay:g} s for {model.actuator.name[actuator]!r} is beyond the "
             f"{most * h:g} s of controls that this scene keeps; raise RigidOptions(max_delay=)"

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
 from lavender_taichi.core.enums import Cone, Integrator, Solver
+from lavender_taichi.model.devices import Devices
 from lavender_taichi.model.pairs import Pairing
 from lavender_taichi.model.scenery import Scenery
 from lavender_taichi.model.sensors import Sensing
@@ -250,15 +251,17 @@ class Actuators(Table):
     """force = gain . (1, length, velocity) * input + bias . (1, length, velocity)
 
     The input is the control, or the activation if it has one. The transmission is a run of terms
-    with the gear multiplied in.
+    with the gear multiplied in. Rows are in the order of `ctrl`, and those with no control last.
     """
 
     name: tuple[str, ...]
     transmission: Ints = ints()  # a TransmissionType
     target: Ints = ints()  # the tendon, joint or site of a transmission that is not linear
     reference_site: Ints = ints()  # or -1
+    rod_length: Floats = floats()
     gear: Floats = floats(6)
-    activation: Ints = ints()  # or -1
+    affine: Ints = ints()  # 0 where its law is in a table of `Devices`
+    activation: Ints = ints()  # its first, or -1
     term_start: Ints = ints()
     term_count: Ints = ints()
     gain: Floats = floats(3)
@@ -267,6 +270,8 @@ class Actuators(Table):
     force_range: Floats = floats(2)
     max_speed: Floats = floats()  # at which the force that it can give has fallen to 0
     delay: Floats = floats()
+    samples: Ints = ints()  # of a file's delay, or 0
+    interpolation: Ints = ints()
 
 
 class Activations(Table):
@@ -338,7 +343,7 @@ class Physics:
 
 
 @dataclass(frozen=True, eq=False)
-class Model(Pairing):
+class Model(Pairing, Devices):
     physics: Physics
     body: Bodies
     joint: Joints
@@ -362,6 +367,7 @@ class Model(Pairing):
     equality: Equalities
     actuator: Actuators
     activation: Activations
+    resting_ctrl: tuple[float, ...]
     sensing: Sensing
     scenery: Scenery
     collider_count: int  # the geoms that are meant to collide, in a pair or not

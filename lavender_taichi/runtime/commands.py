@@ -38,7 +38,10 @@ class Commands:
         held = {name: dof for name, dof in scalar.items() if model.dof.held[dof]}
         by_row = {actuator.idx: name for name, actuator in self._actuators.items()}
         self.joint_names = tuple(scalar)
-        self.action_names = (*(by_row.get(row, "") for row in range(len(model.actuator))), *held)
+        self.action_names = (
+            *(by_row.get(row, "") for row in range(len(model.resting_ctrl))),
+            *held,
+        )
         self._scalar_dofs, self._held_dofs = (
             np.array(list(dofs.values()), np.int32) for dofs in (scalar, held)
         )
@@ -56,7 +59,7 @@ class Commands:
             )
             return [partial(self._world.command, MODES[mode], values, selection, self._scalar_dofs)]
         values = selection.pass_on("the array of action_names", commands, len(self.action_names))
-        count, held = len(self._world.model.actuator), self._held_dofs
+        count, held = len(self._world.model.resting_ctrl), self._held_dofs
         return [
             partial(self._world.set_ctrl, values[..., :count], selection),
             partial(self._world.command, Command.POSITION, values[..., count:], selection, held),

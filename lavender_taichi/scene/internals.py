@@ -18,6 +18,7 @@ from lavender_taichi.core.validation import InvalidValuesError, describe
 from lavender_taichi.core.warning import warn_caller
 from lavender_taichi.engine.backends import start as backends
 from lavender_taichi.engine.simulation import Simulation
+from lavender_taichi.scene.built.length_ranges import with_length_ranges
 from lavender_taichi.scene.built.world import World
 from lavender_taichi.scene.cameras.setup import Setup
 from lavender_taichi.scene.cameras.visualizer import Grid, Visualizer, check_rendered_envs
@@ -102,9 +103,9 @@ class Internals:
         spec, settings, world = self.description.spec, self.description.settings, self.world
         check_rendered_envs(settings.vis_options, max(n_envs, 1))
         signals = {camera: camera._setup.signal for camera in self.camera_sensors().values()}
-        model = compile_model(spec)
         if settings.backend:
             _start_unless_running(settings.backend)
+        model = compile_model(with_length_ranges(spec, progress))
         simulation = Simulation(model, max(n_envs, 1), progress, world.lock)
         up = UP_AXES[self.description.blueprint.up]
         visualizer = Visualizer(simulation, spec, settings.vis_options, grid, up)

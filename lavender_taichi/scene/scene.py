@@ -389,7 +389,7 @@ class Scene(Builder):
     def set_ctrl(self, ctrl: ArrayLike, envs_idx: Indices = None) -> None:
         """(nu,) controls of the actuators, which get back any dofs that a command took."""
         selection, simulation = self._world.select(envs_idx), self._world.simulation
-        values = selection.pass_on("ctrl", ctrl, len(simulation.model.actuator))
+        values = selection.pass_on("ctrl", ctrl, len(simulation.model.resting_ctrl))
         self._world.set_ctrl(values, selection)
 
     def get_act(self, envs_idx: Indices = None) -> Array:

@@ -18,6 +18,7 @@ from lavender_taichi.core.errors import ModelError
 from lavender_taichi.core.transforms import compose
 from lavender_taichi.model.tables import Physics
 from lavender_taichi.spec.bounds import Amount, Amounts, Factors, Interval, Quat, Range, Solref
+from lavender_taichi.spec.devices import Device, OrientationSpec, PidSpec
 
 Vector = tuple[float, ...]
 
@@ -276,16 +277,20 @@ class SiteEqualitySpec(EqualitySpec):
 
 
 class ActuatorSpec(Part):
-    transmission: Literal["joint", "jointinparent", "tendon", "site"]
+    """It has one control. One with no transmission holds a further input of an earlier one."""
+
+    transmission: Literal["joint", "jointinparent", "tendon", "site", "cranksite", "none"]
     target: str
-    reference_site: str | None = None
+    reference_site: str | None = None  # of a site; or a crank's slider, which runs along its z
+    rod_length: float = 0.0  # from the crank to the slider
+    device: Device | None = None
     gear: Vector = (1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
     gain: Vector = (1.0, 0.0, 0.0)
     bias: Vector = ORIGIN
     damping_ratio: Amount = 0.0  # above 0, sets the bias on velocity from the inertia at qpos0
     ctrl_range: Range = UNLIMITED
     force_range: Range = UNLIMITED
-    dynamics: Literal["none", "integrator", "filter", "filterexact"] = "none"
+    dynamics: Literal["none", "integrator", "filter", "filterexact", "muscle"] = "none"
     time_constant: float = 1.0  # of a filter
     activation_range: Range = UNLIMITED
     acts_early: bool = False  # whether the force comes from the activation after the step
@@ -295,7 +300,22 @@ class ActuatorSpec(Part):
     per_inertia: bool = False  # whether gain and bias are multiplied by its inertia at qpos0
     max_speed: float | None = None  # at which the force that it can give has fallen to 0
     delay: float = 0.0  # of its control
+    samples: int = 0  # above 0, the delay is MuJoCo's: it reads so many controls, zeros at first
+    interpolation: int = 0  # between those: 0 holds, 1 is linear and 2 cubic
     enabled: bool = True  # if not, it keeps its control and its activation, and does nothing
+
+    @property
+    def activation_count(self) -> int:
+        if isinstance(self.device, PidSpec):
+            return sum(self.device.states.values())
+        return int(self.dynamics != "none")
+
+    @property
+    def resting_control(self) -> Vector:
+        """Empty for a motor without inputs, which has no place in `ctrl`."""
+        if isinstance(self.device, PidSpec) and not self.device.inputs:
+            return ()
+        return (float(self.device == OrientationSpec(axis=0, takes_quaternion=True)),)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -195,6 +195,12 @@ class _Scaler:
     def _transmission(self, actuator: ActuatorSpec) -> tuple[float, Vector]:
         """The unit of an actuator's length, and the factors on its gear."""
         kind = actuator.transmission
+        if actuator.device:
+            raise actuator.error(
+                "a model with a muscle, a pid, a dcmotor or an orientation cannot be scaled"
+            )
+        if kind == "cranksite":
+            return self._length, ()
         is_free = self._joint_types.get(actuator.target) == JointType.FREE
         if kind == "tendon" or (kind != "site" and not is_free):
             return self._unit(kind, actuator.target), ()
@@ -219,6 +225,7 @@ class _Scaler:
         return _times(
             actuator,
             gear=gear,
+            rod_length=self._length,
             gain=tuple(each / signal for each in law),
             bias=law,
             ctrl_range=control,

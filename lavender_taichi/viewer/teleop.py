@@ -115,7 +115,8 @@ class Teleop:
         with widgets.gui.add_folder(
             "Actuators", expand_by_default=False, visible=len(actuator) > 0
         ):
-            for row, name in enumerate(self._names("actuator", actuator.name)[:MOST_SLIDERS]):
+            names = self._names("actuator", actuator.name[: len(self._model.resting_ctrl)])
+            for row, name in enumerate(names[:MOST_SLIDERS]):
                 span = _span(actuator.ctrl_range[row], math.pi if actuator.bias[row, 1] else 1)
                 self._actuators[row] = widgets.slider(name or f"actuator {row}", *span, 0.0)
                 self._actuators[row].on_change = partial(self._set_ctrl, row)

@@ -29,7 +29,7 @@ def _at_rest(tree: Tree, key: KeyframeSpec) -> Keyframe:
         time=key.time,
         qpos=np.array(tree.qpos0),
         qvel=np.zeros(len(tree.dof_parent)),
-        ctrl=np.zeros(tree.actuator_count),
+        ctrl=np.array(tree.resting_ctrl),
         act=np.zeros(tree.activation_count),
         mocap_pos=np.reshape([body.pos for body in mocaps], (-1, 3)),
         mocap_quat=np.reshape([body.quat for body in mocaps], (-1, 4)),

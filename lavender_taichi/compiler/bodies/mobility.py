@@ -5,7 +5,7 @@ Inverting the mass matrix outright would lose every digit on a long chain, so th
 articulated-body recursion (Featherstone, Rigid Body Dynamics Algorithms, chapter 7).
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -60,15 +60,19 @@ class Mobility:
 
     def along(self, terms: Sequence[Term]) -> float:
         """`J M^-1 J^T` for one row of J."""
-        total, jacobian = 0.0, {term.dof: term.coefficient for term in terms}
+        return sum(float(row @ response[local]) for local, row, response in self._responses(terms))
+
+    def acceleration(self, terms: Sequence[Term]) -> float:
+        """The size of `M^-1 J^T`."""
+        return float(np.sqrt(sum(response @ response for _, _, response in self._responses(terms))))
+
+    def _responses(self, terms: Sequence[Term]) -> Iterator[tuple[list[int], Floats, Floats]]:
+        """For each block: the places of the terms in it, their coefficients, and `M^-1 J^T`."""
+        jacobian = {term.dof: term.coefficient for term in terms}
         for block, run in groupby(sorted(jacobian), key=self._block_of_dof.__getitem__):
-            dofs = list(run)
-            row, local = (
-                np.array([jacobian[dof] for dof in dofs]),
-                np.array(dofs) - block.dofs.start,
-            )
-            total += float(row @ block.inverse[np.ix_(local, local)] @ row)
-        return total
+            local = [dof - block.dofs.start for dof in run]
+            row = np.array([jacobian[block.dofs[place]] for place in local])
+            yield local, row, block.inverse[:, local] @ row
 
     def _add_tree(self, rows: list[int]) -> None:
         tree = self._tree

@@ -118,7 +118,8 @@ class Tree:
         self.qpos0: list[float] = []
         self.qpos_spring: list[float] = []
         self.mocap_bodies: list[int] = []
-        self.actuator_count = self.activation_count = self._tendon_count = 0
+        self.resting_ctrl: list[float] = []
+        self.activation_count = self._tendon_count = 0
         rows = rows_by_entity(entities)
         for number, index in body_rows(entities):
             entity, body = entities[number], entities[number].bodies[index]
@@ -128,6 +129,12 @@ class Tree:
             self._add_body(body, rows[number][body.parent], *pose)
         for entity, (mount, *bodies) in zip(entities, rows, strict=True):
             self._add_entity(entity, mount, bodies)
+        self.actuators = sorted(
+            ((entity, each) for entity in self.entities for each in entity.spec.actuators),
+            key=lambda found: not found[1].resting_control,
+        )
+        for row, (owner, actuator) in enumerate(self.actuators):
+            owner.rows["actuator"] |= rows_by_name([actuator], row)
         self.sites: list[Site] = []
         self._add_sites()
 
@@ -150,12 +157,12 @@ class Tree:
         return row
 
     def _counts(self) -> tuple[int, int, int]:
-        return self.actuator_count, self.activation_count, self._tendon_count
+        return len(self.resting_ctrl), self.activation_count, self._tendon_count
 
     def _add_entity(self, spec: EntitySpec, mount: int, bodies: list[int]) -> None:
         before = self._counts()
-        self.actuator_count += len(spec.actuators)
-        self.activation_count += sum(each.dynamics != "none" for each in spec.actuators)
+        self.resting_ctrl += [x for each in spec.actuators for x in each.resting_control]
+        self.activation_count += sum(each.activation_count for each in spec.actuators)
         self._tendon_count += len(spec.tendons)
         actuators, activations, tendons = map(range, before, self._counts())
         joints = {row: self.joints[row] for body in bodies for row in self.bodies[body].joints}
@@ -177,7 +184,7 @@ class Tree:
             joint={joint.spec.name: row for row, joint in joints.items() if joint.spec.name},
             site={},  # numbered once all bodies are
             tendon=rows_by_name(spec.tendons, entity.tendons.start),
-            actuator=rows_by_name(spec.actuators, entity.actuators.start),
+            actuator={},
         )
         self.entities.append(entity)
 

@@ -14,6 +14,8 @@ from lavender_taichi.model.tables import Activations, Actuators, Physics, Terms
 # Frequency times timestep. Explicit integration of a critically damped dof is stable up to 0.83;
 # the rest is room for poses in which the dof is lighter than at qpos0.
 RADIANS_PER_STEP = 0.25
+# The moments of the others change with the pose, so they give no lasting gains.
+_STEADY = (TransmissionType.LINEAR, TransmissionType.BALL, TransmissionType.IN_PARENT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +61,7 @@ def _from_actuators(
         zip(actuators.term_start, actuators.term_count, strict=True)
     ):
         is_passive = not actuators.gain[row, 0] and not actuators.bias[row].any()
-        # The moments of a path or a site change with the pose, so they give no lasting gains.
-        if is_passive or actuators.transmission[row] in (
-            TransmissionType.PATH,
-            TransmissionType.SITE,
-        ):
+        if is_passive or actuators.transmission[row] not in _STEADY:
             continue
         run = start + np.flatnonzero(terms.coefficient[start : start + count])
         dofs, gear = terms.dof[run], terms.coefficient[run]

@@ -35,7 +35,6 @@ def compile_sensors(
             add_instrument(wiring, objects, instrument)
     pulled = [
         entity.rows["tendon"].get(actuator.target, -1) if actuator.transmission == "tendon" else -1
-        for entity in tree.entities
-        for actuator in entity.spec.actuators
+        for entity, actuator in tree.actuators
     ]
     return wiring.tables(pulled, hull_rows)

@@ -40,7 +40,7 @@ class Objects:
         """They are numbered through the tendons, then the actuators, then the dofs."""
         row, tendons = self.entity.row(user, kind, name), self.tree.entities[-1].tendons.stop
         if kind == "joint":
-            return tendons + self.tree.actuator_count + self.tree.joints[row].dofs.start
+            return tendons + len(self.tree.actuators) + self.tree.joints[row].dofs.start
         return row + tendons * (kind == "actuator")
 
     def camera(self, user: Part, name: str) -> RecordSpec:

@@ -112,6 +112,7 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
     return {
         **{name: len(table_of(model, plan, name)) for name in TABLES},
         **sensors.lengths(model, plan),
+        "control": len(model.resting_ctrl),
         "delayed_control": len(model.actuator) * int(plan.settings.longest_delay[0]),
         "wrap_end": 2 * len(model.wrap),
         "watched_geom": len(model.geom) * (bouncy | int(plan.settings.look_ahead[0])),

@@ -12,6 +12,7 @@ from lavender_taichi.kernels.constraints.inverse_weights import reweigh
 from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import Plan
+from lavender_taichi.kernels.forces import muscles
 from lavender_taichi.kernels.integration import tape
 from lavender_taichi.kernels.queries import link_measures
 from lavender_taichi.kernels.queries.inverse_kinematics import solve_inverse_kinematics
@@ -26,6 +27,8 @@ _ON_REQUEST = [
     Kernel("play_controls", [tape.play_controls]),
     Kernel("record_state", [tape.record_state]),
     Kernel("inverse_weights", [reweigh]),
+    Kernel("stretch_muscles", [muscles.stretch_muscles]),
+    Kernel("slow_down", [muscles.slow_down]),
 ]
 KERNELS = by_name([*STEP, *_ON_REQUEST, *PICTURES])
 

@@ -41,8 +41,16 @@ from lavender_taichi.kernels.dynamics import factorization
 from lavender_taichi.kernels.dynamics.bias_forces import sum_bias_forces
 from lavender_taichi.kernels.dynamics.kinematics import place_bodies
 from lavender_taichi.kernels.dynamics.mass_matrix import build_mass_matrix
-from lavender_taichi.kernels.forces import curved_transmissions, drag, fluid
-from lavender_taichi.kernels.forces.actuation import delay_controls, sum_control_forces
+from lavender_taichi.kernels.forces import (
+    controllers,
+    curved_transmissions,
+    delay,
+    drag,
+    fluid,
+    motors,
+    muscles,
+)
+from lavender_taichi.kernels.forces.actuation import sum_control_forces
 from lavender_taichi.kernels.forces.passive_forces import sum_passive_forces
 from lavender_taichi.kernels.forces.polynomials import add_polynomial_forces
 from lavender_taichi.kernels.forces.tendon_armature import add_tendon_inertia
@@ -117,8 +125,18 @@ def _tendon_limits(o: Occasion) -> bool:
     return bool((abs(o.model.tendon.actuation_range) < math.inf).any())
 
 
-def _curved_actuators(o: Occasion) -> bool:
-    return bool((o.model.actuator.transmission != TransmissionType.LINEAR).any())
+def _transmits(*kinds: TransmissionType) -> Callable[[Occasion], bool]:
+    return lambda o: not set(kinds).isdisjoint(o.model.actuator.transmission.tolist())
+
+
+def _idle_states(o: Occasion) -> bool:
+    owners = o.model.activation.actuator
+    plain = owners[o.model.actuator.affine[owners] > 0].tolist()
+    return len(plain) > len(set(plain))
+
+
+def _winding(o: Occasion) -> bool:
+    return bool((o.model.actuator.activation[o.model.orientation.actuator] >= 0).any())
 
 
 def _narrowphase(name: str, stage: Stage, family: Family) -> Kernel:
@@ -204,9 +222,29 @@ DYNAMICS: list[Kernel | Group] = [
     ),
     Kernel("wrapped_tendons", [wrap_tendons], lambda o: len(o.model.wrap) > 0),
     Kernel("tendon_armature", [add_tendon_inertia], lambda o: len(o.model.tendon_mass) > 0),
-    Kernel("curved_actuators", [curved_transmissions.measure_curved_actuators], _curved_actuators),
+    Kernel(
+        "curved_actuators",
+        [curved_transmissions.measure_curved_actuators],
+        _transmits(
+            TransmissionType.PATH,
+            TransmissionType.BALL,
+            TransmissionType.IN_PARENT,
+            TransmissionType.SITE,
+        ),
+    ),
+    Kernel("cranks", [curved_transmissions.measure_cranks], _transmits(TransmissionType.CRANK)),
+    Kernel(
+        "site_axes",
+        [curved_transmissions.measure_site_axes],
+        _transmits(TransmissionType.SITE_AXIS),
+    ),
 ]
 _FORCES: list[Kernel | Group] = [
+    Kernel("idle_states", [controllers.still_activations], _idle_states),
+    Kernel("muscles", [muscles.contract_muscles], lambda o: len(o.model.muscle) > 0),
+    Kernel("pids", [controllers.run_pids], lambda o: len(o.model.pid) > 0),
+    Kernel("motors", [motors.run_motors], lambda o: len(o.model.motor) > 0),
+    Kernel("orientations", [controllers.hold_orientations], lambda o: len(o.model.orientation) > 0),
     Kernel("forces", [sum_passive_forces, sum_control_forces], lambda o: not _tendon_limits(o)),
     Kernel(
         "limited_forces",
@@ -296,7 +334,8 @@ _INTEGRATION: list[Kernel | Group] = [
 ]
 
 STEP: list[Kernel | Group] = [
-    Kernel("control_delay", [delay_controls], _delayed),
+    Kernel("control_delay", [delay.delay_controls], _delayed),
+    Kernel("control_blend", [delay.interpolate_controls], lambda o: len(o.plan.blend) > 0),
     KINEMATICS,
     *DYNAMICS,
     SAMPLING,
@@ -318,5 +357,6 @@ STEP: list[Kernel | Group] = [
     Group(_UNWHITENING, _whitened),
     FORCE_SENSORS,
     *_INTEGRATION,
+    Kernel("unwind_orientations", [controllers.unwind_orientations], _winding),
     Kernel("fall_asleep", [sleep.fall_asleep], _sleepy),
 ]

@@ -5,7 +5,7 @@ import numpy as np
 from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.enums import Integrator, JointType
 from lavender_taichi.core.errors import ConfigError
-from lavender_taichi.engine.plan import pairs, transmissions
+from lavender_taichi.engine.plan import delays, pairs, transmissions
 from lavender_taichi.engine.plan.broadphase import plan_broadphase
 from lavender_taichi.engine.plan.constraints import plan_scalar_rows
 from lavender_taichi.engine.plan.hulls import plan_vertex_boxes
@@ -63,6 +63,7 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
         term=term,
         activation_step=transmissions.activation_steps(model),
         servo=transmissions.plan_servos(model),
+        blend=delays.plan_blends(model),
         row=rows,
         row_kind=row_kind,
         row_law=row_law,
@@ -113,7 +114,9 @@ def _settings(
         "bouncy": pairs.is_bouncy(pair),
         "pair_shift": pair_shift,
         "max_contacts": max_contacts,
-        "longest_delay": transmissions.longest_delay(model),
+        "controls": len(model.resting_ctrl),
+        "staged": physics.integrator == Integrator.RK4,
+        "longest_delay": delays.longest_delay(model),
         "axis_slots": max(256, 1 << (4 * moving_geoms).bit_length()),
         "polygon_capacity": 2 * model.face.edge_count.max(initial=CAP_CORNERS),
     }

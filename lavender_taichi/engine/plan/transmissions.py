@@ -5,13 +5,9 @@ from itertools import product
 import numpy as np
 
 from lavender_taichi.core.enums import Integrator, JointType, TransmissionType
-from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.engine.plan.constraints import runs_of
 from lavender_taichi.kernels.data.plan import Chains, Couplings, Runs, Servos, Weights
-from lavender_taichi.model import abilities
 from lavender_taichi.model.tables import Model, Terms
-
-_LONGEST_DELAY = 2000
 
 
 def plan_transmissions(model: Model) -> tuple[Runs, Terms]:
@@ -44,7 +40,8 @@ def plan_couplings(
         | (model.tendon.polynomial != 0),
         model.actuator.gain[:, 1:].any(axis=1)
         | model.actuator.bias[:, 1:].any(axis=1)
-        | np.isfinite(model.actuator.max_speed),
+        | np.isfinite(model.actuator.max_speed)
+        | (model.actuator.affine == 0),
     ] & (integrator not in (Integrator.EULER, Integrator.RK4))
     rows: list[tuple[int, int, int, int]] = []
     counts = np.zeros(len(transmission), np.int32)
@@ -77,19 +74,9 @@ def plan_servos(model: Model) -> Servos:
     )
     return Servos(
         invweight=np.array([shares[start : start + count].sum() for start, count in runs]),
-        period=2 * np.pi * turn * holds_position,
+        turn=2 * np.pi * turn,
+        period=2 * np.pi * turn * holds_position * actuator.affine,
     )
-
-
-def longest_delay(model: Model) -> int:
-    """In substeps."""
-    seconds = abilities.longest_delay(model)
-    if seconds > _LONGEST_DELAY * model.physics.timestep:
-        raise ConfigError(
-            f"an actuator's delay may be at most {_LONGEST_DELAY:,} substeps, which is "
-            f"{_LONGEST_DELAY * model.physics.timestep:g} s, but {seconds:g} s was asked for"
-        )
-    return round(seconds / model.physics.timestep)
 
 
 def activation_steps(model: Model) -> Weights:

@@ -82,12 +82,12 @@ def _reset_writes(model: Model, plan: Plan, layout: Layout, keyframe: Keyframe |
     qpos = keyframe.qpos if keyframe else model.coordinate.qpos0
     held = np.flatnonzero(model.dof.held).astype(np.int32)
     writes.put(Data.qpos, qpos)
+    writes.put(Data.ctrl, keyframe.ctrl if keyframe else model.resting_ctrl)
     writes.put(Data.command, Command.POSITION, held)
     writes.put(Data.command_target, qpos[model.joint.qpos_start[model.dof.joint[held]]], held)
     if keyframe:
         writes.put(Data.start_time, keyframe.time)
         writes.put(Data.qvel, keyframe.qvel)
-        writes.put(Data.ctrl, keyframe.ctrl)
         writes.put(Data.act, keyframe.act)
     if model.physics.enable_sleep:
         trees = np.arange(len(plan.tree), dtype=np.int32)

@@ -45,9 +45,8 @@ def state_layout(
             layout["mocap_pos"].append(Slot(contents.body, body.pos))
             layout["mocap_quat"].append(Slot(contents.body, body.quat))
     for actuator, found in zip(entity.actuators, actuators, strict=True):
-        layout["ctrl"].append(Slot(found, (0.0,)))
-        if actuator.dynamics != "none":
-            layout["act"].append(Slot(found, (0.0,)))
+        layout["ctrl"].append(Slot(found, actuator.resting_control))
+        layout["act"].append(Slot(found, (0.0,) * actuator.activation_count))
     return layout
 
 

@@ -33,6 +33,7 @@ _BY_TAG: dict[str, Schema] = {
     **defaults.SCHEMAS,
     **schema.ACTUATORS,
     "compiler": schema.COMPILER,
+    "lengthrange": schema.LENGTH_RANGE,
     "option": schema.OPTION,
     "flag": schema.FLAG,
     "default": {"class": text()},

@@ -64,6 +64,7 @@ def _read_model(
         "joint": body_reader.written_ranges,
         "tendon": {each["name"]: each["range"] for each in (t.read("tendon") for t in tendons)},
     }
+    drives = [(each, row) for each in actuators for row in read_actuator(each, options, ranges)]
     assets = [(each.document.assets, each.asset_prefix) for each in expansion.asset_owners]
     entity = EntitySpec(
         name=document.name,
@@ -71,7 +72,7 @@ def _read_model(
         bodies=bodies,
         tendons=tuple(read_tendon(each, options) for each in tendons),
         equalities=tuple(read_equality(each, options) for each in equalities),
-        actuators=tuple(read_actuator(each, options, ranges) for each in actuators),
+        actuators=tuple(row for _, row in drives),
         pairs=tuple(read_pair(each) for each in contacts if each.element.tag == "pair"),
         excludes=tuple(read_exclude(each) for each in contacts if each.element.tag == "exclude"),
         sensors=tuple(read_sensor(each, options) for each in sensors),
@@ -84,7 +85,7 @@ def _read_model(
         parents_collide=not options.enabled("filterparent"),
     )
     warn_of_other_readings(expansion, sensors)
-    layout = state_layout(entity, expansion, actuators)
+    layout = state_layout(entity, expansion, [each for each, _ in drives])
     keyframes = list(map(read_keyframe, document.root.grandchildren("keyframe")))
     for instance in expansion.asset_owners[1:]:
         inner = instance.document

@@ -11,7 +11,7 @@ from lavender_taichi.loaders.xml_tree import MAX_ELEMENTS, Element
 MAX_LOOKUPS = 2_000_000
 
 _REFERENCE = re.compile(
-    r"(?:side|ref)?(joint|tendon|site|body|subtree|geom|actuator|camera)(?:[12]|inparent)?"
+    r"(?:side|crank|slider|ref)?(joint|tendon|site|body|subtree|geom|actuator|camera)(?:[12]|inparent)?"
 )
 _SYNONYMS = {"subtree": "body", "xbody": "body"}
 _WORLD = ("body", "world")

@@ -19,6 +19,7 @@ from lavender_taichi.loaders.mjcf.attributes import (
     switch,
     text,
 )
+from lavender_taichi.spec.devices import RangeSearch
 from lavender_taichi.spec.parts import (
     FRICTION,
     GREY,
@@ -63,6 +64,13 @@ COMPILER: Schema = {
     "fusestatic": switch(),
     **passed_over("discardvisual usethread passthrough"),
     **passed_over("savecanonical savecompiled saveinertial"),
+}
+
+LENGTH_RANGE: Schema = {
+    "mode": keyword("muscle none muscleuser all"),
+    "useexisting": switch(True),
+    "uselimit": switch(),
+    **{name: number(default) for name, default in RangeSearch()._asdict().items()},
 }
 
 OPTION: Schema = {
@@ -304,9 +312,14 @@ ACTUATOR: Schema = {
     "group": integer(0),
     "armature": number(),
     "damping": _CUBIC,
-    **refused("cranksite slidersite body"),
-    **refused_unless_zero("delay"),
-    **passed_over("user lengthrange cranklength nsample interp"),
+    **dict.fromkeys(("cranksite", "slidersite"), text()),
+    "cranklength": number(),
+    "lengthrange": numbers(2, (0.0, 0.0)),
+    "delay": number(),
+    "nsample": integer(0),
+    "interp": keyword("zoh linear cubic"),
+    **refused("body"),
+    **passed_over("user"),
 }
 _SERVO: Schema = {
     **ACTUATOR,
@@ -314,21 +327,23 @@ _SERVO: Schema = {
     "inheritrange": number(),
 }
 _ACTIVATION_LIMITS: Schema = {"actlimited": _AUTO, "actrange": _RANGE}
+_INPUTS: Schema = {"input": text(""), "velrange": _RANGE, "ffrange": _RANGE}
+MUSCLE_CURVE = ("force", "scale", "lmin", "lmax", "vmax", "fpmax", "fvmax")
 
 ACTUATORS: dict[str, Schema] = {
     "general": {
         **ACTUATOR,
         **_ACTIVATION_LIMITS,
-        "gaintype": keyword("fixed affine", "muscle dcmotor pid so3 user"),
-        "biastype": keyword("none affine", "muscle dcmotor so3 user"),
-        "dyntype": keyword("none integrator filter filterexact", "muscle dcmotor pid user"),
+        "gaintype": keyword("fixed affine muscle dcmotor pid so3", "user"),
+        "biastype": keyword("none affine muscle dcmotor so3", "user"),
+        "dyntype": keyword("none integrator filter filterexact muscle dcmotor pid", "user"),
         "gainprm": leading((1.0,) + (0.0,) * 9),
         "biasprm": leading((0.0,) * 10),
         "dynprm": leading((1.0,) + (0.0,) * 9),
         "actearly": switch(),
-        "actdim": replace(integer(-1), is_supported=lambda value: value <= 1),
+        "actdim": integer(-1),
         "inheritrange": number(),
-        **passed_over("input velrange ffrange"),
+        **_INPUTS,
     },
     "motor": ACTUATOR,
     "position": {**_SERVO, "timeconst": number(None)},
@@ -340,15 +355,29 @@ ACTUATORS: dict[str, Schema] = {
         **dict.fromkeys(("timeconst", "area", "diameter"), number(None)),
         "bias": numbers(3),
     },
+    "muscle": {
+        **ACTUATOR,
+        **dict.fromkeys(("timeconst", "range"), numbers(2)),
+        **dict.fromkeys(("tausmooth", *MUSCLE_CURVE), number(None)),
+    },
+    "pid": {
+        **_SERVO,
+        **_INPUTS,
+        **dict.fromkeys(("ki", "imax", "slewmax"), number(None)),
+        "posrange": numbers(2),
+    },
+    "orientation": {**_SERVO, "input": text("")},
+    "dcmotor": {
+        **ACTUATOR,
+        "input": text(""),
+        "resistance": number_list(1, 1),
+        **dict.fromkeys(("motorconst", "inductance"), number_list(1, 2)),
+        **dict.fromkeys(("nominal", "saturation", "cogging"), number_list(1, 3)),
+        **dict.fromkeys(("controller", "thermal"), number_list(1, 6)),
+        "lugre": number_list(1, 5),
+    },
 }
-# The shortcuts that are refused, each with the type of gain that it stands for.
-OTHER_ACTUATORS = {
-    "muscle": "muscle",
-    "dcmotor": "dcmotor",
-    "pid": "pid",
-    "orientation": "so3",
-    "adhesion": "adhesion",
-}
+OTHER_ACTUATORS = {"adhesion": "adhesion"}
 
 _SENSOR: Schema = {
     "name": text(""),

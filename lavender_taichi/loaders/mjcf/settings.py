@@ -20,6 +20,8 @@ class Settings:
         compilers = root.find_all("compiler")
         self.folder, self._search = root.path.parent, search
         self.compiler = merged(compilers, schema.COMPILER)
+        searches = [each for element in compilers for each in element.find_all("lengthrange")]
+        self.length_range = merged(searches, schema.LENGTH_RANGE)
         self.angle_unit = math.pi / 180 if self.compiler["angle"] == "degree" else 1.0
         self._folders = {"meshdir": Path(), "texturedir": Path()}
         for element in compilers:

@@ -1,17 +1,20 @@
 """<motor>, <position> and the other shortcuts, as the <general> actuators that they stand for."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import Values, overlay, text
+from lavender_taichi.loaders.mjcf.motor_shortcut import dc_motor
 from lavender_taichi.loaders.xml_tree import Element
+from lavender_taichi.spec.devices import MuscleCurve
 from lavender_taichi.spec.parts import Vector
 
 GENERAL = schema.ACTUATORS["general"]
 _PLAIN = {name: attribute.default for name, attribute in GENERAL.items()}
-_FORCE_LAW = ("gaintype", "biastype", "dyntype", "gainprm", "biasprm", "dynprm")
+_FORCE_LAW = ("gaintype", "biastype", "dyntype", "gainprm", "biasprm", "dynprm", "input", "actdim")
+_GAIN_TYPES = {"muscle": "muscle", "pid": "pid", "dcmotor": "dcmotor", "orientation": "so3"}
 
 
 @dataclass
@@ -23,13 +26,14 @@ class ActuatorDefault:
     parent: "ActuatorDefault | None" = field(default=None, repr=False)
 
     def force_law_for(self, shortcut: str) -> Values:
-        """Gains are inherited only from the same shortcut or from a fixed-gain <general>.
+        """Gains are inherited only from the same shortcut or a <general> with its type of gain.
 
         A damper's gain is not fixed, so it inherits only from a damper.
         """
         default: ActuatorDefault | None = self
+        gain_type = _GAIN_TYPES.get(shortcut, "fixed")
         while default:
-            is_general = default.written_as == "general" and default.values["gaintype"] == "fixed"
+            is_general = default.written_as == "general" and default.values["gaintype"] == gain_type
             if (is_general and shortcut != "damper") or default.written_as == shortcut:
                 return default.values
             default = default.parent
@@ -45,9 +49,10 @@ def as_general(element: Element, default: ActuatorDefault) -> Values:
         return {name: given[name] for name in GENERAL} | {"gaintype": gain_type}
     given = overlay(element, schema.ACTUATORS[element.tag], default.values)
     if element.tag == "general":
-        return given
-    for name in ("kv", "dampratio", "timeconst"):
-        if (given.get(name) or 0) < 0 and element.tag != "velocity":
+        is_changed = given["gaintype"] != default.values["gaintype"]
+        return given | {"input": element.attributes.get("input", "")} if is_changed else given
+    for name in ("kv", "dampratio", "timeconst", "tausmooth", "slewmax", "imax"):
+        if isinstance(x := given.get(name), float) and x < 0 and element.tag != "velocity":
             raise element.error(f"{name} cannot be negative")
     values = {name: (_PLAIN if name in _FORCE_LAW else given)[name] for name in GENERAL}
     return values | _LAWS[element.tag](element, given, default.force_law_for(element.tag))
@@ -82,7 +87,7 @@ def _servo(element: Element, given: Values, inherited: Values, bounds: str) -> V
     if "inheritrange" in own and given["inheritrange"] > 0:
         if gives_range:
             raise element.error(f"give {bounds} or inheritrange, not both")
-        return law | {bounds: _PLAIN[bounds]}
+        return law | {bounds: (0.0, 0.0)}
     is_cancelled = gives_range or "inheritrange" in own
     return law | {"inheritrange": 0.0 if is_cancelled else inherited["inheritrange"]}
 
@@ -109,6 +114,53 @@ def _cylinder(_: Element, given: Values, inherited: Values) -> Values:
     }
 
 
+def _muscle(_: Element, given: Values, inherited: Values) -> Values:
+    """A negative number is as if left out. So is an inherited one that is a plain <general>'s."""
+
+    def filled(name: str, own: Sequence[float | None], usual: Vector) -> Vector:
+        each = zip(own, usual, inherited[name], _PLAIN[name], strict=False)
+        return _padded(
+            *(
+                x if x is not None and x >= 0 else default if passed == plain else passed
+                for x, default, passed, plain in each
+            )
+        )
+
+    lengths, times = (given[name] or (None, None) for name in ("range", "timeconst"))
+    curve = filled("gainprm", (*lengths, *map(given.get, schema.MUSCLE_CURVE)), MuscleCurve())
+    return dict.fromkeys(("gaintype", "biastype", "dyntype"), "muscle") | {
+        "gainprm": curve,
+        "biasprm": curve,
+        "dynprm": filled("dynprm", (*times, given["tausmooth"]), (0.01, 0.04, 0.0)),
+    }
+
+
+def _pid(element: Element, given: Values, inherited: Values) -> Values:
+    states = inherited["gainprm"][:1] + inherited["dynprm"][:2]
+    ki, limit, slew_rate = map(
+        _or,
+        (given["ki"], given["imax"], given["slewmax"]),
+        states if inherited["dyntype"] == "pid" else (0.0, 0.0, 0.0),
+    )
+    kp = -inherited["biasprm"][1] if inherited["gaintype"] == "pid" else 1.0
+    bounds, law = "ctrlrange", {"input": element.attributes.get("input", inherited["input"])}
+    if given["posrange"]:
+        bounds, law["ctrlrange"] = "posrange", given["posrange"]
+    law |= _servo(element, given, inherited | {"gainprm": (kp,)}, bounds)
+    return law | {
+        "gaintype": "pid",
+        "gainprm": _padded(ki),
+        "dyntype": "pid" if ki or slew_rate else "none",
+        "dynprm": _padded(limit, slew_rate),
+    }
+
+
+def _orientation(element: Element, given: Values, inherited: Values) -> Values:
+    chart = element.attributes.get("input", inherited["input"])
+    law = _servo(element, given, inherited, "ctrlrange")
+    return law | {"gaintype": "so3", "biastype": "so3", "input": chart}
+
+
 def _affine(gain: float, *bias: float) -> Values:
     return {"biastype": "affine", "gainprm": _padded(gain), "biasprm": _padded(*bias)}
 
@@ -128,4 +180,8 @@ _LAWS: dict[str, Callable[[Element, Values, Values], Values]] = {
     "velocity": _velocity,
     "damper": _damper,
     "cylinder": _cylinder,
+    "muscle": _muscle,
+    "pid": _pid,
+    "orientation": _orientation,
+    "dcmotor": dc_motor,
 }

@@ -27,7 +27,7 @@ _JOINTLESS = Children(
 _JOINTED = _JOINTLESS._replace(read=f"{_JOINTLESS.read} joint freejoint inertial")
 _CHILDREN = {
     "mujoco": Children(f"compiler option default {SECTIONS}", "size statistic visual custom"),
-    "compiler": Children(passed_over="lengthrange"),
+    "compiler": Children("lengthrange"),
     "option": Children("flag"),
     "default": Children(
         f"default mesh joint geom site pair equality tendon {_ACTUATORS}",
