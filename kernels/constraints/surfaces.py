@@ -22,7 +22,7 @@ from lavender_taichi.kernels.maths.spatial import Spatial
 
 def measure_surface_motion(m: ModelView, d: Data) -> None:
     """That of b's surface over a's, at each contact."""
-    for contact, pair in _pairs(m, d.found_pair, d.found_count[0]):
+    for contact, pair in contact_pairs(m, d.found_pair, d.found_count[0]):
         a, b = (_motion(m, d, geom, d.found_pos[contact]) for geom in (pair.geom_a, pair.geom_b))
         d.found_drift[contact] = b - a
 
@@ -36,14 +36,21 @@ def _motion(m: ModelView, d: Data, geom: Value, point: Vec3) -> Spatial:
 def pull_together(m: ModelView, d: Data) -> None:
     """Adhesion is a steady pull, which the contact's own force then has to bear too."""
     _add_pull_to_records(m, d, 1.0)
-    for contact, pair in _pairs(m, d.found_pair, d.found_count[0]):
-        pull = d.found_normal[contact] * m.pair_kind.adhesion[pair.kind]
-        reaches = d.found_distance[contact] < m.pair_kind.margin[pair.kind]
-        with when(reaches & (m.pair_kind.adhesion[pair.kind] > 0.0)):
-            for body, force in ((pair.body_a, pull), (pair.body_b, -pull)):
-                arm = d.found_pos[contact] - d.body_pos[m.topology.tree_root[body]]
-                for dof in dofs_moving(m, body):
-                    d.passive_force[dof] += d.dof_axis[dof].velocity_at(arm).dot(force)
+    for contact, pair in contact_pairs(m, d.found_pair, d.found_count[0]):
+        pull = m.pair_kind.adhesion[pair.kind]
+        with when((d.found_distance[contact] < m.pair_kind.margin[pair.kind]) & (pull > 0.0)):
+            for dof, effort in efforts_of_pull(m, d, contact, pair, pull):
+                d.passive_force[dof] += effort
+
+
+def efforts_of_pull(
+    m: ModelView, d: Data, contact: Value, pair: Pair, pull: Value
+) -> Iterator[tuple[Value, Value]]:
+    """Each dof of a pair's two bodies, with what it feels of a pull along a contact's normal."""
+    for body, size in ((pair.body_a, pull), (pair.body_b, -pull)):
+        arm = d.found_pos[contact] - d.body_pos[m.topology.tree_root[body]]
+        for dof in dofs_moving(m, body):
+            yield dof, d.dof_axis[dof].velocity_at(arm).dot(d.found_normal[contact] * size)
 
 
 def report_net_forces(m: ModelView, d: Data) -> None:
@@ -51,7 +58,7 @@ def report_net_forces(m: ModelView, d: Data) -> None:
 
 
 def _add_pull_to_records(m: ModelView, d: Data, sign: float) -> None:
-    for contact, pair in _pairs(m, d.contact_pair, d.contact_count[0]):
+    for contact, pair in contact_pairs(m, d.contact_pair, d.contact_count[0]):
         start = contact * m.settings.contact_axes
         reaches = d.contact_distance[contact] < m.pair_kind.margin[pair.kind]
         pull = d.contact_normal[contact] * select(
@@ -60,7 +67,7 @@ def _add_pull_to_records(m: ModelView, d: Data, sign: float) -> None:
         store_at(d.contact_wrench, start, vec3_at(d.contact_wrench, start) + pull)
 
 
-def _pairs(m: ModelView, pairs: Array[Value], count: Value) -> Iterator[tuple[Value, Pair]]:
+def contact_pairs(m: ModelView, pairs: Array[Value], count: Value) -> Iterator[tuple[Value, Pair]]:
     for contact in loop(largest_lane(count)):
         for index in each_value(pairs[contact], contact < count):
             yield contact, Pair(m, index)

@@ -40,6 +40,7 @@ class DynamicsFields(Fields):
     wrap_pull = Field(Vec3, "wrap_end", SCRATCH)  # what a wrap adds to the gradient at a site
     actuator_law = Field(Vec3, "actuator", SCRATCH)  # the force asked for, damping and stiffness
     actuator_limits = Field(Vec3, "actuator", SCRATCH)  # low, high, and their fall with speed
+    cup_contacts = real("cup", SCRATCH)
     delayed_ctrl = real("actuator", SCRATCH)
     act_rate = real("activation", SCRATCH)
     # The search for length ranges: an acceleration, the most force, and the share of speed kept.
@@ -57,4 +58,5 @@ class DynamicsFields(Fields):
     stage_qvel = real("staged_dof", SCRATCH)
     mean_qvel = real("staged_dof", SCRATCH)
     mean_qacc = real("staged_dof", SCRATCH)
+    bristle_rate = real("motor", SCRATCH)
     mean_act_rate = real("activation", SCRATCH)

@@ -14,12 +14,20 @@ from lavender_taichi.builder.catalog import Entry
 from lavender_taichi.builder.declarations import (
     Actuator,
     Connection,
+    DcMotor,
     Declaration,
     FixedTendon,
     Site,
+    SuctionCup,
 )
 from lavender_taichi.builder.draft import Draft
-from lavender_taichi.builder.drives import actuator_spec, tendon_spec
+from lavender_taichi.builder.drives import (
+    actuator_spec,
+    cup_spec,
+    motor_spec,
+    tendon_spec,
+    with_reach,
+)
 from lavender_taichi.builder.instruments import instrument_spec
 from lavender_taichi.builder.sensor_declarations import Sensor
 from lavender_taichi.model.tables import Physics
@@ -91,10 +99,15 @@ def _extended(entity: EntitySpec, blueprint: Blueprint, entries: Sequence[Entry]
             lightness[tendon.name] = max(factors)
             spec = replace(spec, solimp=loops.LOOP_SOLIMP)
         tendons.append(spec)
-    actuators = [
-        actuator_spec(actuator, target, lightness.get(actuator.target, 1.0))
-        for actuator, (target,) in declared(Actuator)
-    ]
+    actuators = []
+    for drive, subjects in declared(Declaration):
+        if isinstance(drive, Actuator):
+            actuators.append(actuator_spec(drive, subjects[0], lightness.get(drive.target, 1.0)))
+        elif isinstance(drive, DcMotor):
+            actuators.append(motor_spec(drive, subjects[0]))
+        elif isinstance(drive, SuctionCup):
+            actuators.append(cup_spec(drive, subjects[0]))
+            draft.bodies[subjects[0].key] = with_reach(draft.bodies[subjects[0].key], drive)
     ordered = draft.depth_first()
     return replace(
         entity,

@@ -152,3 +152,33 @@ class Actuator(Declaration):
         if self.mode == "position" and self.kd is not None and not (self.kp or self.is_bounded):
             raise invalid("kd", message="give kp too, or a finite control_range and force_range")
         return self
+
+
+class DcMotor(Declaration):
+    method, kind, references = "dc_motor", "actuator", {"target": ("joint", "tendon")}
+
+    target: Reference
+    resistance: PositiveFloat  # ohms
+    motor_constant: PositiveFloat  # N m/A, which is also V s/rad
+    inductance: NonNegativeFloat = 0.0  # henries
+    gear: float = 1.0  # the motor's turns for each of the target's
+    rotor_inertia: NonNegativeFloat = 0.0
+    max_voltage: PositiveFloat | None = None
+    max_current: PositiveFloat | None = None
+    delay: NonNegativeFloat = 0.0
+
+    @model_validator(mode="after")
+    def _turn_something(self) -> "DcMotor":
+        if not self.gear:
+            raise invalid("gear", message="with 0 the motor does nothing; the default is 1")
+        return self
+
+
+class SuctionCup(Declaration):
+    method, kind, references = "suction_cup", "actuator", {"body": ("link",)}
+
+    body: Reference
+    force: PositiveFloat
+    reach: NonNegativeFloat = 0.005
+    activation_tau: NonNegativeFloat = 0.0
+    delay: NonNegativeFloat = 0.0

@@ -1,4 +1,4 @@
-"""The tables of actuators whose law is not affine. `spec/devices.py` explains their columns."""
+"""The tables of special actuators. `spec/devices.py` explains their columns."""
 
 from dataclasses import dataclass
 
@@ -47,9 +47,17 @@ class Orientations(Table):
     takes_quaternion: Ints = ints()
 
 
+class Cups(Table):
+    """Actuators whose transmission is the contacts of a body."""
+
+    actuator: Ints = ints()
+    body: Ints = ints()
+
+
 @dataclass(frozen=True, eq=False)
 class Devices:
     muscle: Muscles
     pid: Pids
     motor: Motors
     orientation: Orientations
+    cup: Cups

@@ -136,6 +136,17 @@ class Builder:
         are left out follow from the two ranges, or else from the target's inertia.
         """
 
+    @_declares(declarations.DcMotor)
+    def dc_motor(self, name: str, target: Joint | Tendon | str, **keys: Any) -> Actuator:
+        """A motor whose control is its voltage, from a datasheet's numbers in SI units.
+
+        All are those of its own shaft, before the `gear`, as is the torque that it reports.
+        """
+
+    @_declares(declarations.SuctionCup)
+    def suction_cup(self, name: str, body: Link | str, **keys: Any) -> Actuator:
+        """The link pulls on all within `reach` of it, with `force` times a control from 0 to 1."""
+
     @_declares(sensor_declarations.Imu)
     def imu(self, name: str, site: Site | Link | str | None = None, **keys: Any) -> Sensor:
         """Reads `orientation`, `angular_velocity` and `linear_acceleration`."""

@@ -279,7 +279,7 @@ class SiteEqualitySpec(EqualitySpec):
 class ActuatorSpec(Part):
     """It has one control. One with no transmission holds a further input of an earlier one."""
 
-    transmission: Literal["joint", "jointinparent", "tendon", "site", "cranksite", "none"]
+    transmission: Literal["joint", "jointinparent", "tendon", "site", "cranksite", "body", "none"]
     target: str
     reference_site: str | None = None  # of a site; or a crank's slider, which runs along its z
     rod_length: float = 0.0  # from the crank to the slider

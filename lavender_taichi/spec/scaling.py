@@ -199,7 +199,7 @@ class _Scaler:
             raise actuator.error(
                 "a model with a muscle, a pid, a dcmotor or an orientation cannot be scaled"
             )
-        if kind == "cranksite":
+        if kind in ("cranksite", "body"):
             return self._length, ()
         is_free = self._joint_types.get(actuator.target) == JointType.FREE
         if kind == "tendon" or (kind != "site" and not is_free):

@@ -133,6 +133,7 @@ def _with_parameters(
             columns[name][row] = value
     columns["friction"] = np.maximum(columns["friction"], LEAST_FRICTION)
     columns["solimp"] = clamped_solimp(columns["solimp"])
-    columns["pull_reach"] *= columns["adhesion"] > 0
+    if all(actuator.transmission != "body" for _, actuator in tree.actuators):
+        columns["pull_reach"] *= columns["adhesion"] > 0
     columns["margin"] += columns["pull_reach"]
     return Pairs(geom_a=a, geom_b=b, **columns)

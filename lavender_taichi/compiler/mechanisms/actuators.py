@@ -44,7 +44,7 @@ def compile_actuators(
                 return _on_site(posture, entity, actuator)
             case "cranksite":
                 return _on_crank(tree, posture, entity, actuator)
-            case "none":
+            case "body" | "none":
                 return Transmission(TransmissionType.LINEAR, [], actuator.gear, -1)
         return _on_joint(tree, posture, entity, actuator)
 
@@ -63,6 +63,8 @@ def compile_actuators(
         for actuator in entity.spec.actuators:
             row = next(controlled if actuator.resting_control else uncontrolled)
             link = linked(entity, actuator)
+            if actuator.transmission == "body":
+                devices.add_cup(actuator, row, entity.row(actuator, "body", actuator.target))
             if actuator.enabled:
                 devices.add(actuator, row, len(activations), link.terms)
             rows[row] = {

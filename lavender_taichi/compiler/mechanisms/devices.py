@@ -7,7 +7,7 @@ from typing import Any
 
 from lavender_taichi.compiler.bodies.mobility import Mobility
 from lavender_taichi.compiler.rows import Term, table
-from lavender_taichi.model.devices import Devices, Motors, Muscles, Orientations, Pids
+from lavender_taichi.model.devices import Cups, Devices, Motors, Muscles, Orientations, Pids
 from lavender_taichi.spec.devices import (
     MotorSpec,
     MuscleCurve,
@@ -43,12 +43,18 @@ class DeviceList:
                 return
         self._rows[type(device)].append({**vars(device), **columns, "actuator": row})
 
+    def add_cup(self, actuator: ActuatorSpec, row: int, body: int) -> None:
+        if actuator.device or actuator.gain[2] or actuator.bias[2]:
+            raise actuator.error("a force that depends on speed is not supported yet on a body")
+        self._rows[Cups].append({"actuator": row, "body": body})
+
     def tables(self) -> Devices:
         return Devices(
             muscle=table(Muscles, self._rows[MuscleSpec]),
             pid=table(Pids, self._rows[PidSpec]),
             motor=table(Motors, self._rows[MotorSpec]),
             orientation=table(Orientations, self._rows[OrientationSpec]),
+            cup=table(Cups, self._rows[Cups]),
         )
 
 

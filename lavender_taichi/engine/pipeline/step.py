@@ -24,7 +24,7 @@ from lavender_taichi.kernels.collision.narrowphase.terrain.rounds import (
 )
 from lavender_taichi.kernels.collision.narrowphase.terrain.solids import collide_heightfields
 from lavender_taichi.kernels.collision.search import search_clusters
-from lavender_taichi.kernels.constraints import pgs, spatial_rows, surfaces
+from lavender_taichi.kernels.constraints import pgs, spatial_rows, suction, surfaces
 from lavender_taichi.kernels.constraints.cones import ContactModel, FrictionCone
 from lavender_taichi.kernels.constraints.contact_cache import inherit_forces
 from lavender_taichi.kernels.constraints.contact_rows import build_contact_rows, deal_contacts
@@ -344,6 +344,17 @@ STEP: list[Kernel | Group] = [
     Kernel("cull_sleepers", [sleep.cull_sleepers], _sleepy),
     Group(_NARROWPHASE, _touching),
     Kernel("wake_on_contact", [sleep.wake_on_contact], _sleepy),
+    Group(
+        [
+            Kernel("suction", [suction.apply_suction]),
+            Kernel(  # where contacts look ahead, those in a gap are among them
+                "drop_gaps",
+                [suction.drop_gaps],
+                lambda o: o.plan.pair_kind.pull_reach.any() and not _ahead(o),
+            ),
+        ],
+        lambda o: _touching(o) and len(o.model.cup) > 0,
+    ),
     Kernel(
         "surface_motion",
         [surfaces.measure_surface_motion],

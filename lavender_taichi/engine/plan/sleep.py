@@ -41,7 +41,8 @@ def plan_sleep(
     welded = body_tree[np.c_[equality.first, equality.second][attached]].tolist()
     ties = sorted({tie for trees in moved + held + welded for tie in pairwise(sorted(trees))})
     policy = model.body.sleep[chain.tree_root[starts]]
-    actuated = np.isin(range(len(starts)), list(set().union(*moved[len(model.tendon) :])))
+    driven = set(body_tree[model.cup.body].tolist()).union(*moved[len(model.tendon) :])
+    actuated = np.isin(range(len(starts)), list(driven))
     return {
         "body_tree": Indices(index=body_tree),
         "tie": Ties(*np.reshape(ties, (-1, 2)).T),

@@ -71,7 +71,11 @@ def fingerprint(model: Model, plan: Plan) -> Fingerprint:
         "wraps of tendons": _sum(model.wrap.pos, model.wrap.radius, model.wrap.side),
         "devices of actuators": _sum(
             *(actuator.rod_length, actuator.interpolation, plan.blend.weights),
-            *(c for table in (model.muscle, model.pid, model.motor) for c in vars(table).values()),
+            *(
+                c
+                for table in (model.muscle, model.pid, model.motor, model.cup)
+                for c in vars(table).values()
+            ),
         ),
         "places of sensors": _places_of_sensors(model),
     }

@@ -13,7 +13,7 @@ from lavender_taichi.loaders.xml_tree import Element
 from lavender_taichi.spec.devices import RangeSearch
 from lavender_taichi.spec.parts import ORIGIN, UNLIMITED, ActuatorSpec, Vector
 
-Transmission = Literal["joint", "jointinparent", "tendon", "site", "cranksite"]
+Transmission = Literal["joint", "jointinparent", "tendon", "site", "cranksite", "body"]
 Ranges = Mapping[str, Mapping[str, Vector]]  # of joints and of tendons, as they were written
 
 
@@ -84,6 +84,7 @@ def _plain(found: Occurrence, values: Values, options: Options, ranges: Ranges) 
         acts_early=values["actearly"],
         armature=values["armature"],
         damping=values["damping"][0] * options.enabled("damper"),
+        higher_damping=tuple(k * options.enabled("damper") for k in values["damping"][1:]),
         delay=delay,
         samples=min(values["nsample"], 2**24) if delay else 0,
         interpolation=("zoh", "linear", "cubic").index(values["interp"]),

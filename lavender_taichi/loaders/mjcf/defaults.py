@@ -80,6 +80,6 @@ def _apply(element: Element, current: DefaultClass) -> None:
         raise element.error("a default takes no name or class: put the class on <default>")
     if tag in SCHEMAS or tag in schema.VISUALS:
         current.values[tag] = overlay(element, _schema(element, tag), current.values.get(tag))
-    elif tag in schema.ACTUATORS or tag in schema.OTHER_ACTUATORS:
+    elif tag in schema.ACTUATORS:
         current.actuator.values = as_general(element, current.actuator)
         current.actuator.written_as = tag

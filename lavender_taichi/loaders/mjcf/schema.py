@@ -312,13 +312,12 @@ ACTUATOR: Schema = {
     "group": integer(0),
     "armature": number(),
     "damping": _CUBIC,
-    **dict.fromkeys(("cranksite", "slidersite"), text()),
+    **dict.fromkeys(("cranksite", "slidersite", "body"), text()),
     "cranklength": number(),
     "lengthrange": numbers(2, (0.0, 0.0)),
     "delay": number(),
     "nsample": integer(0),
     "interp": keyword("zoh linear cubic"),
-    **refused("body"),
     **passed_over("user"),
 }
 _SERVO: Schema = {
@@ -376,8 +375,8 @@ ACTUATORS: dict[str, Schema] = {
         **dict.fromkeys(("controller", "thermal"), number_list(1, 6)),
         "lugre": number_list(1, 5),
     },
+    "adhesion": {**ACTUATOR, "gain": number(None)},
 }
-OTHER_ACTUATORS = {"adhesion": "adhesion"}
 
 _SENSOR: Schema = {
     "name": text(""),

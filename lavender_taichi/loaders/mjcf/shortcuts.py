@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from lavender_taichi.loaders.mjcf import schema
-from lavender_taichi.loaders.mjcf.attributes import Values, overlay, text
+from lavender_taichi.loaders.mjcf.attributes import Values, overlay
 from lavender_taichi.loaders.mjcf.motor_shortcut import dc_motor
 from lavender_taichi.loaders.xml_tree import Element
 from lavender_taichi.spec.devices import MuscleCurve
@@ -41,12 +41,6 @@ class ActuatorDefault:
 
 
 def as_general(element: Element, default: ActuatorDefault) -> Values:
-    if element.tag in schema.OTHER_ACTUATORS:
-        # In a default class, it does no harm until a <general> takes its force law from there.
-        anything = {name: schema.ACTUATOR.get(name, text()) for name in element.attributes}
-        given = overlay(element, anything, default.values)
-        gain_type = schema.OTHER_ACTUATORS[element.tag]
-        return {name: given[name] for name in GENERAL} | {"gaintype": gain_type}
     given = overlay(element, schema.ACTUATORS[element.tag], default.values)
     if element.tag == "general":
         is_changed = given["gaintype"] != default.values["gaintype"]
@@ -102,6 +96,13 @@ def _damper(element: Element, given: Values, inherited: Values) -> Values:
         raise element.error("a damper's ctrlrange cannot be negative")
     kv = _or(given["kv"], -inherited["gainprm"][2])
     return {"gaintype": "affine", "gainprm": _padded(0.0, 0.0, -kv), "ctrllimited": "true"}
+
+
+def _adhesion(element: Element, given: Values, inherited: Values) -> Values:
+    gain = _or(given["gain"], inherited["gainprm"][0])
+    if min(gain, *given["ctrlrange"]) < 0:
+        raise element.error("an adhesion's gain and ctrlrange cannot be negative")
+    return {"gainprm": _padded(gain), "ctrllimited": "true"}
 
 
 def _cylinder(_: Element, given: Values, inherited: Values) -> Values:
@@ -181,6 +182,7 @@ _LAWS: dict[str, Callable[[Element, Values, Values], Values]] = {
     "damper": _damper,
     "cylinder": _cylinder,
     "muscle": _muscle,
+    "adhesion": _adhesion,
     "pid": _pid,
     "orientation": _orientation,
     "dcmotor": dc_motor,

@@ -20,7 +20,7 @@ class Children(NamedTuple):
 
 SECTIONS = "asset worldbody contact tendon equality actuator sensor keyframe extension deformable"
 
-_ACTUATORS, _OTHER_ACTUATORS = " ".join(schema.ACTUATORS), " ".join(schema.OTHER_ACTUATORS)
+_ACTUATORS = " ".join(schema.ACTUATORS)
 _JOINTLESS = Children(
     "body geom site camera light frame replicate attach", refused="composite flexcomp plugin"
 )
@@ -31,7 +31,7 @@ _CHILDREN = {
     "option": Children("flag"),
     "default": Children(
         f"default mesh joint geom site pair equality tendon {_ACTUATORS}",
-        f"material texture camera light flex {_OTHER_ACTUATORS}",
+        "material texture camera light flex",
     ),
     "asset": Children("mesh hfield model", "material texture skin"),
     "mesh": Children(refused="plugin"),
@@ -45,7 +45,7 @@ _CHILDREN = {
     "fixed": Children("joint"),
     "spatial": Children("site geom pulley"),
     "equality": Children("connect weld joint tendon", refused="flex flexvert flexstrain"),
-    "actuator": Children(_ACTUATORS, refused=f"{_OTHER_ACTUATORS} plugin"),
+    "actuator": Children(_ACTUATORS, refused="plugin"),
     "sensor": Children(" ".join(schema.SENSORS), refused="plugin"),
     "keyframe": Children("key"),
     "extension": Children(refused="plugin"),
@@ -54,9 +54,6 @@ _CHILDREN = {
 _ALTERNATIVES = {
     "composite": "write its bodies out, or make them with <replicate>",
     "plugin": "plugins run only in MuJoCo, so remove it to simulate without it",
-    **dict.fromkeys(
-        schema.OTHER_ACTUATORS, f"the supported ones are {', '.join(schema.ACTUATORS)}"
-    ),
 }
 
 

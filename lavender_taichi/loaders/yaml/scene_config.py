@@ -50,9 +50,9 @@ EXPERIMENT_KEYS = (
 
 
 def _part_of(section: str) -> BeforeValidator:
-    """The only method of a section, such as `site`, need not be stated."""
+    """The only method of a section, or the plain `actuator`, need not be stated."""
     kinds = [kind for kind in DECLARATIONS if SECTIONS[kind.kind] == section]
-    default = kinds[0].method if len(kinds) == 1 else None
+    default = kinds[0].method if len(kinds) == 1 or section == "actuators" else None
     by_method = {kind.method: STAND_INS.get(kind, kind) for kind in kinds}
     return BeforeValidator(ByType(by_method, default, implied=("name",)))
 

@@ -60,11 +60,10 @@ def _limp(
         )
         for body in entity.bodies
     )
+    undamped = (replace(a, damping=0.0, higher_damping=(0.0, 0.0)) for a in entity.actuators)
     idle = tuple(
-        replace(
-            each, gain=ORIGIN, bias=ORIGIN, damping=0.0, damping_ratio=0.0, enabled=row in muscles
-        )
-        for row, each in enumerate(entity.actuators)
+        replace(each, gain=ORIGIN, bias=ORIGIN, damping_ratio=0.0, enabled=place in muscles)
+        for place, each in enumerate(undamped)
     )
     limp = replace(
         entity,
