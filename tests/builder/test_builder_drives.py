@@ -8,13 +8,15 @@ import lavender_taichi as lt
 GANTRY = """
 version: 1
 scene:
+  up: z
   bodies:
-    table: {type: box, size: [1, 1, 0.1], position: [0, 0, -0.05], static: true}
+    table: {type: box, size: [1, 1, 0.1], position: [0, 0, -0.05], mass: 0}
     parcel: {type: box, size: [0.1, 0.1, 0.1], position: [0, 0, 0.05], mass: 1}
     pad: {type: box, size: [0.04, 0.04, 0.02], position: [0, 0, 0.113], mass: 0.2}
   joints:
-    lift: {type: prismatic, child: pad, axis: [0, 0, 1], pd: {kp: 4000, kd: 300}}
+    lift: {type: prismatic, child: pad, axis: [0, 0, 1]}
   actuators:
+    hoist: {target: lift, kp: 20000, kd: 600}
     cup: {type: suction_cup, body: pad, force: 30, reach: 0.005}
 """
 
@@ -27,7 +29,7 @@ def test_a_suction_cup_lifts_what_weighs_less_than_its_pull_and_lets_go(tmp_path
     cup.set_ctrl([1.0, 0.3])
     scene.step(10)
     for height in np.linspace(0, 0.1, 50):
-        scene.get_joint("lift").control_position(height)
+        scene.get_actuator("hoist").set_ctrl(height)
         scene.step()
     scene.step(30)
     assert parcel.get_pos()[:, 2] == pytest.approx([0.15, 0.05], abs=2e-3)
@@ -38,12 +40,12 @@ def test_a_suction_cup_lifts_what_weighs_less_than_its_pull_and_lets_go(tmp_path
 
 
 def test_a_dc_motor_starts_at_its_current_limit_and_ends_at_its_no_load_speed(tmp_path):
-    scene = lt.Scene("wheel")
+    scene = lt.Scene("wheel", up="z")
     wheel = scene.sphere("wheel", 0.1, mass=1)
     axle = scene.revolute("axle", None, wheel, axis=(0, 0, 1))
     keys = {"gear": 20, "inductance": 1e-3, "max_voltage": 12, "max_current": 4}
     scene.dc_motor("motor", axle, resistance=2, motor_constant=0.05, **keys)
-    scene.save(tmp_path / "wheel.yaml")
+    scene.to_yaml(tmp_path / "wheel.yaml")
     scene = lt.Scene.from_file(tmp_path / "wheel.yaml")
     scene.build(n_envs=2)
     motor = scene.get_actuator("motor")

@@ -26,7 +26,7 @@ def test_random_actuators_of_every_kind_at_once(written, integrator):
         dice = Dice([seed, len(integrator)])
         elements = [getattr(dice, kind)() for kind in dice.rng.permutation(KINDS)]
         errors = step_errors(written(rig(elements, integrator)), steps=6, steps_between=8)
-        assert errors.max() < 3e-4, elements
+        assert errors.max() < 1e-4, elements
 
 
 def test_the_discrete_integrator_takes_their_stiffness_and_damping(written):
@@ -50,7 +50,7 @@ def test_an_orientation_is_limited_in_size_and_its_target_is_unwound(written):
 @pytest.mark.parametrize(
     ("default", "elements"),
     [
-        ('<muscle force="4" vmax="3" tausmooth=".3" lengthrange="-1 1"/>', "muscle|general"),
+        ('<muscle force="4" vmax="3"/>', 'muscle lengthrange="-1 1"|general lengthrange="0 1"'),
         ('<pid kp="3" ki="9" imax=".01" input="pos ff" ffrange="0 .1"/>', 'pid kv="1"|motor'),
         (
             '<dcmotor motorconst=".5" resistance="2" inductance=".02" saturation=".2" input="vel" '

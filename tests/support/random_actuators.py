@@ -3,7 +3,8 @@
 import numpy as np
 
 RIG = """<mujoco><compiler>{compiler}</compiler>
-<option integrator="{integrator}" timestep=".001953125"><flag contact="disable"/></option>
+<option integrator="{integrator}" timestep=".001953125" actuatorgroupdisable="3">
+<flag contact="disable" {flag}/></option>
 <default>{default}</default>
 <worldbody>
   <site name="wall" pos=".1 .3 .2" euler="10 0 40"/>
@@ -20,6 +21,7 @@ RIG = """<mujoco><compiler>{compiler}</compiler>
 <tendon><spatial name="rope"><site site="elbow"/><site site="tip"/></spatial>
   <fixed name="belt"><joint joint="hinge" coef=".5"/><joint joint="slide" coef="-2"/></fixed>
 </tendon><actuator>{actuators}</actuator><sensor>{sensors}</sensor></mujoco>"""
+LIMIT = 2**-7  # of an integral: exact in float32, so that both agree when it is reached
 TARGETS = [
     'joint="hinge" gear="1.5"',
     'joint="slide" gear="-2"',
@@ -70,7 +72,7 @@ class Dice:
 
     def pid(self):
         inputs = self.pick("pos", "pos vel", "pos ff", "pos vel ff", "vel", "vel ff", "ff")
-        states = (f'ki="{self.near(30)}"', 'imax=".01"', f'slewmax="{self.near(20)}"')
+        states = (f'ki="{self.near(30)}"', f'imax="{LIMIT}"', f'slewmax="{self.near(20)}"')
         return f'pid {self.pick(*TARGETS)} input="{inputs}" ' + self.some(
             *(f'kp="{self.near(4)}"', self.pick('kv=".5"', 'dampratio=".5"'), 'forcerange="-1 2"'),
             *(self.pick('posrange="-.5 .3"', 'ctrlrange="3 6"'), 'velrange="-.2 .4"'),
@@ -85,7 +87,7 @@ class Dice:
             f'nominal="{self.near(12, 5, 20)}"',
         )
         target = self.pick(*TARGETS[:2], *TARGETS)
-        gains = f"{self.near(4, 30 * ('pos' in inputs), 0.3)} {self.pick(0, 20)} .01"
+        gains = f"{self.near(4, 30 * ('pos' in inputs), 0.3)} {self.pick(0, 20)} {LIMIT}"
         return f'dcmotor {target} {winding} input="{inputs}" ' + self.some(
             self.pick('inductance=".01"', 'inductance="0 .002"'),
             self.pick('saturation=".3"', 'saturation="0 1 40"'),
@@ -96,7 +98,7 @@ class Dice:
             f'controller="{gains} {self.pick(0, 2)}"' * (inputs not in ("voltage", "none")),
         )
 
-    def orientation(self):
+    def orientation(self, limited=False):
         target = self.pick(
             'joint="ball"', 'site="tip" refsite="wall"', 'site="tip" refsite="elbow"'
         )
@@ -106,7 +108,7 @@ class Dice:
             'general gaintype="so3" biastype="so3" gainprm="2" biasprm=".1 -2 -.3" '
             'dyntype="integrator" ' + self.some('actearly="true"'),
         )
-        return f"{law} {target} " + self.some('forcerange="0 1.5"', 'ctrlrange="-9 40"')
+        return f"{law} {target} " + self.some('forcerange="0 1.5"' * limited, 'ctrlrange="-9 40"')
 
     def delayed(self):
         law = self.pick("motor", 'position kp="4" timeconst=".01"', 'pid kv=".3"')
@@ -115,6 +117,6 @@ class Dice:
         return f'{law} {self.pick(*TARGETS)} delay="{delay}" {line}'
 
 
-def rig(elements, integrator="Euler", default="", compiler="", sensors=""):
+def rig(elements, integrator="Euler", default="", compiler="", sensors="", flag=""):
     actuators = "".join(f'<{element} name="a{k}"/>' for k, element in enumerate(elements))
     return RIG.format(**locals())

@@ -123,10 +123,15 @@ def _probes(objects: Objects, record: RecordSpec, width: int) -> list[Probe]:
         return [Probe(_OF_FRAMES[kind], width, 0, frame("obj"), reference, axis)]
     if kind in _OF_TRANSMISSIONS:
         measure, owner = _OF_TRANSMISSIONS[kind]
-        return [Probe(measure, width, objects.transmission(record, owner, text(record, owner)))]
+        name = text(record, owner)
+        if kind == "actuatorvel" and objects.actuator(record, name).transmission == "body":
+            raise record.error("the speed of an actuator on a body is not supported")
+        first = objects.transmission(record, owner, name)
+        return [Probe(measure, 1, first + axis) for axis in range(width)]
     if kind in _OF_ROWS:
         measure, owner = _OF_ROWS[kind]
-        return [Probe(measure, width, objects.entity.row(record, owner, text(record, owner)))]
+        first = objects.entity.row(record, owner, text(record, owner))
+        return [Probe(measure, 1, first + axis) for axis in range(width)]
     if kind in _OF_THE_SCENE:
         return [Probe(_OF_THE_SCENE[kind])]
     if kind in _OF_JOINTS:

@@ -14,7 +14,7 @@ from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.transforms import compose, matrix_to_quat
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.geometry.solids import MassProperties, half_extents, weigh_mesh
-from lavender_taichi.spec.parts import ORIGIN, GeomSpec, Part, RecordSpec, vector
+from lavender_taichi.spec.parts import ORIGIN, ActuatorSpec, GeomSpec, Part, RecordSpec, vector
 
 _ROUND_AXES = {GeomType.BOX: 0, GeomType.CYLINDER: 2}  # the others are round along all three
 
@@ -42,6 +42,9 @@ class Objects:
         if kind == "joint":
             return tendons + len(self.tree.actuators) + self.tree.joints[row].dofs.start
         return row + tendons * (kind == "actuator")
+
+    def actuator(self, user: Part, name: str) -> ActuatorSpec:
+        return self.tree.actuators[self.entity.row(user, "actuator", name)][1]
 
     def camera(self, user: Part, name: str) -> RecordSpec:
         camera: RecordSpec = self.entity.on_body(user, "camera", name)[1]

@@ -9,6 +9,7 @@ import numpy as np
 from lavender_taichi.compiler.sensors.objects import Objects
 from lavender_taichi.geometry.mesh_files import read_mesh_file
 from lavender_taichi.model.sensors import CONTACT_DATA
+from lavender_taichi.spec.devices import OrientationSpec
 from lavender_taichi.spec.parts import MeshSpec, RecordSpec, Vector, vector
 
 RAY_DATA = {"dist": 1, "dir": 3, "origin": 3, "point": 3, "normal": 3, "depth": 1}
@@ -72,6 +73,9 @@ def width_of(objects: Objects, record: RecordSpec) -> int:
             if name := text(record, "camera"):
                 pixels = numbers(objects.camera(record, name), "resolution", 1, 1)
             return int(abs(math.prod(pixels))) * sum(data_fields(record, RAY_DATA).values())
+        case "actuatorpos" | "actuatorvel" | "actuatorfrc":
+            device = objects.actuator(record, text(record, "actuator")).device
+            return 3 if isinstance(device, OrientationSpec) else 1
         case "tactile":
             return 3 * _taxels(record)
     if record.kind not in _WIDTHS:

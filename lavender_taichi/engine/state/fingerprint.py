@@ -29,6 +29,7 @@ def fingerprint(model: Model, plan: Plan) -> Fingerprint:
     pair = plan.pair if plan.pair_count <= _MOST_PAIRS else plan.listed(plan.pair_run.first_pair)
     actuator, tendon, physics = model.actuator, model.tendon, model.physics
     signal, equality = model.sensing.signal, model.equality
+    devices = model.muscle, model.pid, model.motor, model.orientation, model.cup
     primitive = geom.type != GeomType.MESH  # a hull's frame depends on rounding
     return {
         "bodies": _digest(body.name, body.parent),
@@ -71,11 +72,7 @@ def fingerprint(model: Model, plan: Plan) -> Fingerprint:
         "wraps of tendons": _sum(model.wrap.pos, model.wrap.radius, model.wrap.side),
         "devices of actuators": _sum(
             *(actuator.rod_length, actuator.interpolation, plan.blend.weights),
-            *(
-                c
-                for table in (model.muscle, model.pid, model.motor, model.cup)
-                for c in vars(table).values()
-            ),
+            *(column for table in devices for column in vars(table).values()),
         ),
         "places of sensors": _places_of_sensors(model),
     }

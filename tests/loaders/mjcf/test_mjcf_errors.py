@@ -51,19 +51,30 @@ UNSUPPORTED = [
     (in_section("deformable", "<flex/>"), "<flex>: this element of <deformable>"),
     (in_section("extension", "<plugin/>"), "<plugin>: this element of <extension>"),
     (in_section("sensor", "<plugin/>"), "<plugin>: this element of <sensor>"),
-    (in_section("actuator", "<muscle/>"), "<muscle>: this element of <actuator>"),
-    (in_section("actuator", "<adhesion/>"), "<adhesion>: this element of <actuator>"),
-    (in_section("actuator", '<motor cranksite="s"/>'), '<motor>: cranksite="s"'),
+    (in_section("actuator", "<plugin/>"), "<plugin>: this element of <actuator>"),
     (in_section("actuator", '<motor joint="ball" armature="1"/>'), "<motor>: an actuator's"),
-    (in_section("actuator", '<general dyntype="muscle"/>'), '<general>: dyntype="muscle"'),
+    (in_section("actuator", '<general dyntype="user"/>'), '<general>: dyntype="user"'),
     (
-        "<default><muscle/></default>" + in_section("actuator", '<general joint="hinge"/>'),
+        '<default><general gaintype="user"/></default>'
+        + in_section("actuator", '<general joint="hinge"/>'),
         "<general>: gaintype, from its default class,",
     ),
     (in_section("option", '<flag diagexact="enable"/>'), '<flag>: diagexact="enable"'),
 ]
 
 MALFORMED = [
+    *(
+        (in_section("actuator", f'<{element} joint="hinge"/>'), problem)
+        for element, problem in {
+            'muscle lmin="1.2"': "lmin < 1 < lmax",
+            'motor delay=".1"': "a delay needs nsample",
+            'pid input="vel pos"': 'give some of "pos vel ff", in this order',
+            'pid input="vel" ki="1"': "need the input pos",
+            'dcmotor resistance="1"': "needs a positive resistance and motorconst",
+            'dcmotor nominal="9 1 9" controller="1"': "a controller needs one of the inputs",
+            "orientation": "an orientation needs a ball joint",
+        }.items()
+    ),
     (in_body("<goem/>"), "<goem>: unknown element in <body>; did you mean 'geom'"),
     (
         in_body('<geom frction="1"/>'),
@@ -150,7 +161,7 @@ MALFORMED = [
     (in_section("actuator", '<motor tendon="t"/>'), "<motor>: unknown tendon 't'"),
     (
         in_section("actuator", "<motor/>"),
-        "give exactly one of joint, jointinparent, tendon and site",
+        "give exactly one of joint, jointinparent, tendon, site",
     ),
     (in_section("actuator", '<position joint="hinge" kv="1" dampratio="1"/>'), "kv or dampratio"),
     (in_section("actuator", '<position joint="hinge" inheritrange="1"/>'), "inheritrange needs"),
@@ -217,7 +228,7 @@ def test_every_problem_is_listed(write):
     path = write(
         """<include file="absent.xml"/><default><joint springyield="1"/></default>
         <worldbody><goem/><geom frction="1" size="x" type="sdf"/></worldbody>
-        <actuator><muscle/></actuator><asset><model file="child.xml"/></asset>"""
+        <actuator><plugin/></actuator><asset><model file="child.xml"/></asset>"""
     )
     starts = [
         f"{path}:2: <include>: there is no file",
@@ -225,7 +236,7 @@ def test_every_problem_is_listed(write):
         f"{path}:3: <geom>: unknown attribute 'frction'",
         f'{path}:3: <geom>: size="x"',
         f'{path}:3: <geom>: type="sdf" is not supported',
-        f"{path}:4: <muscle>",
+        f"{path}:4: <plugin>",
         f"{child}:3: <composite>",
     ]
     for problem, start in zip(mjcf_problems(path), starts, strict=True):
