@@ -72,6 +72,7 @@ def _limp(
         actuators=idle,
         sensors=(),
         instruments=(),
+        mount=None,
     )
     alone = Physics(
         timestep=search.timestep if search.timestep > 0 else physics.timestep,
