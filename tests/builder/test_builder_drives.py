@@ -32,7 +32,8 @@ def test_a_suction_cup_lifts_what_weighs_less_than_its_pull_and_lets_go(tmp_path
         scene.get_actuator("hoist").set_ctrl(height)
         scene.step()
     scene.step(30)
-    assert parcel.get_pos()[:, 2] == pytest.approx([0.15, 0.05], abs=2e-3)
+    held = 0.153 - 1.2 * 9.81 / 20000  # it has closed the gap, and the hoist sags
+    assert parcel.get_pos()[:, 2] == pytest.approx([held, 0.05], abs=3e-4)
     assert cup.get_force() == pytest.approx([30, 9])
     cup.set_ctrl(0.0)
     scene.step(100)
