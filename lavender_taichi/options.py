@@ -53,6 +53,7 @@ class RigidOptions(Settings):
     reserve_friction_loss: bool = Physics.reserve_friction_loss
     solver: Annotated[Solver, any_case(Solver)] = Physics.solver
     look_ahead: bool = Physics.look_ahead
+    full_manifolds: bool = Physics.full_manifolds
     enable_sleep: bool = Physics.enable_sleep
     sleep_tolerance: NonNegativeFloat = Physics.sleep_tolerance
 

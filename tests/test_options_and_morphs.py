@@ -22,7 +22,7 @@ def test_the_options_cover_the_physics_and_share_its_defaults():
     sim = SimOptions()
     assert (sim.dt, sim.substeps) == (0.01, 2)
     settings = {"timestep": sim.dt / sim.substeps, **sim.model_dump(exclude={"dt", "substeps"})}
-    set_by_files_alone = {"euler_damping": True, "safe_solref": True}
+    set_by_files_alone = {"euler_damping": True, "safe_solref": True, "multiccd": True}
     assert settings | dict(RigidOptions()) | set_by_files_alone == dataclasses.asdict(Physics())
 
 

@@ -48,6 +48,7 @@ class Settings(OneRow):
     triple_pairs: Setting = ints()
     impratio: Setting = floats()
     coulomb_sliding: Setting = ints()
+    multiccd: Setting = ints()
     tolerance: Setting = floats()
     iterations: Setting = ints()
     noslip_iterations: Setting = ints()

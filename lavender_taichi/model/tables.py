@@ -322,6 +322,8 @@ class Physics:
     cone: Cone = Cone.ELLIPTIC
     impratio: float = 10.0
     coulomb_sliding: bool = True
+    full_manifolds: bool = True  # False picks the points of a mesh's contact patch as MuJoCo does
+    multiccd: bool = True  # False leaves one point to each pair that GJK searches
     enable_collision: bool = True
     enable_self_collision: bool = True  # between bodies of one entity that share a kinematic tree
     enable_joint_limit: bool = True

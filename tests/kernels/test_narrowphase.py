@@ -14,6 +14,7 @@ from solids import CUBE, KINDS, Solid, gap_along, make_solid, signed_distance
 import lavender_taichi as lt
 
 MARGIN = 0.02
+FULL = lt.options.RigidOptions(full_manifolds=True)
 
 
 def poses(rng, count):
@@ -27,7 +28,7 @@ def poses(rng, count):
 
 
 def contacts_of(path, qpos):
-    scene = lt.Scene.from_file(path)
+    scene = lt.Scene.from_file(path, rigid_options=FULL)
     scene.build(n_envs=len(qpos))
     scene.set_qpos(qpos)
     scene.step()
@@ -123,7 +124,8 @@ def test_contacts_that_are_followed_from_step_to_step_stay_true(kinds, model_fil
             f'<option gravity="0 0 0"/><asset>{a.asset}{b.asset}</asset><worldbody>'
             f'<geom {a.geom} condim="1"/><body>{slides}<joint type="ball" armature="1"/>'
             f'<geom {b.geom} condim="1"/></body></worldbody>'
-        )
+        ),
+        rigid_options=FULL,
     )
     scene.build(n_envs=8)
     scene.set_qpos(np.c_[0.3 * random_quats(rng, 8)[:, :3], random_quats(rng, 8)])

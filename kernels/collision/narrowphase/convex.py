@@ -36,7 +36,7 @@ from lavender_taichi.kernels.language import (
 _TRUSTED_DEPTH = 0.25  # of the two shapes' least half extents together
 
 
-def collide_convex(m: ModelView, d: Data, family: Family) -> None:
+def collide_convex(m: ModelView, d: Data, family: Family, full: bool) -> None:
     """Where pairs outnumber the slots, each has a choice of two."""
     slots, counts = m.settings.axis_slots, m.family.count
     ways = select(counts[int(Family.CONVEX)] + counts[int(Family.CURVED)] > slots, 2, 1)
@@ -54,7 +54,7 @@ def collide_convex(m: ModelView, d: Data, family: Family) -> None:
         with each_lane(candidate.near & (gap <= candidate.margin)):
             with when(slot < 0):
                 slot.set(_longer_unused(d, first, select(ways == 2, second, first)))
-            _collide_pair(m, d, candidate, slot.get(), age.get(), curved=family is Family.CURVED)
+            _collide_pair(m, d, candidate, slot.get(), age.get(), family is Family.CURVED, full)
 
 
 def _longer_unused(d: Data, *slots: Value) -> Value:
@@ -74,7 +74,7 @@ def _least_gap(d: Data, candidate: Candidate, slot: Value) -> Value:
 
 
 def _collide_pair(
-    m: ModelView, d: Data, candidate: Candidate, slot: Value, age: Value, curved: bool
+    m: ModelView, d: Data, candidate: Candidate, slot: Value, age: Value, curved: bool, full: bool
 ) -> None:
     """All of this is in a's frame, where coordinates are small and float32 is precise."""
     frame = candidate.a.frame.get()
@@ -107,14 +107,16 @@ def _collide_pair(
     with when(distance < candidate.margin):
         normal, margin, rounding = frame.rotation @ axis, candidate.margin, shapes.rounding
         count, deepest = var(0), var(HUGE)
-        with when(~(_is_smooth(candidate.a) | _is_smooth(candidate.b))):
-            features = find_feature(d, a, axis, 0), find_feature(d, b, -axis, 1)
-            square = face_normal(features, axis)
-            for on_b, depth in patch_points(m, d, features, square, margin, rounding):
+        may_lie_flat = ~(_is_smooth(candidate.a) | _is_smooth(candidate.b))
+        with when(may_lie_flat & (m.settings.multiccd != 0)):
+            of_b = find_feature(d, b, -axis, 1)
+            features = find_feature(d, a, axis, 0, None if full else of_b), of_b
+            square = face_normal(features, axis, full)
+            for on_b, depth in patch_points(m, d, features, square, margin, rounding, full):
                 stage(d, count, frame.apply(on_b), frame.rotation @ square, depth)
                 count.set(count + 1)
                 deepest.set(minimum(depth, deepest))
-        with when(~patch_suffices(count, deepest, distance, margin)):
+        with when(~patch_suffices(count, deepest, distance, margin) if full else count == 0):
             stage(d, 0, frame.apply(found.on_a + axis * (found.gap - b.radius)), normal, distance)
             count.set(1)
         keep_staged(m, d, candidate, count)

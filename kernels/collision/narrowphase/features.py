@@ -45,14 +45,24 @@ class Feature:
     radius: Value
 
 
-def find_feature(d: Data, shape: Convex, direction: Vec3, part: int) -> Feature:
-    """What faces the unit direction that the shape's vertex was last found for."""
+def find_feature(
+    d: Data, shape: Convex, direction: Vec3, part: int, opposite: Feature | None = None
+) -> Feature:
+    """What faces the unit direction that the shape's vertex was last found for.
+
+    If the `opposite` feature is a face, one of a hull must lie flat against that too.
+    """
     feature = Feature(Polygon(shape.m, d, part), var(Vec3.zero()), var(-1.0), shape.radius)
     furthest = shape.surface(shape.vertex.get(), direction)
     local = shape.frame.to_local_axes(direction)
     other_end, has_edge = var(furthest), var(False)
     with when(shape.hull >= 0):
         _add_hull_face(shape, local, feature)
+        if opposite is not None:
+            askew = -opposite.normal.dot(feature.normal) < FACE_COSINE
+            with when((opposite.cosine > 0.0) & askew):
+                feature.outline.count.set(0)
+                feature.cosine.set(-1.0)
         with when(feature.outline.count == 0):
             least, flattest = var(EDGE_SINE**2), var(-1)
             for edge in shape.edges():

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from lavender_taichi.kernels.collision.narrowphase.features import Feature, Polygon
+from lavender_taichi.kernels.collision.narrowphase.quadrilateral import widest_corners
 from lavender_taichi.kernels.collision.narrowphase.spread import spread_points
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
@@ -21,13 +22,15 @@ def patch_points(
     normal: Vec3,
     margin: Value,
     rounding: Value,
+    full: bool = True,
 ) -> Iterator[tuple[Vec3, Value]]:
     """Up to four points of b's surface, with their distances; none if nothing lies flat.
 
-    The features are in parts 0 and 1 of the polygons.
+    The features are in parts 0 and 1 of the polygons. A `full` patch is clipped to the flatter
+    face and favours deep points. MuJoCo's is clipped to a's face if it has one, and goes by area.
     """
     a, b = features
-    by_b = _b_lies_flatter(a, b)
+    by_b = _b_lies_flatter(a, b) if full else (b.cosine > 0.0) & (a.cosine < 0.0)
     counts = a.outline.count, b.outline.count
     reference = Polygon(m, d, select(by_b, 1, 0), select(by_b, counts[1], counts[0]))
     incident = Polygon(m, d, select(by_b, 0, 1), select(by_b, *counts))
@@ -49,13 +52,39 @@ def patch_points(
             on_b = incident[index] - outward * select(by_b, height - b.radius, radius)
             return on_b, height - a.radius - b.radius
 
-        yield from spread_points(incident.count.get(), point_at, normal, margin)
+        if full:
+            yield from spread_points(incident.count.get(), point_at, normal, margin)
+            return
+        _keep_under(incident, spare, up, level + (margin + a.radius + b.radius) / cosine, rounding)
+        for index in _widest(spare):
+            height = up.dot(spare[index]) - level
+            foot, gap = spare[index] - up * height, height * cosine
+            on_b = foot + outward * select(by_b, b.radius, gap - b.radius)
+            yield on_b, gap - a.radius - b.radius
 
 
-def face_normal(features: tuple[Feature, Feature], axis: Vec3) -> Vec3:
-    """From a to b: that of the face that will clip, or the axis if there is none."""
+def _keep_under(polygon: Polygon, kept: Polygon, up: Vec3, level: Value, rounding: Value) -> None:
+    """Without the repeats that clipping a segment leaves."""
+    kept.count.set(0)
+    for index in loop(polygon.count):
+        tail, head = polygon.side(index)
+        is_new = (head - tail).dot(head - tail) > (_OVERHANG * rounding) * (_OVERHANG * rounding)
+        with when(is_new & (up.dot(head) < level)):
+            kept.add(head)
+
+
+def _widest(polygon: Polygon) -> Iterator[Value]:
+    def after(index: Value) -> Value:
+        return select(index + 1 < polygon.count, index + 1, 0)
+
+    return widest_corners(polygon.count.get(), 0, after, polygon.__getitem__, starts=4)
+
+
+def face_normal(features: tuple[Feature, Feature], axis: Vec3, full: bool = True) -> Vec3:
+    """From a to b: that of the flatter face, or for MuJoCo b's; the axis if there is none."""
     a, b = features
-    return select(_b_lies_flatter(a, b), -b.normal, select(a.cosine > 0.0, a.normal, axis))
+    of_b = _b_lies_flatter(a, b) if full else b.cosine > 0.0
+    return select(of_b, -b.normal, select(a.cosine > 0.0, a.normal, axis))
 
 
 def _b_lies_flatter(a: Feature, b: Feature) -> Value:

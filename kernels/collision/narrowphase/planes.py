@@ -5,20 +5,26 @@ from collections.abc import Iterator
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.kernels.collision.broadphase import Candidate, Geom, candidates
 from lavender_taichi.kernels.collision.narrowphase.contacts import keep_staged, stage
+from lavender_taichi.kernels.collision.narrowphase.quadrilateral import widest_corners
 from lavender_taichi.kernels.collision.narrowphase.spread import spread_points
 from lavender_taichi.kernels.collision.narrowphase.support import rim_direction
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import Family
 from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.language import (
+    HUGE,
     Number,
     Value,
     any_lane,
+    each_lane,
     epsilon,
+    largest_lane,
     loop,
+    minimum,
     select,
     shared_var,
     sign,
+    var,
     when,
 )
 from lavender_taichi.kernels.maths.algebra import Vec3
@@ -62,12 +68,13 @@ def collide_planes_with_curved_shapes(m: ModelView, d: Data) -> None:
         keep_staged(m, d, candidate, select(is_cylinder, 4, 1))
 
 
-def collide_planes_with_meshes(m: ModelView, d: Data) -> None:
+def collide_planes_with_meshes(m: ModelView, d: Data, full: bool) -> None:
     for candidate in candidates(m, d, Family.PLANE_MESH):
-        _touch_plane(m, d, candidate)
+        _touch_plane(m, d, candidate, full)
 
 
-def _touch_plane(m: ModelView, d: Data, candidate: Candidate) -> None:
+def _touch_plane(m: ModelView, d: Data, candidate: Candidate, full: bool) -> None:
+    """A full manifold spans all low vertices. MuJoCo's is of one face at the lowest."""
     plane, mesh = candidate.a.frame, candidate.b
     up, height = mesh.frame.to_local_axes(plane.z_axis), plane.to_local(mesh.frame.pos).z
     level = candidate.margin - height  # -HUGE where the pair is not near
@@ -76,9 +83,45 @@ def _touch_plane(m: ModelView, d: Data, candidate: Candidate) -> None:
         point = m.vertex.pos[d.low_vertex[index]]
         return point, point.dot(up)
 
-    for point, _ in spread_points(_list_low_vertices(m, d, mesh, up, level), vertex, up, level):
+    count = _list_low_vertices(m, d, mesh, up, level)
+    if full:
+        points = (point for point, _ in spread_points(count, vertex, up, level))
+    else:
+        points = _corners_of_lowest_face(m, d, count, up, level)
+    for point in points:
         _stage_point(d, candidate, 0, mesh.frame.rotation @ point)
         keep_staged(m, d, candidate, 1)
+
+
+def _corners_of_lowest_face(
+    m: ModelView, d: Data, count: Value, up: Vec3, level: Value
+) -> Iterator[Vec3]:
+    """The lowest vertex, and up to three more of its face that are under the hull's centre."""
+    lowest, least, found = var(-1), var(level), var(0)
+    for index in loop(count):
+        height = m.vertex.pos[d.low_vertex[index]].dot(up)
+        lowest.set(select(height < least, d.low_vertex[index], lowest))
+        least.set(minimum(height, least))
+    with each_lane(lowest >= 0):
+        leaving, slope = var(0), var(HUGE)
+        for edge in span(m.vertex.edge_start[lowest], m.vertex.edge_count[lowest]):
+            here = m.face.normal[m.edge.face[edge]].dot(up)
+            leaving.set(select(here < slope, edge, leaving))
+            slope.set(minimum(here, slope))
+        corners, arriving = m.face.edge_count[m.edge.face[leaving]], leaving
+        for _ in loop(corners - 1):
+            arriving.set(m.edge.next[arriving])
+
+        def head(edge: Value) -> Vec3:
+            return m.vertex.pos[m.edge.head[edge]]
+
+        for edge in widest_corners(corners, arriving.get(), lambda edge: m.edge.next[edge], head):
+            with when((edge == arriving) | (head(edge).dot(up) < minimum(level, 0.0))):
+                d.staged_pos[found] = head(edge)
+                found.set(found + 1)
+    for slot in loop(largest_lane(found)):  # staging is cheaper for all lanes at once
+        with when(slot < found):
+            yield d.staged_pos[slot]
 
 
 def _list_low_vertices(m: ModelView, d: Data, mesh: Geom, up: Vec3, level: Value) -> Value:

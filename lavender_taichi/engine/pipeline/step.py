@@ -143,6 +143,14 @@ def _narrowphase(name: str, stage: Stage, family: Family) -> Kernel:
     return Kernel(name, [stage], lambda o: o.plan.family.count[family] > 0)
 
 
+def _manifolds(name: str, stage: Callable[..., None], family: Family) -> list[Group]:
+    def variant(name: str, full: bool) -> Group:
+        kernel = _narrowphase(name, partial(stage, full=full), family)
+        return Group([kernel], lambda o: o.model.physics.full_manifolds == full)
+
+    return [variant(name, True), variant(f"{name}_face", False)]
+
+
 def _rows(name: str, stage: Stage, kind: RowKind) -> Kernel:
     return Kernel(name, [stage], lambda o: o.plan.row_kind.count[kind] > 0)
 
@@ -270,12 +278,12 @@ _BROADPHASE: list[Kernel | Group] = [
 _NARROWPHASE: list[Kernel | Group] = [
     _narrowphase("plane_primitive", planes.collide_planes_with_primitives, Family.PLANE_PRIMITIVE),
     _narrowphase("plane_curved", planes.collide_planes_with_curved_shapes, Family.PLANE_CURVED),
-    _narrowphase("plane_mesh", planes.collide_planes_with_meshes, Family.PLANE_MESH),
+    *_manifolds("plane_mesh", planes.collide_planes_with_meshes, Family.PLANE_MESH),
     _narrowphase("round_round", rounds.collide_rounds, Family.ROUND_ROUND),
     _narrowphase("round_box", round_box.collide_rounds_with_boxes, Family.ROUND_BOX),
     _narrowphase("box_box", boxes.collide_boxes, Family.BOX_BOX),
-    _narrowphase("convex", partial(convex.collide_convex, family=Family.CONVEX), Family.CONVEX),
-    _narrowphase("curved", partial(convex.collide_convex, family=Family.CURVED), Family.CURVED),
+    *_manifolds("convex", partial(convex.collide_convex, family=Family.CONVEX), Family.CONVEX),
+    *_manifolds("curved", partial(convex.collide_convex, family=Family.CURVED), Family.CURVED),
     _narrowphase("heightfield", collide_heightfields, Family.HEIGHTFIELD),
     _narrowphase(
         "heightfield_round",

@@ -96,7 +96,7 @@ def _settings(
     h, discrete = physics.timestep, physics.integrator == Integrator.DISCRETE
     explicit = {Integrator.RK4: True, Integrator.EULER: not physics.euler_damping}
     moving_geoms = int((model.body.last_dof[model.geom.body] >= 0).sum())
-    given = "timestep density viscosity wind impratio coulomb_sliding tolerance iterations"
+    given = "timestep density viscosity wind impratio coulomb_sliding multiccd tolerance iterations"
     values = {name: getattr(physics, name) for name in given.split()} | {
         "damping_step": 0 if explicit.get(physics.integrator) else h,
         "gyroscopic_step": h / 2 if discrete else h,  # half a step keeps energy

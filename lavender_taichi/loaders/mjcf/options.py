@@ -57,6 +57,8 @@ class Options:
             cone=Cone(option["cone"]),
             impratio=option["impratio"],
             coulomb_sliding=False,
+            full_manifolds=False,
+            multiccd=self.enabled("multiccd"),
             look_ahead=False,
             enable_collision=self.enabled("contact"),
             enable_joint_limit=self.enabled("limit"),

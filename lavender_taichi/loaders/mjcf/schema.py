@@ -98,13 +98,13 @@ OPTION: Schema = {
 
 _SWITCHED_ON = (
     "constraint contact limit equality frictionloss gravity spring damper actuation filterparent "
-    "clampctrl refsafe eulerdamp"
+    "clampctrl refsafe eulerdamp multiccd"
 )
 FLAG: Schema = {
     **dict.fromkeys(_SWITCHED_ON.split(), keyword("enable disable")),
     **dict.fromkeys(("override", "sleep"), keyword("disable enable")),
     **dict.fromkeys(("diagexact", "ipc", "speculative"), keyword("disable", "enable")),
-    **passed_over("warmstart sensor sensornoise midphase nativeccd multiccd island autoreset"),
+    **passed_over("warmstart sensor sensornoise midphase nativeccd island autoreset"),
     **passed_over("energy fwdinv invdiscrete primalnoslip"),
 }
 

@@ -148,14 +148,13 @@ def test_workload(shared_dir, name):
 
 
 def test_physics_comes_from_the_file(write):
+    as_mujoco = {"coulomb_sliding": False, "look_ahead": False, "full_manifolds": False}
     assert load_mjcf(write('<option iterations="1" tolerance="1"/>')).physics == Physics(
-        0.002, integrator=Integrator.EULER, cone=Cone.PYRAMIDAL, impratio=1, coulomb_sliding=False
+        0.002, integrator=Integrator.EULER, cone=Cone.PYRAMIDAL, impratio=1, **as_mujoco
     )
     options = """<option timestep=".01" gravity="0 1 2" integrator="discrete"/>
       <option cone="elliptic" impratio="3"/>"""
-    assert load_mjcf(write(options)).physics == Physics(
-        0.01, (0, 1, 2), impratio=3, coulomb_sliding=False
-    )
+    assert load_mjcf(write(options)).physics == Physics(0.01, (0, 1, 2), impratio=3, **as_mujoco)
 
 
 @pytest.mark.parametrize(
