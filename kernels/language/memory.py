@@ -68,6 +68,17 @@ class Array(Generic[T]):
         """The same, as vectors of a fixed width."""
         return Array(self._buffer, self._start, element, element.WIDTH, element.WIDTH)
 
+    def after(self, count: Number) -> Array[T]:
+        """What follows its first elements."""
+        return Array(
+            self._buffer,
+            self._slot(count),
+            self._element,
+            len(self._steps),
+            self._pitch,
+            self._steps[0],
+        )
+
     def parts(self) -> Array[Value]:
         """An array of vectors, as all their parts in a row."""
         return Array(self._buffer, self._start, Value, 1, 1)

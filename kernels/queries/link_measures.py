@@ -18,11 +18,12 @@ def measure_velocities(m: ModelView, d: Data) -> None:
 
 def measure_jacobian(m: ModelView, d: Data) -> None:
     link = largest_lane(d.asked_link[0])
+    arm = _arm(m, d, link) + d.body_quat[link].rotate(d.asked_point[0])
     for dof in m.dof.rows():
         d.link_jacobian[dof] = Vec6.zero()
     for dof in dofs_moving(m, link):
         axis = d.dof_axis[dof]
-        d.link_jacobian[dof] = Vec6(*axis.velocity_at(_arm(m, d, link)), *axis.angular)
+        d.link_jacobian[dof] = Vec6(*axis.velocity_at(arm), *axis.angular)
 
 
 def sum_contact_forces(m: ModelView, d: Data) -> None:

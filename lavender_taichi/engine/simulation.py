@@ -136,6 +136,11 @@ class Simulation:
             ) from None
         return widths
 
+    def reserve_room(self, slots: int) -> None:
+        """On the tape, for a query whose size is not known when the scene is built."""
+        self.runtime.require_current()
+        self._batch.resize_tape(slots)
+
     def rollout(self, controls: Any, steps: int, substeps: int) -> list[Any]:
         """qpos, qvel and act after each step. In every row, the steps follow each other."""
         widths = self.reserve_tape(steps)

@@ -8,6 +8,7 @@ from scenes import DOWN, FRANKA, FRANKA_HOME, franka_scene, scene_of
 
 import lavender_taichi as lt
 from lavender_taichi.core.paths import find_model_file
+from lavender_taichi.core.transforms import quats_rotate
 
 MODEL = mujoco.MjModel.from_xml_path(str(find_model_file(FRANKA)))
 LOW, HIGH = MODEL.jnt_range.T
@@ -110,3 +111,56 @@ def test_bad_requests_are_named():
         solve(franka, quat=[0, 0, 0, 0])
     with pytest.raises(lt.ModelError, match="expected a link of"):
         franka.inverse_kinematics(scene.entities[0].links[0], [0, 0, 0])
+
+
+def test_a_point_and_a_site_are_aimed_and_have_mujocos_jacobian():
+    scene = lt.Scene(up="z")
+    franka = scene.add_entity(lt.morphs.MJCF(file=FRANKA))
+    hand, point, goal = franka.get_link("hand"), np.array([0.02, 0, 0.15]), [0.45, 0.1, 0.2]
+    site = scene.site("tool", body=hand, position=point, rotation=(0.8, 0.6, 0, 0))
+    scene.build(n_envs=2)
+    franka.set_qpos(franka.inverse_kinematics(hand, goal, DOWN, FRANKA_HOME, local_point=point))
+    assert_allclose(site.get_pos(), [goal] * 2, atol=5e-4)
+    franka.set_qpos(franka.inverse_kinematics(site, goal, DOWN, FRANKA_HOME))
+    assert_allclose(site.get_pos(), [goal] * 2, atol=5e-4)
+    assert_allclose(abs(site.get_quat()), [DOWN] * 2, atol=3e-3)
+    data, expected = mujoco.MjData(MODEL), np.zeros((6, 9))
+    data.qpos = franka.get_qpos()[0]
+    mujoco.mj_forward(MODEL, data)
+    mujoco.mj_jac(MODEL, data, expected[:3], expected[3:], site.get_pos()[0], MODEL.body("hand").id)
+    assert_allclose(franka.get_jacobian(site)[0], expected, atol=1e-5)
+    assert_allclose(franka.get_jacobian(hand, [1], local_point=point)[0], expected, atol=1e-5)
+
+
+def test_masks_leave_axes_free():
+    _, franka = franka_scene(2)
+    masks = {"pos_mask": [True, True, False], "rot_mask": [False, False, True]}
+    turned = [[0, 0.6, 0.8, 0], [1, 0, 0, 0]]  # down with another heading, and the opposite way
+    qpos, error, success = solve(franka, [0.4, 0.1, 9], turned, init_qpos=FRANKA_HOME, **masks)
+    pos, quat = hand_poses(qpos)
+    assert success.all()
+    assert not error[:, 2].any()
+    assert_allclose(pos[:, :2], [[0.4, 0.1]] * 2, atol=5e-4)
+    assert_allclose(quats_rotate(quat, [0, 0, 1]), [[0, 0, -1], [0, 0, 1]], atol=5e-3)
+    assert abs(qpos[0, 6] - FRANKA_HOME[6]) < 1e-3, "the last joint only spins the hand"
+    with pytest.raises(lt.ConfigError, match="rot_mask must have one axis"):
+        solve(franka, quat=DOWN, rot_mask=[True, True, False])
+
+
+def test_several_links_are_placed_at_once():
+    _, franka = franka_scene(16)
+    links = [franka.get_link(name) for name in ("right_finger", "link4", "left_finger")]
+    franka.set_qpos(
+        np.random.default_rng(2).uniform(0.7 * LOW + 0.3 * HIGH, 0.3 * LOW + 0.7 * HIGH, (16, 9))
+    )
+    poss, quat = [link.get_pos() for link in links], links[0].get_quat()
+    qpos, error = franka.inverse_kinematics_multilink(
+        links, poss, [quat, None, None], FRANKA_HOME, return_error=True
+    )
+    franka.set_qpos(qpos)
+    missed = np.stack([pos - link.get_pos() for pos, link in zip(poss, links, strict=True)], axis=1)
+    assert abs(missed).max() < 5e-4
+    assert_allclose(error[..., :3], missed, atol=1e-5)
+    assert abs((quat * links[0].get_quat()).sum(axis=1)).min() > np.cos(5e-3 / 2) - 1e-6
+    with pytest.raises(lt.ShapeError, match="an entry for each of the 3 links"):
+        franka.inverse_kinematics_multilink(links, poss[:2])

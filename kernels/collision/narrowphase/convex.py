@@ -23,6 +23,7 @@ from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
     Value,
+    as_value,
     each_lane,
     epsilon,
     loop,
@@ -57,6 +58,27 @@ def collide_convex(m: ModelView, d: Data, family: Family, full: bool) -> None:
             _collide_pair(m, d, candidate, slot.get(), age.get(), family is Family.CURVED, full)
 
 
+def measure_convex(m: ModelView, d: Data, family: Family) -> None:
+    """For a collision query: the nearest points alone, and nothing is remembered."""
+    for candidate in candidates(m, d, family):
+        with each_lane(candidate.near):
+            frame = candidate.a.frame.get()
+            shapes = _difference(m, d, candidate, curved=family is Family.CURVED)
+            radii = shapes.a.radius + shapes.b.radius
+            start = Start(shapes.b.frame.pos.unit(), as_value(False), as_value(0.0))
+            found = find_separation(d, shapes, start, radii + candidate.margin)
+            on_b = frame.apply(found.on_a + found.axis * (found.gap - shapes.b.radius))
+            stage(d, 0, on_b, frame.rotation @ found.axis.get(), found.gap - radii)
+            keep_staged(m, d, candidate, 1)
+
+
+def _difference(m: ModelView, d: Data, candidate: Candidate, curved: bool) -> Difference:
+    relative = candidate.b.frame.seen_from(candidate.a.frame.get())
+    a, b = Convex.of(m, candidate.a, None, curved), Convex.of(m, candidate.b, relative, curved)
+    sizes = [d.geom_radius[geom.index] for geom in (candidate.a, candidate.b)]
+    return Difference(a, b, total(sizes) * epsilon(), minimum(*sizes))
+
+
 def _longer_unused(d: Data, *slots: Value) -> Value:
     first, second = (select(d.axis_owner[slot] > 0, d.axis_tick[slot], -1) for slot in slots)
     return select(first <= second, *slots)
@@ -77,12 +99,10 @@ def _collide_pair(
     m: ModelView, d: Data, candidate: Candidate, slot: Value, age: Value, curved: bool, full: bool
 ) -> None:
     """All of this is in a's frame, where coordinates are small and float32 is precise."""
-    frame = candidate.a.frame.get()
-    relative = candidate.b.frame.seen_from(frame)
-    a, b = Convex.of(m, candidate.a, None, curved), Convex.of(m, candidate.b, relative, curved)
-    geoms = candidate.a.index, candidate.b.index
-    sizes, radii = [d.geom_radius[geom] for geom in geoms], a.radius + b.radius
-    shapes = Difference(a, b, total(sizes) * epsilon(), minimum(*sizes))
+    frame, geoms = candidate.a.frame.get(), (candidate.a.index, candidate.b.index)
+    shapes = _difference(m, d, candidate, curved)
+    a, b = shapes.a, shapes.b
+    relative, radii = b.frame, a.radius + b.radius
 
     known, guess = d.axis_owner[slot] == candidate.pair + 1, var(relative.pos.unit())
     with when(known):

@@ -65,8 +65,8 @@ class Arenas:
 class Layout(Arenas):
     """`together` is the number of environments that share their loops: a CPU's lanes, or 1."""
 
-    def __init__(self, model: Model, plan: Plan, together: int) -> None:
-        lengths = _lengths(model, plan, together)
+    def __init__(self, model: Model, plan: Plan, together: int, queries: bool = False) -> None:
+        lengths = _lengths(model, plan, together, queries)
         self._contacts = lengths["contact"]
         super().__init__(FIELDS, lengths)
 
@@ -94,12 +94,12 @@ class Layout(Arenas):
         )
 
 
-def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
+def _lengths(model: Model, plan: Plan, together: int, queries: bool) -> dict[str, int]:
     contacts, axes = int(plan.settings.max_contacts[0]), int(plan.settings.contact_axes[0])
     dofs, bouncy = len(model.dof), int(plan.settings.bouncy[0])
     convex_pairs = int(plan.family.count[[Family.CONVEX, Family.CURVED]].sum())
     axis_slots = min(convex_pairs, int(plan.settings.axis_slots[0]))
-    convex = bool(convex_pairs)
+    convex = bool(convex_pairs) or queries
     searched = convex or len(model.sensing.solid) > 0
     on_planes = bool(plan.family.count[Family.PLANE_MESH])
     blocks, found_pairs = -(-len(plan.cluster) // BLOCK), most_found(contacts) * bool(plan.cluster)
@@ -114,6 +114,9 @@ def _lengths(model: Model, plan: Plan, together: int) -> dict[str, int]:
         **sensors.lengths(model, plan),
         "control": len(model.resting_ctrl),
         "delayed_control": len(model.actuator) * int(plan.settings.longest_delay[0]),
+        "query": int(queries),
+        "query_result": 2 * queries,
+        "query_body": len(model.body) * queries,
         "wrap_end": 2 * len(model.wrap),
         "watched_geom": len(model.geom) * (bouncy | int(plan.settings.look_ahead[0])),
         "drifting_contact": contacts * int(plan.settings.drifting[0]),

@@ -7,14 +7,14 @@ from lavender_taichi.core.enums import Integrator
 from lavender_taichi.engine.pipeline.kernel import Group, Kernel, Occasion, by_name, launches
 from lavender_taichi.engine.pipeline.rays import PICTURES
 from lavender_taichi.engine.pipeline.sensors import ENERGY, SAMPLING, needs_dynamics, served
-from lavender_taichi.engine.pipeline.step import DYNAMICS, KINEMATICS, STEP
+from lavender_taichi.engine.pipeline.step import DYNAMICS, KINEMATICS, MEASURING, STEP
 from lavender_taichi.kernels.constraints.inverse_weights import reweigh
 from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import Plan
 from lavender_taichi.kernels.forces import muscles
 from lavender_taichi.kernels.integration import tape
-from lavender_taichi.kernels.queries import link_measures
+from lavender_taichi.kernels.queries import clearance, link_measures
 from lavender_taichi.kernels.queries.inverse_kinematics import solve_inverse_kinematics
 from lavender_taichi.kernels.sensors.signals import Audience
 from lavender_taichi.model.tables import Model
@@ -30,7 +30,9 @@ _ON_REQUEST = [
     Kernel("stretch_muscles", [muscles.stretch_muscles]),
     Kernel("slow_down", [muscles.slow_down]),
 ]
-KERNELS = by_name([*STEP, *_ON_REQUEST, *PICTURES])
+_CARRYING = Kernel("carry_held_bodies", [clearance.carry_held_bodies])
+_NEAREST = Kernel("nearest_pairs", [clearance.keep_nearest_pairs])
+KERNELS = by_name([*STEP, _CARRYING, MEASURING, _NEAREST, *_ON_REQUEST, *PICTURES])
 
 # The kernels that bring a field up to date with the state.
 OUTPUTS: dict[Field[Any], tuple[str, ...]] = {
@@ -58,6 +60,12 @@ def scratch_outputs(model: Model, plan: Plan) -> dict[Field[Any], tuple[str, ...
         if served(read := Occasion(model, plan, audience=audience)).any():
             found[field] = launches([KINEMATICS, Group(DYNAMICS, needs_dynamics), SAMPLING], read)
     return found
+
+
+def query_kernels(model: Model, plan: Plan, holding: bool) -> tuple[str, ...]:
+    return launches(
+        [KINEMATICS, *[_CARRYING] * holding, MEASURING, _NEAREST], Occasion(model, plan)
+    )
 
 
 def substep_kernels(

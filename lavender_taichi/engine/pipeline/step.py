@@ -291,6 +291,18 @@ _NARROWPHASE: list[Kernel | Group] = [
         Family.HEIGHTFIELD_ROUND,
     ),
 ]
+# A patch need not hold a pair's nearest points, which are all that a collision query wants.
+_DISTANCES = {
+    name: _narrowphase(f"{name}_distance", partial(convex.measure_convex, family=family), family)
+    for name, family in (
+        ("box_box", Family.BOX_BOX),
+        ("convex", Family.CONVEX),
+        ("curved", Family.CURVED),
+    )
+}
+MEASURING = Group(
+    [*_BROADPHASE, *(_DISTANCES.get(getattr(k, "name", ""), k) for k in _NARROWPHASE)], _touching
+)
 _HOLD_SLEEPERS = Kernel("hold_sleepers", [sleep.hold_sleepers], _sleepy)
 _CONSTRAINTS: list[Kernel | Group] = [
     Kernel("scalar_rows", [build_scalar_rows]),

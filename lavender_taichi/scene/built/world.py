@@ -53,6 +53,7 @@ class World:
         if self._visualizer:
             self._visualizer.close()
         self.built, self._visualizer, self.n_envs = None, None, 0
+        self.paths: dict[int, Floats] = {}  # points along the last that was planned, if watched
         self.commanded = False  # whether any dof was ever taken from its actuators
         for cached in ("actuated_dofs", "_quaternion_starts"):
             vars(self).pop(cached, None)
@@ -77,6 +78,7 @@ class World:
     def forget(self, envs: Ints | None) -> None:
         """Their state has jumped, so cameras' frames and the last substep's trace are void."""
         self.visualizer.forget(envs)
+        self.paths = {k: v for k, v in self.paths.items() if envs is not None and k not in envs}
         if self.simulation.profile:
             self.simulation.write(Data.traced_counts, np.zeros(4, np.int32), envs)
 

@@ -1,6 +1,5 @@
 """The handle to a robot or a shape in a scene."""
 
-from numbers import Integral, Real
 from typing import Any, cast
 
 import numpy as np
@@ -13,7 +12,6 @@ from lavender_taichi.core.enums import JointType
 from lavender_taichi.core.errors import ConfigError, ModelError, ShapeError
 from lavender_taichi.core.locking import synchronized
 from lavender_taichi.core.validation import suggest
-from lavender_taichi.engine import inverse_kinematics
 from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.kernels.language import HUGE
@@ -22,13 +20,12 @@ from lavender_taichi.scene.built import measures
 from lavender_taichi.scene.description.numbering import Outline
 from lavender_taichi.scene.handles.accessors import of_dofs
 from lavender_taichi.scene.handles.parts import Handles, Joint, Link
-from lavender_taichi.scene.selection import Selection, unit_quats
-
-_MOST_TRIES = 10_000
+from lavender_taichi.scene.handles.planning import Planning
+from lavender_taichi.scene.selection import Selection
 
 
 @synchronized
-class Entity:
+class Entity(Planning):
     """What `Scene.add_entity` returns. Its names and indices are known before the scene is built.
 
     Each array has a leading dimension of environments if the scene has one, and `*_idx_local`
@@ -312,12 +309,6 @@ class Entity:
         low, high = (selection.give(selection.rows(each).copy()) for each in (low, high))
         return low, high
 
-    def get_jacobian(self, link: Link, envs_idx: Indices = None) -> Array:
-        """(6, n_dofs): the velocity of the link's origin, then its angular one, in world axes."""
-        self._world.simulation.write(Data.asked_link, [self._body_of(link)])
-        columns = self._world.get(Data.link_jacobian, envs_idx, self._rows.dofs, self.n_dofs, 6)
-        return columns.swapaxes(-1, -2)
-
     def get_mass_mat(self, envs_idx: Indices = None) -> Array:
         """(n_dofs, n_dofs) the mass matrix in joint space, with the armature."""
         entries = measures.dense_entries(self._world.simulation.plan, self._rows.dofs)
@@ -349,63 +340,6 @@ class Entity:
         """(n_links, 3) the sum of the last substep's contact forces, in N and world axes."""
         return self._get_links(Data.link_contact_force, None, envs_idx)
 
-    def inverse_kinematics(
-        self,
-        link: Link,
-        pos: ArrayLike | None = None,
-        quat: ArrayLike | None = None,
-        init_qpos: ArrayLike | None = None,
-        dofs_idx_local: Indices = None,
-        respect_joint_limit: bool = True,
-        pos_tol: float = 5e-4,
-        rot_tol: float = 5e-3,
-        return_error: bool = False,
-        envs_idx: Indices = None,
-        *,
-        return_success: bool = False,
-        max_samples: int = 50,
-        max_solver_iters: int = 60,
-    ) -> Any:
-        """All of the entity's coordinates that put a link at a position, an orientation or both.
-
-        It moves nothing, and prefers the solution nearest to `init_qpos` (the present pose by
-        default). Rows that fail start again, up to `max_samples` times in all, and in the end give
-        their best effort. After the coordinates come, if asked for, what is left to the target
-        (metres, then a rotation vector), and whether that is within the tolerances.
-        """
-        selection, simulation = self._world.select(envs_idx), self._world.simulation
-        if pos is None and quat is None:
-            raise ConfigError("inverse_kinematics needs a target: give pos, quat or both")
-        for name, tolerance in (("pos_tol", pos_tol), ("rot_tol", rot_tol)):
-            if not (isinstance(tolerance, Real) and 1e-15 <= tolerance < np.inf):
-                raise ConfigError(f"{name} must be a finite number above 0, got {tolerance!r}")
-        for name, count in (("max_samples", max_samples), ("max_solver_iters", max_solver_iters)):
-            if not (isinstance(count, Integral) and 1 <= count <= _MOST_TRIES):
-                raise ConfigError(f"{name} must be from 1 to {_MOST_TRIES}, got {count!r}")
-        start, coordinates = simulation.read(Data.qpos, selection.envs), self._rows.coordinates
-        if init_qpos is not None:
-            start[:, coordinates] = selection.take("init_qpos", init_qpos, self.n_qs)
-        request = inverse_kinematics.Request(
-            envs=selection.indices,
-            body=self._body_of(link),
-            pos=None if pos is None else selection.take("pos", pos, 3),
-            quat=None if quat is None else unit_quats("quat", selection.take("quat", quat, 4)),
-            start=start,
-            dofs=self._dofs(dofs_idx_local),
-            respect_limits=bool(respect_joint_limit),
-            tolerances=(pos_tol, rot_tol),
-            attempts=max_samples,
-            iterations=max_solver_iters,
-        )
-        qpos, error, success = inverse_kinematics.solve(simulation, request)
-        wanted = [
-            qpos[:, coordinates],
-            *[error] * bool(return_error),
-            *[success] * bool(return_success),
-        ]
-        results = tuple(selection.give(values) for values in wanted)
-        return results if len(results) > 1 else results[0]
-
     @property
     def _number(self) -> int:
         return self._description.numbering.number(self._host)
@@ -426,13 +360,6 @@ class Entity:
             return np.array(rows, np.int32)
         places = resolve_indices(name, local, len(rows), f"{what} in {self.name!r}")
         return places + rows.start if isinstance(rows, range) else rows[places]
-
-    def _body_of(self, link: Link) -> int:
-        if not any(link is own for own in self.links):
-            raise ModelError(
-                f"expected a link of {self.name!r}, got {link!r}; get one with get_link(name)"
-            )
-        return link.idx
 
     def _get_links(self, field: Field[Any], links_idx_local: Indices, envs_idx: Indices) -> Array:
         bodies = self._pick("links_idx_local", links_idx_local, self._rows.bodies, "links")

@@ -1,5 +1,6 @@
 """Runs the inverse kinematics kernel, with restarts for the rows that it does not solve."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,9 +9,11 @@ from numpy.typing import NDArray
 
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import JointType
+from lavender_taichi.engine.motion.robot import lineage
 from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.language import HUGE
+from lavender_taichi.kernels.queries.inverse_kinematics import TARGET_WIDTH, room_for
 from lavender_taichi.model.tables import Model
 
 _ROTATION_WEIGHT = 0.3  # metres: a radian of error counts as this much
@@ -18,50 +21,82 @@ _FIRST_RADIUS, _RADIUS_GROWTH = 0.1, 1.3  # of restarts, as a share of each join
 
 
 @dataclass(frozen=True)
-class Request:
-    """Arrays have a row for each of `envs`. A target of None leaves that part of the pose free."""
+class Target:
+    """A `pos` or a `quat` of None leaves that part of the pose free."""
 
-    envs: Ints
     body: int
+    point: Floats  # in the body's frame
+    axis: Floats  # the one to align, in the body's frame; or zeros for the whole orientation
     pos: Floats | None
     quat: Floats | None
+    pos_mask: Floats
+
+    def packed(self, rows: int) -> Floats:
+        pos = np.zeros(3) if self.pos is None else self.pos
+        quat = np.eye(4)[0] if self.quat is None else self.quat
+        weights = (
+            self.pos_mask * (self.pos is not None),
+            [_ROTATION_WEIGHT * (self.quat is not None)],
+        )
+        parts = self.point, self.axis, pos, quat, *weights
+        return np.hstack([np.broadcast_to(part, (rows, np.shape(part)[-1])) for part in parts])
+
+
+@dataclass(frozen=True)
+class Request:
+    """Arrays have a row for each of `envs`."""
+
+    envs: Ints
+    targets: list[Target]
     start: Floats  # all of the scene's coordinates
     dofs: Ints  # those that may move
     respect_limits: bool
     tolerances: tuple[float, float]
     attempts: int
     iterations: int
+    collides: Callable[[Ints, Floats], NDArray[np.bool_]] | None  # given rows and their coordinates
 
 
 def solve(
     simulation: Simulation, request: Request
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.bool_]]:
     """The best coordinates, what is left to the target, and whether that is within tolerance."""
-    envs, write = request.envs, simulation.write
-    write(Data.asked_link, [request.body])
-    write(Data.ik_target_pos, np.zeros(3) if request.pos is None else request.pos, envs)
-    write(Data.ik_target_quat, np.eye(4)[0] if request.quat is None else request.quat, envs)
-    write(Data.ik_weight, [request.pos is not None, _ROTATION_WEIGHT * (request.quat is not None)])
+    envs, write, count = request.envs, simulation.write, len(request.targets)
+    simulation.reserve_room(room_for(count, len(simulation.model.dof)))
+    slots = range(count * TARGET_WIDTH)
+    errors = range(slots.stop, slots.stop + 6 * count)
+    write(Data.ik_link, [target.body for target in request.targets], None, range(count))
+    packed = np.hstack([target.packed(len(envs)) for target in request.targets])
+    simulation.write_slots(Data.tape, slots, packed, envs)
+    write(Data.ik_target_count, [count])
     write(Data.ik_tolerance, request.tolerances)
     write(Data.ik_movable, np.isin(np.arange(len(simulation.model.dof)), request.dofs))
     write(Data.ik_respect_limits, [request.respect_limits])
     write(Data.ik_best_cost, [HUGE])
 
     restarts = _Restarts(simulation.model, request, simulation.runtime.seed)
-    unsolved = np.ones(len(envs), bool)
+    qpos, error = request.start.copy(), np.zeros((len(envs), 6 * count), request.start.dtype)
+    unsolved, rejected = np.ones(len(envs), bool), np.zeros(len(envs), bool)
     for attempt in range(request.attempts):
+        rows = np.flatnonzero(unsolved).astype(np.int32)
         write(Data.ik_iterations, [0])
-        write(Data.ik_iterations, [request.iterations], envs[unsolved])
-        write(Data.ik_qpos, restarts.start_of(attempt, request.start[unsolved]), envs[unsolved])
+        write(Data.ik_iterations, [request.iterations], envs[rows])
+        write(Data.ik_qpos, restarts.start_of(attempt, request.start[rows]), envs[rows])
         simulation.run(("kinematics", "inverse_kinematics"))
-        unsolved = simulation.read(Data.ik_best_cost, envs)[:, 0] >= 0
+        best = simulation.read(Data.ik_best_qpos, envs[rows])
+        met = simulation.read(Data.ik_best_cost, envs[rows])[:, 0] < 0
+        solved = met.copy()
+        if request.collides:
+            solved[met] = ~request.collides(rows[met], best[met])
+            write(Data.ik_best_cost, [HUGE], envs[rows[met]])
+        kept = solved | ~rejected[rows]  # the first answer that collides is the best effort
+        qpos[rows[kept]] = best[kept]
+        error[rows[kept]] = simulation.read_slots(Data.tape, errors, envs[rows[kept]])
+        rejected[rows] |= met
+        unsolved[rows] = ~solved
         if not unsolved.any() or not len(restarts.coordinates):
             break
-    return (
-        simulation.read(Data.ik_best_qpos, envs),
-        simulation.read(Data.ik_best_error, envs),
-        ~unsolved,
-    )
+    return qpos, error.reshape(len(envs), count, 6), ~unsolved
 
 
 class _Restarts:
@@ -71,10 +106,7 @@ class _Restarts:
     """
 
     def __init__(self, model: Model, request: Request, seed: int) -> None:
-        chain, dof = [], model.body.last_dof[request.body]
-        while dof >= 0:
-            chain.append(dof)
-            dof = model.dof.parent[dof]
+        chain = [dof for target in request.targets for dof in lineage(model, target.body)]
         joints = model.dof.joint[np.intersect1d(chain, request.dofs).astype(int)]
         joints = joints[model.joint.type[joints] >= JointType.SLIDE]
         self.coordinates = model.joint.qpos_start[joints]

@@ -1,0 +1,1 @@
+"""Questions about motion that move nothing: inverse kinematics, clearances and paths."""
