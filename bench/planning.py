@@ -106,7 +106,8 @@ def report(name: str, peer: Peer, plan, problems: Floats) -> None:
     length = np.median([np.linalg.norm(np.diff(path, axis=0), axis=1).sum() for path in found])
     median, slow = 1e3 * np.percentile(seconds, [50, 95])
     print(
-        f"  {name:<9} median {median:6.1f} ms ({1e3 * np.median(busy):.1f} of CPU), 95th percentile {slow:6.1f} ms, "
+        f"  {name:<9} median {median:6.1f} ms ({1e3 * np.median(busy):.1f} of CPU), "
+        f"95th percentile {slow:6.1f} ms, "
         f"found {len(found)} of {len(paths)}, clear in MuJoCo {sum(map(peer.replays, found))}, "
         f"median length {length:.2f} rad"
     )

@@ -166,7 +166,7 @@ def test_failure_is_a_flag_and_a_path_that_stays():
 
 def test_inverse_kinematics_can_keep_the_arm_out_of_a_wall():
     _, franka, *_ = cell(WALLS[[0] * 8] + [0.05, 0, 0])
-    pos = np.linspace([0.45, 0.06, 0.25], [0.55, 0.09, 0.5], 8)
+    pos = np.linspace([0.45, 0.08, 0.25], [0.55, 0.09, 0.5], 8)
     plain = franka.inverse_kinematics(franka.get_link("hand"), pos, init_qpos=FRANKA_HOME)
     careful, solved = franka.inverse_kinematics(
         franka.get_link("hand"),

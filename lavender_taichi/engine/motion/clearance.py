@@ -26,7 +26,11 @@ _MOST_KEPT = 8  # batches of one scene
 # What says where the geoms are, how large, and whether they are there at all.
 _COPIED = [
     Data.qpos,
-    *(f for f in PARAMETERS if f.length in ("base", "geom") or f.kind is Kind.INT),
+    *(
+        f
+        for f in PARAMETERS
+        if f.length in ("base", "geom") or (f.length, f.kind) == ("body", Kind.INT)
+    ),
 ]
 
 _kept: "WeakKeyDictionary[Simulation, dict[tuple[Robot, float], Gauge]]" = WeakKeyDictionary()
