@@ -121,6 +121,20 @@ def test_a_solve_that_ends_far_from_its_answer_is_flagged_with_one_warning(
     assert ["ran out of solver iterations" in str(each.message) for each in caught] == [True]
 
 
+@pytest.mark.parametrize("name", ["stiff heap", "pyramidal heap"])
+def test_neighbours_change_no_bit_even_where_the_line_is_searched(name, model_file):
+    path, longest = model_file(HARD[name]), 0
+    states = visited_states(converged_model(path), 24, 3, speed=8)
+    order = np.random.default_rng(0).permutation(len(states))
+    scene, shuffled = scene_at(path, states), scene_at(path, [states[k] for k in order])
+    for _ in range(150):
+        scene.step()
+        shuffled.step()
+        longest = max(longest, scene.get_solver_report()["iterations"].max())
+    assert longest > (8 if name == "stiff heap" else 4)
+    assert (scene.get_qvel()[order] == shuffled.get_qvel()).all()
+
+
 def test_a_steady_stack_takes_one_iteration():
     scene = lt.Scene(up="z")
     scene.plane()

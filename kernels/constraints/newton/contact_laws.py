@@ -33,7 +33,7 @@ class Guess:
 class Tangent:
     pushes: Value  # whether W is not zero
     times: Callable[[Vector], Vector]  # the product with W
-    force: Callable[[Guess], Vector]
+    force: Vector  # at the guess's excess plus its gap. It is 0 where W is
 
 
 class ContactLaw(ABC):
@@ -57,7 +57,7 @@ class ContactLaw(ABC):
     def force(self, excess: Vector) -> Vector: ...
 
     @abstractmethod
-    def tangent(self, excess: Vector) -> Tangent: ...
+    def tangent(self, guess: Guess) -> Tangent: ...
 
     @abstractmethod
     def improved(self, force: Vector, excess: Vector) -> Guess:
@@ -69,18 +69,28 @@ class ContactLaw(ABC):
 
 class EllipticLaw(ContactLaw):
     def force(self, excess: Vector) -> Vector:
-        return self.tangent(excess).times(-excess)
+        mu, slip = self.friction, norm(_sideways(excess))
+        load = self._edge_stiffness() * maximum(mu * slip - excess[0], 0.0)
+        sliding = Vector(load, *(_sideways(excess) * (-mu * load / maximum(slip, TINY))))
+        stuck = Vector(excess[0], *(_sideways(excess) * self.m.settings.impratio)) * -self.stiffness
+        return select(self._sticks(excess), stuck, sliding)
 
-    def tangent(self, excess: Vector) -> Tangent:
+    def _sticks(self, excess: Vector) -> Value:
+        reach = norm(_sideways(excess)) * self.m.settings.impratio
+        return (excess[0] < 0.0) & (reach <= -self.friction * excess[0])
+
+    def _edge_stiffness(self) -> Value:
+        ratio = self.m.settings.impratio
+        return self.stiffness * ratio / (ratio + self.friction * self.friction)
+
+    def tangent(self, guess: Guess) -> Tangent:
         """A sliding contact is stiff along one edge of the cone, and a little around the cone."""
         k, mu, ratio = self.stiffness, self.friction, self.m.settings.impratio
-        slip = norm(_sideways(excess))
-        per_slip = 1.0 / maximum(slip, TINY)
-        way, press = _sideways(excess) * per_slip, mu * slip - excess[0]
-        pushes = (press > 0.0) & (k > 0.0)
-        sticks = pushes & (slip * ratio <= -mu * excess[0])
-        on_edge = select(pushes, k * ratio / (ratio + mu * mu), 0.0)
-        around = select(sticks, k * ratio, mu * on_edge * press * per_slip)
+        per_slip, load = 1.0 / maximum(norm(_sideways(guess.excess)), TINY), guess.force[0]
+        way, pushes = _sideways(guess.excess) * per_slip, load > 0.0
+        sticks = pushes & self._sticks(guess.excess)
+        on_edge = select(pushes, self._edge_stiffness(), 0.0)
+        around = select(sticks, k * ratio, mu * load * per_slip)
         normal, coupling = select(sticks, k, on_edge), select(sticks, 0.0, -mu * on_edge)
         ahead = select(sticks, 0.0, -mu * coupling - around)
 
@@ -89,7 +99,7 @@ class EllipticLaw(ContactLaw):
             friction = _sideways(vector) * around + way * (coupling * vector[0] + ahead * share)
             return Vector(normal * vector[0] + coupling * share, *friction)
 
-        return Tangent(pushes, times, lambda guess: guess.force - times(guess.gap))
+        return Tangent(pushes, times, guess.force - times(guess.gap))
 
     def improved(self, force: Vector, excess: Vector) -> Guess:
         """The nearest point of the law, by the bodies' own inverse weight (Alart and Curnier).
@@ -120,8 +130,8 @@ class PyramidalLaw(ContactLaw):
     def force(self, excess: Vector) -> Vector:
         return self._pushed(self._edge_stiffness(excess), excess)
 
-    def tangent(self, excess: Vector) -> Tangent:
-        edges, mu = self._edge_stiffness(excess), self.friction
+    def tangent(self, guess: Guess) -> Tangent:
+        edges, mu = self._edge_stiffness(guess.excess), self.friction
         sums = Vector(*(plus + minus for plus, minus in edges))
         normal, sideways = total(sums), sums * (mu * mu)
         coupling = Vector(*(plus - minus for plus, minus in edges)) * mu
@@ -130,7 +140,7 @@ class PyramidalLaw(ContactLaw):
             friction = sideways.times(_sideways(vector)) + coupling * vector[0]
             return Vector(coupling.dot_onto(_sideways(vector), normal * vector[0]), *friction)
 
-        return Tangent(normal > 0.0, times, lambda at: self._pushed(edges, at.excess + at.gap))
+        return Tangent(normal > 0.0, times, self._pushed(edges, guess.excess + guess.gap))
 
     def improved(self, force: Vector, excess: Vector) -> Guess:
         return self.at(excess)

@@ -51,14 +51,14 @@ def _sum_patch(m: ModelView, d: Data, patch: Patch, model: ContactModel) -> None
     index, d.patch_loaded[patch.index] = patch.index, 0
     for block in patch.blocks():
         law = contact_law(m, d, block, model)
-        tangent = law.tangent(law.guess.excess)
+        tangent = law.tangent(law.guess)
         with when(any_lane(tangent.pushes & (d.tree_working[patch.tree] != 0))):
             with when(d.patch_loaded[index] == 0):
                 d.patch_wrench[index], d.patch_stiffness[index] = Spatial.zero(), Stiffness.zero()
                 d.patch_loaded[index] = 1
                 with when(patch.a < 0):
                     d.dof_patch[patch.b] = index
-            rows, force = jacobian(d, block, model), tangent.force(law.guess)
+            rows, force = jacobian(d, block, model), tangent.force
             columns = [Vector(*column) for column in zip(*rows, strict=True)]
             d.patch_wrench[index] = Spatial(*map(force.dot_onto, columns, d.patch_wrench[index]))
             # Entry by entry, or all 21 would be held in registers at once.

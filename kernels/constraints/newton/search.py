@@ -84,7 +84,7 @@ def take_whole_step(m: ModelView, d: Data, model: ContactModel | None) -> None:
                     along(jacobian(d, block, model), motion),
                 )
                 model.vectors(d.block_rate)[block], guess = rates, law.guess.moved(rates)
-                linear = law.tangent(guess.excess).force(guess)
+                linear = law.tangent(guess).force
                 guess = law.improved(linear, guess.excess + guess.gap)
                 weight = d.block_invweight[block]
                 outcomes[2 * patch.tree + 1] += _outcome(rates, guess.force, linear, weight)
@@ -165,6 +165,6 @@ def _try_steps(m: ModelView, d: Data, model: ContactModel | None) -> None:
                 for block in patch.blocks():
                     law, rates = contact_law(m, d, block, model), model.vectors(d.block_rate)[block]
                     excess = _block_excess(law, patch)
-                    resistance = law.tangent(excess).times(rates)
+                    resistance = law.tangent(law.at(excess)).times(rates)
                     trials[patch.tree] += Interval(-resistance.dot(excess), resistance.dot(rates))
     sum_over_islands(d, trials)
