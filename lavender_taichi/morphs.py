@@ -12,6 +12,7 @@ from lavender_taichi.core.transforms import euler_to_quat
 from lavender_taichi.core.validation import ONE_OR_MANY, Quat, Settings, Vec3, invalid, listed
 
 MAX_TERRAIN_POINTS = 2048**2
+_Mask = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 def height_grid(given: Any) -> list[list[float]]:
@@ -32,11 +33,17 @@ class Morph(Settings):
     """Where an entity starts, in the world: `pos` in metres, and `quat` as wxyz.
 
     `euler` is another way to give `quat`: degrees about the fixed x, y and z axes, in that order.
+    Without `collision` it touches nothing. `contype` and `conaffinity`, MJCF's masks, and `color`
+    (red, green, blue and opacity) take the place of its shapes' own.
     """
 
     pos: Vec3 = (0.0, 0.0, 0.0)
     quat: Quat = (1.0, 0.0, 0.0, 0.0)
     euler: Vec3 | None = Field(default=None, exclude=True, repr=False)
+    collision: bool = True
+    contype: _Mask | None = None
+    conaffinity: _Mask | None = None
+    color: tuple[Share, Share, Share, Share] | None = None
 
     @model_validator(mode="after")
     def _turn_euler_into_quat(self) -> "Morph":
@@ -159,7 +166,8 @@ class Robot(Morph):
 
     With `decompose`, each concave mesh collides as convex parts instead of as its hull.
     `gravity_compensation` cancels that share of its weight. Files that are not where the model
-    says are sought under `assets`, a folder or a list of them.
+    says are sought under `assets`, a folder or a list of them. `friction` takes the place of its
+    shapes' own, and a joint with no armature gets `default_armature`, unless it is free.
     """
 
     file: Path
@@ -167,6 +175,8 @@ class Robot(Morph):
     scale: PositiveFloat = 1.0
     decompose: bool = False
     gravity_compensation: NonNegativeFloat = 0.0
+    friction: NonNegativeFloat | None = None
+    default_armature: NonNegativeFloat = 0.0
 
 
 class MJCF(Robot):
@@ -176,8 +186,13 @@ class MJCF(Robot):
 class URDF(Robot):
     """A URDF file, whose root link is free unless it is `fixed`.
 
-    `package://` is sought under `package_root`, and then in the folders around the file.
+    `package://` is sought under `package_root`, and then in the folders around the file. A link
+    that states no mass is weighed at `density`, by default water's. With `merge_fixed_links`, each
+    link on a fixed joint becomes part of its parent, except for the `links_to_keep`.
     """
 
     fixed: bool = True
     package_root: Path | None = None
+    density: PositiveFloat | None = None
+    merge_fixed_links: bool = False
+    links_to_keep: tuple[str, ...] = ()

@@ -56,6 +56,7 @@ class RigidOptions(Settings):
     full_manifolds: bool = Physics.full_manifolds
     enable_sleep: bool = Physics.enable_sleep
     sleep_tolerance: NonNegativeFloat = Physics.sleep_tolerance
+    keep_accelerations: bool = Physics.keep_accelerations
 
 
 _Envs = Annotated[tuple[NonNegativeInt, ...], Field(min_length=1), before(listed)]

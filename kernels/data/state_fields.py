@@ -15,6 +15,7 @@ from lavender_taichi.kernels.data.field import (
     real,
 )
 from lavender_taichi.kernels.language import Vector
+from lavender_taichi.kernels.maths.algebra import Vec3
 from lavender_taichi.kernels.maths.spatial import Spatial
 
 TICKS_PER_WORD = 2**30
@@ -68,5 +69,8 @@ class StateFields(Fields):
     actuator_force = real("actuator", STATE)
     solver_iterations = integer(1, STATE)
     solver_residual = real(1, STATE)
+    kept_qacc = real("kept_dof", STATE)
+    kept_force = real("kept_dof", STATE)  # the net force: M times those accelerations
+    kept_link_acceleration = Field(Vec3, "kept_body", STATE)
 
     qpos_carry = real("coordinate", WARM_START)

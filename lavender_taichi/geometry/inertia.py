@@ -43,7 +43,7 @@ def _weigh(body: BodySpec, rules: InertiaRules, meshes: MeshCache) -> MassProper
     if body.inertial is None or rules.prefer_geoms:
         parts = [_weigh_geom(geom, meshes) for geom in body.geoms if rules.counts(geom)]
         if parts:
-            return parts[0] if len(parts) == 1 else _combined(parts)
+            return parts[0] if len(parts) == 1 else combined(parts)
     if body.inertial:
         return _stated(body.inertial)
     # MuJoCo reuses an empty body's pose as its inertial frame, which shows in its inverse weight.
@@ -76,7 +76,7 @@ def _corrected(body: BodySpec, found: MassProperties, rules: InertiaRules) -> Ma
     return replace(found, mass=max(found.mass, rules.least_mass), moments=moments)
 
 
-def _combined(parts: list[MassProperties]) -> MassProperties:
+def combined(parts: list[MassProperties]) -> MassProperties:
     mass = sum(part.mass for part in parts)
     com = np.sum([part.mass * part.com for part in parts], axis=0) / mass
     inertia = np.zeros((3, 3))

@@ -328,6 +328,7 @@ class Physics:
     enable_self_collision: bool = True  # between bodies of one entity that share a kinematic tree
     enable_joint_limit: bool = True
     look_ahead: bool = True  # whether contacts are kept from passing through each other
+    keep_accelerations: bool = False  # those of the last substep, for getters
     enable_sleep: bool = False
     sleep_tolerance: float = 1e-3  # m/s
     solver: Solver = Solver.AUTO

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from lavender_taichi.viewer.canvas import as_bytes
 from lavender_taichi.viewer.commands import label, number, vector
 from lavender_taichi.viewer.controls import Control, Target
 from lavender_taichi.viewer.frame import Frame
+from lavender_taichi.viewer.marks import Mark, Marks
 from lavender_taichi.viewer.overlays import Dots, Lines
 from lavender_taichi.viewer.page import Page
 from lavender_taichi.viewer.readouts import Plot, caption_html
@@ -106,6 +108,22 @@ class Additions(ABC):
         lines = Lines("lines", tuple(as_bytes(_colour(color)).tolist()), 3)
         return self._page.add_layer(name, lambda frame: lines.at(read(frame)), True)
 
+    def draw_points(
+        self, points: ArrayLike, radius: float = 0.02, color: Sequence[float] = _ORANGE
+    ) -> Mark:
+        """Spheres at `points`, of shape (..., 3), in every environment until they are erased."""
+        if number("radius", radius) <= 0:
+            raise ConfigError(f"radius must be above 0, got {radius!r}")
+        return self._draw("points", points, (3,), color, float(radius))
+
+    def draw_lines(self, ends: ArrayLike, color: Sequence[float] = _ORANGE) -> Mark:
+        """Lines between the pairs of points in `ends`, of shape (..., 2, 3), as `draw_points`."""
+        return self._draw("ends", ends, (2, 3), color, None)
+
+    def erase(self, mark: Mark | None = None) -> None:
+        """Take away what `draw_points` or `draw_lines` returned, or else all of it."""
+        self._drawn.shown -= self._drawn.shown if mark is None else {mark}
+
     def add_plot(self, name: str, source: Source, labels: Sequence[str] = ()) -> None:
         """Plot the chosen environment's row of `source(envs_idx)` against time.
 
@@ -116,6 +134,22 @@ class Additions(ABC):
         plot = Plot(self._page.widgets, self._folder(), label(name))
         plot.source, plot.labels = lambda frame: read(frame)[frame.selected], names
         self._page.plots.append(plot)
+
+    @cached_property
+    def _drawn(self) -> Marks:
+        self._page.add_layer("Marks", marks := Marks(), True)
+        return marks
+
+    def _draw(
+        self, name: str, given: ArrayLike, shape: tuple[int, ...], color: Any, radius: float | None
+    ) -> Mark:
+        self._require_open()
+        points = as_array(name, given).astype(float)
+        if points.shape[-len(shape) :] != shape:
+            raise ShapeError(f"{name} has shape {points.shape}, which should end in {shape}")
+        mark = Mark((tuple(_colour(color)), radius), points.reshape(-1, 3))
+        self._drawn.shown.add(mark)
+        return mark
 
     def _folder(self) -> Any:
         self._require_open()

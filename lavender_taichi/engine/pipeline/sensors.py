@@ -17,6 +17,7 @@ from lavender_taichi.kernels.data.plan import Plan
 from lavender_taichi.kernels.data.stage import Stage
 from lavender_taichi.kernels.queries import diagnostics
 from lavender_taichi.kernels.sensors import distances, frames, inertial, masses, mechanisms, touch
+from lavender_taichi.kernels.sensors.accelerations import keep_accelerations
 from lavender_taichi.kernels.sensors.contact_queries import answer_contact_queries
 from lavender_taichi.kernels.sensors.noise import add_noise
 from lavender_taichi.kernels.sensors.probes import MEASURES
@@ -53,6 +54,10 @@ def _for(*stages: Stage, wanted: Callable[[Occasion], Ints] = _sampled) -> Calla
 
 def _sensor(name: str, stage: Stage, wanted: Callable[[Occasion], Ints] = _sampled) -> Kernel:
     return Kernel(name, [stage], _for(stage, wanted=wanted))
+
+
+def keeps_accelerations(o: Occasion) -> bool:
+    return o.last and o.model.physics.keep_accelerations
 
 
 def _signals(audience: Audience) -> Group:
@@ -109,6 +114,7 @@ FORCE_SENSORS = Group(
         Group([FOLLOWERS], needs_acceleration),
         _sensor("sense_efforts", mechanisms.measure_efforts, _of_forces),
         _sensor("sense_accelerations", inertial.measure_accelerations, _of_forces),
+        Kernel("keep_accelerations", [keep_accelerations], keeps_accelerations),
         _sensor("sense_wrenches", inertial.measure_wrenches, _of_forces),
         _sensor("sense_touch", touch.measure_touch, _of_forces),
         _sensor("sense_patches", touch.measure_patches, _of_forces),
@@ -126,6 +132,8 @@ def lengths(model: Model, plan: Plan) -> dict[str, int]:
         return _for(stage, wanted=_of_forces)(Occasion(model, plan))
 
     return {
+        "kept_dof": len(model.dof) * model.physics.keep_accelerations,
+        "kept_body": len(model.body) * model.physics.keep_accelerations,
         "channel": int(probe.width.sum()),
         "felt_channel": int(probe.width[probe.felt >= 0].sum()),
         "file_channel": int(signal.width[signal.from_file == 1].sum()),

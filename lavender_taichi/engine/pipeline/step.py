@@ -10,7 +10,12 @@ from functools import partial
 
 from lavender_taichi.core.enums import Cone, Integrator, TransmissionType
 from lavender_taichi.engine.pipeline.kernel import Group, Kernel, Occasion
-from lavender_taichi.engine.pipeline.sensors import FORCE_SENSORS, SAMPLING, needs_acceleration
+from lavender_taichi.engine.pipeline.sensors import (
+    FORCE_SENSORS,
+    SAMPLING,
+    keeps_accelerations,
+    needs_acceleration,
+)
 from lavender_taichi.kernels.collision.broadphase import find_candidates
 from lavender_taichi.kernels.collision.narrowphase import (
     boxes,
@@ -322,7 +327,7 @@ _UNWHITENING: list[Kernel | Group] = [
     Kernel(
         "acceleration",
         [factorization.solve_acceleration],
-        lambda o: not _in_plain_mass(o) or needs_acceleration(o),
+        lambda o: not _in_plain_mass(o) or needs_acceleration(o) or keeps_accelerations(o),
     ),
     _HOLD_SLEEPERS,
 ]

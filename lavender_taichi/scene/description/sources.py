@@ -11,11 +11,13 @@ from lavender_taichi import morphs
 from lavender_taichi.core.errors import ConfigError, ModelError
 from lavender_taichi.core.paths import Folders, expanded, find_model_file
 from lavender_taichi.geometry.decomposition import decomposed
+from lavender_taichi.geometry.merging import merged
 from lavender_taichi.loaders import load_mjcf
 from lavender_taichi.loaders.primitives import morph_spec
 from lavender_taichi.loaders.urdf import is_urdf, load_urdf
 from lavender_taichi.model.tables import Physics
 from lavender_taichi.options import RigidOptions, SimOptions
+from lavender_taichi.spec.overrides import overridden
 from lavender_taichi.spec.parts import SceneSpec
 from lavender_taichi.spec.scaling import scaled
 
@@ -43,10 +45,15 @@ def located(morph: morphs.Morph) -> morphs.Morph:
 def spec_of(morph: morphs.Morph) -> SceneSpec:
     match morph:
         case morphs.MJCF() | morphs.URDF():
-            return _robot(morph)
+            spec = _robot(morph)
         case morphs.Plane() | morphs.Terrain() | morphs.Shape() if hasattr(morph, "geom_type"):
-            return morph_spec(morph)
-    raise ConfigError(f"expected a morph, such as lt.morphs.Plane(), got {morph!r}")
+            spec = morph_spec(morph)
+        case _:
+            raise ConfigError(f"expected a morph, such as lt.morphs.Plane(), got {morph!r}")
+    spec.entities = [overridden(entity, morph) for entity in spec.entities]
+    if isinstance(morph, morphs.URDF) and morph.merge_fixed_links:
+        spec.entities = [merged(entity, morph.links_to_keep) for entity in spec.entities]
+    return spec
 
 
 def _robot(morph: morphs.MJCF | morphs.URDF) -> SceneSpec:

@@ -17,6 +17,7 @@ from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.kernels.language import HUGE
 from lavender_taichi.model.tables import EntityRows
 from lavender_taichi.scene.built import measures
+from lavender_taichi.scene.built.bounds import bounds
 from lavender_taichi.scene.description.numbering import Outline
 from lavender_taichi.scene.handles.accessors import of_dofs
 from lavender_taichi.scene.handles.parts import Handles, Joint, Link
@@ -320,6 +321,32 @@ class Entity(Planning):
         """The force that would cancel gravity and the Coriolis and centrifugal effects."""
         return self._world.get(Data.bias_force, envs_idx, self._dofs(dofs_idx_local))
 
+    def get_dofs_acceleration(
+        self, dofs_idx_local: Indices = None, envs_idx: Indices = None
+    ) -> Array:
+        """(n_dofs,) in the last substep. It needs `RigidOptions(keep_accelerations=True)`."""
+        return self._world.get(self._kept(Data.kept_qacc), envs_idx, self._dofs(dofs_idx_local))
+
+    def get_dofs_force(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
+        """(n_dofs,) the net force in the last substep: the mass matrix times the accelerations."""
+        return self._world.get(self._kept(Data.kept_force), envs_idx, self._dofs(dofs_idx_local))
+
+    def get_links_acc(self, links_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
+        """(n_links, 3) of the links' origins in the last substep, in m/s² and world axes."""
+        return self._get_links(self._kept(Data.kept_link_acceleration), links_idx_local, envs_idx)
+
+    def get_dofs_invweight(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
+        """(n_dofs,) the inverse inertias in the first pose, which scale soft constraints."""
+        return self._world.get(Data.dof_invweight, envs_idx, self._dofs(dofs_idx_local))
+
+    def get_bounds(self, envs_idx: Indices = None) -> Array:
+        """(2, 3) the lowest and the highest corner of the box round its shapes that can collide."""
+        selection, simulation = self._world.select(envs_idx), self._world.simulation
+        if not len(geoms := self._rows.geoms):
+            raise ModelError(f"{self.name!r} has no shape that can touch anything in this scene")
+        corners = bounds(simulation, geoms, selection.envs)
+        return selection.give(corners.astype(simulation.runtime.dtype(Data.body_pos.kind)))
+
     def get_contacts(
         self, with_entity: "Entity | None" = None, envs_idx: Indices = None
     ) -> dict[str, Array]:
@@ -381,6 +408,11 @@ class Entity(Planning):
         names = [each.name for each in entries if each and each.is_visible]
         advice = suggest(name, names) if names else f"it has no named {kind}s"
         raise ModelError(f"{self.name!r} has no {kind} named {name!r}; {advice} (see its .{kind}s)")
+
+    def _kept(self, field: Field[Any]) -> Field[Any]:
+        if not self._world.model.physics.keep_accelerations:
+            raise ConfigError("accelerations are kept with RigidOptions(keep_accelerations=True)")
+        return field
 
     def _base(self) -> Link:
         if not self.links:
