@@ -35,7 +35,10 @@ def fit_boxes(m: ModelView, d: Data, ahead: bool) -> None:
         body = m.geom.body[m.node.geom[start]]
         frame, presence = body_frame(d, body), presence_of(d, body)
         for node in span(start, m.carried.count[run]):
-            d.node_box[node] = place_geom(m, d, m.node.geom[node], frame, presence, ahead)
+            geom, placed = m.node.geom[node], var(Box.zero().grown(-HUGE))
+            with when(any_lane(_is_chosen(m, d, geom))):
+                placed.set(place_geom(m, d, geom, frame, presence, ahead))
+            d.node_box[node] = placed
     for row in m.inner_node.rows():
         node = m.inner_node.index[row]
         box, child = var(d.node_box[node + 1]), shared_var(m.node.end[node + 1])
@@ -61,6 +64,7 @@ def place_geom(
     """Returns its box, with room for any margin."""
     shape, axes = m.geom.type[geom], Mat3(*m.placement.axes[geom])
     d.geom_frame[geom] = Frame.of(carrier.apply(m.geom.pos[geom]), carrier.rotation.after(axes))
+    presence = select(_is_chosen(m, d, geom), presence, -HUGE)
     padding, box = presence + m.placement.padding[geom], var(Box.zero())
     if ahead:
         padding += keep_motion(m, d, geom)
@@ -97,6 +101,10 @@ def may_touch(m: ModelView, d: Data, a: Value, b: Value, margin: Value, box_gap:
         with when(any_lane(excess <= 0.0)):
             excess.set(maximum(excess, _beyond_faces(m, d, a, b, margin)))
     return excess <= 0.0
+
+
+def _is_chosen(m: ModelView, d: Data, geom: Value) -> Value:
+    return d.body_variant[m.geom.body[geom]] == m.geom.variant[geom]
 
 
 def _is_round(shape: Value) -> Value:

@@ -86,7 +86,7 @@ def _weigh_bodies(m: ModelView, d: Data) -> None:
 
 
 def _weigh_rows_and_servos(m: ModelView, d: Data) -> None:
-    for row in m.row.rows():
+    for row in loop(m.row_kind.start[int(RowKind.WELD)]):
         first, second, owner = m.row.first[row], m.row.second[row], m.row.owner[row]
         attaches = m.row.kind[row] == int(RowKind.ATTACHMENT)
         with when(attaches):

@@ -90,6 +90,9 @@ class ParameterFields(Fields):
     )
     force_range = Parameter(Interval, "dof", lambda m, p: m.dof.force_range.clip(-HUGE, HUGE))
 
+    body_variant = Parameter(Value, "body", kind=Kind.INT).offer(
+        "variant", needs=abilities.variants
+    )
     body_mass = Parameter(Value, "body", lambda m, p: m.body.mass).offer(
         "mass", reweighs=True, least=1e-12, most=1e15, needs=abilities.moving
     )

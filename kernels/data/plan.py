@@ -32,6 +32,7 @@ class RowKind(IntEnum):
     LIMIT = 2
     BALL_LIMIT = 3
     ATTACHMENT = 4  # a part of a connect or a weld
+    WELD = 5  # a part of one that is made while running
 
 
 class Settings(OneRow):
@@ -125,6 +126,13 @@ class Sleepers(Table):
 
 class Ties(Table):
     """Trees that a tendon, an actuator or a constraint joins."""
+
+    first: Ints = ints()
+    second: Ints = ints()
+
+
+class Welds(Table):
+    """The pairs of bodies that some environment has welded, in ascending order. Each has 6 rows."""
 
     first: Ints = ints()
     second: Ints = ints()
@@ -305,6 +313,7 @@ class Plan(Pairing, Broadphase):
     row_law: Laws
     row_kind: Runs
     row_support: Indices
+    weld: Welds
     pair_block: Indices  # the run of its first pair
     pair_law: Laws  # of each kind
     pair_friction: Frictions

@@ -14,8 +14,8 @@ from lavender_taichi.kernels.data.field import (
     integer,
     real,
 )
-from lavender_taichi.kernels.language import Vector
-from lavender_taichi.kernels.maths.algebra import Vec3
+from lavender_taichi.kernels.language import Value, Vector
+from lavender_taichi.kernels.maths.algebra import Pose, Quat, Vec3
 from lavender_taichi.kernels.maths.spatial import Spatial
 
 TICKS_PER_WORD = 2**30
@@ -36,6 +36,21 @@ class Impedance(Vector):
     """What that command has besides its target: a velocity, a force, a kp and a kv."""
 
     WIDTH = 4
+
+
+class Weld(Vector):
+    """Two bodies, a point in each, and the first's axes in the second's; or all zeros."""
+
+    WIDTH = 12
+
+    @property
+    def holds(self) -> Value:
+        return self.parts[1] > 0.0
+
+    @property
+    def frames(self) -> tuple[Pose, Pose]:
+        in_a, in_b, turn = self.parts[2:5], self.parts[5:8], self.parts[8:]
+        return Pose(Vec3(*in_a), Quat(1, 0, 0, 0)), Pose(Vec3(*in_b), Quat(*turn))
 
 
 class StateFields(Fields):
@@ -59,6 +74,7 @@ class StateFields(Fields):
     ctrl_history_filled = integer(1, STATE)
     external_wrench = Field(Spatial, "body", STATE)  # at its centre of mass, in world axes
     any_external = integer(1, STATE)
+    weld = Field(Weld, "weld", STATE)
     tree_calm = integer("sleeping_tree", STATE)  # substeps, or ASLEEP
     rest_island = integer("sleeping_tree", STATE)  # alike for those that fell asleep together
     rest_qpos = real("sleeping_coordinate", STATE)

@@ -159,6 +159,9 @@ def _spread(m: ModelView, d: Data, marks: Array[Value], links: Links) -> None:
 def _ties(m: ModelView, d: Data) -> Iterator[tuple[Value, Value, Value]]:
     for tie in m.tie.rows():
         yield m.tie.first[tie], m.tie.second[tie], as_value(True)
+    for weld in m.weld.rows():
+        a, b = (m.body_tree.index[bodies[weld]] for bodies in (m.weld.first, m.weld.second))
+        yield a, b, d.weld[weld].holds
 
 
 def _candidates(m: ModelView, d: Data) -> Iterator[tuple[Value, Value, Value]]:

@@ -105,7 +105,8 @@ def _targets(m: ModelView, d: Data, kind: SurfaceKind) -> Iterator[Target]:
                 centre = frame.to_local_axes(offset)
                 size, radius = _extents(m, d, surface, kind)
                 near = _reaches_bundle(m, bundle, centre, radius)
-                with when(near & in_use & (d.body_absent[body] == 0)):
+                chosen = d.body_variant[body] == surfaces.variant[surface]
+                with when(near & in_use & chosen & (d.body_absent[body] == 0)):
                     own = Frame.of(offset, (pose.quat @ surfaces.quat[surface]).matrix())
                     view = Frame.of(Vec3.zero(), frame.rotation).seen_from(own)
                     yield Target(surface, size, radius, centre, view, first, end)

@@ -1,16 +1,14 @@
 """Accelerations, and the forces between bodies and their parents, by recursive Newton-Euler."""
 
-from lavender_taichi.core.enums import EqualityType
-from lavender_taichi.kernels.constraints.scalar_rows import rows_of
+from lavender_taichi.kernels.constraints.spatial_rows import Bond, made_welds, model_bonds
 from lavender_taichi.kernels.data.fields import Data
-from lavender_taichi.kernels.data.plan import RowKind
 from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.dynamics.attachments import Attachment
 from lavender_taichi.kernels.dynamics.joints import vec3_at
 from lavender_taichi.kernels.forces.passive_forces import external_force
 from lavender_taichi.kernels.forces.wrapping import each_pull
 from lavender_taichi.kernels.language import Value, select, var, when
-from lavender_taichi.kernels.maths.algebra import Pose, Vec3
+from lavender_taichi.kernels.maths.algebra import Vec3
 from lavender_taichi.kernels.maths.spatial import Spatial
 from lavender_taichi.kernels.sensors.contacts import each_contact
 from lavender_taichi.kernels.sensors.masses import present_bodies
@@ -56,9 +54,9 @@ def measure_wrenches(m: ModelView, d: Data) -> None:
         wrench = Spatial.of(contact.torque, contact.force)
         _credit(m, d, contact.a, -wrench, contact.pos)
         _credit(m, d, contact.b, wrench, contact.pos)
-    for row in rows_of(m, RowKind.ATTACHMENT):
-        with when(m.row.first[row] == 0):
-            _credit_attachment(m, d, row)
+    for bonds in (model_bonds, made_welds):
+        for bond in bonds(m, d):
+            _credit_bond(m, d, bond)
     for tendon in m.tendon.rows():
         with when(m.tendon.segment_count[tendon] > 0):
             _credit_tendon(m, d, tendon)
@@ -89,24 +87,17 @@ def _credit(m: ModelView, d: Data, body: Value, wrench: Spatial, point: Vec3) ->
     d.felt_wrench[body] -= shifted(wrench, point - tree_origin(m, d, body))
 
 
-def _credit_attachment(m: ModelView, d: Data, row: Value) -> None:
+def _credit_bond(m: ModelView, d: Data, bond: Bond) -> None:
     """The rows of a connect or a weld, as `spatial_rows` builds them."""
-    index, equality = m.row.owner[row], m.equality
-    a, b = (
-        Attachment.on(m, d, body[index], Pose(pos[index], quat[index]))
-        for body, pos, quat in (
-            (equality.first, equality.first_pos, equality.first_quat),
-            (equality.second, equality.second_pos, equality.second_quat),
-        )
-    )
-    torque = var(Vec3.zero())
-    with when(equality.type[index] == int(EqualityType.WELD)):
+    a, b, row, torque = bond.a, bond.b, bond.start, var(Vec3.zero())
+    with when(bond.welded):
         turn, twist = b.pose.quat.inverse() @ a.pose.quat, vec3_at(d.row_force, row + 3)
-        in_b = (twist * turn.w + turn.vector.cross(twist)) * (0.5 * equality.torque_scale[index])
+        in_b = (twist * turn.w + turn.vector.cross(twist)) * (0.5 * bond.torque_scale)
         torque.set(b.pose.quat.rotate(in_b))
     wrench = Spatial.of(torque.get(), vec3_at(d.row_force, row))
-    _credit(m, d, a.body, wrench, a.pose.pos)
-    _credit(m, d, b.body, -wrench, b.pose.pos)
+    with when(bond.holds):
+        _credit(m, d, a.body, wrench, a.pose.pos)
+        _credit(m, d, b.body, -wrench, b.pose.pos)
 
 
 def _credit_tendon(m: ModelView, d: Data, tendon: Value) -> None:

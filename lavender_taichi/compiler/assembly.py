@@ -22,10 +22,22 @@ from lavender_taichi.compiler.sensors import compile_sensors
 from lavender_taichi.compiler.validation import validate
 from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.enums import JointType
+from lavender_taichi.core.errors import ModelError
 from lavender_taichi.geometry.fitting import settled
+from lavender_taichi.geometry.inertia import weigh_variants
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.geometry.solids import MassProperties
-from lavender_taichi.model.tables import Bodies, Coordinates, Dofs, EntityRows, Joints, Model, Sites
+from lavender_taichi.model.tables import (
+    Bodies,
+    Coordinates,
+    Dofs,
+    EntityRows,
+    Joints,
+    Model,
+    Physics,
+    Sites,
+    Variants,
+)
 from lavender_taichi.spec.parts import EntitySpec, SceneSpec
 
 
@@ -63,6 +75,7 @@ def compile_model(spec: SceneSpec) -> Model:
         site=table(Sites, [vars(site.spec) | vars(site) for site in tree.sites]),
         fluid_shape=compile_fluid_shapes(tree, masses, meshes, spec.physics),
         geom=geoms,
+        variant=_variants(tree, meshes, spec.physics),
         belt=compile_belts(colliders),
         heightfield=heightfields,
         height=heights,
@@ -112,14 +125,28 @@ def _count_colliders(entities: list[EntitySpec], in_pairs: list[Collider]) -> in
     return sum(bool(geom.contype or geom.conaffinity) for geom in geoms) + stated_only
 
 
+def _mass_columns(mass: MassProperties) -> dict[str, object]:
+    moments = mass.inertia[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)]
+    return {"mass": mass.mass, "com": mass.com, "inertia": moments}
+
+
+def _variants(tree: Tree, meshes: MeshCache, physics: Physics) -> Variants:
+    rows = [
+        {"body": row, **_mass_columns(mass)}
+        for row, body in enumerate(tree.bodies)
+        for mass in weigh_variants(body.spec, meshes)
+    ]
+    if rows and (physics.density or physics.viscosity):
+        raise ModelError("a fluid cannot act on a list of morphs: use one morph, or no fluid")
+    return table(Variants, rows)
+
+
 def _bodies(tree: Tree, masses: list[MassProperties], mobility: Mobility) -> Bodies:
     rows = [
         {
             **vars(body.spec),
             **vars(body),
-            "mass": mass.mass,
-            "com": mass.com,
-            "inertia": mass.inertia[(0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)],
+            **_mass_columns(mass),
             "joint_start": body.joints.start,
             "joint_count": len(body.joints),
             "invweight": mobility.body_invweight[row],

@@ -13,13 +13,14 @@ from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import Status
 from lavender_taichi.core.errors import BackendError, ConfigError, ShapeError
 from lavender_taichi.core.locking import FairLock, synchronized
-from lavender_taichi.core.progress import Progress
+from lavender_taichi.core.progress import Progress, quietly
 from lavender_taichi.engine.backends import start as backends
 from lavender_taichi.engine.backends.batch import Slots
-from lavender_taichi.engine.pipeline.layout import TAPE, ArrayKey, Layout
+from lavender_taichi.engine.pipeline.layout import OF_WELDS, TAPE, ArrayKey, Layout
 from lavender_taichi.engine.pipeline.schedule import OUTPUTS, scratch_outputs, substep_kernels
 from lavender_taichi.engine.plan.planning import make_plan
 from lavender_taichi.engine.profiling import Profile
+from lavender_taichi.engine.state import weld_slots
 from lavender_taichi.engine.state.fingerprint import fingerprint
 from lavender_taichi.engine.state.freshness import Freshness
 from lavender_taichi.engine.state.idle_parameters import IdleParameters
@@ -63,24 +64,10 @@ class Simulation:
         """`lock` is that of its scene."""
         self._lock = lock or FairLock()
         self.model, self.n_envs, self.runtime = model, n_envs, backends.current()
-        batch = backends.batch_type(self.runtime, n_envs)
-        self.plan = make_plan(model, self.runtime.report.loop_budget)
-        self.layout = Layout(model, self.plan, batch.lanes if batch.shares_loops else 1)
         self.profile: Profile | None = None  # while there is one, steps are traced and timed
-        tables = pack(model, self.plan, self.layout.starts)
-        self._batch = batch(self.runtime, self.layout, tables, n_envs)
-        self.history = CopyOnWrite(self._batch, self.layout)
-        self._substep, self._last_substep, self._traced_substep = (
-            substep_kernels(model, self.plan, last, traced)
-            for last, traced in ((False, False), (True, False), (True, True))
-        )
-        self._scratch_outputs = scratch_outputs(model, self.plan)
-        self._batch.prepare(self._last_substep, progress)
-        self._freshness = Freshness(n_envs)
+        self._allocate([], progress)
         self._status = (Arena.ENVIRONMENT, Kind.INT), self.layout.run_of(Data.status)
         self._status_checked, self._reported = True, Status(0)
-        self._cold_start, self._restart = cold_start_of(self.layout), restart_of(self.layout)
-        self._starts: dict[Keyframe | None, list[Run]] = {}
         self.mocap_rows: Ints = self.plan.topology.base[model.body.mocap >= 0]  # of `base_pos`
         self._idle = IdleParameters(model, n_envs)
         self.write(Data.in_use, [1])
@@ -90,6 +77,45 @@ class Simulation:
         seed = np.array([self.runtime.seed % 2**64], np.uint64)
         self.seed(seed, np.arange(n_envs, dtype=np.int32), None)
         self.reset(None, None)
+
+    def _allocate(self, welded: list[weld_slots.Pair], progress: Progress) -> None:
+        """All that depends on the plan."""
+        model, batch = self.model, backends.batch_type(self.runtime, self.n_envs)
+        self.welded = welded  # the pairs of bodies that have a slot
+        self.plan = make_plan(model, self.runtime.report.loop_budget, welded)
+        self.layout = Layout(model, self.plan, batch.lanes if batch.shares_loops else 1)
+        tables = pack(model, self.plan, self.layout.starts)
+        self._batch = batch(self.runtime, self.layout, tables, self.n_envs)
+        self.history = CopyOnWrite(self._batch, self.layout)
+        self._substep, self._last_substep, self._traced_substep = (
+            substep_kernels(model, self.plan, last, traced)
+            for last, traced in ((False, False), (True, False), (True, True))
+        )
+        self._scratch_outputs = scratch_outputs(model, self.plan)
+        self._batch.prepare(self._last_substep, progress)
+        self._freshness = Freshness(self.n_envs)
+        self._cold_start, self._restart = cold_start_of(self.layout), restart_of(self.layout)
+        self._starts: dict[Keyframe | None, list[Run]] = {}
+
+    def make_room_for(self, welds: list[weld_slots.Pair]) -> None:
+        """A pair that was never welded before moves the state to a batch with rows for it."""
+        if (pairs := sorted({*self.welded, *welds})) == self.welded:
+            return
+        self._before_change(of_parameters=True)
+        grown = weld_slots.slotted({field: self.read(field) for field in OF_WELDS}, pairs)
+        before, old = dict(vars(self)), self._batch
+        try:
+            self._allocate(pairs, quietly)
+            for kind in (Kind.REAL, Kind.INT):
+                array = Arena.ENVIRONMENT, kind
+                ends = [self.layout.run_of(f).start for f in OF_WELDS if f.kind is kind]
+                kept = range(min(ends, default=self.layout.sizes[array]))
+                self._batch.copy_in(array, kept, old.copy_out(array, kept))
+            for field, values in grown.items():
+                self.write_slots(field, self.layout.slots(field)[: values.shape[1]], values, None)
+        except BaseException:
+            vars(self).update(before)
+            raise
 
     def __reduce__(self) -> NoReturn:
         raise ConfigError(
@@ -271,9 +297,9 @@ class Simulation:
                 )
 
     def _unsettles(self, field: Field[Any], rows: Rows) -> bool:
-        """Any new parameter wakes its environment. A mocap body wakes only what it touches."""
+        """A new parameter or weld wakes its environment. A mocap body wakes what it touches."""
         moves_base = field in (Data.base_pos, Data.base_quat) and rows is not None
-        return field.role is Role.PARAMETER and not (
+        return (field.role is Role.PARAMETER or field is Data.weld) and not (
             moves_base and np.isin(np.asarray(rows), self.mocap_rows).all()
         )
 

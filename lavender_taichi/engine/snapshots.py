@@ -10,14 +10,16 @@ from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.errors import SnapshotError
 from lavender_taichi.engine.pipeline.layout import LASTING, OF_AXES, OF_CONTACTS
 from lavender_taichi.engine.simulation import Simulation
+from lavender_taichi.engine.state import weld_slots
 from lavender_taichi.engine.state.fingerprint import require_same_scene
 from lavender_taichi.engine.state.snapshot import Snapshot, contents
 from lavender_taichi.engine.state.starts import initial_values
+from lavender_taichi.engine.state.weld_slots import Arrays
 from lavender_taichi.kernels.data.field import Field, Role
 from lavender_taichi.kernels.data.fields import Command, Data
+from lavender_taichi.kernels.data.plan import RowKind
 from lavender_taichi.kernels.language.trace import Kind
 
-Arrays = dict[Field[Any], NDArray[Any]]
 _ESSENTIAL = {
     field.name
     for field in (Data.qpos, Data.qvel, Data.ticks, Data.contact_count, Data.contact_pair)
@@ -34,9 +36,11 @@ def take_snapshot(simulation: Simulation, envs: Ints | None) -> Snapshot:
         if field.role is Role.CACHE and slots:
             live = np.arange(used) < counts if field in OF_CONTACTS else owners > 0
             values = np.where(live.repeat(len(slots) // live.shape[1], axis=1), values, 0)
+        arrays[field] = values
+    named = {field.name: values for field, values in (arrays | weld_slots.listed(arrays)).items()}
+    for values in named.values():
         values.flags.writeable = False
-        arrays[field.name] = values
-    return Snapshot(len(counts), simulation.fingerprint, arrays)
+    return Snapshot(len(counts), simulation.fingerprint, named)
 
 
 def restore_snapshot(simulation: Simulation, snapshot: Snapshot, envs: Ints | None) -> None:
@@ -46,7 +50,8 @@ def restore_snapshot(simulation: Simulation, snapshot: Snapshot, envs: Ints | No
     arrays = _checked_arrays(simulation, stored)
     _check_indices(simulation, arrays)
     arrays[Data.axis_owner] = _trusted_axes(simulation, arrays)
-    for field, values in arrays.items():
+    simulation.make_room_for(weld_slots.stored_pairs(simulation.model, arrays))
+    for field, values in (arrays | weld_slots.slotted(arrays, simulation.welded)).items():
         slots = simulation.layout.slots(field)[: values.shape[1]]
         simulation.write_slots(field, slots, values[0] if len(values) == 1 else values, envs)
 
@@ -64,9 +69,16 @@ def _checked_arrays(simulation: Simulation, stored: Mapping[str, NDArray[Any]]) 
         )
     stepped = np.asarray(stored[Data.ticks.name].any(axis=1, keepdims=True), np.int32)
     stored = {Data.ctrl_history_filled.name: stepped, **stored}  # an older one's line goes on
-    arrays = {}
+    welds = stored[Data.weld.name].shape[1] // Data.weld.width if Data.weld.name in stored else 0
+    rows, arrays = int(simulation.plan.row_kind.start[RowKind.WELD]), {}
+    widths: dict[Field[Any], int] = {
+        Data.weld: welds * Data.weld.width,
+        Data.row_force: rows + welds * weld_slots.WELD_ROWS,
+        Data.row_invweight: rows,
+    }
     for field in LASTING:
-        width, values = len(layout.lasting_slots(field, used)), stored.get(field.name)
+        width = widths.get(field, len(layout.lasting_slots(field, used)))
+        values = stored.get(field.name)
         if values is None:
             start = initial_values(simulation.model, simulation.plan, layout, field)[:width]
             values = np.tile(start.astype(simulation.runtime.dtype(field.kind)), (count, 1))
@@ -90,6 +102,8 @@ def _check_indices(simulation: Simulation, arrays: Arrays) -> None:
         Data.command: max(Command),
         Data.actuator_delay: simulation.plan.settings.longest_delay[0],
     }
+    counts = np.bincount(simulation.model.variant.body, minlength=len(simulation.model.body))
+    highest[Data.body_variant] = np.maximum(counts - 1, 0)
     if simulation.model.sensing.memory_size:
         highest[Data.signal_age] = 2 * np.maximum(simulation.model.sensing.signal.delay, 1) - 1
     for field, most in highest.items():

@@ -39,9 +39,18 @@ def weigh_bodies(entity: EntitySpec, meshes: MeshCache) -> list[MassProperties]:
     return masses
 
 
-def _weigh(body: BodySpec, rules: InertiaRules, meshes: MeshCache) -> MassProperties:
+def weigh_variants(body: BodySpec, meshes: MeshCache) -> list[MassProperties]:
+    """Nothing for a body that is always the same."""
+    last = max((geom.variant for geom in body.geoms), default=0)
+    return [_weigh(body, InertiaRules(), meshes, each) for each in range(last + 1) if last]
+
+
+def _weigh(
+    body: BodySpec, rules: InertiaRules, meshes: MeshCache, variant: int = 0
+) -> MassProperties:
     if body.inertial is None or rules.prefer_geoms:
-        parts = [_weigh_geom(geom, meshes) for geom in body.geoms if rules.counts(geom)]
+        geoms = (geom for geom in body.geoms if geom.variant == variant and rules.counts(geom))
+        parts = [_weigh_geom(geom, meshes) for geom in geoms]
         if parts:
             return parts[0] if len(parts) == 1 else combined(parts)
     if body.inertial:

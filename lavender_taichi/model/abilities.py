@@ -53,6 +53,23 @@ def root(model: Model, body: int, key: str, known: Known) -> None:
         raise ShapeError("present must hold only True and False")
 
 
+def variants(model: Model, body: int, key: str, known: Known) -> None:
+    count = max(int((model.variant.body == body).sum()), 1)
+    if not np.isin(known.get(key, 0), range(count)).all():
+        raise ShapeError(
+            f"{model.body.name[body]!r} was made from {count} morph{'s' * (count > 1)}, so its "
+            f"variant must be a whole number from 0 to {count - 1}; nothing was changed"
+        )
+
+
+def weldable(model: Model, a: int, b: int) -> None:
+    if model.body.last_dof[a] == model.body.last_dof[b]:
+        raise ModelError(
+            f"no joint lets {model.body.name[a]!r} move against {model.body.name[b]!r}, so a weld "
+            "between them would do nothing"
+        )
+
+
 def free_joint(model: Model, body: int) -> int | None:
     joint = int(model.body.joint_start[body])
     is_free = model.body.joint_count[body] and model.joint.type[joint] == JointType.FREE

@@ -54,6 +54,7 @@ class Surfaces(Table):
     quat: Floats = floats(4)
     size: Floats = floats(3)  # as a geom's. A plane has half extents, and a mesh those of its box
     radius: Floats = floats()  # of a sphere round it
+    variant: Ints = ints()
 
 
 class SurfaceRuns(Table):

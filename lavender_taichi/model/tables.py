@@ -111,6 +111,16 @@ class Geoms(Table):
     heightfield: Ints = ints()  # or -1. Its size is half extents in x and y, and its base's depth
     bounding_box: Floats = floats(3)  # half extents about the geom's origin; 0 for a plane
     bounding_radius: Floats = floats()
+    variant: Ints = ints()  # it is there only where its body is of this one
+
+
+class Variants(Table):
+    """The objects that a body can be, in order, for the bodies that have several."""
+
+    body: Ints = ints()
+    mass: Floats = floats()
+    com: Floats = floats(3)
+    inertia: Floats = floats(6)
 
 
 class Belts(Table):
@@ -355,6 +365,7 @@ class Model(Pairing, Devices):
     site: Sites
     fluid_shape: FluidShapes
     geom: Geoms
+    variant: Variants
     belt: Belts
     heightfield: Heightfields
     height: Heights

@@ -27,6 +27,7 @@ class Framing:
             drawable for drawable in solids if drawable.body and moves[drawable.body]
         ] or solids
         self._bodies = [drawable.body for drawable in chosen] or [0]
+        self._variants = [drawable.variant for drawable in chosen] or [0]
         self._middles = np.array([drawable.centre for drawable in chosen] or [np.zeros(3)])
         self._radii = np.array([drawable.radius for drawable in chosen] or [1.0])
         self._to_camera = quat_to_matrix(z_axis_to_quat(up)) @ _TO_CAMERA
@@ -49,7 +50,7 @@ class Framing:
     def _bounds(self, shown: Shown) -> tuple[Floats, Floats]:
         pos, quat = shown.body_pos[:, self._bodies], shown.body_quat[:, self._bodies]
         points = pos + quats_rotate(quat, self._middles)
-        counts = ~shown.body_absent[:, self._bodies] & (np.abs(points) < 1e6).all(axis=2)
+        counts = shown.present(self._bodies, self._variants) & (np.abs(points) < 1e6).all(axis=2)
         centres, radii = np.zeros((len(shown), 3)), np.full(len(shown), self._radii.max())
         for env in np.flatnonzero(counts.any(axis=1)):
             own, reach = points[env, counts[env]], self._radii[counts[env], None]

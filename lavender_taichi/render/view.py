@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.core.columns import Floats
+from lavender_taichi.core.columns import Floats, Ints
 
 BACKGROUND = 0  # in a segmentation. Any other pixel holds its body's row in the model, plus 1
 
@@ -47,12 +47,17 @@ class Shown:
     body_pos: Floats  # (envs, bodies, 3), for every row of `Model.body`
     body_quat: Floats  # (envs, bodies, 4)
     body_absent: NDArray[np.bool_]  # (envs, bodies): such a body is not drawn
+    body_variant: Ints  # (envs, bodies): only the shapes of this one are drawn
     geom_size: Floats  # (envs, geoms, 3), as `Model.geom.size`. Only solid primitives change
     body_color: Floats  # (envs, bodies, 3), sRGB from 0 to 1: where painted, of all its shapes
     body_painted: NDArray[np.bool_]  # (envs, bodies)
 
     def __len__(self) -> int:
         return len(self.body_pos)
+
+    def present(self, bodies: Ints | list[int], variants: Ints | list[int]) -> NDArray[np.bool_]:
+        """Whether each environment has each of some shapes."""
+        return np.asarray(~self.body_absent[:, bodies] & (self.body_variant[:, bodies] == variants))
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,7 @@ from lavender_taichi.core.warning import warn_caller
 from lavender_taichi.engine.backends import start as backends
 from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.scene.built.length_ranges import with_length_ranges
+from lavender_taichi.scene.built.variants import deal_variants
 from lavender_taichi.scene.built.world import World
 from lavender_taichi.scene.cameras.setup import Setup
 from lavender_taichi.scene.cameras.visualizer import Grid, Visualizer, check_rendered_envs
@@ -99,6 +100,13 @@ class Internals:
     def owns(self, handle: Handle) -> bool:
         return handle._world is self.world
 
+    def bodies_of(self, call: str, link: Link, other: Link | None) -> tuple[int, int]:
+        """The second may be None, for the world."""
+        for each in (link, *[other] * (other is not None)):
+            if not (isinstance(each, Link) and self.owns(each)):
+                raise ModelError(f"{call}: expected a link of this scene, got {describe(each)}")
+        return link.idx, other.idx if other else 0
+
     def build(self, n_envs: int, grid: Grid, progress: Progress) -> None:
         spec, settings, world = self.description.spec, self.description.settings, self.world
         check_rendered_envs(settings.vis_options, max(n_envs, 1))
@@ -107,6 +115,7 @@ class Internals:
             _start_unless_running(settings.backend)
         model = compile_model(with_length_ranges(spec, progress))
         simulation = Simulation(model, max(n_envs, 1), progress, world.lock)
+        deal_variants(simulation)
         up = UP_AXES[self.description.blueprint.up]
         visualizer = Visualizer(simulation, spec, settings.vis_options, grid, up)
         visualizer.after_step += [

@@ -30,7 +30,7 @@ from lavender_taichi.model.tables import Keyframe
 from lavender_taichi.morphs import Morph
 from lavender_taichi.options import RendererName, RigidOptions, SimOptions, VisOptions
 from lavender_taichi.scene.builder import Builder
-from lavender_taichi.scene.built import measures
+from lavender_taichi.scene.built import measures, welds
 from lavender_taichi.scene.cameras.aim import Aim
 from lavender_taichi.scene.cameras.lens import DEFAULT_RES, make_lens
 from lavender_taichi.scene.cameras.setup import Setup
@@ -152,8 +152,11 @@ class Scene(Builder):
 
         return write_scene(self._description, path)
 
-    def add_entity(self, morph: Morph, *, name: str | None = None) -> Entity:
-        """Add a robot or a shape from `lt.morphs`, before `build`."""
+    def add_entity(self, morph: Morph | Sequence[Morph], *, name: str | None = None) -> Entity:
+        """Add a robot or a shape from `lt.morphs`, before `build`.
+
+        Of a list of shapes, environment `i` has item `i % len(morph)`: see `Link.set_variant`.
+        """
         self._internals.edit(f"add_entity({type(morph).__name__})").add_morph(morph, name)
         return self._internals.entity(len(self._description.sources) - 1)
 
@@ -329,6 +332,25 @@ class Scene(Builder):
             self._world.simulation.seed(*_streams(seed, selection), selection.envs)
         self._world.simulation.reset(selection.envs, frame)
         self._world.forget(selection.envs)
+
+    def add_weld(self, link_a: Link, link_b: Link | None, envs_idx: Indices = None) -> None:
+        """Hold two links as they now are to each other, until `remove_weld` or a reset.
+
+        None is the world. It holds at the origin of `link_a`, so give the load first.
+        """
+        bodies = self._internals.bodies_of("add_weld", link_a, link_b)
+        welds.add_weld(self._world.simulation, *bodies, self._world.select(envs_idx))
+
+    def remove_weld(self, link_a: Link, link_b: Link | None, envs_idx: Indices = None) -> None:
+        """Undo `add_weld`, with the links in either order. Without a weld it changes nothing."""
+        bodies = self._internals.bodies_of("remove_weld", link_a, link_b)
+        welds.remove_weld(self._world.simulation, *bodies, self._world.select(envs_idx))
+
+    def get_welds(self, envs_idx: Indices = None) -> dict[str, Array]:
+        """Those of `add_weld`, padded: `valid`, `link_a` and the higher `link_b`, by `Link.idx`."""
+        selection = self._world.select(envs_idx)
+        found = welds.welds(self._world.simulation, selection)
+        return {name: selection.give(values) for name, values in found.items()}
 
     def get_status(self, envs_idx: Indices = None) -> Array:
         """Each environment's `Status` flags since its last reset: 0 when all is well."""

@@ -135,6 +135,7 @@ class GeomSpec(PosedSpec):
     rgba: Vector = GREY
     material: str | None = None
     group: int = 0
+    variant: int = 0  # in each environment, a body has only the geoms of one
 
 
 class SiteSpec(PosedSpec):

@@ -38,14 +38,18 @@ class Drawing:
         stacked = Frame(self.simulation, self.grid, np.zeros((len(self.grid), 3)), {})
         self.ground = Ground(visuals, stacked, self.up)
         solids = []
-        pieces: dict[int, list[Piece]] = defaultdict(list)
+        pieces: dict[tuple[int, int], list[Piece]] = defaultdict(list)
         for geom in visuals.shown:
             spec, pose = geom.spec, (geom.pos, geom.quat)
             if spec.mesh or spec.heightfield:
-                pieces[geom.body] += [piece.moved(*pose) for piece in visuals.pieces(geom)]
+                pieces[geom.body, spec.variant] += [
+                    piece.moved(*pose) for piece in visuals.pieces(geom)
+                ]
             elif spec.shape != GeomType.PLANE:
                 box = half_extents(spec.shape, spec.size)
-                solids.append(Solid(spec.shape, geom.body, *pose, box, geom.collider, geom.rgba))
+                solids.append(
+                    Solid(spec.shape, geom.body, *pose, box, geom.collider, geom.rgba, spec.variant)
+                )
             elif geom is not self.ground.floor:
                 box = (spec.size[0] or 10.0, spec.size[1] or 10.0, _WALL)
                 rgba = (*geom.rgba[:3], min(geom.rgba[3], 0.3))

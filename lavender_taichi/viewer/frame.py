@@ -43,6 +43,14 @@ class Frame:
         return np.asarray(self.read(Data.body_absent)[..., 0] == 0)
 
     @cached_property
+    def variant(self) -> Array:
+        return self.read(Data.body_variant)[..., 0]
+
+    def has(self, bodies: Ints, variants: Ints | int) -> Array:
+        """Whether each environment has each of some shapes."""
+        return np.asarray(self.present[:, bodies] & (self.variant[:, bodies] == variants))
+
+    @cached_property
     def geom_box(self) -> Floats:
         return self.read(Data.geom_box)
 

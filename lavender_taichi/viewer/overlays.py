@@ -126,11 +126,12 @@ class Overlays:
         geom, solids, pieces = self._model.geom, [], defaultdict(list)
         for row, kind in enumerate(map(GeomType, geom.type)):
             body, pose = int(geom.body[row]), (geom.pos[row], geom.quat[row])
+            variant = int(geom.variant[row])
             if kind == GeomType.MESH:
-                pieces[body].append(_hull(self._model, geom.hull[row]).moved(*pose))
+                pieces[body, variant].append(_hull(self._model, geom.hull[row]).moved(*pose))
             elif kind > GeomType.HEIGHTFIELD:
                 box = tuple(geom.bounding_box[row])
-                solids.append(Solid(kind, body, *pose, box, row, _COLLIDER))
+                solids.append(Solid(kind, body, *pose, box, row, _COLLIDER, variant))
         return Shapes("colliders", solids, pieces)
 
 

@@ -33,6 +33,7 @@ class Solid:
     box: Vector  # half extents
     collider: int  # or -1
     rgba: Vector
+    variant: int = 0
 
 
 class Primitives:
@@ -47,6 +48,7 @@ class Primitives:
             np.array([getattr(solid, key) for solid in solids])
             for key in ("pos", "quat", "box", "collider", "rgba")
         )
+        self._variants = np.array([solid.variant for solid in solids])
         self._is_capsule = np.array([solid.shape == GeomType.CAPSULE for solid in solids])
         self._ends, self._colours = np.array([end for _, end in parts]), rgba[:, :3]
         self.node = unit_node(role, shape, rgba[0, 3], self.bodies)
@@ -59,7 +61,7 @@ class Primitives:
             box[..., 2] -= box[..., 0] * self._is_capsule
             pos += quats_rotate(quat, (box[..., 2] * self._ends)[..., None] * (0, 0, 1))
             box[..., 2] = np.where(self._ends != 0, box[..., 0], box[..., 2])
-        return instances(pos, quat, box * frame.present[:, self.bodies, None])
+        return instances(pos, quat, box * frame.has(self.bodies, self._variants)[..., None])
 
     def picture(self, frame: Frame) -> Picture:
         paint = frame.paint[:, self.bodies]
@@ -73,16 +75,16 @@ class Meshes:
     They are joined here, since viser's page fails on a draggable node of several materials.
     """
 
-    def __init__(self, role: str, body: int, pieces: Sequence[Piece]) -> None:
+    def __init__(self, role: str, body: int, variant: int, pieces: Sequence[Piece]) -> None:
         self.bodies: Ints = np.array([body])
-        self._pieces = pieces
+        self._pieces, self._variant = pieces, variant
         points = np.vstack([piece.vertices for piece in pieces])
         self.corners = np.where(_CORNERS > 0, points.max(axis=0), points.min(axis=0))
         self.node = Node(role, "batched_glb", {"glb_data": _glb(pieces), "lod": "off"}, self.bodies)
 
     def props(self, frame: Frame) -> Props:
         at = slice(None), self.bodies[0]
-        scale = frame.present[at][:, None].repeat(3, axis=1)
+        scale = frame.has(self.bodies, self._variant).repeat(3, axis=1)
         return instances(frame.body_pos[at], frame.body_quat[at], scale)
 
     def picture(self, frame: Frame) -> Picture:
@@ -103,13 +105,13 @@ class Meshes:
 
 class Shapes:
     def __init__(
-        self, role: str, solids: Iterable[Solid], pieces: Mapping[int, Sequence[Piece]]
+        self, role: str, solids: Iterable[Solid], pieces: Mapping[tuple[int, int], Sequence[Piece]]
     ) -> None:
-        """The pieces are listed by body."""
+        """The pieces are listed by body and variant."""
         groups, alike = defaultdict(list), defaultdict(list)
-        for body, own in pieces.items():
+        for owner, own in pieces.items():
             for piece in own:
-                alike[body, id(piece.image), piece.uv is None, (piece.rgba or GREY)[3]].append(
+                alike[owner, id(piece.image), piece.uv is None, (piece.rgba or GREY)[3]].append(
                     piece
                 )
         for solid in solids:
@@ -119,7 +121,7 @@ class Shapes:
                 groups[GeomType.SPHERE, opacity] += [(solid, -1), (solid, 1)]
         self._groups: list[Primitives | Meshes] = [
             *(Primitives(role, shape, parts) for (shape, _), parts in groups.items()),
-            *(Meshes(role, body, own) for (body, *_), own in alike.items()),
+            *(Meshes(role, *owner, own) for (owner, *_), own in alike.items()),
         ]
 
     def picture(self, frame: Frame) -> Picture:

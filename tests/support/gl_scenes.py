@@ -53,6 +53,7 @@ class Still:
             body_pos=each(self._posture.pos),
             body_quat=each([matrix_to_quat(axes) for axes in self._posture.rotation]),
             body_absent=each(nothing),
+            body_variant=each(nothing.astype(int)),
             geom_size=each(self.model.geom.size),
             body_color=each(np.zeros((len(nothing), 3))),
             body_painted=each(nothing),

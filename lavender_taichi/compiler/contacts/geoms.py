@@ -68,6 +68,7 @@ def compile_geoms(
                 "heightfield": heightfield,
                 "bounding_box": box,
                 "bounding_radius": radius,
+                "variant": geom.variant,
             }
         )
     hulls = hull_tables([unit_cube(), *(mesh.polytope for mesh in hull_rows)])

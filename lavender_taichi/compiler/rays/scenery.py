@@ -46,7 +46,7 @@ def compile_scenery(
         if columns := shapes.columns(geom, geom_rows.get((entity, body, id(geom)), -1)):
             placed = entity.placed(body, geom.pos, geom.quat)
             pos, quat = compose(*placed, columns.pop("centre", np.zeros(3)), IDENTITY)
-            row = {"name": geom.name, "type": geom.shape, "body": body}
+            row = {"name": geom.name, "type": geom.shape, "body": body, "variant": geom.variant}
             row |= {"geom": -1, "shape": -1, "pos": pos, "quat": quat}
             runs[_KINDS.get(geom.shape, SurfaceKind.PRIMITIVE)].append(row | columns)
     if shapes.unreadable:

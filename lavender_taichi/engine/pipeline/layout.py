@@ -32,6 +32,8 @@ _PASSING = (Role.FIXED, Role.OUTPUT)
 LASTING = [f for f in FIELDS if f.arena is Arena.ENVIRONMENT and f.role not in _PASSING]
 OF_AXES = {f for f in LASTING if f.length in ("axis_slot", "axis_corner")}
 OF_CONTACTS = {f for f in LASTING if f.role is Role.CACHE} - OF_AXES
+# These grow with each new pair of welded bodies. They come last, so that no others move.
+OF_WELDS: set[Field[Any]] = {Data.weld, Data.row_force, Data.row_invweight}
 
 
 class Arenas:
@@ -48,7 +50,7 @@ class Arenas:
 
     @property
     def starts(self) -> list[int]:
-        return [slots.start for slots in self._slots.values()]
+        return [self._slots[field].start for field in sorted(self._slots, key=lambda f: f.number)]
 
     def bytes_per_env(self, float64: bool, *arenas: Arena) -> int:
         """In the given arenas, or in all."""
@@ -68,7 +70,7 @@ class Layout(Arenas):
     def __init__(self, model: Model, plan: Plan, together: int, queries: bool = False) -> None:
         lengths = _lengths(model, plan, together, queries)
         self._contacts = lengths["contact"]
-        super().__init__(FIELDS, lengths)
+        super().__init__(sorted(FIELDS, key=OF_WELDS.__contains__), lengths)
 
     def lasting_slots(self, field: Field[Any], contacts: int) -> range:
         """All of a field's slots, or in one with a row for each contact those of the first few."""

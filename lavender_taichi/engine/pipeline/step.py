@@ -313,6 +313,7 @@ _CONSTRAINTS: list[Kernel | Group] = [
     Kernel("scalar_rows", [build_scalar_rows]),
     _rows("ball_limit_rows", spatial_rows.build_ball_limit_rows, RowKind.BALL_LIMIT),
     _rows("attachment_rows", spatial_rows.build_attachment_rows, RowKind.ATTACHMENT),
+    _rows("weld_rows", spatial_rows.build_weld_rows, RowKind.WELD),
     Group([Kernel("whiten_rows", [pgs.whiten_rows]), *_for_each_cone(_contact_rows)], _whitened),
     Group(
         [Kernel("newton_start", [start_newton]), _HOLD_SLEEPERS, *_for_each_cone(_patches)], _newton

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.enums import EqualityType, JointType
-from lavender_taichi.kernels.data.plan import Indices, Laws, RowKind, Runs, ScalarRows
+from lavender_taichi.kernels.data.plan import Indices, Laws, RowKind, Runs, ScalarRows, Welds
 from lavender_taichi.model.tables import Model, Terms
+from lavender_taichi.spec.parts import FIRM_SOLIMP, FIRM_SOLREF
 
 _UNLIMITED = (-np.inf, np.inf)
 
@@ -50,11 +51,20 @@ def laws(model: Model, solref: Floats, solimp: Floats, invweight: Floats) -> Law
     )
 
 
-def plan_scalar_rows(
-    model: Model, transmission: Runs, term: Terms, lineages: list[list[int]], newton: bool
-) -> tuple[ScalarRows, Runs, Laws, Indices]:
+def model_rows(model: Model) -> list[_Row]:
     limits = _limit_rows(model) if model.physics.enable_joint_limit else ()
-    rows = sorted([*_equality_rows(model), *_friction_rows(model), *limits], key=lambda r: r.kind)
+    return sorted([*_equality_rows(model), *_friction_rows(model), *limits], key=lambda r: r.kind)
+
+
+def plan_scalar_rows(
+    model: Model,
+    transmission: Runs,
+    term: Terms,
+    lineages: list[list[int]],
+    newton: bool,
+    weld: Welds,
+) -> tuple[ScalarRows, Runs, Laws, Indices]:
+    rows = [*model_rows(model), *_weld_rows(model, weld)]
 
     def support_of(row: _Row) -> list[int]:
         dofs = [dof for dof in row.dofs if dof >= 0]
@@ -117,6 +127,13 @@ def _equality_rows(model: Model) -> Iterator[_Row]:
             index,
             origin=(origins[0], origins[-1]),
         )
+
+
+def _weld_rows(model: Model, weld: Welds) -> Iterator[_Row]:
+    """Their kernel weighs them."""
+    law = np.array(FIRM_SOLREF), np.array(FIRM_SOLIMP), 0.0
+    for dofs in model.body.last_dof[np.c_[weld.first, weld.second]].tolist():
+        yield from [_Row(RowKind.WELD, *law, dofs=tuple(dofs))] * 6
 
 
 def _friction_rows(model: Model) -> Iterator[_Row]:

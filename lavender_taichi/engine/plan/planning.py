@@ -1,5 +1,7 @@
 """Derives from a model the tables that spare kernels work at every step."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from lavender_taichi.core.columns import Ints
@@ -7,18 +9,20 @@ from lavender_taichi.core.enums import Integrator, JointType
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.engine.plan import delays, pairs, transmissions
 from lavender_taichi.engine.plan.broadphase import plan_broadphase
-from lavender_taichi.engine.plan.constraints import plan_scalar_rows
+from lavender_taichi.engine.plan.constraints import model_rows, plan_scalar_rows
 from lavender_taichi.engine.plan.hulls import plan_vertex_boxes
 from lavender_taichi.engine.plan.newton import plan_triples, uses_newton
 from lavender_taichi.engine.plan.sleep import plan_sleep
 from lavender_taichi.engine.plan.terrain import plan_terrain
 from lavender_taichi.kernels.collision.narrowphase.features import CAP_CORNERS
-from lavender_taichi.kernels.data.plan import Chains, Indices, Plan, Settings, Topology
+from lavender_taichi.kernels.data.plan import Chains, Indices, Plan, Settings, Topology, Welds
 from lavender_taichi.model.pairs import Pairs
 from lavender_taichi.model.tables import Model
 
 
-def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
+def make_plan(
+    model: Model, loop_budget: int | None = None, welds: Sequence[tuple[int, int]] = ()
+) -> Plan:
     topology, lineages = _topology(model), _lineages(model)
     chain = _chains(model, topology, lineages)
     transmission, term = transmissions.plan_transmissions(model)
@@ -26,8 +30,11 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
     pairing, family, family_runs = pairs.plan_pairs(model)
     pair, (pair_shift, pair_block) = pairing.pair_kind, pairs.plan_pair_blocks(pairing)
     newton = uses_newton(model, pairs.is_bouncy(pair))
+    weld = Welds(*np.reshape(welds, (-1, 2)).T)
+    if welds and not (len(pairing.pair_run) or model_rows(model)):
+        newton = False  # only PGS leaves the other environments rounding as they did
     rows, row_kind, row_law, row_support = plan_scalar_rows(
-        model, transmission, term, lineages, newton
+        model, transmission, term, lineages, newton, weld
     )
     triples = plan_triples(chain, lineages, newton)
     if pairs.is_bouncy(pair) and model.physics.integrator == Integrator.RK4:
@@ -68,6 +75,7 @@ def make_plan(model: Model, loop_budget: int | None = None) -> Plan:
         row_kind=row_kind,
         row_law=row_law,
         row_support=row_support,
+        weld=weld,
         **vars(pairing),
         **vars(plan_broadphase(model, pairing, family_runs)),
         pair_block=pair_block,

@@ -11,6 +11,7 @@ from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.kernels.data.plan import (
     Chains,
     Indices,
+    RowKind,
     Runs,
     ScalarRows,
     Sleepers,
@@ -35,7 +36,8 @@ def plan_sleep(
     qpos_start = model.joint.qpos_start[model.dof.joint[starts]]
     driving = len(model.tendon) + len(model.actuator)
     moved = trees_of(model.term.dof, transmission.start[:driving], transmission.count[:driving])
-    held = trees_of(support.index, rows.support_start, rows.support_count)
+    lasting = rows.kind != RowKind.WELD
+    held = trees_of(support.index, rows.support_start[lasting], rows.support_count[lasting])
     equality = model.equality
     attached = np.isin(equality.type, [EqualityType.CONNECT, EqualityType.WELD])
     welded = body_tree[np.c_[equality.first, equality.second][attached]].tolist()

@@ -16,7 +16,7 @@ from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import SnapshotError
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.engine.state.snapshot import Fingerprint
-from lavender_taichi.kernels.data.plan import Plan
+from lavender_taichi.kernels.data.plan import Plan, RowKind
 from lavender_taichi.model.tables import Model
 
 _MOST_PAIRS = 2_100_000  # beyond these, one of each run stands for the others
@@ -30,6 +30,7 @@ def fingerprint(model: Model, plan: Plan) -> Fingerprint:
     actuator, tendon, physics = model.actuator, model.tendon, model.physics
     signal, equality = model.sensing.signal, model.equality
     devices = model.muscle, model.pid, model.motor, model.orientation, model.cup
+    rows = plan.row.kind != RowKind.WELD
     primitive = geom.type != GeomType.MESH  # a hull's frame depends on rounding
     return {
         "bodies": _digest(body.name, body.parent),
@@ -37,7 +38,7 @@ def fingerprint(model: Model, plan: Plan) -> Fingerprint:
         "shapes": _digest(geom.type, geom.body, pair.geom_a, pair.geom_b, pair.condim),
         "actuators": _digest(actuator.name, actuator.activation, plan.settings.longest_delay),
         "tendons": _digest(tendon.name, model.term.dof),
-        "constraints": _digest(plan.row.kind, plan.row.first, plan.row.second),
+        "constraints": _digest(plan.row.kind[rows], plan.row.first[rows], plan.row.second[rows]),
         "sensors": _digest([sensor.name for sensor in model.sensing.sensors], signal.delay),
         "integrator and cone": _digest(physics.integrator.value, physics.cone.value),
         "time step": 1e3 * physics.timestep,

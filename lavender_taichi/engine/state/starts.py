@@ -59,7 +59,7 @@ def restart_of(layout: Layout) -> list[Run]:
     for field in (
         *(Data.start_time, Data.qpos, Data.qvel, Data.act, Data.ctrl),
         *(Data.command, Data.command_target, Data.command_impedance),
-        *(Data.external_wrench, Data.any_external),
+        *(Data.external_wrench, Data.any_external, Data.weld),
     ):
         writes.put(field, np.nan)
     return writes.runs()

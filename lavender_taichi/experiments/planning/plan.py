@@ -20,9 +20,10 @@ from lavender_taichi.experiments.schema.stages import (
     Restore,
     Set,
     Stage,
+    Weld,
 )
 from lavender_taichi.experiments.schema.targets import standing_targets
-from lavender_taichi.model.abilities import moving
+from lavender_taichi.model.abilities import moving, weldable
 from lavender_taichi.model.tables import Model
 from lavender_taichi.recording.recorded_env import find_path
 from lavender_taichi.scene import Actuator, Entity, Joint, Link, Site
@@ -39,7 +40,8 @@ class Planned:
     steps: int = 0
     joints: list[Joint] = field(default_factory=list)
     actuators: list[Actuator] = field(default_factory=list)
-    link: Link | None = None  # that reaches, or is pushed
+    link: Link | None = None  # that reaches, or is pushed or welded
+    holder: Link | None = None  # that it is welded to
     origin: Link | Site | None = None
     parts: dict[tuple[str, str], Link | Joint | Actuator] = field(default_factory=dict)
     knots: Knots | None = None
@@ -91,9 +93,13 @@ class Plan:
         planned, scene, at = Planned(index, stage), self.scene, ("stages", index)
         if isinstance(stage, JointStage):
             self._find_driven(planned, stage)
-        if isinstance(stage, Push):
+        if isinstance(stage, Push | Weld):
             with self._blame(*at, "body"):
                 planned.link = find_body(scene, stage.body)
+        if isinstance(stage, Weld) and planned.link:
+            with self._blame(*at, "to"):
+                planned.holder = find_body(scene, stage.to) if stage.to else None
+                weldable(self._outline.model, planned.link.idx, getattr(planned.holder, "idx", 0))
         finders = {"joints": self._scalar_joint, "actuators": scene.get_actuator}
         for kind, name, _ in stage.parts() if isinstance(stage, Set) else ():
             with self._blame(*at, kind, name):

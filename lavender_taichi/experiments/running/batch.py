@@ -18,10 +18,12 @@ from lavender_taichi.experiments.schema.stages import (
     Grip,
     Push,
     Reach,
+    Release,
     Reset,
     Restore,
     Set,
     Snapshot,
+    Weld,
 )
 from lavender_taichi.experiments.schema.values import at_key
 
@@ -67,6 +69,9 @@ class Batch:
         else:
             if isinstance(stage, Set):
                 self._set(planned, stage, value, envs)
+            elif isinstance(stage, Weld) and planned.link:
+                call = self.scene.remove_weld if isinstance(stage, Release) else self.scene.add_weld
+                call(planned.link, planned.holder, envs)
             elif isinstance(stage, Reset):
                 self.scene.reset(envs_idx=envs, keyframe=stage.keyframe)
             elif isinstance(stage, Snapshot):

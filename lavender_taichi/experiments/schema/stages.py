@@ -141,6 +141,17 @@ class Push(Stage):
         return True
 
 
+class Weld(Stage):
+    """Holds a body as it now is to another, or to the world."""
+
+    body: Name
+    to: Name | None = None
+
+
+class Release(Weld):
+    """Ends such a weld."""
+
+
 class JointStage(Stage):
     """Takes control of some hinge or slide joints. With an `entity`, names are sought in it."""
 
@@ -232,5 +243,5 @@ class Command(JointStage):
 
 STAGE_TYPES: dict[str, type[Stage]] = {
     kind.__name__.lower(): kind
-    for kind in (Reach, Command, Grip, Push, Set, Wait, Reset, Snapshot, Restore)
+    for kind in (Reach, Command, Grip, Push, Weld, Release, Set, Wait, Reset, Snapshot, Restore)
 }

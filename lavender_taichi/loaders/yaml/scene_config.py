@@ -58,7 +58,17 @@ def _part_of(section: str) -> BeforeValidator:
 
 
 _ByName = Annotated[dict[str, T], named_by_key]
-_Entity = Annotated[morphs.Morph, by_type(MORPH_TYPES)]
+_SHAPE_TYPES = {name: kind for name, kind in MORPH_TYPES.items() if issubclass(kind, morphs.Shape)}
+_Shape = Annotated[morphs.Morph, by_type(_SHAPE_TYPES)]
+
+
+class OneOf(Settings):
+    """A list of shapes, of which each environment has one."""
+
+    morphs: tuple[_Shape, ...]
+
+
+_Entity = Annotated[Settings, by_type(MORPH_TYPES | {"OneOf": OneOf})]
 _Body = Annotated[Declaration, _part_of("bodies")]
 _Joint = Annotated[Declaration, _part_of("joints")]
 _Site = Annotated[Declaration, _part_of("sites")]
@@ -149,6 +159,9 @@ def _folders(folders: tuple[Path, ...], document: Document, path: KeyPath) -> tu
 
 
 def _with_files(part: Settings, document: Document, path: KeyPath) -> Settings:
+    if isinstance(part, OneOf):
+        found = (_with_files(m, document, (*path, "morphs", n)) for n, m in enumerate(part.morphs))
+        return part.model_copy(update={"morphs": tuple(found)})
     for kind, key in GRID_KEYS.items():
         if isinstance(part, kind):
             values = {name: getattr(part, name) for name in part.model_fields_set}

@@ -43,7 +43,8 @@ class DrawList:
         poses = np.zeros((len(shown), len(drawables), 4, 4))
         poses[..., :3, :3], poses[..., 3, 3] = self.body_axes[:, bodies], 1
         poses[..., :3, 3] = shown.body_pos[:, bodies] - view.camera_pos[:, None]
-        self.present = ~shown.body_absent[:, bodies] & np.isfinite(poses).all(axis=(2, 3))
+        variants = [drawable.variant for drawable in drawables]
+        self.present = shown.present(bodies, variants) & np.isfinite(poses).all(axis=(2, 3))
         if view.offsets is not None:
             poses[..., :3, 3] += view.offsets[:, None] * ~is_plane[:, None]
             self.present[1:, is_plane] = False

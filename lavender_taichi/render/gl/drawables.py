@@ -53,6 +53,7 @@ class Drawable:
 
     def __init__(self, visuals: Visuals, geoms: list[VisualGeom]) -> None:
         self._visuals, self.geoms, self.body = visuals, geoms, geoms[0].body
+        self.variant = geoms[0].spec.variant
         self.is_plane = geoms[0].spec.shape == GeomType.PLANE
         self.is_ground = self.is_plane or geoms[0].spec.shape == GeomType.HEIGHTFIELD
         self.frame = np.eye(4)
@@ -123,7 +124,7 @@ def drawables(visuals: Visuals) -> list[Drawable]:
     groups: dict[object, list[VisualGeom]] = defaultdict(list)
     for geom in visuals.shown:
         is_ground = geom.spec.shape in (GeomType.PLANE, GeomType.HEIGHTFIELD)
-        groups[geom if is_ground else geom.body].append(geom)
+        groups[geom if is_ground else (geom.body, geom.spec.variant)].append(geom)
     made = (Drawable(visuals, geoms) for geoms in groups.values())
     return [drawable for drawable in made if not drawable.is_empty]
 

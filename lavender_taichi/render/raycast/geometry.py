@@ -23,6 +23,7 @@ class Mounts(Table):
     """Where each look is on its body, and what it is like unless an environment changes that."""
 
     body: Ints = ints()
+    variant: Ints = ints()
     collider: Ints = ints()  # from which a solid primitive takes its size, or -1
     pos: Floats = floats(3)
     quat: Floats = floats(4)
@@ -85,6 +86,7 @@ class SceneGeometry:
 def _common(geom: VisualGeom) -> dict[str, Any]:
     return {
         "body": geom.body,
+        "variant": geom.spec.variant,
         "pos": geom.pos,
         "quat": geom.quat,
         "size": geom.spec.size,

@@ -20,7 +20,7 @@ def place(geometry: SceneGeometry, view: View) -> list[Table]:
     body_quat = shown.body_quat[:, mounts.body]
     centre = shown.body_pos[:, mounts.body] - view.camera_pos[:, None]
     centre = centre + quats_rotate(body_quat, mounts.pos)
-    absent = shown.body_absent[:, mounts.body]
+    absent = ~shown.present(mounts.body, mounts.variant)
     if view.offsets is not None:
         centre[:, :solids] += view.offsets[:, None]
         absent[1:, solids:] = True

@@ -111,6 +111,7 @@ class Visualizer:
             body_pos=read(Data.body_pos).astype(float),
             body_quat=read(Data.body_quat).astype(float),
             body_absent=read(Data.body_absent)[..., 0] != 0,
+            body_variant=read(Data.body_variant)[..., 0],
             geom_size=read(Data.geom_size).astype(float),
             body_color=np.nan_to_num(colors),
             body_painted=~np.isnan(colors[..., 0]),

@@ -1,5 +1,6 @@
 """All that a scene was given, from which it is built, copied or written as YAML."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from lavender_taichi.morphs import Morph
 from lavender_taichi.options import RigidOptions, SimOptions, VisOptions
 from lavender_taichi.scene.description.numbering import Numbering
 from lavender_taichi.scene.description.sources import (
+    Source,
     WholeFile,
     apply_options,
     load_file,
@@ -75,7 +77,7 @@ class Description:
         physics, substeps = apply_options(defaults, SimOptions().substeps, *options)
         self.settings = SceneSettings(physics, substeps, *options, vis_options or VisOptions())
         self.blueprint, self._must_warn_of_up = Blueprint(name, up or "z"), up is None
-        self.sources: dict[str, Morph | WholeFile] = {}  # by the name of the entity
+        self.sources: dict[str, Source] = {}  # by the name of the entity
         self._assembled: tuple[Physics, Numbering] | None = None
 
     @property
@@ -93,18 +95,20 @@ class Description:
     def declarations(self) -> list[Declaration]:
         return list(self.blueprint.declarations.values())
 
-    def add_morph(self, morph: Morph, name: str | None) -> None:
+    def add_morph(self, given: Morph | Sequence[Morph], name: str | None) -> None:
         if name is not None and not (isinstance(name, str) and name):
             raise ConfigError(f"an entity's name must be a non-empty string, got {name!r}")
         spec, up = SceneSpec(entities=list(self.blueprint.entities)), self.blueprint.up
+        loaded, morph = spec_of(given), given if isinstance(given, Morph) else given[0]
         spec.attach(
-            spec_of(morph),
+            loaded,
             name=name,
             pos=morph.pos,
             quat=morph.quat if up == "z" else vector(quat_multiply(morph.quat, UP_TURNS[up])),
             gravity_compensation=getattr(morph, "gravity_compensation", 0.0),
         )
-        self.add_entity(spec.entities[-1], located(morph))
+        source = located(given) if isinstance(given, Morph) else tuple(map(located, given))
+        self.add_entity(spec.entities[-1], source)
 
     def add_file(self, file: str | Path, fixed: bool | None, assets: Folders = ()) -> None:
         """Take a model file's entity, and its options where the scene was given none."""
@@ -115,7 +119,7 @@ class Description:
         self.add_entity(spec.entities[-1], WholeFile(find_model_file(file), fixed, folders))
         self.settings = replace(given, physics=physics, substeps=substeps)
 
-    def add_entity(self, entity: EntitySpec, source: Morph | WholeFile) -> None:
+    def add_entity(self, entity: EntitySpec, source: Source) -> None:
         self.blueprint.add_entity(entity)
         self.sources[entity.name], self._assembled = source, None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from lavender_taichi.builder.declarations import Declaration
 from lavender_taichi.core.errors import ConfigError, ModelError
@@ -10,7 +10,8 @@ from lavender_taichi.core.paths import Folders, SearchPath
 from lavender_taichi.core.validation import invalid, suggest
 from lavender_taichi.loaders.yaml.document import Document
 from lavender_taichi.loaders.yaml.format import SECTIONS, find_config
-from lavender_taichi.loaders.yaml.scene_config import SceneConfig, scene_config_of
+from lavender_taichi.loaders.yaml.scene_config import OneOf, SceneConfig, scene_config_of
+from lavender_taichi.morphs import Morph
 from lavender_taichi.scene.description.description import OPTIONS, Description
 
 
@@ -26,7 +27,8 @@ def add_parts(description: Description, config: SceneConfig, document: Document)
     for name, morph in config.entities.items():
         try:
             with document.blame("scene", "entities", name):
-                description.add_morph(morph, name)
+                given = morph.morphs if isinstance(morph, OneOf) else cast(Morph, morph)
+                description.add_morph(given, name)
         except ConfigError as error:
             problems.append(str(error))
     if problems:

@@ -1,6 +1,7 @@
 """Turns what users write, morphs and options, into a `SceneSpec` and its physics."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from lavender_taichi.core.paths import Folders, expanded, find_model_file
 from lavender_taichi.geometry.decomposition import decomposed
 from lavender_taichi.geometry.merging import merged
 from lavender_taichi.loaders import load_mjcf
-from lavender_taichi.loaders.primitives import morph_spec
+from lavender_taichi.loaders.primitives import morph_spec, variants_spec
 from lavender_taichi.loaders.urdf import is_urdf, load_urdf
 from lavender_taichi.model.tables import Physics
 from lavender_taichi.options import RigidOptions, SimOptions
@@ -30,6 +31,9 @@ class WholeFile(NamedTuple):
     assets: tuple[Path, ...] = ()
 
 
+Source = morphs.Morph | tuple[morphs.Morph, ...] | WholeFile  # of an entity
+
+
 def located(morph: morphs.Morph) -> morphs.Morph:
     """With absolute paths, which still hold once the current folder has changed."""
     paths: dict[str, object] = {}
@@ -42,8 +46,10 @@ def located(morph: morphs.Morph) -> morphs.Morph:
     return morph.model_copy(update=paths)
 
 
-def spec_of(morph: morphs.Morph) -> SceneSpec:
+def spec_of(morph: morphs.Morph | Sequence[morphs.Morph]) -> SceneSpec:
     match morph:
+        case list() | tuple():
+            return variants_spec(morph)
         case morphs.MJCF() | morphs.URDF():
             spec = _robot(morph)
         case morphs.Plane() | morphs.Terrain() | morphs.Shape() if hasattr(morph, "geom_type"):

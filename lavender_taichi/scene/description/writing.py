@@ -18,6 +18,7 @@ from lavender_taichi.loaders.yaml.heights import GRID_KEYS
 from lavender_taichi.loaders.yaml.tree import MAX_VALUES
 from lavender_taichi.loaders.yaml.writing import typed_text
 from lavender_taichi.loaders.yaml.yaml_text import MAX_BYTES
+from lavender_taichi.morphs import Morph
 from lavender_taichi.scene.description.description import OPTIONS, Description
 from lavender_taichi.scene.description.sources import WholeFile
 
@@ -65,10 +66,11 @@ class _Writer:
                 values |= {} if source.fixed is None else {"fixed": bool(source.fixed)}
                 values |= {"assets": self._plain(source.assets)} if source.assets else {}
             else:
-                entity = {"type": type(source).__name__, **self._keys(source)}
-                if source.euler is not None:
-                    entity.pop("quat", None)
-                values.setdefault("entities", {})[name] = entity
+                values.setdefault("entities", {})[name] = (
+                    self._morph(source)
+                    if isinstance(source, Morph)
+                    else {"type": "OneOf", "morphs": list(map(self._morph, source))}
+                )
         for child, link in scene.blueprint.mounts.items():
             attachments = values.setdefault("attachments", {})
             attachments[scene.blueprint.entity_name(child)] = scene.blueprint.full_name(link)
@@ -79,6 +81,12 @@ class _Writer:
             part.pop("name", None)
             sections[SECTIONS[declaration.kind]][declaration.name] = part
         return values | {section: parts for section, parts in sections.items() if parts}
+
+    def _morph(self, morph: Morph) -> dict[str, Any]:
+        keys = {"type": type(morph).__name__, **self._keys(morph)}
+        if morph.euler is not None:
+            keys.pop("quat", None)
+        return keys
 
     def _keys(self, settings: Settings) -> dict[str, Any]:
         """Those that are not at their defaults, with what it needs and refers to first."""

@@ -17,11 +17,11 @@ from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.model import abilities
 from lavender_taichi.model.abilities import Key
-from lavender_taichi.scene.built import resizing
+from lavender_taichi.scene.built import resizing, variants
 from lavender_taichi.scene.handles.accessors import of_part
 from lavender_taichi.scene.handles.handle import Numbered
 from lavender_taichi.scene.selection import Selection, unit_quats
-from lavender_taichi.spec.parts import GeomSpec, SurfaceSpec
+from lavender_taichi.spec.parts import GeomSpec, SurfaceSpec, Vector
 
 _ROWS, _COLUMNS = (0, 1, 2, 0, 0, 1), (0, 1, 2, 1, 2, 2)  # of the six moments, in their tensor
 _MOMENT_AT = [0, 3, 4, 3, 1, 5, 4, 5, 2]
@@ -64,6 +64,16 @@ class Link(Numbered):
             raise ShapeError("color must be red, green and blue from 0 to 1; nothing was changed")
         self._world.visualizer.paint(self.idx, values, selection.indices)
 
+    def get_variant(self, envs_idx: Indices = None) -> Array:
+        """Which of its list of morphs it is, from 0."""
+        return self._get(Data.body_variant, envs_idx)
+
+    def set_variant(self, variant: ArrayLike, envs_idx: Indices = None) -> None:
+        """Make it another of its list of morphs, with that one's shape, mass and inertia."""
+        selection, chosen = self._checked(Data.body_variant.key, variant, envs_idx)
+        numbers = chosen[:, 0].astype(np.int32)
+        variants.choose(self._world.simulation, self.idx, numbers, selection.envs)
+
     def get_mass(self, envs_idx: Indices = None) -> Array:
         """In kg."""
         return self._get(Data.body_mass, envs_idx)
@@ -94,13 +104,11 @@ class Link(Numbered):
 
     def get_friction(self, envs_idx: Indices = None, *, dynamic: bool = False) -> Array:
         """The static coefficient, or the `dynamic` one. Until it is set, its first shape's own."""
-        geom, selection = self._first_shape(), self._world.select(envs_idx)
-        surface = geom.surface or SurfaceSpec(static_friction=geom.friction[0])
-        static = 1.0 if surface.static_friction is None else surface.static_friction
-        sliding = static if surface.dynamic_friction is None else surface.dynamic_friction
+        selection = self._world.select(envs_idx)
+        own = self._of_first_shape(_frictions, selection)
         geoms = abilities.touching(self._world.model, self.idx)
         chosen = self._world.simulation.read(Data.geom_friction, selection.envs, geoms[:1])
-        chosen[chosen[:, 0] < 0] = static, sliding
+        np.copyto(chosen, own, where=chosen[:, :1] < 0)
         return selection.give(chosen[:, int(bool(dynamic))])
 
     def set_friction(
@@ -117,9 +125,10 @@ class Link(Numbered):
 
     def get_sol_params(self, envs_idx: Indices = None) -> Array:
         """(7,) as `set_sol_params`. Until they are set, its first shape's `solref` and `solimp`."""
-        geom, selection = self._first_shape(), self._world.select(envs_idx)
+        selection = self._world.select(envs_idx)
+        own = self._of_first_shape(lambda geom: (*geom.solref, *geom.solimp), selection)
         chosen = self._world.simulation.read(Data.body_sol_params, selection.envs, self._rows)
-        chosen[chosen[:, 0] == 0] = *geom.solref, *geom.solimp
+        np.copyto(chosen, own, where=chosen[:, :1] == 0)
         return selection.give(chosen)
 
     def set_sol_params(self, sol_params: ArrayLike, envs_idx: Indices = None) -> None:
@@ -227,12 +236,15 @@ class Link(Numbered):
             simulation.write(Data.qpos, values, selection.envs, range(first, first + mount.width))
         (self._stop if stop else simulation.clear_warm_starts)(selection.envs)
 
-    def _first_shape(self) -> GeomSpec:
-        """Of those that can touch anything."""
+    def _of_first_shape(self, read: Callable[[GeomSpec], Vector], selection: Selection) -> Floats:
+        """Of those that can touch anything, in each environment."""
         abilities.touching(self._world.model, self.idx)
         entity = self._description.spec.entities[self._entity_number]
         geoms = entity.bodies[self.idx_local + 1].geoms
-        return next((geom for geom in geoms if geom.contype or geom.conaffinity), geoms[0])
+        ranked = sorted(geoms, key=lambda geom: not (geom.contype or geom.conaffinity))
+        first = {geom.variant: geom for geom in reversed(ranked)}
+        chosen = self._world.simulation.read(Data.body_variant, selection.envs, self._rows)
+        return np.array([read(first[variant]) for variant in sorted(first)])[chosen[:, 0]]
 
     def _set_gyration(self, gyration: Floats, selection: Selection) -> None:
         """From stored numbers alone, so that the result does not depend on earlier values."""
@@ -248,6 +260,13 @@ class Link(Numbered):
         dofs = range(*np.searchsorted(body, [self.idx, end]))
         simulation.write(Data.qvel, np.zeros(len(dofs)), envs, dofs)
         simulation.clear_warm_starts(envs)
+
+
+def _frictions(geom: GeomSpec) -> Vector:
+    """The static one and the dynamic one."""
+    surface = geom.surface or SurfaceSpec(static_friction=geom.friction[0])
+    static = 1.0 if surface.static_friction is None else surface.static_friction
+    return static, static if surface.dynamic_friction is None else surface.dynamic_friction
 
 
 def _real_inertias(tensors: Floats) -> Floats:
