@@ -102,6 +102,7 @@ def test_no_bit_depends_on_the_welds_of_a_neighbour(cell, options):
 
 def test_a_weld_wakes_its_load_and_keeps_it_awake(cell):
     scene, boom, _, spare = cell(enable_sleep=True)
+    spare.set_friction(0.0)
     scene.step(100)
     assert not spare.get_vel().any()
     scene.add_weld(spare, boom, envs_idx=[1])

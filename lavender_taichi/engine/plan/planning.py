@@ -30,13 +30,13 @@ def make_plan(
     pairing, family, family_runs = pairs.plan_pairs(model)
     pair, (pair_shift, pair_block) = pairing.pair_kind, pairs.plan_pair_blocks(pairing)
     newton = uses_newton(model, pairs.is_bouncy(pair))
+    triples = plan_triples(chain, lineages, newton)
     weld = Welds(*np.reshape(welds, (-1, 2)).T)
     if welds and not (len(pairing.pair_run) or model_rows(model)):
         newton = False  # only PGS leaves the other environments rounding as they did
     rows, row_kind, row_law, row_support = plan_scalar_rows(
         model, transmission, term, lineages, newton, weld
     )
-    triples = plan_triples(chain, lineages, newton)
     if pairs.is_bouncy(pair) and model.physics.integrator == Integrator.RK4:
         raise ConfigError(
             "a restitution needs impulses, which RK4 cannot take: use another integrator"
@@ -57,7 +57,7 @@ def make_plan(
             pair,
             pair_shift,
             max_contacts,
-            len(triples["triple"]),
+            len(triples["triple"]) * newton,
             loop_budget and loop_budget // max(turns_per_iteration, 1) + 1,
         ),
         topology=topology,
