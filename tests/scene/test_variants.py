@@ -50,10 +50,10 @@ def test_each_weighs_falls_and_stops_rays_as_it_does_alone(shapes):
     together = measures(scene, link)
     assert (link.get_pos()[:, 2] > 0).all()
     for env, shape in enumerate(shapes):
-        tolerances = [1e-6] * 5 + [2e-4, 0]  # an impact is solved to the solver's tolerance
-        own = measures(*scene_with(shape))
-        for mixed, alone, tolerance in zip(together, own, tolerances, strict=True):
-            assert_allclose(mixed[env], alone[0], atol=tolerance)
+        single, own = scene_with(shape)
+        own.set_com(own.get_com())  # so that its inverse weights too are rounded by the kernel
+        for mixed, alone in zip(together, measures(single, own), strict=True):
+            assert_array_equal(mixed[env], alone[0])
 
 
 @pytest.mark.parametrize("renderer", ["raycast", "pyrender"])
