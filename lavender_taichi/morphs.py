@@ -188,7 +188,8 @@ class URDF(Robot):
 
     `package://` is sought under `package_root`, and then in the folders around the file. A link
     that states no mass is weighed at `density`, by default water's. With `merge_fixed_links`, each
-    link on a fixed joint becomes part of its parent, except for the `links_to_keep`.
+    link on a fixed joint becomes part of its parent, except for the `links_to_keep`. With
+    `velocity_limits`, no joint moves faster than the `velocity` of its `<limit>`.
     """
 
     fixed: bool = True
@@ -196,3 +197,4 @@ class URDF(Robot):
     density: PositiveFloat | None = None
     merge_fixed_links: bool = False
     links_to_keep: tuple[str, ...] = ()
+    velocity_limits: bool = False

@@ -32,7 +32,8 @@ class RowKind(IntEnum):
     LIMIT = 2
     BALL_LIMIT = 3
     ATTACHMENT = 4  # a part of a connect or a weld
-    WELD = 5  # a part of one that is made while running
+    SPEED_LIMIT = 5  # its `margin` is the speed, with the sign of its direction
+    WELD = 6  # a part of one that is made while running
 
 
 class Settings(OneRow):
@@ -208,7 +209,7 @@ class ScalarRows(Table):
     """The rows of all constraints but contacts, in the order of their kinds."""
 
     kind: Ints = ints()
-    owner: Ints = ints()  # an equality, the joint of a ball limit, or the dof of a friction loss
+    owner: Ints = ints()  # an equality, the joint of a ball limit, or a dof
     first: Ints = ints()  # a transmission; or the row's place in its attachment
     second: Ints = ints()  # another transmission, or -1
     origin: Floats = floats(2)  # their lengths at qpos0
@@ -309,6 +310,7 @@ class Plan(Pairing, Broadphase):
     activation_step: Weights  # the time for which a step follows an activation's rate
     servo: Servos
     blend: Blends
+    rated_dof: Indices  # those whose rated speed is only watched
     row: ScalarRows
     row_law: Laws
     row_kind: Runs

@@ -57,6 +57,7 @@ class StateFields(Fields):
     in_use = integer(1, FIXED)  # 0 in the lanes that only fill up the last tile
     zero = real(1, FIXED)
     tape = real(0, TAPE)
+    speeding_dof = integer(1, OUTPUT)  # 1 more than the last that was driven too fast, or 0
     tape_head = integer(1, OUTPUT)
 
     # Random numbers are a function of these two. The count rises with each substep.

@@ -14,6 +14,7 @@ from lavender_taichi.core.enums import Status
 from lavender_taichi.core.errors import BackendError, ConfigError, ShapeError
 from lavender_taichi.core.locking import FairLock, synchronized
 from lavender_taichi.core.progress import Progress, quietly
+from lavender_taichi.core.warning import warn_caller
 from lavender_taichi.engine.backends import start as backends
 from lavender_taichi.engine.backends.batch import Slots
 from lavender_taichi.engine.pipeline.layout import OF_WELDS, TAPE, ArrayKey, Layout
@@ -69,6 +70,7 @@ class Simulation:
         self._status = (Arena.ENVIRONMENT, Kind.INT), self.layout.run_of(Data.status)
         self._status_checked, self._reported = True, Status(0)
         self.mocap_rows: Ints = self.plan.topology.base[model.body.mocap >= 0]  # of `base_pos`
+        self._watches_speeds = len(self.plan.rated_dof) > 0
         self._idle = IdleParameters(model, n_envs)
         self.write(Data.in_use, [1])
         for field in PARAMETERS:
@@ -282,6 +284,8 @@ class Simulation:
         if self._status_checked:
             return
         self._status_checked = True
+        if self._watches_speeds:
+            self._report_speeding()
         status = self._batch.read(*self._status, None)
         if not np.count_nonzero(status):
             return
@@ -295,6 +299,16 @@ class Simulation:
                     RuntimeWarning,
                     stacklevel=1,
                 )
+
+    def _report_speeding(self) -> None:
+        slots = self.layout.run_of(Data.speeding_dof)
+        if (dof := self._batch.read((Arena.ENVIRONMENT, Kind.INT), slots, None).max() - 1) >= 0:
+            self._watches_speeds, dofs = False, self.model.dof
+            warn_caller(
+                f"joint {self.model.joint.name[dofs.joint[dof]]!r} was driven faster than the "
+                f"velocity of {dofs.rated_speed[dof]:g} that its file allows; to enforce that, add "
+                "the robot as lt.morphs.URDF(..., velocity_limits=True)"
+            )
 
     def _unsettles(self, field: Field[Any], rows: Rows) -> bool:
         """A new parameter or weld wakes its environment. A mocap body wakes what it touches."""

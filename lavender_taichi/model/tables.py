@@ -69,6 +69,8 @@ class Dofs(Table):
     force_range: Floats = floats(2)
     held: Ints = ints()  # 1 where a reset commands it to stay where it is
     actuation_range: Floats = floats(2)  # limits the sum of all actuators' forces on it
+    rated_speed: Floats = floats()  # or 0
+    limits_speed: Ints = ints()  # 1 where that is a constraint
     actuated_compensation: Ints = ints()  # 1 where gravity compensation counts towards that sum
     friction_loss: Floats = floats()
     friction_solref: Floats = floats(2)

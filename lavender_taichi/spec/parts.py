@@ -185,6 +185,8 @@ class JointSpec(PassiveSpec):
     # How `control_dofs_*` starts out: from its actuators or its inertia, or by `holding_gains.py`.
     gains: Literal["gentle", "holding", "none"] = "gentle"
     pd: Vector | None = None  # kp and kv in place of those. It then starts out holding `reference`
+    rated_speed: Amount = 0.0  # the fastest that it is meant to move; 0 is no limit
+    limits_speed: bool = False  # whether that is a constraint, or only warned of
     actuated_compensation: bool = False  # whether gravity compensation is part of that force
 
 

@@ -174,6 +174,7 @@ class _Scaler:
             pos=self._length,
             reference=unit,
             spring_reference=unit,
+            rated_speed=unit / self._time,
             stiffness_per_inertia=self._time**-2,
             damping_per_inertia=1 / self._time,
         )

@@ -29,7 +29,7 @@ from lavender_taichi.kernels.collision.narrowphase.terrain.rounds import (
 )
 from lavender_taichi.kernels.collision.narrowphase.terrain.solids import collide_heightfields
 from lavender_taichi.kernels.collision.search import search_clusters
-from lavender_taichi.kernels.constraints import pgs, spatial_rows, suction, surfaces
+from lavender_taichi.kernels.constraints import pgs, spatial_rows, speed_limits, suction, surfaces
 from lavender_taichi.kernels.constraints.cones import ContactModel, FrictionCone
 from lavender_taichi.kernels.constraints.contact_cache import inherit_forces
 from lavender_taichi.kernels.constraints.contact_rows import build_contact_rows, deal_contacts
@@ -313,6 +313,7 @@ _CONSTRAINTS: list[Kernel | Group] = [
     Kernel("scalar_rows", [build_scalar_rows]),
     _rows("ball_limit_rows", spatial_rows.build_ball_limit_rows, RowKind.BALL_LIMIT),
     _rows("attachment_rows", spatial_rows.build_attachment_rows, RowKind.ATTACHMENT),
+    _rows("speed_limit_rows", speed_limits.build_speed_limit_rows, RowKind.SPEED_LIMIT),
     _rows("weld_rows", spatial_rows.build_weld_rows, RowKind.WELD),
     Group([Kernel("whiten_rows", [pgs.whiten_rows]), *_for_each_cone(_contact_rows)], _whitened),
     Group(
@@ -394,6 +395,7 @@ STEP: list[Kernel | Group] = [
     Group(_UNWHITENING, _whitened),
     FORCE_SENSORS,
     *_INTEGRATION,
+    Kernel("watch_speeds", [speed_limits.watch_speeds], lambda o: len(o.plan.rated_dof) > 0),
     Kernel("unwind_orientations", [controllers.unwind_orientations], _winding),
     Kernel("fall_asleep", [sleep.fall_asleep], _sleepy),
 ]

@@ -53,7 +53,8 @@ def laws(model: Model, solref: Floats, solimp: Floats, invweight: Floats) -> Law
 
 def model_rows(model: Model) -> list[_Row]:
     limits = _limit_rows(model) if model.physics.enable_joint_limit else ()
-    return sorted([*_equality_rows(model), *_friction_rows(model), *limits], key=lambda r: r.kind)
+    rows = [*_equality_rows(model), *_friction_rows(model), *limits, *_speed_rows(model)]
+    return sorted(rows, key=lambda row: row.kind)
 
 
 def plan_scalar_rows(
@@ -147,6 +148,25 @@ def _friction_rows(model: Model) -> Iterator[_Row]:
             )
             loss, dof = owners.friction_loss[index], index if owners is model.dof else -1
             yield _Row(RowKind.FRICTION, *law, first + index, owner=dof, force_range=(-loss, loss))
+
+
+def _speed_rows(model: Model) -> Iterator[_Row]:
+    """Each has no spring, and a damper that takes all excess speed off within a substep."""
+    dofs, firm = model.dof, np.array([0.9999, 0.9999, 0.001, 0.5, 2.0])
+    solref = np.array([0.0, -firm[1] / model.physics.timestep])
+    for dof in np.flatnonzero(dofs.rated_speed * dofs.limits_speed).tolist():
+        for speed in (-dofs.rated_speed[dof], dofs.rated_speed[dof]):
+            yield _Row(
+                RowKind.SPEED_LIMIT,
+                solref,
+                firm,
+                dofs.invweight[dof],
+                _of_dof(model, dof),
+                owner=dof,
+                dofs=(dof,),
+                margin=speed,
+                force_range=(0, np.inf),
+            )
 
 
 def _limit_rows(model: Model) -> Iterator[_Row]:

@@ -71,6 +71,7 @@ def make_plan(
         activation_step=transmissions.activation_steps(model),
         servo=transmissions.plan_servos(model),
         blend=delays.plan_blends(model),
+        rated_dof=Indices(np.flatnonzero(model.dof.rated_speed * (1 - model.dof.limits_speed))),
         row=rows,
         row_kind=row_kind,
         row_law=row_law,

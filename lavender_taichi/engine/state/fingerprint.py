@@ -75,6 +75,7 @@ def fingerprint(model: Model, plan: Plan) -> Fingerprint:
             *(actuator.rod_length, actuator.interpolation, plan.blend.weights),
             *(column for table in devices for column in vars(table).values()),
         ),
+        "speed limits": _sum(dof.rated_speed * dof.limits_speed),
         "places of sensors": _places_of_sensors(model),
     }
 

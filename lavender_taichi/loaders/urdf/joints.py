@@ -1,5 +1,6 @@
 """A <joint>, as the joints of its child's body."""
 
+import math
 from dataclasses import replace
 
 from lavender_taichi.core.enums import JointType
@@ -53,7 +54,7 @@ def read_joint(element: Element, findings: Findings) -> tuple[JointSpec, ...]:
             findings.warn(limit.source, f"the limits of a {kind} joint have no effect")
         return (replace(joint, gains="none") if kind == "floating" else joint,)
     axis = values.direction(values.optional(element, "axis"), "xyz", _AXES["X"])
-    joint = replace(joint, axis=axis)
+    joint = replace(joint, axis=axis, rated_speed=_rated_speed(limit))
     if kind == "continuous":
         return (joint,)
     joint = replace(joint, range=_range(limit, kind, findings))
@@ -84,6 +85,15 @@ def _bound(limit: Element, name: str) -> float:
         return parse_bound(limit.attributes.get(name, ""))
     except ValueError:
         return values.number(limit, name, 0.0)
+
+
+def _rated_speed(limit: Element) -> float:
+    """What is no finite number sets no limit."""
+    try:
+        speed = abs(parse_bound(limit.attributes.get("velocity", "")))
+    except ValueError:
+        return 0.0
+    return speed if speed < math.inf else 0.0
 
 
 def _range(limit: Element, kind: str, findings: Findings) -> Vector:

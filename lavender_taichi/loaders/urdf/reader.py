@@ -39,6 +39,7 @@ def load_urdf(
     fixed: bool = True,
     package_root: str | os.PathLike[str] | None = None,
     decompose: bool = False,
+    velocity_limits: bool = False,
     assets: Folders = (),
 ) -> SceneSpec:
     """Read a robot as a spec of one entity. A `UrdfError` lists all that is wrong with it.
@@ -60,6 +61,12 @@ def load_urdf(
     with findings.carry_on():
         entity = replace(entity, inertia_rules=_inertia_rules(compiler))
     findings.report()
+    if velocity_limits:
+        bodies = (
+            replace(body, joints=tuple(replace(each, limits_speed=True) for each in body.joints))
+            for body in entity.bodies
+        )
+        entity = replace(entity, bodies=tuple(bodies))
     if decompose:
         entity = decomposed(entity)
     excludes = built_in_overlaps(list(entity.bodies), meshes)

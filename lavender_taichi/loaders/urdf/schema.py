@@ -76,9 +76,8 @@ _JOINT = Rule(
         "child": Rule("link"),
         "axis": Rule("xyz", inert="@rpy"),
         "limit": Rule(
-            "lower upper effort",
-            inert="@velocity @acceleration @deceleration @jerk @command_effort @current "
-            "@gear_velocity",
+            "lower upper effort velocity",
+            inert="@acceleration @deceleration @jerk @command_effort @current @gear_velocity",
             foreign="@twist",
         ),
         "dynamics": Rule(

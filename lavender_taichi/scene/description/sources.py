@@ -69,6 +69,7 @@ def _robot(morph: morphs.MJCF | morphs.URDF) -> SceneSpec:
             path,
             fixed=morph.fixed,
             package_root=morph.package_root,
+            velocity_limits=morph.velocity_limits,
             decompose=morph.decompose,
             assets=morph.assets,
         )
