@@ -33,13 +33,13 @@ from lavender_taichi.model.sensors import Measure, Reduction
 
 
 @reading(Measure.CONTACTS)
-def answer_contact_queries(m: ModelView, d: Data) -> None:
+def answer_contact_queries(m: ModelView, d: Data, zone_type: type[Zone] = Zone) -> None:
     for probe in probes(m, d, Measure.CONTACTS):
         for place in loop(probe.width):
             probe.keep(0.0, place)
         as_one = m.contact_query.reduction[probe.subject] == int(Reduction.NETFORCE)
         with each_lane(d.in_use[0] != 0):
-            found = _rank_matches(probe)
+            found = _rank_matches(probe, zone_type(m, m.probe.mount[probe.row]))
             with when(as_one & (found > 0.0)):
                 _report_net_force(probe, found)
             with when(~as_one):
@@ -58,10 +58,10 @@ def _side(probe: Probe, contact: Contact) -> Value:
     return select(joins(*contact.geoms), 1.0, select(joins(*contact.geoms[::-1]), -1.0, 0.0))
 
 
-def _rank_matches(probe: Probe) -> Value:
+def _rank_matches(probe: Probe, zone: Zone) -> Value:
     """Returns their count."""
     m, d, frame, found = probe.m, probe.d, probe.frame(), var(0.0)
-    zone, reduction = Zone(m, m.probe.mount[probe.row]), m.contact_query.reduction[probe.subject]
+    reduction = m.contact_query.reduction[probe.subject]
     for index in loop(d.contact_count[0]):
         contact, d.felt_rank[index] = Contact(m, d, index), HUGE
         is_within = (zone.box.x == 0.0) | zone.holds(in_frame(frame, contact.pos))  # if it has one

@@ -76,22 +76,20 @@ def measure_gaps(m: ModelView, d: Data) -> None:
                 probe.give(Vector(*start, *(start.get() + way.get() * least)))
 
 
-@reading(Measure.PROTRUSION, Measure.INSIDE_HULL)
+@reading(Measure.PROTRUSION)
 def measure_protrusions(m: ModelView, d: Data) -> None:
     """The distance to the first solid is convex, so it is greatest at a corner of the second.
 
     On a curve it is climbed to, from the corners of the box round it.
     """
-    for probe in probes(m, d, Measure.PROTRUSION, Measure.INSIDE_HULL):
+    for probe in probes(m, d, Measure.PROTRUSION):
         with each_lane(d.in_use[0] != 0):
             most = var(-HUGE)
             for zone, solid, _ in _pairs(probe):
                 shape, hull = solid.convex(m, zone), maximum(solid.hull, 0)
                 for vertex in span(m.hull.vertex_start[hull], m.hull.vertex_count[hull]):
                     most.set(maximum(most, _climb(m, d, zone, shape, vertex) + shape.radius))
-            is_inside = select((most <= 0.0) & (most > -HUGE), 1.0, 0.0)
-            amount = select(most > -HUGE, most, 0.0)
-            probe.give(select(probe.measures(Measure.PROTRUSION), amount, is_inside))
+            probe.give(select(most > -HUGE, most, 0.0))
 
 
 def _pairs(probe: Probe) -> Iterator[tuple[Solid, Solid, Value]]:

@@ -48,7 +48,7 @@ def measure_relative_velocities(m: ModelView, d: Data) -> None:
 
 
 @reading(Measure.PROJECTION, Measure.INSIDE)
-def locate_points(m: ModelView, d: Data) -> None:
+def locate_points(m: ModelView, d: Data, zone_type: type[Zone] = Zone) -> None:
     """In a camera's image, or in a site's zone."""
     for probe in probes(m, d, Measure.PROJECTION, Measure.INSIDE):
         point = in_frame(probe.reference(), probe.frame().pose.pos)
@@ -57,4 +57,4 @@ def locate_points(m: ModelView, d: Data) -> None:
             x, y, _ = point / (sign(point.z) * maximum(abs(point.z), _NEAREST))
             probe.give(Vector(middle_x - across * x, middle_y + down * y))
         with when(probe.measures(Measure.INSIDE)):
-            probe.give(select(Zone(m, m.probe.reference[probe.row]).holds(point), 1.0, 0.0))
+            probe.give(select(zone_type(m, m.probe.reference[probe.row]).holds(point), 1.0, 0.0))

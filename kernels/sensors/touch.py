@@ -27,13 +27,13 @@ _LEAST_FACING = 0.1  # a cosine: what presses on the side of a pad is no load on
 
 
 @reading(Measure.TOUCH)
-def measure_touch(m: ModelView, d: Data) -> None:
+def measure_touch(m: ModelView, d: Data, zone_type: type[Zone] = Zone) -> None:
     """As in MuJoCo, a contact also counts if it has sunk in beneath the zone."""
     for probe in probes(m, d, Measure.TOUCH):
         frame, load = probe.frame(), var(0.0)
         for contact in each_contact(m, d):
             with contact.on(frame.body) as side:
-                zone, outwards = Zone(m, m.probe.mount[probe.row]), contact.normal * -side
+                zone, outwards = zone_type(m, m.probe.mount[probe.row]), contact.normal * -side
                 with when(zone.meets(in_frame(frame, contact.pos), in_axes(frame, outwards))):
                     load.set(load + maximum(contact.force.dot(contact.normal), 0.0))
         probe.keep(load)

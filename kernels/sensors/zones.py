@@ -1,6 +1,8 @@
 """The shape of a site. Points and directions are in its frame."""
 
-from lavender_taichi.kernels.data.tables import ModelView
+from collections.abc import Iterator
+
+from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.language import (
     HUGE,
     TINY,
@@ -9,7 +11,10 @@ from lavender_taichi.kernels.language import (
     clamp,
     maximum,
     minimum,
+    select,
     sign,
+    var,
+    when,
 )
 from lavender_taichi.kernels.maths.algebra import Vec3
 
@@ -47,3 +52,37 @@ class Zone:
         on_core = Vec3(0, 0, clamp(point.z, -self._core, self._core))
         offset = (point - on_core).times(self._curvature)
         return offset.dot(offset) <= 1.0
+
+
+class HullZone(Zone):
+    """A zone that may be a mesh's hull, which then fills its box."""
+
+    def __init__(self, m: ModelView, mount: Value) -> None:
+        super().__init__(m, mount)
+        self._m, self._hull = m, m.mount.hull[mount]
+
+    def holds(self, point: Vec3) -> Value:
+        within = var(super().holds(point))
+        for normal, height in self._planes():
+            within.set(within & (normal.dot(point) <= height))
+        return within.get()
+
+    def meets(self, origin: Vec3, direction: Vec3) -> Value:
+        entry, leaving = var(0.0), var(HUGE)
+        for normal, height in self._planes():
+            slope = normal.dot(direction)
+            crossing = (
+                (height - normal.dot(origin)) * sign(slope) / maximum(abs(slope), _LEAST_SLOPE)
+            )
+            entry.set(select(slope < 0.0, maximum(entry, crossing), entry))
+            leaving.set(select(slope < 0.0, leaving, minimum(leaving, crossing)))
+        return super().meets(origin, direction) & (entry <= leaving)
+
+    def _planes(self) -> Iterator[tuple[Vec3, Value]]:
+        m, hull = self._m, maximum(self._hull, 0)
+        count = select(self._hull < 0, 0, m.hull.vertex_count[hull])
+        for vertex in span(m.hull.vertex_start[hull], count):
+            for edge in span(m.vertex.edge_start[vertex], m.vertex.edge_count[vertex]):
+                with when(m.face.edge[m.edge.face[edge]] == edge):
+                    normal = m.face.normal[m.edge.face[edge]]
+                    yield normal, normal.dot(m.vertex.pos[vertex])

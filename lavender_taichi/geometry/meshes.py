@@ -16,7 +16,7 @@ from lavender_taichi.geometry.hulls import (
     hull_triangles,
 )
 from lavender_taichi.geometry.mesh_files import read_mesh_file
-from lavender_taichi.spec.parts import IDENTITY, GeomSpec, MeshSpec, SiteSpec
+from lavender_taichi.spec.parts import IDENTITY, GeomSpec, MeshSpec, RecordSpec, SiteSpec
 
 
 @dataclass(eq=False)
@@ -61,7 +61,7 @@ class MeshCache:
     def __init__(self) -> None:
         self._meshes: dict[MeshSpec, Mesh] = {}
 
-    def of(self, geom: GeomSpec | SiteSpec) -> Mesh:
+    def of(self, geom: GeomSpec | SiteSpec | RecordSpec) -> Mesh:
         assert geom.mesh
         if geom.mesh not in self._meshes:
             self._meshes[geom.mesh] = load_mesh(geom.mesh)

@@ -16,6 +16,9 @@ MAX_ELEMENTS = 200_000
 # Published models put `--` in comments and text before the declaration, which strict XML forbids.
 _COMMENT_OR_DECLARATION = re.compile(r"<!--.*?(?:-->|\Z)|<\?xml\s.*?(?:\?>|\Z)", re.DOTALL)
 
+# They also run one attribute into the next.
+_VALUE = re.compile(r"""(=\s*(?:"[^"<]*"|'[^'<]*'))(?=(\w)?)""")
+
 
 @dataclass(eq=False)
 class Element:
@@ -54,6 +57,7 @@ class XmlReader:
 
     def read(self, path: Path) -> Element:
         text = _COMMENT_OR_DECLARATION.sub(_only_newlines, self._text(path))
+        text = _VALUE.sub(lambda match: match[1] + " " * bool(match[2]), text)
         parser = expat.ParserCreate()
         document = Element("", {}, path, 0)
         open_elements = [document]

@@ -43,11 +43,10 @@ class Measure(IntEnum):
     RAY_ORIGIN = auto()
     RAY_POINT = auto()
     RAY_NORMAL = auto()
-    GAP = auto()  # the first of its `solid_pair`s, for this and the next four; the cutoff
+    GAP = auto()  # the first of its `solid_pair`s, for this and the next three; the cutoff
     GAP_NORMAL = auto()
     GAP_ENDS = auto()
     PROTRUSION = auto()
-    INSIDE_HULL = auto()
 
     # The rest are felt while a substep's forces are known, and kept until they are read.
     EFFORT = auto()  # a dof
@@ -61,6 +60,7 @@ class Measure(IntEnum):
     TORQUE = auto()
     TOUCH = auto()
     PATCH = auto()  # its extents, and its cells, along x and y
+    TAXELS = auto()  # the first; their count
     FOOTFALL = auto()  # a body
     CONTACTS = auto()  # a row of `contact_query`
 
@@ -116,6 +116,7 @@ class Mounts(Table):
     box: Floats = floats(3)  # half extents
     curvature: Floats = floats(3)  # 1 over the radius along each axis, or 0
     core: Floats = floats()  # half its length
+    hull: Ints = ints()  # that the zone is cut down to, or -1
 
 
 class Followers(Table):
@@ -147,6 +148,12 @@ class SolidPairs(Table):
     second: Ints = ints()
     swapped: Ints = ints()  # 1 where the sensor names them the other way round
     count: Ints = ints()  # of its probe's pairs
+
+
+class Taxels(Table):
+    pos: Floats = floats(3)  # in the frame of its probe's mount
+    first: Floats = floats(3)  # two tangents, or zeros
+    second: Floats = floats(3)
 
 
 class ContactQueries(Table):
@@ -210,6 +217,7 @@ class Sensing:
     probe_start: ProbeStarts
     mount: Mounts
     follower: Followers
+    taxel: Taxels
     solid: Solids
     solid_pair: SolidPairs
     contact_query: ContactQueries

@@ -69,6 +69,7 @@ class MeshSpec(Part):
     path: Path | None = None
     vertices: Vector = ()
     faces: tuple[int, ...] = ()
+    tangents: Vector = ()  # two for each vertex, along which a tactile sensor feels sliding
     scale: Factors = (1.0, 1.0, 1.0)
     reference_pos: Vector = ORIGIN  # the frame, in the file's axes, that becomes the geom's
     reference_quat: Quat = IDENTITY
@@ -154,6 +155,7 @@ class RecordSpec(PosedSpec):
 
     kind: str
     attributes: tuple[tuple[str, str], ...] = ()  # names and texts, apart from the name and pose
+    mesh: MeshSpec | None = None  # of a tactile sensor
 
 
 class PassiveSpec(Part):

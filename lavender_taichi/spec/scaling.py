@@ -31,6 +31,8 @@ from lavender_taichi.spec.parts import (
     InertiaRules,
     JointSpec,
     KeyframeSpec,
+    RecordSpec,
+    SiteSpec,
     TendonSpec,
     Vector,
     finite_vector,
@@ -38,6 +40,7 @@ from lavender_taichi.spec.parts import (
 
 T = TypeVar("T")
 Contact = TypeVar("Contact", bound=ContactSpec)
+Meshed = TypeVar("Meshed", SiteSpec, RecordSpec)
 FACTOR_RANGE = (1e-4, 1e4)  # inertias scale by the fifth power, and kernels work in float32
 
 
@@ -84,6 +87,7 @@ class _Scaler:
             equalities=tuple(map(self._equality, entity.equalities)),
             actuators=tuple(map(self._actuator, entity.actuators)),
             pairs=tuple(map(self._contact, entity.pairs)),
+            sensors=tuple(map(self._meshed, entity.sensors)),
             keyframes=tuple(map(self._keyframe, entity.keyframes)),
             inertia_rules=self._rules(entity.inertia_rules),
             contact_rules=replace(rules, override=rules.override and self._contact(rules.override)),
@@ -102,13 +106,13 @@ class _Scaler:
             inertia_rules=body.inertia_rules and self._rules(body.inertia_rules),
             joints=tuple(map(self._joint, body.joints)),
             geoms=tuple(map(self._geom, body.geoms)),
-            sites=tuple(
-                replace(_times(site, pos=s, size=s), mesh=site.mesh and _times(site.mesh, scale=s))
-                for site in body.sites
-            ),
+            sites=tuple(self._meshed(_times(site, pos=s, size=s)) for site in body.sites),
             cameras=tuple(_times(camera, pos=s) for camera in body.cameras),
             lights=tuple(_times(light, pos=s) for light in body.lights),
         )
+
+    def _meshed(self, part: Meshed) -> Meshed:
+        return replace(part, mesh=part.mesh and _times(part.mesh, scale=self._length))
 
     def _geom(self, geom: GeomSpec) -> GeomSpec:
         s, mesh, field = self._length, geom.mesh, geom.heightfield

@@ -70,6 +70,9 @@ def _parts(model: Model, row: int, shape: tuple[int, ...]) -> Sequence[tuple[str
     if measure in (Measure.DISTANCE, Measure.RAY_DEPTH, Measure.PATCH):
         word = "cell" if len(shape) > 1 else "ray"
         return [(f"{word} {','.join(map(str, at))}", unit) for at in np.ndindex(shape)]
+    if measure == Measure.TAXELS:
+        kinds = ("depth", "m"), ("first speed", "m/s"), ("second speed", "m/s")
+        return [(f"{kind} {k}", unit) for kind, unit in kinds for k in range(width // 3)]
     if measure == Measure.GAP_ENDS:
         return [(f"{end} {axis}", unit) for end, axis in product(("from", "to"), "xyz")]
     return [(axis, unit) for axis in {2: "uv", 3: "xyz", 4: "wxyz"}[width]]

@@ -57,6 +57,7 @@ FEATURES = {
         "ball": 'frictionloss=".2"',
     },
     "ball limit": {"ball": 'range="0 10" margin=".02"'},
+    "ball limit of 0": {"ball": 'limited="true"'},
     "gravcomp": {"upper": 'gravcomp=".7"'},
     "joint force limit": {
         "upper": 'gravcomp="1"',

@@ -15,8 +15,8 @@ from lavender_taichi.compiler.sensors.records import (
     width_of,
 )
 from lavender_taichi.compiler.sensors.solids import enclosure_probe, gap_probe
+from lavender_taichi.compiler.sensors.taxels import taxel_probe
 from lavender_taichi.compiler.sensors.wiring import Mount, Probe, Signal, Wiring
-from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ModelError
 from lavender_taichi.model.sensors import CONTACT_DATA, Measure, Quantity, Reduction, SensorRows
 from lavender_taichi.spec.parts import RecordSpec
@@ -145,14 +145,15 @@ def _probes(objects: Objects, record: RecordSpec, width: int) -> list[Probe]:
         case "camprojection":
             lens = pinhole(objects.camera(record, text(record, "camera")))
             return [Probe(Measure.PROJECTION, width, 0, mount("site"), mount("camera"), lens)]
+        case "insidesite" if text(record, "enclosed") == "true":
+            return [enclosure_probe(objects, record)]
         case "insidesite":
-            site = objects.tree.sites[objects.entity.row(record, "site", text(record, "site"))]
-            if text(record, "enclosed") == "true" or site.spec.shape == GeomType.MESH:
-                return [enclosure_probe(objects, record)]
             zone = objects.zone(record, text(record, "site"))
             return [Probe(Measure.INSIDE, mount=frame("obj"), reference=zone)]
         case "distance" | "normal" | "fromto":
             return [gap_probe(objects, record, width)]
+        case "tactile":
+            return [taxel_probe(objects, record)]
         case "rangefinder":
             return ray_probes(objects, record, width)
         case "contact" if width:

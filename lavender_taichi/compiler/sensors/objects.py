@@ -81,9 +81,15 @@ class Objects:
     def zone(self, user: Part, name: str) -> Mount:
         """The mount of a site, with its shape."""
         site = self.tree.sites[self.entity.row(user, "site", name)].spec
+        if site.shape == GeomType.MESH and site.mesh:
+            mesh, mount = self.meshes.of(site), self.mount(user, "site", name)
+            hull = mesh.polytope
+            pos, quat = compose(mount.pos, mount.quat, hull.centre, matrix_to_quat(hull.axes))
+            bounds = vector(abs(hull.vertices).max(axis=0))
+            return Mount(mount.body, vector(pos), vector(quat), box=bounds, mesh=mesh)
         box = half_extents(site.shape, site.size)
         if site.shape == GeomType.MESH or min(box) <= 0:
-            raise user.error(f"the site {name!r} must be a primitive shape with a volume")
+            raise user.error(f"the site {name!r} must have a volume")
         core = site.size[1] if site.shape == GeomType.CAPSULE else 0.0
         radii = (*box[:2], box[0] if core else box[2])[: _ROUND_AXES.get(site.shape, 3)]
         curvature = (*(1 / radius for radius in radii), 0, 0, 0)[:3]

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
 from lavender_taichi.compiler.sensors.objects import Objects
-from lavender_taichi.geometry.mesh_files import read_mesh_file
+from lavender_taichi.core.columns import Floats
+from lavender_taichi.geometry.meshes import Mesh
 from lavender_taichi.model.sensors import CONTACT_DATA
 from lavender_taichi.spec.devices import OrientationSpec
 from lavender_taichi.spec.parts import MeshSpec, RecordSpec, Vector, vector
@@ -77,18 +77,20 @@ def width_of(objects: Objects, record: RecordSpec) -> int:
             device = objects.actuator(record, text(record, "actuator")).device
             return 3 if isinstance(device, OrientationSpec) else 1
         case "tactile":
-            return 3 * _taxels(record)
+            return 3 * len(taxel_mesh(objects, record)[1])
     if record.kind not in _WIDTHS:
         raise record.error("MJCF has no such sensor")
     return _WIDTHS[record.kind]
 
 
-def _taxels(record: RecordSpec) -> int:
-    """One for each vertex of its mesh."""
-    if not (file := text(record, "meshfile")):
-        return count(record, "taxels", 0)
-    vertices, _ = read_mesh_file(MeshSpec(source=record.source, path=Path(file)), Path(file))
-    return len(np.unique(vertices, axis=0))
+def taxel_mesh(objects: Objects, record: RecordSpec) -> tuple[Mesh, Floats]:
+    """With its vertices in order. An STL file repeats them for each triangle."""
+    if not record.mesh:
+        raise record.error(f"unknown mesh {text(record, 'mesh')!r}")
+    mesh = objects.meshes.of(record)
+    if record.mesh.path and record.mesh.path.suffix.lower() == ".stl":
+        return mesh, mesh.vertices[np.sort(np.unique(mesh.vertices, axis=0, return_index=True)[1])]
+    return mesh, mesh.vertices
 
 
 def pinhole(camera: RecordSpec) -> Vector:

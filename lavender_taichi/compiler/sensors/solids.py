@@ -37,13 +37,9 @@ def gap_probe(objects: Objects, record: RecordSpec, width: int) -> Probe:
 
 
 def enclosure_probe(objects: Objects, record: RecordSpec) -> Probe:
-    """How far something stands out of a site, or else whether its origin is in a site's mesh."""
+    """How far something stands out of a site."""
     (zone,) = _solids(objects, record, "site", text(record, "site"))
     kind, name = text(record, "objtype"), text(record, "objname")
-    if text(record, "enclosed") != "true":
-        at = objects.mount(record, kind, name)
-        point = Solid(GeomType.SPHERE, at.body, at.pos, at.quat)
-        return Probe(Measure.INSIDE_HULL, pairs=[(zone, point, False)])
     solids = _solids(objects, record, kind, name)
     if not solids or any(solid.type == GeomType.PLANE for solid in solids):
         raise record.error("what is enclosed must have at least one geom, and no plane")

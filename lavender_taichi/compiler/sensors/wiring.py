@@ -26,6 +26,7 @@ from lavender_taichi.model.sensors import (
     Signals,
     SolidPairs,
     Solids,
+    Taxels,
 )
 from lavender_taichi.spec.parts import IDENTITY, ORIGIN, Part, Vector
 
@@ -65,6 +66,7 @@ class Mount:
     curvature: Vector = ORIGIN
     core: float = 0.0
     follower: Follower | None = None
+    mesh: Mesh | None = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,7 @@ class Probe:
     numbers: Vector = ()
     rays: Sequence[Mapping[str, Any]] = ()  # that it casts; the first becomes its subject
     query: Mapping[str, Any] | None = None  # likewise
+    taxels: Sequence[Mapping[str, Any]] = ()  # likewise
     pairs: Sequence[tuple[Solid, Solid, bool]] | None = None  # likewise, with whether swapped
     shares_rays: bool = False  # whether its subject counts from the first of those last cast
 
@@ -113,6 +116,7 @@ class Wiring:
         self._mounts = {Mount(): 0}
         self._solids: dict[Solid, int] = {}
         self._pairs: list[dict[str, int]] = []
+        self._taxels: list[Mapping[str, Any]] = []
         self._last_cast = 0
         self._taken = dict.fromkeys(("channel", "felt", "memory", "file", "instrument"), 0)
 
@@ -138,7 +142,9 @@ class Wiring:
     def tables(self, pulled_tendons: Sequence[int], hulls: HullRows) -> tuple[Sensing, Rays]:
         followers = list(dict.fromkeys(each.follower for each in self._mounts if each.follower))
         mounts = [
-            vars(each) | {"follower": followers.index(each.follower) if each.follower else -1}
+            vars(each)
+            | {"follower": followers.index(each.follower) if each.follower else -1}
+            | {"hull": hulls[each.mesh] if each.mesh else -1}
             for each in self._mounts
         ]
         solids = [vars(s) | {"hull": hulls[s.mesh] if s.mesh else -1} for s in self._solids]
@@ -149,6 +155,7 @@ class Wiring:
             probe_start=ProbeStarts(first=starts.astype(np.int32)),
             mount=table(Mounts, mounts),
             follower=table(Followers, list(map(vars, followers))),
+            taxel=table(Taxels, self._taxels),
             solid=table(Solids, solids),
             solid_pair=table(SolidPairs, self._pairs),
             contact_query=table(ContactQueries, self._queries),
@@ -185,6 +192,9 @@ class Wiring:
             subject += self._last_cast
         if probe.pairs is not None:
             subject = self._add_pairs(probe.pairs)
+        if probe.taxels:
+            subject = len(self._taxels)
+            self._taxels += probe.taxels
         if probe.query:
             subject = len(self._queries)
             self._queries.append(probe.query)

@@ -24,6 +24,8 @@ from lavender_taichi.kernels.sensors.probes import MEASURES
 from lavender_taichi.kernels.sensors.ranges import read_hits, read_rays
 from lavender_taichi.kernels.sensors.recall import recall_forces
 from lavender_taichi.kernels.sensors.signals import Audience, shape_signals
+from lavender_taichi.kernels.sensors.taxels import measure_taxels
+from lavender_taichi.kernels.sensors.zones import HullZone
 from lavender_taichi.model.sensors import Measure
 from lavender_taichi.model.tables import Model
 
@@ -60,6 +62,17 @@ def keeps_accelerations(o: Occasion) -> bool:
     return o.last and o.model.physics.keep_accelerations
 
 
+def _zoned(
+    name: str, stage: Callable[..., None], wanted: Callable[[Occasion], Ints] = _sampled
+) -> Group:
+    def hulls(o: Occasion) -> bool:
+        return bool((o.model.sensing.mount.hull >= 0).any())
+
+    plain = Kernel(name, [stage], lambda o: not hulls(o))
+    full = Kernel(f"{name}_in_hulls", [partial(stage, zone_type=HullZone)], hulls)
+    return Group([plain, full], _for(stage, wanted=wanted))
+
+
 def _signals(audience: Audience) -> Group:
     noise = Kernel(
         f"noise_for_{audience.value}",
@@ -94,7 +107,7 @@ SAMPLING = Group(
         _sensor("sense_poses", frames.measure_poses),
         _sensor("sense_own_velocities", frames.measure_own_velocities),
         _sensor("sense_velocities", frames.measure_relative_velocities),
-        _sensor("sense_points", frames.locate_points),
+        _zoned("sense_points", frames.locate_points),
         _sensor("sense_transmissions", mechanisms.measure_transmissions),
         _sensor("sense_subtrees", masses.measure_subtrees),
         _sensor("sense_energies", masses.read_energies),
@@ -116,10 +129,11 @@ FORCE_SENSORS = Group(
         _sensor("sense_accelerations", inertial.measure_accelerations, _of_forces),
         Kernel("keep_accelerations", [keep_accelerations], keeps_accelerations),
         _sensor("sense_wrenches", inertial.measure_wrenches, _of_forces),
-        _sensor("sense_touch", touch.measure_touch, _of_forces),
+        _zoned("sense_touch", touch.measure_touch, _of_forces),
         _sensor("sense_patches", touch.measure_patches, _of_forces),
+        _sensor("sense_taxels", measure_taxels, _of_forces),
         _sensor("sense_footfalls", touch.measure_footfalls, _of_forces),
-        _sensor("sense_contacts", answer_contact_queries, _of_forces),
+        _zoned("sense_contacts", answer_contact_queries, _of_forces),
     ],
     lambda o: o.first_stage,
 )

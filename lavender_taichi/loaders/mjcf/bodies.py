@@ -76,8 +76,11 @@ class BodyReader:
         values = found.read("joint")
         kind = JointType[values["type"].upper()]
         unit = 1.0 if kind == JointType.SLIDE else settings.angle_unit
-        limits = UNLIMITED if kind == JointType.FREE else settings.limits(element, values)
-        if kind == JointType.BALL and limits != UNLIMITED and limits[0]:
+        if kind == JointType.BALL and values["limited"] == "true" and not any(values["range"]):
+            limits: Vector = (-np.inf, 0.0)  # any turn is beyond it
+        else:
+            limits = UNLIMITED if kind == JointType.FREE else settings.limits(element, values)
+        if kind == JointType.BALL and limits[0] not in (0, -np.inf):
             raise element.error("a ball joint's range must be 0 and then its largest angle")
         limits = vector(np.multiply(limits, unit))
         # As in MuJoCo, a range that is not in force is not converted from degrees.

@@ -1,13 +1,24 @@
 """The physical settings of <option> and its flags."""
 
+import operator
+from collections.abc import Callable
+from typing import Any
+
 from lavender_taichi.core.enums import Cone, Integrator
 from lavender_taichi.loaders.mjcf import schema
+from lavender_taichi.loaders.mjcf.attributes import Values
 from lavender_taichi.loaders.mjcf.settings import merged
 from lavender_taichi.loaders.xml_tree import Element
 from lavender_taichi.model.tables import Physics
 from lavender_taichi.spec.parts import ContactRules, ContactSpec
 
 _CONSTRAINTS = ("contact", "limit", "equality", "frictionloss")
+_MERGERS: dict[str, Callable[[Any, Any], Any]] = {
+    "timestep": min,
+    "sleep_tolerance": min,
+    "noslip_iterations": max,
+    "actuatorgroupdisable": operator.add,
+}
 
 
 class Options:
@@ -16,7 +27,6 @@ class Options:
         self._flag_elements = root.grandchildren("option")
         self._option = merged(self._elements, schema.OPTION)
         self._flags = merged(self._flag_elements, schema.FLAG)
-        self.values = self._option | self._flags
         for element in self._elements:
             for name in ("timestep", "impratio"):
                 if float(element.attributes.get(name, 1)) <= 0:
@@ -24,6 +34,27 @@ class Options:
             for name in ("density", "viscosity", "noslip_iterations", "sleep_tolerance"):
                 if float(element.attributes.get(name, 0)) < 0:
                     raise element.error(f"{name} cannot be negative")
+
+    @property
+    def values(self) -> Values:
+        return self._option | self._flags
+
+    def merge(self, attached: "Options") -> None:
+        """Take over what an attached model states. A flag that either has changed stays so."""
+        for name, value in attached._flags.items():
+            if value not in (schema.FLAG[name].default, "enable" * (name == "sensor")):
+                self._flags[name] = value
+        stated = {name for each in self._elements for name in each.attributes}
+        for element in attached._elements:
+            for name in element.attributes:
+                own, other = self._option[name], attached._option[name]
+                if name not in stated:
+                    self._option[name] = other
+                elif name in _MERGERS:
+                    self._option[name] = _MERGERS[name](own, other)
+                elif own != other and schema.OPTION[name].default is not None:
+                    raise element.error(f"{name} cannot be merged with the main model's, {own}")
+        self._elements = list(dict.fromkeys(self._elements + attached._elements))
 
     def enabled(self, flag: str) -> bool:
         if flag in _CONSTRAINTS and not self.enabled("constraint"):

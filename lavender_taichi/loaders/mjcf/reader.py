@@ -35,9 +35,17 @@ def load_mjcf(path: str | os.PathLike[str], *, assets: Folders = ()) -> SceneSpe
     """
     document = open_document(Path(path).expanduser().absolute(), assets)
     expansion = Expansion(document)
+    merged = set()
+    for inner in reversed(expansion.instances):
+        outer = inner.outer.document if inner.outer else inner.document
+        if outer is not inner.document and outer.settings.compiler["conflict"] == "merge":
+            outer.options.merge(inner.document.options)
+            merged.add(inner.document)
     entity, _ = _read_model(expansion, {})
     for attached in dict.fromkeys(instance.document for instance in expansion.instances):
-        if overruled := attached.options.overruled_by(document.options):
+        if attached not in merged and (
+            overruled := attached.options.overruled_by(document.options)
+        ):
             attached.root.warn(
                 f"the main model's {', '.join(overruled)} will be used, not this attached model's"
             )

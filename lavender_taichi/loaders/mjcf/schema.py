@@ -60,7 +60,7 @@ COMPILER: Schema = {
     "coordinate": keyword("local", "global"),
     "alignfree": switch(),
     "fitaabb": switch(),
-    "conflict": keyword("warning error", "merge"),
+    "conflict": keyword("warning error merge"),
     "fusestatic": switch(),
     **passed_over("discardvisual usethread passthrough"),
     **passed_over("savecanonical savecompiled saveinertial"),

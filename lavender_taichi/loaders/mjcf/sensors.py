@@ -1,5 +1,7 @@
 """A sensor's record, with what it needs to know from the rest of its file."""
 
+from dataclasses import replace
+
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import parse_numbers, read
 from lavender_taichi.loaders.mjcf.expansion import Expansion, Occurrence
@@ -21,9 +23,7 @@ def read_sensor(found: Occurrence, options: Options) -> RecordSpec:
     if element.tag == "tactile" and mesh:
         if not (mesh.path or mesh.vertices):
             raise element.error("a builtin mesh is not supported yet; give the taxels as vertices")
-        context["meshfile"] = str(mesh.path) if mesh.path else None
-        context["taxels"] = str(len(mesh.vertices) // 3)
-    return record(element, {**element.attributes, **context})
+    return replace(record(element, {**element.attributes, **context}), mesh=mesh)
 
 
 def _check(element: Element) -> None:

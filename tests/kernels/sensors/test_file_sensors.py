@@ -194,7 +194,7 @@ PENDULUM = """
 
 
 def test_what_cannot_be_computed_keeps_its_place_and_warns_once(model_file):
-    blanks = ['user dim="5"', 'tactile geom="g" mesh="m"']
+    blanks = ['user dim="5"', 'user dim="2"']
     sensors = "".join(f'<{blank}/><jointpos joint="j"/>' for blank in blanks)
     path = model_file(f"{PENDULUM}<sensor>{sensors}</sensor>")
     model, scene = mujoco.MjModel.from_xml_path(str(path)), built(path, 2)
@@ -222,6 +222,7 @@ def test_what_cannot_be_computed_keeps_its_place_and_warns_once(model_file):
         ('distance geom1="g"', 1, "one of geom2, body2 and site2"),
         ('insidesite site="s" objtype="body" objname="world" enclosed="true"', 1, "one geom"),
         ("rangefinder", 1, "either a site or a camera"),
+        ('tactile geom="g" mesh="n"', 0, "unknown mesh 'n'"),
         ('sonar site="s"', 0, "no such sensor"),
     ],
 )

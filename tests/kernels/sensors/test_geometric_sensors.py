@@ -137,3 +137,41 @@ def test_sensors_on_cameras_that_follow(model_file):
         <body pos=".4 0 0"><joint/><geom size=".2" pos="0 .2 0"/></body></body>
       </worldbody><sensor>{sensors}</sensor>""")
     assert disagreements(*both_readings(path)) == {}
+
+
+def pressed(asset, sensors, skin=""):
+    """A soft ball that rolls against the ground and one fixed shape of each kind."""
+    fixed = "".join(
+        f'<geom type="{shape}" size=".1 .12 .14" pos="{0.17 * np.cos(k * 1.25)} '
+        f'{0.17 * np.sin(k * 1.25)} .08" euler="{10 * k} 20 0"/>'
+        for k, shape in enumerate(SHAPES[:-1])
+    )
+    return f"""<default><geom solref=".1 1" condim="1"/></default><asset>{asset}</asset>
+      <worldbody><geom type="plane" size="1 1 1"/>{fixed}
+      <body pos="0 0 .07"><freejoint/><geom name="ball" size=".1"/>{skin}
+        <body><geom name="skin" type="mesh" mesh="m" contype="0" conaffinity="0" mass="0"/></body>
+      </body></worldbody><sensor>{sensors}</sensor>"""
+
+
+def cloud(count, radius):
+    points = np.random.default_rng(0).normal(size=(count, 3))
+    points *= np.divide(radius, np.linalg.norm(points, axis=1, keepdims=True))
+    return f'vertex="{text(points)}"'
+
+
+@pytest.mark.parametrize("mesh", [cloud(200, (0.11, 0.12, 0.13))], ids=["vertices"])
+def test_a_tactile_sensor(mesh, model_file):
+    sensors = '<tactile geom="skin" mesh="m"/><tactile geom="ball" mesh="m" cutoff=".01"/>'
+    path = model_file(pressed(f'<mesh name="m" {mesh}/>', sensors))
+    model, ours, theirs = both_readings(path, steps_between=2)
+    assert silent(model, theirs) == []
+    assert disagreements(model, ours, theirs) == {}
+
+
+def test_zones_that_are_meshes(model_file):
+    sites = [f'<site name="{k}" type="mesh" mesh="m" pos=".07 0 0" euler="0 {k} 0"/>' for k in "09"]
+    sensors = "".join(f'<touch site="{k}"/><contact site="{k}"/>' for k in "09")
+    path = model_file(pressed(f'<mesh name="m" {cloud(9, 0.08)}/>', sensors, "".join(sites)))
+    model, ours, theirs = both_readings(path, steps_between=5, speed=4)
+    assert silent(model, theirs) == []
+    assert disagreements(model, ours, theirs, 1e-2) == {}

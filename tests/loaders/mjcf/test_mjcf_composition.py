@@ -144,6 +144,20 @@ def test_options_of_an_attached_model_are_not_dropped_silently(write):
         assert load_mjcf(write(FEATURES["whole model"])).physics.timestep == 0.002
 
 
+def test_options_that_are_merged(write):
+    child = '<option timestep=".001" density="3" {}><flag eulerdamp="disable"/></option>'
+    main = '<compiler conflict="merge"/><option timestep=".005" impratio="2"/>'
+    path = write(main + FEATURES["whole model"])
+    write(child.format('noslip_iterations="4"'), "parts/child.xml")
+    physics, theirs = load_mjcf(path).physics, mujoco.MjModel.from_xml_path(str(path)).opt
+    for name in ("timestep", "density", "impratio", "noslip_iterations"):
+        assert getattr(physics, name) == getattr(theirs, name)
+    assert not physics.euler_damping
+    write(child.format('impratio="3"'), "parts/child.xml")
+    with pytest.raises(ModelError, match="impratio cannot be merged"):
+        load_mjcf(path)
+
+
 def test_cameras_lights_sites_and_sensors_are_kept(write):
     path = write(
         """<default><camera fovy="30"/><light diffuse="1 0 0"/>

@@ -136,3 +136,7 @@ def test_files_that_are_kept_elsewhere_are_found_in_assets():
     assert mesh.path == Path("store/meshes/cube.stl").absolute()
     with pytest.raises(ModelError, match="assets must be folders, but there is none at"):
         load_mjcf(path, assets=["store", "stor"])
+
+
+def test_attributes_with_no_space_between_them():
+    assert_matches_mujoco(save(joint="""axis="0 1 0"damping='2'armature=".1" """))
