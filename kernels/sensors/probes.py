@@ -62,6 +62,9 @@ class Probe:
         for k, value in enumerate(values if isinstance(values, Vector) else [values]):
             self.d.channel_value[self.m.probe.channel[self.row] + place + k] = value
 
+    def given(self, place: Number) -> Value:
+        return self.d.channel_value[self.m.probe.channel[self.row] + place]
+
     def keep(self, values: Number | Vector, place: Number = 0) -> None:
         """Keep what it measures in this substep, which may yet turn out to have diverged."""
         for k, value in enumerate(values if isinstance(values, Vector) else Vector(values)):

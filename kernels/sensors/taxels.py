@@ -1,4 +1,7 @@
-"""MJCF's tactile sensor: how deep points lie in the primitives that their body touches."""
+"""MJCF's tactile sensor: how deep points lie in the primitives that their body touches.
+
+The contacts are those of the last substep.
+"""
 
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.kernels.data.fields import Data
@@ -8,6 +11,7 @@ from lavender_taichi.kernels.language import (
     TINY,
     Value,
     Vector,
+    as_value,
     clamp,
     loop,
     maximum,
@@ -19,7 +23,14 @@ from lavender_taichi.kernels.language import (
 )
 from lavender_taichi.kernels.maths.algebra import Pose, Vec3, norm
 from lavender_taichi.kernels.sensors.contacts import Contact, each_contact
-from lavender_taichi.kernels.sensors.probes import Probe, in_axes, in_frame, probes, reading
+from lavender_taichi.kernels.sensors.probes import (
+    Probe,
+    in_axes,
+    in_frame,
+    motion_of,
+    probes,
+    reading,
+)
 from lavender_taichi.model.sensors import Measure
 
 
@@ -29,7 +40,7 @@ def measure_taxels(m: ModelView, d: Data) -> None:
     for probe in probes(m, d, Measure.TAXELS):
         body = m.mount.body[m.probe.mount[probe.row]]
         for place in loop(probe.width):
-            probe.keep(0.0, place)
+            probe.give(as_value(0.0), place)
         for contact in each_contact(m, d):
             geom = var(_touched(m, contact, body))
             for earlier in loop(select(geom >= 0, contact.index, 0)):
@@ -47,17 +58,18 @@ def _touched(m: ModelView, contact: Contact, body: Value) -> Value:
 def _press(probe: Probe, geom: Value) -> None:
     m, d, skin, count = probe.m, probe.d, probe.frame(), to_integer(probe.numbers[0])
     other = Attachment.on(m, d, m.geom.body[geom], Pose(m.geom.pos[geom], m.geom.quat[geom]))
-    motion, passing = skin.velocity(), other.velocity().linear
+    motion, passing = motion_of(skin, d.qvel), motion_of(other, d.qvel)
     for taxel in loop(count):
         row = probe.subject + taxel
         arm = skin.pose.quat.rotate(m.taxel.pos[row])
         depth = _depth(m.geom.type[geom], d.geom_size[geom], in_frame(other, skin.pose.pos + arm))
         with when(depth > 0.0):
-            probe.keep(maximum(probe.kept(taxel), depth), taxel)
-            sliding = in_axes(skin, motion.velocity_at(arm) - passing)
+            probe.give(maximum(probe.given(taxel), depth), taxel)
+            beside = passing.velocity_at(skin.pose.pos - other.pose.pos + arm)
+            sliding = in_axes(skin, motion.velocity_at(arm) - beside)
             for k, tangent in enumerate((m.taxel.first[row], m.taxel.second[row]), 1):
                 place = k * count + taxel
-                probe.keep(probe.kept(place) + abs(sliding.dot(tangent)), place)
+                probe.give(probe.given(place) + abs(sliding.dot(tangent)), place)
 
 
 def _depth(kind: Value, size: Vec3, point: Vec3) -> Value:

@@ -47,6 +47,7 @@ class Measure(IntEnum):
     GAP_NORMAL = auto()
     GAP_ENDS = auto()
     PROTRUSION = auto()
+    TAXELS = auto()  # the first; their count
 
     # The rest are felt while a substep's forces are known, and kept until they are read.
     EFFORT = auto()  # a dof
@@ -60,7 +61,6 @@ class Measure(IntEnum):
     TORQUE = auto()
     TOUCH = auto()
     PATCH = auto()  # its extents, and its cells, along x and y
-    TAXELS = auto()  # the first; their count
     FOOTFALL = auto()  # a body
     CONTACTS = auto()  # a row of `contact_query`
 

@@ -10,7 +10,7 @@ from lavender_taichi.core.columns import Floats
 from lavender_taichi.geometry.meshes import Mesh
 from lavender_taichi.model.sensors import CONTACT_DATA
 from lavender_taichi.spec.devices import OrientationSpec
-from lavender_taichi.spec.parts import MeshSpec, RecordSpec, Vector, vector
+from lavender_taichi.spec.parts import RecordSpec, Vector, vector
 
 RAY_DATA = {"dist": 1, "dir": 3, "origin": 3, "point": 3, "normal": 3, "depth": 1}
 _WIDTHS = {

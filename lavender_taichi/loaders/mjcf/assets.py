@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 from lavender_taichi.core.validation import suggest
+from lavender_taichi.geometry.builtin_meshes import builtin_mesh
 from lavender_taichi.loaders.mjcf import schema
 from lavender_taichi.loaders.mjcf.attributes import Values, read
 from lavender_taichi.loaders.mjcf.defaults import Defaults
@@ -12,7 +13,7 @@ from lavender_taichi.loaders.mjcf.includes import portable_path
 from lavender_taichi.loaders.mjcf.records import record
 from lavender_taichi.loaders.mjcf.settings import Settings
 from lavender_taichi.loaders.xml_tree import Element
-from lavender_taichi.spec.parts import HeightfieldSpec, MeshSpec, RecordSpec, Vector
+from lavender_taichi.spec.parts import HeightfieldSpec, MeshSpec, RecordSpec, Vector, vector
 
 T = TypeVar("T")
 
@@ -84,17 +85,33 @@ def _mesh(element: Element, values: Values, settings: Settings) -> MeshSpec:
     for name in ("vertex", "face"):
         if len(values[name]) % 3:
             raise element.error(f"{name} has {len(values[name])} numbers, not a multiple of 3")
+    if values["builtin"] != "none":
+        values = values | _generated(element, values)
     return MeshSpec(
         name=_name(values),
         source=element.source,
         path=settings.asset_path(element, values["file"]) if values["file"] else None,
         vertices=values["vertex"],
         faces=values["face"],
+        tangents=values.get("tangents", ()),
         scale=values["scale"],
         reference_pos=values["refpos"],
         reference_quat=values["refquat"],
         inertia=values["inertia"],
     )
+
+
+def _generated(element: Element, values: Values) -> Values:
+    try:
+        shape = builtin_mesh(values["builtin"], values["params"])
+    except ValueError as problem:
+        raise element.error(str(problem)) from None
+    return {
+        "vertex": vector(shape.vertices),
+        "face": tuple(map(int, vector(shape.faces))),
+        "tangents": vector(shape.tangents),
+        "inertia": "shell" if values["builtin"] == "plate" else values["inertia"],
+    }
 
 
 def _texture(element: Element, values: Values, settings: Settings) -> RecordSpec:

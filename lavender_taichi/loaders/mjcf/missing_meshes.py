@@ -41,10 +41,8 @@ def check_mesh_files(entity: EntitySpec) -> EntitySpec:
     if needed:
         raise ModelError("\n".join(_absence(mesh) + reason for mesh, reason in needed.items()))
     if unseen:
-        first, *others = sorted(unseen, key=lambda mesh: not mesh.path)
-        paths = dict.fromkeys(
-            str(mesh.path) for mesh in others if mesh.path not in (None, first.path)
-        )
+        first, *others = unseen
+        paths = dict.fromkeys(str(mesh.path) for mesh in others if mesh.path != first.path)
         more = f", nor at {', '.join(paths)}" if paths else ""
         message = f"{_absence(first)}{more}; only pictures are affected"
         warnings.warn(message, ModelWarning, stacklevel=3)
@@ -56,6 +54,4 @@ def _is_weighed(geom: GeomSpec, body: BodySpec, rules: InertiaRules) -> bool:
 
 
 def _absence(mesh: MeshSpec) -> str:
-    if not mesh.path:
-        return f"{mesh.source}: a builtin mesh is not supported yet, so give a file or vertices"
     return f"{mesh.source}: there is no mesh file at {mesh.path}"

@@ -23,11 +23,11 @@ _MERGERS: dict[str, Callable[[Any, Any], Any]] = {
 
 class Options:
     def __init__(self, root: Element) -> None:
-        self._elements = root.find_all("option")
+        self.elements = root.find_all("option")
         self._flag_elements = root.grandchildren("option")
-        self._option = merged(self._elements, schema.OPTION)
-        self._flags = merged(self._flag_elements, schema.FLAG)
-        for element in self._elements:
+        self.option = merged(self.elements, schema.OPTION)
+        self.flags = merged(self._flag_elements, schema.FLAG)
+        for element in self.elements:
             for name in ("timestep", "impratio"):
                 if float(element.attributes.get(name, 1)) <= 0:
                     raise element.error(f"{name} must be positive")
@@ -37,29 +37,29 @@ class Options:
 
     @property
     def values(self) -> Values:
-        return self._option | self._flags
+        return self.option | self.flags
 
     def merge(self, attached: "Options") -> None:
         """Take over what an attached model states. A flag that either has changed stays so."""
-        for name, value in attached._flags.items():
+        for name, value in attached.flags.items():
             if value not in (schema.FLAG[name].default, "enable" * (name == "sensor")):
-                self._flags[name] = value
-        stated = {name for each in self._elements for name in each.attributes}
-        for element in attached._elements:
+                self.flags[name] = value
+        stated = {name for each in self.elements for name in each.attributes}
+        for element in attached.elements:
             for name in element.attributes:
-                own, other = self._option[name], attached._option[name]
+                own, other = self.option[name], attached.option[name]
                 if name not in stated:
-                    self._option[name] = other
+                    self.option[name] = other
                 elif name in _MERGERS:
-                    self._option[name] = _MERGERS[name](own, other)
+                    self.option[name] = _MERGERS[name](own, other)
                 elif own != other and schema.OPTION[name].default is not None:
                     raise element.error(f"{name} cannot be merged with the main model's, {own}")
-        self._elements = list(dict.fromkeys(self._elements + attached._elements))
+        self.elements = list(dict.fromkeys(self.elements + attached.elements))
 
     def enabled(self, flag: str) -> bool:
         if flag in _CONSTRAINTS and not self.enabled("constraint"):
             return False
-        return bool(self._flags[flag] == "enable")
+        return bool(self.flags[flag] == "enable")
 
     @property
     def has_passive_forces(self) -> bool:
@@ -68,19 +68,19 @@ class Options:
 
     @property
     def disables_sensors(self) -> bool:
-        return bool(self._flags["sensor"] == "disable")
+        return bool(self.flags["sensor"] == "disable")
 
     @property
     def magnetic(self) -> str | None:
         """The field as it is written, if it is."""
-        field: str | None = self._option["magnetic"]
+        field: str | None = self.option["magnetic"]
         return field
 
     def actuates(self, group: int) -> bool:
-        return self.enabled("actuation") and group not in self._option["actuatorgroupdisable"]
+        return self.enabled("actuation") and group not in self.option["actuatorgroupdisable"]
 
     def physics(self) -> Physics:
-        option = self._option
+        option = self.option
         return Physics(
             timestep=option["timestep"],
             gravity=option["gravity"] if self.enabled("gravity") else (0.0, 0.0, 0.0),
@@ -107,11 +107,11 @@ class Options:
         override = None
         if self.enabled("override"):
             names = ("margin", "solref", "solimp", "friction")
-            given = {name: self._option[f"o_{name}"] for name in names}
-            override = ContactSpec(source=self._elements[-1].source, **given)
+            given = {name: self.option[f"o_{name}"] for name in names}
+            override = ContactSpec(source=self.elements[-1].source, **given)
         return ContactRules(
-            friction_mixing=self._option["fricmix"],
-            softness_mixing=self._option["solmix"],
+            friction_mixing=self.option["fricmix"],
+            softness_mixing=self.option["solmix"],
             override=override,
         )
 
@@ -119,6 +119,6 @@ class Options:
         """The physical settings that this model states, and that the other has otherwise."""
         own, others = self.values, other.values
         known = {**schema.OPTION, **schema.FLAG}
-        stated = {name for each in self._elements + self._flag_elements for name in each.attributes}
+        stated = {name for each in self.elements + self._flag_elements for name in each.attributes}
         # Only what is passed over has no default.
         return sorted(n for n in stated if known[n].default is not None and own[n] != others[n])

@@ -118,7 +118,10 @@ MESH: Schema = {
     "refquat": numbers(4, IDENTITY),
     "inertia": keyword("legacy convex exact shell"),
     "material": text(),
-    "builtin": keyword("none sphere hemisphere cone supersphere supertorus wedge plate"),
+    "builtin": keyword(
+        "none sphere hemisphere cone supersphere supertorus wedge plate",
+        "grid box cylinder ellipsoid square disc",
+    ),
     "params": number_list(),
     **passed_over("maxhullvert content_type normal texcoord facetexcoord smoothnormal"),
 }

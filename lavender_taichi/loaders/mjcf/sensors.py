@@ -20,9 +20,6 @@ def read_sensor(found: Occurrence, options: Options) -> RecordSpec:
     if element.tag == "magnetometer":
         context["magnetic"] = options.magnetic
     mesh = found.document.assets.meshes.get(element.attributes.get("mesh", ""))
-    if element.tag == "tactile" and mesh:
-        if not (mesh.path or mesh.vertices):
-            raise element.error("a builtin mesh is not supported yet; give the taxels as vertices")
     return replace(record(element, {**element.attributes, **context}), mesh=mesh)
 
 

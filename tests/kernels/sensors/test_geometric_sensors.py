@@ -140,16 +140,16 @@ def test_sensors_on_cameras_that_follow(model_file):
 
 
 def pressed(asset, sensors, skin=""):
-    """A soft ball that rolls against the ground and one fixed shape of each kind."""
+    """A soft ball that rolls against the ground and a turntable with a shape of each kind."""
     fixed = "".join(
         f'<geom type="{shape}" size=".1 .12 .14" pos="{0.17 * np.cos(k * 1.25)} '
         f'{0.17 * np.sin(k * 1.25)} .08" euler="{10 * k} 20 0"/>'
         for k, shape in enumerate(SHAPES[:-1])
     )
     return f"""<default><geom solref=".1 1" condim="1"/></default><asset>{asset}</asset>
-      <worldbody><geom type="plane" size="1 1 1"/>{fixed}
+      <worldbody><geom type="plane" size="1 1 1"/><body><joint stiffness="9"/>{fixed}</body>
       <body pos="0 0 .07"><freejoint/><geom name="ball" size=".1"/>{skin}
-        <body><geom name="skin" type="mesh" mesh="m" contype="0" conaffinity="0" mass="0"/></body>
+        <geom name="skin" type="mesh" mesh="m" contype="0" conaffinity="0" mass="0"/>
       </body></worldbody><sensor>{sensors}</sensor>"""
 
 
@@ -159,7 +159,15 @@ def cloud(count, radius):
     return f'vertex="{text(points)}"'
 
 
-@pytest.mark.parametrize("mesh", [cloud(200, (0.11, 0.12, 0.13))], ids=["vertices"])
+@pytest.mark.parametrize(
+    "mesh",
+    [
+        cloud(200, (0.11, 0.12, 0.13)),
+        'builtin="wedge" params="9 8 120 70 .2" scale=".11 .12 .13"',
+        'builtin="plate" params="7 6" scale=".12 .13 .085"',
+    ],
+    ids=["vertices", "wedge", "plate"],
+)
 def test_a_tactile_sensor(mesh, model_file):
     sensors = '<tactile geom="skin" mesh="m"/><tactile geom="ball" mesh="m" cutoff=".01"/>'
     path = model_file(pressed(f'<mesh name="m" {mesh}/>', sensors))

@@ -9,11 +9,10 @@ import pytest
 from mujoco_oracle import assert_matches_mujoco, compiled
 from urdf_text import save_mesh
 
-from lavender_taichi.core.errors import ModelError, ModelWarning
+from lavender_taichi.core.errors import ModelError
 from lavender_taichi.loaders import load_mjcf
 
 BALL = '<geom size=".1"/>'
-BUILTIN = '<asset><mesh name="m" builtin="sphere" params="1"/></asset>'
 
 
 def save(inside="", joint="", sections="", body=""):
@@ -50,15 +49,6 @@ def test_blank_numbers_are_inherited():
 def test_the_prefix_of_a_replica_does_nothing():
     inside = f'<replicate count="2" prefix="p"><body name="c">{BALL}</body></replicate>'
     assert_matches_mujoco(save(inside))
-
-
-def test_a_builtin_mesh_may_be_seen_but_not_touched_or_weighed():
-    unseen = '<geom type="mesh" mesh="m" contype="0" conaffinity="0" mass="0"/>'
-    with pytest.warns(ModelWarning, match="builtin mesh.*only pictures"):
-        assert_matches_mujoco(save(unseen, sections=BUILTIN))
-    for needed in (unseen.replace('mass="0"', ""), unseen.replace('contype="0"', "")):
-        with pytest.raises(ModelError, match="builtin mesh"):
-            load_mjcf(save(needed, sections=BUILTIN))
 
 
 @pytest.mark.parametrize(
