@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from lavender_taichi.core.enums import GeomType
-from lavender_taichi.core.shape_keys import Extents, MeshFile, Shaped, Share
+from lavender_taichi.core.shape_keys import Extents, MeshFile, MeshKeys, Shaped, Share
 from lavender_taichi.core.transforms import euler_to_quat
 from lavender_taichi.core.validation import ONE_OR_MANY, Quat, Settings, Vec3, invalid, listed
 
@@ -157,14 +157,17 @@ class Capsule(Shape):
 class Mesh(MeshFile, Shape):
     """An OBJ, STL, DAE or GLB `file`. `scale` is one factor or three.
 
-    It collides and is weighed as its convex hull, unless `decompose` splits it into convex parts.
+    A `fixed` one collides as its own triangles, unless `convexify` is True. Any other collides and
+    is weighed as its convex hull, unless `decompose` splits it into convex parts, which
+    stray from it by about `decompose_tolerance` metres.
     """
 
 
-class Robot(Morph):
+class Robot(MeshKeys, Morph):
     """A model file. `scale` multiplies its lengths, at the same density.
 
-    With `decompose`, each concave mesh collides as convex parts instead of as its hull.
+    With `decompose`, each concave mesh collides as convex parts instead of as its hull. With
+    `convexify=False`, the meshes that cannot move collide as their own triangles.
     `gravity_compensation` cancels that share of its weight. Files that are not where the model
     says are sought under `assets`, a folder or a list of them. `friction` takes the place of its
     shapes' own, and a joint with no armature gets `default_armature`, unless it is free.
@@ -173,7 +176,6 @@ class Robot(Morph):
     file: Path
     assets: Annotated[tuple[Path, ...], ONE_OR_MANY] = ()
     scale: PositiveFloat = 1.0
-    decompose: bool = False
     gravity_compensation: NonNegativeFloat = 0.0
     friction: NonNegativeFloat | None = None
     default_armature: NonNegativeFloat = 0.0

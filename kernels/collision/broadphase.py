@@ -4,13 +4,14 @@ Whether a pair is near in a lane depends on that lane alone. The others decide o
 """
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.kernels.collision.bounds import fit_boxes, margin_of, may_touch
 from lavender_taichi.kernels.collision.pairs import first_not_below
 from lavender_taichi.kernels.data.fields import Data
-from lavender_taichi.kernels.data.plan import Family, NodePairs
+from lavender_taichi.kernels.data.plan import WITH_TRIANGLES, Family, NodePairs
 from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.language import (
     HUGE,
@@ -18,6 +19,7 @@ from lavender_taichi.kernels.language import (
     any_lane,
     break_if,
     loop,
+    maximum,
     repeat,
     select,
     shared_var,
@@ -32,6 +34,10 @@ class Geom:
     type: Value
     frame: Frame
     size: Vec3
+
+    @staticmethod
+    def of(m: ModelView, d: Data, geom: Value) -> "Geom":
+        return Geom(geom, m.geom.type[geom], d.geom_frame[geom], d.geom_size[geom])
 
     def is_a(self, kind: GeomType) -> Value:
         return self.type == int(kind)
@@ -91,17 +97,22 @@ def sort_candidates(d: Data) -> None:
                     column[place] = value
 
 
-def candidates(m: ModelView, d: Data, family: Family) -> Iterator[Candidate]:
-    first, count = m.family.start[int(family)], d.candidate_count[0]
-    start = first_not_below(d.candidate_pair, 0, count, first)
-    stop = first_not_below(d.candidate_pair, start, count, first + m.family.count[int(family)])
-    for slot in loop(start, stop):
-        pair, margin = d.candidate_pair[slot], d.candidate_margin[slot]
-        a, b = (
-            Geom(geom, m.geom.type[geom], d.geom_frame[geom], d.geom_size[geom])
-            for geom in (d.candidate_a[slot], d.candidate_b[slot])
-        )
-        yield Candidate(pair, margin > -HUGE, margin, a, b)
+def candidates(
+    m: ModelView, d: Data, *families: Family, triangles: bool = False
+) -> Iterator[Candidate]:
+    """Of families that follow each other. Stored states know a mesh's `triangles` by the pairs of
+    its hull, so they are in the same families."""
+    first, last, count = int(families[0]), int(families[-1]), d.candidate_count[0]
+    end = m.family.start[last] + m.family.count[last]
+    start = first_not_below(d.candidate_pair, 0, count, m.family.start[first])
+    for slot in loop(start, first_not_below(d.candidate_pair, start, count, end)):
+        geoms = d.candidate_a[slot], d.candidate_b[slot]
+        with ExitStack() as stack:
+            if families[0] in WITH_TRIANGLES:
+                root = maximum(*(m.geom.root[geom] for geom in geoms))
+                stack.enter_context(when(root >= 0 if triangles else root < 0))
+            pair, margin = d.candidate_pair[slot], d.candidate_margin[slot]
+            yield Candidate(pair, margin > -HUGE, margin, *(Geom.of(m, d, geom) for geom in geoms))
 
 
 def _gap(d: Data, pairs: NodePairs, row: Value) -> Value:

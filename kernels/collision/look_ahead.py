@@ -69,9 +69,10 @@ def safe_depth(m: ModelView, d: Data, a: Value, b: Value) -> Value:
 
 
 def _half_thickness(m: ModelView, d: Data, geom: Value) -> tuple[Value, Value]:
-    """And whether it is a convex solid. A plane is endlessly thick, and a terrain not at all."""
+    """And whether it is a convex solid. A plane is endlessly thick, and a surface not at all."""
     shape = m.geom.type[geom]
     solid = (shape >= int(GeomType.SPHERE)) & (shape <= int(GeomType.MESH))
+    solid = solid & (m.geom.root[geom] < 0)
     otherwise = select(shape == int(GeomType.PLANE), HUGE, 0.0)
     return select(solid, -(-d.geom_box[geom]).largest(), otherwise), solid
 

@@ -54,6 +54,16 @@ class CollisionFields(Fields):
     polygon_point = Field(Vec3, "polygon_point", TILE_SCRATCH)
     terrain_height = real("terrain_vertex", SCRATCH)  # each lane's own few
     terrain_spoke = Field(Vec3, "terrain_vertex", SCRATCH)  # from a vertex to its neighbours
+    facet_row = integer("facet_slot", SCRATCH)  # the triangles that are near each lane's shape
+    facet_corner = Field(Vec3, "facet_edge", SCRATCH)  # of one of them
+    facet_inward = Field(Vec3, "facet_edge", SCRATCH)
+    facet_wing = Field(Vec3, "facet_edge", SCRATCH)
+    facet_seam = integer("facet_edge", SCRATCH)
+
+    # The side of a mesh's triangles that a geom belongs on: see `triangles.encounter`.
+    eye_tick = integer("eyed_geom", WARM_START)  # when it was last near a mesh, plus 1
+    last_eye = Field(Vec3, "eyed_geom", WARM_START)
+    next_eye = Field(Vec3, "eyed_geom", WARM_START)
 
     # Which clusters are near each other. It is checked before each use, so no state owns it.
     loose_box = Field(Box, "cluster", FIXED)

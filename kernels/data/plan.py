@@ -26,6 +26,9 @@ class Family(IntEnum):
     HEIGHTFIELD_ROUND = 9
 
 
+WITH_TRIANGLES = Family.CONVEX, Family.CURVED  # the families of a fixed mesh's pairs
+
+
 class RowKind(IntEnum):
     EQUALITY = 0  # of joints or tendons
     FRICTION = 1
@@ -197,6 +200,13 @@ class VertexBoxes(Table):
     count: Ints = ints()
 
 
+class Cores(Table):
+    """For each hull, a box along its axes that is well inside it, about its centroid."""
+
+    centre: Floats = floats(3)
+    half: Floats = floats(3)
+
+
 class Frictions(Table):
     """One row per kind of pair: see `kernels.cones`."""
 
@@ -325,6 +335,7 @@ class Plan(Pairing, Broadphase):
     crest: Heights  # the highest point of the block of cells that starts at each vertex
     vertex_box: VertexBoxes
     hull_boxes: Runs  # the outer ones
+    hull_core: Cores  # empty unless a mesh collides as its triangles
 
     @property
     def sweeps_per_iteration(self) -> int:

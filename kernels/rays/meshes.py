@@ -37,7 +37,7 @@ def hit_mesh(m: ModelView, ray: Ray, size: Vec3, root: Value) -> Hit:
     def normal() -> Vec3:
         result = var(Vec3.zero())
         with each_lane(facet >= 0):
-            a, b, c = _corners(m, facet.get())
+            a, b, c = corners_of(m, facet.get())
             result.set((b - a).cross(c - a))
         return result.get().unit()
 
@@ -66,7 +66,7 @@ def nearer_facets(
             onward.set(m.bvh_exit.node[node * OCTANTS + octant])
             with when(_enters(m, node, origin, inverse, nearest.get())):
                 for row in _descend(m, node, octant, onward):
-                    a, b, c = _corners(m, row)
+                    a, b, c = corners_of(m, row)
                     in_front = (b - a).cross(c - a).dot(ray.direction) < 0.0
                     with when(in_front | two_sided):
                         inside, depth, weights = _pierce(*(view @ (p - origin) for p in (a, b, c)))
@@ -102,7 +102,7 @@ def _walk(m: ModelView, ray: Ray, root: Value, distance: Value, facet: Value) ->
             onward.set(m.bvh_exit.node[node * OCTANTS + octant])
             with when(_enters(m, node, origin, inverse, nearest.get())):
                 for row in _descend(m, node, octant, onward):
-                    inside, depth, _ = _pierce(*(view @ (p - origin) for p in _corners(m, row)))
+                    inside, depth, _ = _pierce(*(view @ (p - origin) for p in corners_of(m, row)))
                     with when(inside), when((depth >= 0.0) & (depth <= nearest)):
                         nearest.set(depth)
                         distance.set(depth)
@@ -116,7 +116,7 @@ def _enters(m: ModelView, node: Value, origin: Vec3, inverse: Vec3, reach: Value
     return enter <= minimum(minimum(x, y), minimum(z, reach))
 
 
-def _corners(m: ModelView, facet: Value) -> tuple[Vec3, Vec3, Vec3]:
+def corners_of(m: ModelView, facet: Value) -> tuple[Vec3, Vec3, Vec3]:
     return m.facet.a[facet], m.facet.b[facet], m.facet.c[facet]
 
 

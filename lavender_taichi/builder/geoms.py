@@ -34,8 +34,9 @@ def geoms_of(shaped: Shaped, **keys: Any) -> tuple[GeomSpec, ...]:
     if isinstance(shaped, MeshFile):
         path = find_model_file(shaped.file)
         mesh = MeshSpec(name=path.stem, source=keys["source"], path=path, scale=shaped.scale)
-        geom = _firm_geom(GeomType.MESH, mesh=mesh, **keys)
-        return _decomposed(geom) if shaped.decompose else (geom,)
+        convexify = bool(shaped.convexify) if shaped.is_static else shaped.convexify or None
+        geom = _firm_geom(GeomType.MESH, mesh=mesh, convexify=convexify, **keys)
+        return _decomposed(geom, shaped.decompose_tolerance) if shaped.decompose else (geom,)
     if shape := PRIMITIVES.get(shaped.geom_type):
         keys["size"] = shape.size(*(getattr(shaped, key) for key in shape.keys))
     return (_firm_geom(shaped.geom_type, **keys),)
@@ -61,8 +62,8 @@ def _alone(geoms: tuple[GeomSpec, ...]) -> EntitySpec:
     return EntitySpec(bodies=(BodySpec(), BodySpec(geoms=geoms)))
 
 
-def _decomposed(whole: GeomSpec) -> tuple[GeomSpec, ...]:
-    geoms = decomposed_solid(_alone((whole,))).bodies[1].geoms
+def _decomposed(whole: GeomSpec, tolerance: float | None) -> tuple[GeomSpec, ...]:
+    geoms = decomposed_solid(_alone((whole,)), tolerance).bodies[1].geoms
     if whole.mass is None or geoms[-1].mass is not None:
         return geoms
     # An open surface is weighed by its parts, which then share the mass that was stated.

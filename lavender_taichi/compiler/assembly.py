@@ -16,6 +16,7 @@ from lavender_taichi.compiler.mechanisms.equalities import compile_equalities
 from lavender_taichi.compiler.mechanisms.gains import Gains, control_gains
 from lavender_taichi.compiler.mechanisms.holding_gains import with_holding_gains
 from lavender_taichi.compiler.mechanisms.tendons import added_masses, compile_tendons, route_tendons
+from lavender_taichi.compiler.rays.bvh import Forest
 from lavender_taichi.compiler.rays.scenery import compile_scenery
 from lavender_taichi.compiler.rows import TermList, table
 from lavender_taichi.compiler.sensors import compile_sensors
@@ -47,7 +48,7 @@ def compile_model(spec: SceneSpec) -> Model:
     meshes = MeshCache()
     weighed = [settled(add_drive_trains(written), meshes) for written in spec.entities]
     entities = [entity for entity, _ in weighed]
-    tree = Tree(entities)
+    tree, forest = Tree(entities), Forest()
     masses = [MassProperties.nothing()] * len(tree.bodies)
     for entity, (_, own_masses) in zip(tree.entities, weighed, strict=True):
         for row, mass in zip(entity.bodies, own_masses, strict=True):
@@ -58,7 +59,7 @@ def compile_model(spec: SceneSpec) -> Model:
         tree, posture, colliders, masses, meshes, hull_rows, spec.physics
     )
     geoms, (hulls, vertices, edges, faces), (heightfields, heights) = compile_geoms(
-        colliders, meshes, hull_rows
+        colliders, meshes, hull_rows, forest
     )
     routes = route_tendons(tree, posture)
     mobility = Mobility(tree, posture, masses, added_masses(routes))
@@ -95,7 +96,7 @@ def compile_model(spec: SceneSpec) -> Model:
         **vars(devices),
         resting_ctrl=tuple(tree.resting_ctrl),
         sensing=sensing,
-        scenery=compile_scenery(tree, colliders, meshes, rays, sensing.mount),
+        scenery=compile_scenery(tree, colliders, meshes, forest, rays, sensing.mount),
         collider_count=_count_colliders(entities, colliders),
         keyframes=compile_keyframes(tree),
         entities=tuple(

@@ -40,9 +40,34 @@ class Shaped(Settings):
         return self
 
 
-class MeshFile(Shaped):
+class MeshKeys(Settings):
+    """How meshes collide."""
+
+    decompose: bool = False
+    decompose_tolerance: PositiveFloat | None = None
+    convexify: bool | None = None
+
+    @model_validator(mode="after")
+    def _have_a_use_for_a_tolerance(self) -> "MeshKeys":
+        if self.decompose_tolerance and not self.decompose:
+            raise invalid("decompose_tolerance", message="it has no use without decompose=True")
+        return self
+
+
+class MeshFile(MeshKeys, Shaped):
     geom_type = GeomType.MESH
 
     file: Path
     scale: Annotated[Extents, before(_per_axis, or_one_item)] = (1.0, 1.0, 1.0)
-    decompose: bool = False
+
+    @property
+    def is_static(self) -> bool:
+        """A morph says so by `fixed`, and a body by having no mass."""
+        return bool(getattr(self, "fixed", False)) or getattr(self, "mass", None) == 0
+
+    @model_validator(mode="after")
+    def _keep_triangles_still(self) -> "MeshFile":
+        if self.convexify is False and not (self.is_static or self.decompose):
+            message = "only a fixed mesh collides as its triangles: fix it, or give decompose=True"
+            raise invalid("convexify", message=message)
+        return self

@@ -7,7 +7,7 @@ import numpy as np
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.extras import install_command
-from lavender_taichi.geometry.coacd_parts import MAX_PARTS, coacd_parts
+from lavender_taichi.geometry.coacd_parts import coacd_parts
 from lavender_taichi.geometry.hulls import HullError, hull_triangles
 from lavender_taichi.geometry.meshes import Mesh, MeshCache
 from lavender_taichi.spec.parts import EntitySpec, GeomSpec, MeshSpec, vector
@@ -16,28 +16,52 @@ PART_GROUP = 3  # the group that MJCF models use for shapes that are not drawn
 CONVEX_SHARE = 0.99  # of its hull, that a closed surface fills if it counts as convex
 
 
-def decomposed(entity: EntitySpec) -> EntitySpec:
-    """Each concave mesh stays, to be seen and weighed as before; its parts weigh nothing."""
-    meshes, split = MeshCache(), dict[MeshSpec, list[MeshSpec]]()
+def convexified(entity: EntitySpec, convexify: bool | None) -> EntitySpec:
+    """With the user's wish on each mesh. One that can move cannot have its triangles."""
+    bodies, moves = [], [False]
+    for index, body in enumerate(entity.bodies):
+        if index:
+            moves.append(moves[body.parent] or bool(body.joints))
+        wish = convexify or None if moves[index] else convexify
+        geoms = (replace(geom, convexify=wish) if geom.mesh else geom for geom in body.geoms)
+        bodies.append(replace(body, geoms=tuple(geoms)))
+    return replace(entity, bodies=tuple(bodies))
+
+
+def decomposed(entity: EntitySpec, tolerance: float | None = None) -> EntitySpec:
+    """Each concave mesh stays, to be seen and weighed as before; its parts weigh nothing.
+
+    One that may collide as its triangles does so, unless it consists of convex pieces.
+    """
+    meshes, part_names = MeshCache(), dict[str, list[str]]()
     paired = {name for pair in entity.pairs for name in (pair.geom_a, pair.geom_b)}
-    part_names: dict[str, list[str]] = {}
+    wanted = {
+        geom: meshes.of(geom)
+        for body in entity.bodies
+        for geom in body.geoms
+        if geom.shape == GeomType.MESH and (geom.contype or geom.conaffinity or geom.name in paired)
+    }
+    pieces = {mesh: _convex_pieces(mesh) for mesh in dict.fromkeys(wanted.values())}
+    concave = [mesh for geom, mesh in wanted.items() if not (pieces[mesh] or geom.wants_triangles)]
+    split = _split(list(dict.fromkeys(concave)), tolerance)
 
     def with_parts(geom: GeomSpec) -> list[GeomSpec]:
-        collides = geom.contype or geom.conaffinity or geom.name in paired
-        if geom.shape != GeomType.MESH or not geom.mesh or not collides:
+        if geom not in wanted or (geom.wants_triangles and len(pieces[wanted[geom]]) < 2):
             return [geom]
-        if geom.mesh not in split:
-            split[geom.mesh] = [
-                MeshSpec(source=geom.mesh.source, vertices=vector(points))
-                for points in _convex_parts(meshes.of(geom))
-            ]
-        if len(split[geom.mesh]) < 2:
+        corners = pieces[wanted[geom]] or split[wanted[geom]]
+        geom = replace(geom, convexify=True)
+        if len(corners) < 2:
             return [geom]
         unseen = replace(geom, mass=0.0, group=PART_GROUP, fluid_coefficients=None)
         unseen = replace(unseen, rgba=(0.0,) * 4, material=None)
+        source = geom.mesh.source if geom.mesh else ""
         parts = [
-            replace(unseen, name=geom.name and f"{geom.name}/part{number}", mesh=mesh)
-            for number, mesh in enumerate(split[geom.mesh])
+            replace(
+                unseen,
+                name=geom.name and f"{geom.name}/part{number}",
+                mesh=MeshSpec(source=source, vertices=vector(points)),
+            )
+            for number, points in enumerate(corners)
         ]
         part_names[geom.name] = [part.name for part in parts]
         return [replace(geom, contype=0, conaffinity=0), *parts]
@@ -55,12 +79,12 @@ def decomposed(entity: EntitySpec) -> EntitySpec:
     return replace(entity, bodies=bodies, pairs=pairs)
 
 
-def decomposed_solid(entity: EntitySpec) -> EntitySpec:
+def decomposed_solid(entity: EntitySpec, tolerance: float | None) -> EntitySpec:
     """`decomposed` for a lone mesh, which until then is weighed as its hull.
 
     It now weighs what its surface encloses or, if that is open or inside out, what its parts do.
     """
-    world, body = decomposed(entity).bodies
+    world, body = decomposed(entity, tolerance).bodies
     whole, *parts = body.geoms
     if whole.mesh and parts:
         if _enclosed_volume(*_welded(MeshCache().of(whole))) > 0:
@@ -70,22 +94,41 @@ def decomposed_solid(entity: EntitySpec) -> EntitySpec:
     return replace(entity, bodies=(world, replace(body, geoms=(whole, *parts))))
 
 
-def _convex_parts(mesh: Mesh) -> list[Floats]:
-    """The corners of each part, or no parts for a cloud of points."""
-    mesh.hull  # noqa: B018 - it raises for a mesh that has no volume to split
+def _convex_pieces(mesh: Mesh) -> list[Floats]:
+    """The corners of each, if the file was decomposed already. A cloud of points is one."""
     if not len(mesh.faces):
-        return []
+        return [mesh.vertices]
     vertices, faces = _welded(mesh)
-    # A file that was decomposed already is best taken as it is.
-    shells = _shells(len(vertices), faces)
-    if len(shells) <= MAX_PARTS and all(_is_convex(vertices, shell) for shell in shells):
-        return [vertices[np.unique(shell)] for shell in shells]
-    try:
-        return [points for points in coacd_parts(vertices, faces) if _hull_volume(points)]
-    except ImportError:
-        raise mesh.error(
-            f"is concave, and splitting it needs CoACD: {install_command('decompose')}"
-        ) from None
+    for shells in (_shells(len(vertices), faces), _closed_runs(len(vertices), faces)):
+        if all(_is_convex(vertices, shell) for shell in shells):
+            return [vertices[np.unique(shell)] for shell in shells]
+    return []
+
+
+def _split(meshes: list[Mesh], tolerance: float | None) -> dict[Mesh, list[Floats]]:
+    """The corners of each part. A terminal shows a bar meanwhile."""
+    if not meshes:
+        return {}
+    from rich import console, progress
+
+    terminal, parts = console.Console(stderr=True), {}
+    columns = progress.SpinnerColumn("line"), progress.TimeElapsedColumn(), progress.BarColumn(20)
+    text = progress.TextColumn("{task.description}", markup=False)
+    with progress.Progress(
+        *columns, text, console=terminal, transient=True, disable=not terminal.is_interactive
+    ) as bar:
+        task = bar.add_task("", total=len(meshes) if len(meshes) > 1 else None)
+        for done, mesh in enumerate(meshes):
+            name = f"Splitting {mesh.spec.name or 'a mesh'} into convex parts"
+            bar.update(task, completed=done, description=name, refresh=True)
+            mesh.hull  # noqa: B018 - it raises for a mesh that has no volume to split
+            try:
+                parts[mesh] = list(filter(_hull_volume, coacd_parts(*_welded(mesh), tolerance)))
+            except ImportError:
+                raise mesh.error(
+                    f"is concave, and splitting it needs CoACD: {install_command('decompose')}"
+                ) from None
+    return parts
 
 
 def _welded(mesh: Mesh) -> tuple[Floats, Ints]:
@@ -106,9 +149,18 @@ def _shells(vertex_count: int, faces: Ints) -> list[Ints]:
     return np.split(faces[order], np.flatnonzero(np.diff(labels[order])) + 1)
 
 
+def _closed_runs(vertex_count: int, faces: Ints) -> list[Ints]:
+    """Pieces that share corners still follow each other in their file. Where one ends, each of its
+    edges has been gone along both ways, so that any numbers given to them cancel."""
+    x, y = np.random.default_rng(0).integers(2**63, size=(2, vertex_count), dtype=np.uint64)
+    heads = np.roll(faces, 1, axis=1)
+    sums = (x[faces] * y[heads] - x[heads] * y[faces]).sum(axis=1).cumsum()
+    return np.split(faces, np.flatnonzero(sums[:-1] == 0) + 1)
+
+
 def _is_convex(vertices: Floats, faces: Ints) -> bool:
-    hull = _hull_volume(vertices[np.unique(faces)])
-    return hull > 0 and abs(_enclosed_volume(vertices, faces)) >= CONVEX_SHARE * hull
+    own = abs(_enclosed_volume(vertices, faces))
+    return own > 0 and 0 < CONVEX_SHARE * _hull_volume(vertices[np.unique(faces)]) <= own
 
 
 def _enclosed_volume(vertices: Floats, faces: Ints) -> float:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from lavender_taichi.core.enums import GeomType
+from lavender_taichi.core.errors import ModelError
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.geometry.solids import MassProperties, weigh_mesh, weigh_shell, weigh_solid
 from lavender_taichi.spec.parts import (
@@ -51,7 +52,7 @@ def _weigh(
     if body.inertial is None or rules.prefer_geoms:
         geoms = (geom for geom in body.geoms if geom.variant == variant and rules.counts(geom))
         parts = [_weigh_geom(geom, meshes) for geom in geoms]
-        if parts:
+        if parts := [part for part in parts if part.mass]:
             return parts[0] if len(parts) == 1 else combined(parts)
     if body.inertial:
         return _stated(body.inertial)
@@ -97,7 +98,13 @@ def combined(parts: list[MassProperties]) -> MassProperties:
 
 def _weigh_geom(geom: GeomSpec, meshes: MeshCache) -> MassProperties:
     if geom.mesh:
-        unit = weigh_mesh(meshes.of(geom))
+        mesh = meshes.of(geom)
+        try:
+            unit = weigh_mesh(mesh)
+        except ModelError:
+            if geom.wants_triangles and len(mesh.faces):  # it need not enclose anything
+                return MassProperties.nothing()
+            raise
     elif geom.heightfield:
         # MuJoCo weighs a box in its place.
         (x, y, base), field = geom.size, geom.heightfield

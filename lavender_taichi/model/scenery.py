@@ -1,12 +1,16 @@
-"""The compiled model's tables for rays: what they can hit, and the rays of sensors."""
+"""The compiled model's tables of rays, of what they can hit, and of triangles that collide."""
 
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import IntEnum, IntFlag
+
+import numpy as np
 
 from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
 
 FARTHEST = 1e9  # metres: where a ray of infinite reach ends
 OCTANTS = 8  # of directions: bits 0, 1 and 2 are set where x, y and z are negative
+LEAF_TRIANGLES = 4
+LEAST_BEND = 1e-4  # radians: a surface is flat across an edge that bends less
 
 
 class SurfaceKind(IntEnum):
@@ -101,6 +105,23 @@ class Facets(Table):
     c: Floats = floats(3)
 
 
+class Seam(IntFlag):
+    """Of the corners that share an edge or a vertex, only one is its ridge or its peak."""
+
+    RIDGE = 1  # the surface bends or ends at its edge
+    PEAK = 2  # the surface may fall away all round it
+    BURIED = 4  # its edge ends against other faces, which pass over it
+
+
+class Corners(Table):
+    """Three for each facet of the meshes that collide, which come first. An edge leaves each."""
+
+    wing: Floats = floats(3)  # from the edge straight to the far corner of the face beyond it
+    seam: Ints = ints()
+    facet: Ints = ints()
+    next: Ints = ints()  # round its vertex, in a ring
+
+
 @dataclass(frozen=True, eq=False)
 class Scenery:
     ray: Rays
@@ -112,3 +133,12 @@ class Scenery:
     bvh_node: Nodes
     bvh_exit: Exits
     facet: Facets
+    corner: Corners
+
+    def triangles_under(self, root: int) -> Floats:
+        """The corners of one mesh's facets, in the shape `(count, 3, 3)`."""
+        node, low, high = self.bvh_node, root, root
+        while not node.triangle_count[low]:
+            low, high = node.first[low], node.first[high] + 1
+        rows = slice(node.first[low], node.first[high] + node.triangle_count[high])
+        return np.stack([self.facet.a[rows], self.facet.b[rows], self.facet.c[rows]], axis=1)

@@ -109,7 +109,8 @@ class Geoms(Table):
     pos: Floats = floats(3)  # in the body's frame
     quat: Floats = floats(4)
     size: Floats = floats(3)  # radius; radius and half length along z; or half extents
-    hull: Ints = ints()  # of a mesh or a box; otherwise -1
+    hull: Ints = ints()  # of a convex mesh or a box; otherwise -1
+    root: Ints = ints()  # the first node of a mesh that collides as its triangles; otherwise -1
     heightfield: Ints = ints()  # or -1. Its size is half extents in x and y, and its base's depth
     bounding_box: Floats = floats(3)  # half extents about the geom's origin; 0 for a plane
     bounding_radius: Floats = floats()

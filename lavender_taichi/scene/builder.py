@@ -74,8 +74,9 @@ class Builder:
     def mesh(self, name: str, file: str | os.PathLike[str], **keys: Any) -> Link:
         """An OBJ, STL, DAE or GLB file, whose origin and axes are the body's, with `box`'s keys.
 
-        `scale` is one factor or three. It collides and has the inertia of its convex hull, unless
-        `decompose` splits it into convex parts.
+        `scale` is one factor or three. With `mass=0` it collides as its own triangles, unless
+        `convexify` is True. Otherwise it collides and has the inertia of its convex hull, unless
+        `decompose` splits it into convex parts, to within `decompose_tolerance` metres.
         """
 
     @_declares(body_declarations.Plane)

@@ -112,6 +112,7 @@ class GeomSpec(PosedSpec):
     shape: GeomType
     size: Vector = ORIGIN  # radius; radius and half length along z; or half extents
     mesh: MeshSpec | None = None
+    convexify: bool | None = True  # False: its triangles, if it is fixed. None: its hull, unasked
     fit_scale: float = 1.0
     fit_to_bounds: bool = False  # to the mesh's bounding box, not to its box of equal inertia
     heightfield: HeightfieldSpec | None = None
@@ -137,6 +138,10 @@ class GeomSpec(PosedSpec):
     material: str | None = None
     group: int = 0
     variant: int = 0  # in each environment, a body has only the geoms of one
+
+    @property
+    def wants_triangles(self) -> bool:
+        return self.shape == GeomType.MESH and self.convexify is False
 
 
 class SiteSpec(PosedSpec):

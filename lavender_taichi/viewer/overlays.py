@@ -122,11 +122,13 @@ class Overlays:
 
     @cached_property
     def _colliders(self) -> Shapes:
-        """Planes and heightfields collide just as they are drawn."""
+        """Planes, heightfields and triangles collide just as they are drawn."""
         geom, solids, pieces = self._model.geom, [], defaultdict(list)
         for row, kind in enumerate(map(GeomType, geom.type)):
             body, pose = int(geom.body[row]), (geom.pos[row], geom.quat[row])
             variant = int(geom.variant[row])
+            if geom.root[row] >= 0:
+                continue
             if kind == GeomType.MESH:
                 pieces[body, variant].append(_hull(self._model, geom.hull[row]).moved(*pose))
             elif kind > GeomType.HEIGHTFIELD:

@@ -1,16 +1,22 @@
 """How a pair's points join their environment's list of contacts."""
 
+from typing import Any
+
 from lavender_taichi.core.enums import Status
 from lavender_taichi.kernels.collision.broadphase import Candidate
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
+    Array,
     Number,
     Value,
     any_lane,
+    break_if,
     each_lane,
     each_value,
+    largest_lane,
     loop,
+    loop_down,
     maximum,
     minimum,
     select,
@@ -69,8 +75,22 @@ def drop_contact(d: Data, contact: Value) -> None:
     """For one lane."""
     count = d.found_count[0]
     for index in loop(contact, count - 1):
-        for values in (d.found_pair, d.found_distance, d.found_tree, d.found_bodies):
-            values[index] = values[index + 1]
-        for vectors in (d.found_pos, d.found_normal, d.found_tangent, d.found_anchor):
-            vectors[index] = vectors[index + 1]
+        for column in _columns(d):
+            column[index] = column[index + 1]
     d.found_count[0] = count - 1
+
+
+def sort_contacts(m: ModelView, d: Data) -> None:
+    """Back into the order of their pairs, where several stages have shared a family."""
+    for last in loop(1, largest_lane(d.found_count[0])):
+        for index in loop_down(1, last + 1):
+            early = (last < d.found_count[0]) & (d.found_pair[index] < d.found_pair[index - 1])
+            break_if(~any_lane(early))
+            with when(early):
+                for column in _columns(d):
+                    column[index - 1], column[index] = column[index], column[index - 1]
+
+
+def _columns(d: Data) -> list[Array[Any]]:
+    values = d.found_pair, d.found_distance, d.found_tree, d.found_bodies
+    return [*values, d.found_pos, d.found_normal, d.found_tangent, d.found_anchor]

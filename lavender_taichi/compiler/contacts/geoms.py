@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lavender_taichi.compiler.contacts.partners import Collider
+from lavender_taichi.compiler.rays.bvh import Forest
 from lavender_taichi.compiler.rows import table
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.shapes import PRIMITIVES
@@ -22,9 +23,10 @@ from lavender_taichi.model.tables import (
     Hulls,
     Vertices,
 )
-from lavender_taichi.spec.parts import ORIGIN, GeomSpec, HeightfieldSpec, Vector, vector
+from lavender_taichi.spec.parts import IDENTITY, ORIGIN, GeomSpec, HeightfieldSpec, Vector, vector
 
 HullTables = tuple[Hulls, Vertices, Edges, Faces]
+_RECOVERY = 0.05  # metres beyond a mesh's triangles, from where what has gone through comes back
 
 
 class HullRows(dict[Mesh, int]):
@@ -35,15 +37,21 @@ class HullRows(dict[Mesh, int]):
 
 
 def compile_geoms(
-    colliders: Sequence[Collider], meshes: MeshCache, hull_rows: HullRows
+    colliders: Sequence[Collider], meshes: MeshCache, hull_rows: HullRows, forest: Forest
 ) -> tuple[Geoms, HullTables, tuple[Heightfields, Heights]]:
     heightfield_rows: dict[HeightfieldSpec, int] = {}
     rows = []
     for collider in colliders:
         geom = collider.spec
         pos, quat = collider.entity.placed(collider.body, geom.pos, geom.quat)
-        hull, heightfield = -1, -1
-        if geom.mesh:
+        hull, root, heightfield = -1, -1, -1
+        if collider.as_triangles:
+            root, hierarchy = forest[meshes.of(geom)]
+            pos, quat = compose(pos, quat, hierarchy.centre, IDENTITY)
+            size = vector(hierarchy.nodes.high[0])
+            box = vector(np.add(size, _RECOVERY))
+            radius = math.hypot(*box)
+        elif geom.mesh:
             polytope = meshes.of(geom).polytope
             hull = hull_rows[meshes.of(geom)]
             pos, quat = compose(pos, quat, polytope.centre, matrix_to_quat(polytope.axes))
@@ -65,6 +73,7 @@ def compile_geoms(
                 "quat": quat,
                 "size": size,
                 "hull": hull,
+                "root": root,
                 "heightfield": heightfield,
                 "bounding_box": box,
                 "bounding_radius": radius,

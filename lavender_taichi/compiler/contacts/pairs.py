@@ -68,8 +68,9 @@ def _candidates(tree: Tree) -> tuple[list[Collider], dict[int, list[int]]]:
         bodies = entity.spec.bodies
         paired = {name for pair in entity.spec.pairs for name in (pair.geom_a, pair.geom_b)}
         for owner, (row, body) in enumerate(entity.body_specs, first_owner):
+            is_fixed = tree.bodies[row].last_dof < 0
             candidates += [
-                Collider(geom, entity, row, owner)
+                Collider(geom, entity, row, owner, is_fixed and geom.wants_triangles)
                 for geom in body.geoms
                 if geom.contype or geom.conaffinity or geom.name in paired
             ]

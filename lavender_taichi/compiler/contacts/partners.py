@@ -28,6 +28,7 @@ class Collider:
     entity: Entity
     body: int
     owner: int  # its body, numbered so that each entity's world is a body of its own
+    as_triangles: bool
 
 
 class PartnerRuns:
@@ -105,6 +106,7 @@ def _kinds(tree: Tree, geoms: Sequence[Collider]) -> Ints:
     keys = (
         (
             _traits(geom.spec),
+            geom.as_triangles,
             rolls and rolling_radius(geom.spec),
             yields and tree.bodies[geom.body].last_dof >= 0 and geom.body,
             geom.entity in ruled and geom.entity,

@@ -13,9 +13,9 @@ import numpy as np
 from lavender_taichi.compiler.rows import T
 from lavender_taichi.core.cache import cached_arrays
 from lavender_taichi.core.columns import Floats, Ints
-from lavender_taichi.model.scenery import OCTANTS, Exits, Facets, Nodes
+from lavender_taichi.geometry.meshes import Mesh
+from lavender_taichi.model.scenery import LEAF_TRIANGLES, OCTANTS, Exits, Facets, Nodes
 
-_LEAF_TRIANGLES = 4
 _FEW_TRIANGLES = 1000  # these are sorted as quickly as a file is read
 _PADDING = 4e-6  # of the mesh's size, so that rounding loses no hit on the side of a box
 
@@ -29,10 +29,18 @@ class Hierarchy:
     order: Ints  # of the given triangles, among the facets
 
 
+class Forest(dict[Mesh, tuple[int, Hierarchy]]):
+    """Each mesh's hierarchy, after its first node. It is built when it is first asked for."""
+
+    def __missing__(self, mesh: Mesh) -> tuple[int, Hierarchy]:
+        root = sum(len(each.nodes) for _, each in self.values())
+        return self.setdefault(mesh, (root, build_hierarchy(mesh.triangles)))
+
+
 def build_hierarchy(triangles: Floats) -> Hierarchy:
     """`triangles` has the shape `(count, 3, 3)`."""
     centre = (triangles.min(axis=(0, 1)) + triangles.max(axis=(0, 1))) / 2
-    depth = ((len(triangles) - 1) // _LEAF_TRIANGLES).bit_length()
+    depth = ((len(triangles) - 1) // LEAF_TRIANGLES).bit_length()
     if len(triangles) < _FEW_TRIANGLES:
         order, axes = _sort(triangles, depth)
     else:
@@ -50,10 +58,10 @@ def join_hierarchies(hierarchies: Sequence[Hierarchy]) -> tuple[Nodes, Exits, Fa
         exits.append(Exits(np.where(each.exits.node < 0, -1, each.exits.node + first_node)))
         first_node, first_facet = first_node + len(each.nodes), first_facet + len(each.facets)
     facets = [each.facets for each in hierarchies]
-    return _joined(Nodes, nodes), _joined(Exits, exits), _joined(Facets, facets)
+    return joined(Nodes, nodes), joined(Exits, exits), joined(Facets, facets)
 
 
-def _joined(kind: type[T], tables: Sequence[T]) -> T:
+def joined(kind: type[T], tables: Sequence[T]) -> T:
     columns = ([getattr(table, column.name) for table in tables] for column in fields(kind))
     return kind(*(np.concatenate(parts or [[]]) for parts in columns))
 

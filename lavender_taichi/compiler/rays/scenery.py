@@ -9,8 +9,9 @@ import numpy as np
 
 from lavender_taichi.compiler.bodies.tree import Entity, Tree
 from lavender_taichi.compiler.contacts.partners import Collider
+from lavender_taichi.compiler.contacts.seams import find_corners
 from lavender_taichi.compiler.rays.bundles import bundle_rays
-from lavender_taichi.compiler.rays.bvh import Hierarchy, build_hierarchy, join_hierarchies
+from lavender_taichi.compiler.rays.bvh import Forest, join_hierarchies
 from lavender_taichi.compiler.rows import table
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ModelError, ModelWarning
@@ -36,10 +37,14 @@ _KINDS = {GeomType.HEIGHTFIELD: SurfaceKind.HEIGHTFIELD, GeomType.MESH: SurfaceK
 
 
 def compile_scenery(
-    tree: Tree, colliders: Sequence[Collider], meshes: MeshCache, rays: Rays, mounts: Mounts
+    tree: Tree, colliders: Sequence[Collider], meshes: MeshCache, forest: Forest, rays: Rays, mounts: Mounts
 ) -> Scenery:
-    """Warns of the meshes that cannot be read, and leaves them out."""
-    bundles, shapes = bundle_rays(tree, rays, mounts), _Shapes(meshes)
+    """Warns of the meshes that cannot be read, and leaves them out.
+
+    The forest holds those that collide as their triangles.
+    """
+    corners = find_corners([each.facets for _, each in forest.values()])
+    bundles, shapes = bundle_rays(tree, rays, mounts), _Shapes(meshes, forest)
     geom_rows = {(c.entity, c.body, id(c.spec)): row for row, c in enumerate(colliders)}
     runs: list[list[dict[str, Any]]] = [[] for _ in SurfaceKind]
     for entity, body, geom in _seen_geoms(tree, rays, bundles):
@@ -54,7 +59,7 @@ def compile_scenery(
         warnings.warn(f"rays pass through these meshes:\n{problems}", ModelWarning, stacklevel=2)
     counts = np.array([len(run) for run in runs if len(rays)], np.int32)
     reliefs, heights = relief_tables(list(shapes.reliefs))
-    nodes, exits, facets = join_hierarchies([each for _, each in shapes.hierarchies.values()])
+    nodes, exits, facets = join_hierarchies([each for _, each in forest.values()])
     return Scenery(
         ray=rays,
         ray_bundle=bundles,
@@ -65,6 +70,7 @@ def compile_scenery(
         bvh_node=nodes,
         bvh_exit=exits,
         facet=facets,
+        corner=corners,
     )
 
 
@@ -88,9 +94,8 @@ def _seen_geoms(tree: Tree, rays: Rays, bundles: Bundles) -> Iterator[tuple[Enti
 class _Shapes:
     """Collects the meshes and heightfields of the surfaces, each once."""
 
-    def __init__(self, meshes: MeshCache) -> None:
-        self._meshes, self._node_count = meshes, 0
-        self.hierarchies: dict[MeshSpec, tuple[int, Hierarchy]] = {}  # after its first node
+    def __init__(self, meshes: MeshCache, forest: Forest) -> None:
+        self._meshes, self._forest = meshes, forest
         self.reliefs: dict[HeightfieldSpec, int] = {}
         self.unreadable: dict[MeshSpec, str] = {}
 
@@ -111,15 +116,11 @@ class _Shapes:
     def _mesh_columns(self, geom: GeomSpec, mesh: MeshSpec) -> dict[str, Any] | None:
         if mesh in self.unreadable:
             return None
-        if mesh not in self.hierarchies:
-            try:
-                hierarchy = build_hierarchy(self._meshes.of(geom).triangles)
-            except ModelError as error:
-                self.unreadable[mesh] = str(error)
-                return None
-            self.hierarchies[mesh] = self._node_count, hierarchy
-            self._node_count += len(hierarchy.nodes)
-        root, hierarchy = self.hierarchies[mesh]
+        try:
+            root, hierarchy = self._forest[self._meshes.of(geom)]
+        except ModelError as error:
+            self.unreadable[mesh] = str(error)
+            return None
         box = hierarchy.nodes.high[0]
         return {"shape": root, "size": box, "radius": math.hypot(*box), "centre": hierarchy.centre}
 

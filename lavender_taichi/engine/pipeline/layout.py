@@ -13,6 +13,7 @@ from lavender_taichi.kernels.collision.narrowphase.boxes import STAGED_POINTS
 from lavender_taichi.kernels.collision.narrowphase.epa import MOST_FACES, MOST_VERTICES
 from lavender_taichi.kernels.collision.narrowphase.terrain.grid import BLOCK_VERTICES
 from lavender_taichi.kernels.collision.narrowphase.terrain.points import TERRAIN_SLOTS
+from lavender_taichi.kernels.collision.narrowphase.triangles.encounter import FACET_SLOTS
 from lavender_taichi.kernels.collision.neighbours import BLOCK
 from lavender_taichi.kernels.collision.search import most_found
 from lavender_taichi.kernels.data.field import Arena, Field, Role
@@ -103,6 +104,7 @@ def _lengths(model: Model, plan: Plan, together: int, queries: bool) -> dict[str
     axis_slots = min(convex_pairs, int(plan.settings.axis_slots[0]))
     convex = bool(convex_pairs) or queries
     searched = convex or len(model.sensing.solid) > 0
+    faceted = len(model.scenery.corner) > 0
     on_planes = bool(plan.family.count[Family.PLANE_MESH])
     blocks, found_pairs = -(-len(plan.cluster) // BLOCK), most_found(contacts) * bool(plan.cluster)
     newton, squares = int(plan.settings.newton[0]), int(plan.settings.triple_pairs[0])
@@ -146,7 +148,11 @@ def _lengths(model: Model, plan: Plan, together: int, queries: bool) -> dict[str
         "block_axis_pair": contacts * axes * (axes + 1) // 2,
         "block_unknown": contacts * 2 * (axes - 1),
         "dof_axis": dofs * axes,
-        "staged": (TERRAIN_SLOTS if len(model.heightfield) else STAGED_POINTS) * (contacts > 0),
+        "staged": (TERRAIN_SLOTS if len(model.heightfield) or faceted else STAGED_POINTS)
+        * (contacts > 0),
+        "facet_slot": FACET_SLOTS * faceted,
+        "facet_edge": 3 * faceted,
+        "eyed_geom": len(model.geom) * faceted,
         "terrain_vertex": len(BLOCK_VERTICES) * (len(model.heightfield) > 0),
         "axis_slot": axis_slots,
         "axis_corner": 3 * axis_slots,

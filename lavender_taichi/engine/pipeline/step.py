@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from lavender_taichi.core.enums import Cone, Integrator, TransmissionType
+from lavender_taichi.core.enums import Cone, GeomType, Integrator, TransmissionType
 from lavender_taichi.engine.pipeline.kernel import Group, Kernel, Occasion
 from lavender_taichi.engine.pipeline.sensors import (
     FORCE_SENSORS,
@@ -16,6 +16,7 @@ from lavender_taichi.engine.pipeline.sensors import (
     keeps_accelerations,
     needs_acceleration,
 )
+from lavender_taichi.engine.plan.pairs import families_without_triangles, shapes_on_triangles
 from lavender_taichi.kernels.collision.broadphase import find_candidates
 from lavender_taichi.kernels.collision.narrowphase import (
     boxes,
@@ -24,10 +25,15 @@ from lavender_taichi.kernels.collision.narrowphase import (
     round_box,
     rounds,
 )
+from lavender_taichi.kernels.collision.narrowphase.contacts import sort_contacts
 from lavender_taichi.kernels.collision.narrowphase.terrain.rounds import (
     collide_heightfields_with_rounds,
 )
 from lavender_taichi.kernels.collision.narrowphase.terrain.solids import collide_heightfields
+from lavender_taichi.kernels.collision.narrowphase.triangles.rounds import (
+    collide_triangles_with_rounds,
+)
+from lavender_taichi.kernels.collision.narrowphase.triangles.solids import collide_triangles
 from lavender_taichi.kernels.collision.search import search_clusters
 from lavender_taichi.kernels.constraints import pgs, spatial_rows, speed_limits, suction, surfaces
 from lavender_taichi.kernels.constraints.cones import ContactModel, FrictionCone
@@ -145,7 +151,11 @@ def _winding(o: Occasion) -> bool:
 
 
 def _narrowphase(name: str, stage: Stage, family: Family) -> Kernel:
-    return Kernel(name, [stage], lambda o: o.plan.family.count[family] > 0)
+    return Kernel(name, [stage], lambda o: family in families_without_triangles(o.model))
+
+
+def _on_triangles(o: Occasion, rounds: bool) -> bool:
+    return bool(((shapes_on_triangles(o.model) <= GeomType.CAPSULE) == rounds).any())
 
 
 def _manifolds(name: str, stage: Callable[..., None], family: Family) -> list[Group]:
@@ -289,6 +299,9 @@ _NARROWPHASE: list[Kernel | Group] = [
     _narrowphase("box_box", boxes.collide_boxes, Family.BOX_BOX),
     *_manifolds("convex", partial(convex.collide_convex, family=Family.CONVEX), Family.CONVEX),
     *_manifolds("curved", partial(convex.collide_convex, family=Family.CURVED), Family.CURVED),
+    Kernel("triangles", [collide_triangles], partial(_on_triangles, rounds=False)),
+    Kernel("triangles_round", [collide_triangles_with_rounds], partial(_on_triangles, rounds=True)),
+    Kernel("contact_order", [sort_contacts], lambda o: len(o.model.scenery.corner) > 0),
     _narrowphase("heightfield", collide_heightfields, Family.HEIGHTFIELD),
     _narrowphase(
         "heightfield_round",

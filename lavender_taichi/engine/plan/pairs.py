@@ -19,7 +19,7 @@ _MOST_POINTS = {
     Family.BOX_BOX: 8,
     Family.HEIGHTFIELD: 8,
     Family.HEIGHTFIELD_ROUND: 8,
-}  # of one pair; 4 in other families
+}  # of one pair; 4 in other families, but on triangles
 
 
 def plan_pairs(model: Model) -> tuple[Pairing, Runs, Runs]:
@@ -63,6 +63,20 @@ def family_of(a: Ints, b: Ints) -> Ints:
         Family.ROUND_BOX: b == GeomType.BOX,
     }
     return np.select(list(tests.values()), list(tests), Family.ROUND_ROUND)
+
+
+def families_without_triangles(model: Model) -> Ints:
+    """Of each kind of pair but those where a mesh collides as its triangles."""
+    a, b, geom = model.pair_kind.geom_a, model.pair_kind.geom_b, model.geom
+    families: Ints = family_of(geom.type[a], geom.type[b])[(geom.root[a] < 0) & (geom.root[b] < 0)]
+    return families
+
+
+def shapes_on_triangles(model: Model) -> Ints:
+    """The type of the other geom, in each of the remaining kinds."""
+    a, b, geom = model.pair_kind.geom_a, model.pair_kind.geom_b, model.geom
+    shapes: Ints = geom.type[a][(geom.root[a] >= 0) | (geom.root[b] >= 0)]
+    return shapes
 
 
 def contact_band(model: Model) -> float:
@@ -111,7 +125,8 @@ def contact_axes(pair: Pairs) -> int:
 
 
 def max_contacts(model: Model, family: Runs) -> int:
-    possible = sum(int(family.count[kind]) * _MOST_POINTS.get(kind, 4) for kind in Family)
+    usual = 8 if len(model.scenery.corner) else 4
+    possible = sum(int(family.count[kind]) * _MOST_POINTS.get(kind, usual) for kind in Family)
     moving = model.geom.type[model.body.last_dof[model.geom.body] >= 0]
     likely = 16 + int(np.where(moving >= GeomType.CYLINDER, 12, 4).sum())
     return min(possible, model.physics.max_contacts or likely)

@@ -10,7 +10,7 @@ from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.engine.plan import delays, pairs, transmissions
 from lavender_taichi.engine.plan.broadphase import plan_broadphase
 from lavender_taichi.engine.plan.constraints import model_rows, plan_scalar_rows
-from lavender_taichi.engine.plan.hulls import plan_vertex_boxes
+from lavender_taichi.engine.plan.hulls import plan_cores, plan_vertex_boxes
 from lavender_taichi.engine.plan.newton import plan_triples, uses_newton
 from lavender_taichi.engine.plan.sleep import plan_sleep
 from lavender_taichi.engine.plan.terrain import plan_terrain
@@ -88,6 +88,7 @@ def make_plan(
         crest=crest,
         vertex_box=vertex_box,
         hull_boxes=hull_boxes,
+        hull_core=plan_cores(model),
         **triples,
         **plan_sleep(model, chain, transmission, rows, row_support),
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from lavender_taichi.core.paths import Folders, SearchPath, expanded
 from lavender_taichi.core.validation import suggest
-from lavender_taichi.geometry.decomposition import decomposed
+from lavender_taichi.geometry.decomposition import convexified, decomposed
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.loaders.urdf import schema, values
 from lavender_taichi.loaders.urdf.bodies import arrange
@@ -40,6 +40,8 @@ def load_urdf(
     package_root: str | os.PathLike[str] | None = None,
     decompose: bool = False,
     velocity_limits: bool = False,
+    tolerance: float | None = None,
+    convexify: bool | None = None,
     assets: Folders = (),
 ) -> SceneSpec:
     """Read a robot as a spec of one entity. A `UrdfError` lists all that is wrong with it.
@@ -67,8 +69,9 @@ def load_urdf(
             for body in entity.bodies
         )
         entity = replace(entity, bodies=tuple(bodies))
+    entity = convexified(entity, convexify)
     if decompose:
-        entity = decomposed(entity)
+        entity = decomposed(entity, tolerance)
     excludes = built_in_overlaps(list(entity.bodies), meshes)
     return SceneSpec(entities=[replace(entity, excludes=excludes)])
 

@@ -11,7 +11,7 @@ import numpy as np
 from lavender_taichi import morphs
 from lavender_taichi.core.errors import ConfigError, ModelError
 from lavender_taichi.core.paths import Folders, expanded, find_model_file
-from lavender_taichi.geometry.decomposition import decomposed
+from lavender_taichi.geometry.decomposition import convexified, decomposed
 from lavender_taichi.geometry.merging import merged
 from lavender_taichi.loaders import load_mjcf
 from lavender_taichi.loaders.primitives import morph_spec, variants_spec
@@ -64,6 +64,7 @@ def spec_of(morph: morphs.Morph | Sequence[morphs.Morph]) -> SceneSpec:
 
 def _robot(morph: morphs.MJCF | morphs.URDF) -> SceneSpec:
     path = find_model_file(morph.file)
+    tolerance = morph.decompose_tolerance and morph.decompose_tolerance / morph.scale
     if isinstance(morph, morphs.URDF):
         spec = load_urdf(
             path,
@@ -71,12 +72,15 @@ def _robot(morph: morphs.MJCF | morphs.URDF) -> SceneSpec:
             package_root=morph.package_root,
             velocity_limits=morph.velocity_limits,
             decompose=morph.decompose,
+            tolerance=tolerance,
+            convexify=morph.convexify,
             assets=morph.assets,
         )
     else:
         spec = load_mjcf(path, assets=morph.assets)
+        spec.entities = [convexified(entity, morph.convexify) for entity in spec.entities]
         if morph.decompose:
-            spec.entities = [decomposed(entity) for entity in spec.entities]
+            spec.entities = [decomposed(entity, tolerance) for entity in spec.entities]
     if morph.scale != 1:
         spec.entities = [scaled(entity, morph.scale) for entity in spec.entities]
     return spec

@@ -6,10 +6,10 @@ from lavender_taichi.kernels.collision.narrowphase.terrain.grid import Terrain
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.language import Number, Value, loop, maximum, minimum
 from lavender_taichi.kernels.maths.algebra import Vec3
+from lavender_taichi.model.scenery import LEAST_BEND
 
 LEANING = 0.03  # radians by which a straight shape may tilt, and still lie on both rims of a face
 _RING = (0, -1), (1, 0), (1, 1), (0, 1), (-1, 0), (-1, -1)  # anticlockwise
-_LEAST_BEND = 1e-4  # radians: the surface is flat across an edge that bends less
 _SEAM = 2e-4  # radians by which the regions of faces and edges overlap, so that none has a gap
 
 
@@ -59,4 +59,4 @@ class Fan:
         return x & y & z
 
     def _bends(self, rise: Value) -> Value:
-        return rise < -_LEAST_BEND * self._pitch
+        return rise < -LEAST_BEND * self._pitch

@@ -56,13 +56,27 @@ class Bounds:
         furthest = reduce(maximum, (point.dot(direction) for point in points))
         return furthest + self.reach(direction) < 0.0
 
-    def is_over(self, points: Sequence[Vec3]) -> Value:
-        """Whether the line from their middle shows it to be clear of them and of all below."""
+    def gap_from(self, *points: Vec3) -> Vec3:
+        """From their middle to the nearest point of the segment or the box."""
         middle = reduce(Vec3.__add__, points) * (1 / len(points))
         gap = -middle
         for axis, half in zip(self.axes, self.halves, strict=True):
             gap = gap + axis * clamp(axis.dot(middle), -half, half)
+        return gap
+
+    def is_apart(self, points: Sequence[Vec3]) -> Value:
+        """Whether the line from their middle shows it to be clear of them."""
+        return self.clears(points, self.gap_from(*points))
+
+    def is_over(self, points: Sequence[Vec3]) -> Value:
+        """The same, and of all below them."""
+        gap = self.gap_from(*points)
         return self.clears(points, Vec3(gap.x, gap.y, maximum(gap.z, 0.0)))
+
+    def get(self) -> "Bounds":
+        """A copy, such as one lane takes before a loop."""
+        axes, halves = [axis.get() for axis in self.axes], [half.get() for half in self.halves]
+        return Bounds(axes, halves, self.radius.get())
 
 
 class Terrain:

@@ -61,11 +61,18 @@ class DistinctPoints:
                 self._move(count.get(), select(worth(first) > worth(second), second, first))
             self._distinct.set(count)
 
-    def keep(self, m: ModelView) -> None:
+    def clear(self) -> None:
+        self._count.set(0)
+        self._distinct.set(1)
+
+    def keep(self, m: ModelView, pair: Candidate | None = None, way: Value | None = None) -> None:
+        """For a `pair` that has its geoms the other way round, `way` is -1."""
         d, most = self._d, largest_lane(self._count)
         for slot in loop(most):
             d.staged_distance[slot] = select(slot < self._count, d.staged_distance[slot], HUGE)
-        keep_staged(m, d, self._candidate, most)
+            if way is not None:
+                d.staged_normal[slot] *= way
+        keep_staged(m, d, pair or self._candidate, most)
 
     def _move(self, source: Value, target: Value) -> None:
         d = self._d

@@ -23,7 +23,7 @@ from lavender_taichi.kernels.language import (
 )
 from lavender_taichi.kernels.maths.algebra import Vec3, norm
 
-_PARALLEL = 1e-6  # the squared sine under which an axis lies along an edge
+PARALLEL = 1e-6  # the squared sine under which an axis lies along an edge
 
 
 def collide_heightfields_with_rounds(m: ModelView, d: Data) -> None:
@@ -87,7 +87,7 @@ class _Round:
         crosses = fan.is_on_edge(share) & (abs(along) <= self.half)
         near = fan.wanted & crosses & (height < self.reach)
         with when(any_lane(near)):
-            skew = across.dot(across) > _PARALLEL * edge.dot(edge)
+            skew = across.dot(across) > PARALLEL * edge.dot(edge)
             convex = fan.falls_away(normal, k - 1, k + 1, LEANING) & (normal.z > -LEANING)
             self._add(near & skew & convex, along, normal, height)
 

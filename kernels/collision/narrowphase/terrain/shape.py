@@ -1,19 +1,23 @@
 """A box, a mesh, a cylinder or an ellipsoid, known by its lowest point against each normal."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.kernels.collision.broadphase import Candidate
 from lavender_taichi.kernels.collision.narrowphase.support import Convex, rim_direction
+from lavender_taichi.kernels.collision.narrowphase.terrain.fan import LEANING
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
     TINY,
+    Number,
     Value,
     any_lane,
     break_if,
+    clamp,
     each_lane,
     epsilon,
     loop,
@@ -23,11 +27,13 @@ from lavender_taichi.kernels.language import (
     var,
     when,
 )
-from lavender_taichi.kernels.maths.algebra import Mat3, Vec3
+from lavender_taichi.kernels.maths.algebra import Mat3, Vec3, norm
 
 FLAT = 0.08  # radians within which a face or an edge lies flat
 _SKEW = 0.8, 0.5, 0.33  # along no edge of a box
 _BIAS = 5e-4  # radians, so that rounding does not choose among the corners of a level face
+_SWAY = 0.3  # radians to either side of a ridge within which the ends of a flat part are sought
+_APART = 20.0  # roundings, from which a gap has a direction
 _MOST_STEPS = 24
 
 
@@ -54,12 +60,20 @@ class Clearance:
 class Shape:
     """About its own centre. Only a hull's vertices are searched lane by lane."""
 
-    def __init__(self, m: ModelView, d: Data, candidate: Candidate, rotation: Mat3) -> None:
-        self._m, self._rotation, self._geom = m, rotation, candidate.b
+    def __init__(
+        self, m: ModelView, d: Data, candidate: Candidate, rotation: Mat3, flat: Number = FLAT
+    ) -> None:
+        self._m, self._rotation, self._geom, self._flat = m, rotation, candidate.b, flat
         self._margin, self._radius = candidate.margin, d.geom_radius[candidate.b.index]
         self._vertex = var(m.hull.vertex_start[maximum(m.geom.hull[candidate.b.index], 0)])
         self.rounding = 4.0 * epsilon() * self._radius
         self.is_smooth = candidate.b.is_a(GeomType.ELLIPSOID)
+        self.leaning = select(self.is_smooth, 0.1 * LEANING, LEANING)
+
+    def turned(self, rotation: Mat3) -> "Shape":
+        shape = copy(self)
+        shape._rotation = rotation.after(self._rotation)  # noqa: SLF001 - it is one of us
+        return shape
 
     def lowest(self, normal: Vec3, wanted: Value) -> Vec3:
         geom, down = self._geom, self._rotation.transposed() @ -normal
@@ -91,7 +105,8 @@ class Shape:
         for turn in loop(select(self.is_smooth, 1, select(is_cylinder, 4, 5))):
             break_if(~any_lane(near))
             bias = select(self.is_smooth | is_cylinder, 0.0, _BIAS)
-            point = var(self.lowest(normal + aside.get() * select(turn == 0, bias, FLAT), near))
+            tilt = select(turn == 0, bias, self._flat)
+            point = var(self.lowest(normal + aside.get() * tilt, near))
             with when(is_cylinder & (turn > 0)):  # the other rim, and a triangle on this one
                 axis = self._rotation.columns[2]
                 end, spoke = axis * first.dot(axis), first.across(axis)
@@ -106,27 +121,75 @@ class Shape:
             aside.set(select(turn == 0, aside, normal.cross(aside.get())))
             yield here, height, near & new & (height < self._margin)
 
+    def points_on_ridge(
+        self,
+        origin: Vec3,
+        line: Vec3,
+        level: Vec3,
+        extent: tuple[Value, Value],
+        faces: tuple[Vec3, Vec3],
+        up: Vec3,
+        wanted: Value,
+        nearest: bool = False,
+    ) -> Iterator[tuple[Value, Vec3, Vec3]]:
+        """The lowest crossing of a ridge, and the two ends of what lies flat along it.
+
+        Each is a point from the origin, between where it counts and its normal. The ridge has its
+        `extent` along `level`. With `nearest`, `up` may be any direction that leads into the shape.
+        """
+        normal, first, crosses = var(up), var(Vec3.zero()), var(wanted)
+        for turn in loop(select(self.is_smooth, 1, 3)):
+            break_if(~any_lane(crosses))
+            above = normal.get() if nearest else up
+            tilt = select(turn == 0, 0.0, select(turn == 1, FLAT, -FLAT))
+            tilted, sway = (line + above * tilt).unit(), select(turn == 0, self.leaning, _SWAY)
+            above, arc = above.across(tilted), []
+            for face, way in zip(faces, (-1.0, 1.0), strict=True):
+                end = select(turn == 0, face, normal).across(tilted)
+                end = (end + tilted.cross(end) * (sway * way)).unit()
+                if nearest:
+                    end = select(end.dot(above) < 0.0, tilted.cross(above) * way, end)
+                arc.append(end)
+            reach, place = select(turn == 0, self._margin, HUGE), first.dot(level)
+            beyond = select(turn == 1, place - extent[1], extent[0] - place) > 0.0
+            seeks, exact = crosses & ((turn == 0) | ~beyond), turn == 0 if nearest else None
+            found, point, met = self.over_line(origin, tilted, arc, above, reach, seeks, exact)
+            crosses.set(select(turn == 0, met, crosses))
+            normal.set(select(turn == 0, found.normal, normal))
+            first.set(select(turn == 0, point, first))
+            new, place = (turn == 0) | self.are_apart(point, first), point.dot(level)
+            yield met & new & (place > extent[0]) & (place < extent[1]), point, normal.get()
+
     def over_line(
         self,
         origin: Vec3,
         line: Vec3,
-        arc: tuple[Vec3, Vec3],
+        arc: Sequence[Vec3],
         up: Vec3,
         reach: Value,
         wanted: Value,
+        nearest: Value | None = None,
     ) -> tuple[Clearance, Vec3, Value]:
         """The best normal of an arc that turns about a line by the right hand, through `up`.
 
         Also the shape's point over the line, and whether it is within reach and inside the arc.
+        If the `nearest` is asked for, and the shape is clear of the line, that is the point.
         """
         side, found, crosses = line.cross(up), Clearance.unknown(), var(wanted)
         left, right, searching = var(Vec3.zero()), var(Vec3.zero()), var(wanted)
+        is_clear = var(False)
         for turn in loop(_MOST_STEPS):
+            of_chord = (right - left).cross(line)
+            if nearest is not None:  # one corner may be lowest along both ends of the arc
+                searching.set(searching & ((turn < 2) | (norm(of_chord) > self.rounding)))
             break_if(~any_lane(searching))
-            of_chord = (right - left).cross(line).unit()
-            normal = select(turn == 0, arc[0], select(turn == 1, arc[1], of_chord))
+            normal = select(turn == 0, arc[0], select(turn == 1, arc[1], of_chord.unit()))
             point = self.lowest(normal, searching) - origin
             height, is_right = point.dot(normal), point.dot(side) > 0.0
+            if nearest is not None:
+                clear = searching & nearest & (height > _APART * self.rounding)
+                is_right = select(clear, point.dot(line.cross(normal)) > 0.0, is_right)
+                is_clear.set(is_clear | clear)
             found.improve(searching, normal, height, up)
             misses = (height >= reach) | select(is_right, turn == 1, turn == 0)
             settled = (turn > 1) & (left.dot(normal) - height <= self.rounding)
@@ -135,6 +198,13 @@ class Shape:
             left.set(select(searching & ~is_right, point, left))
             right.set(select(searching & is_right, point, right))
         share = right.dot(side) / maximum((right - left).dot(side), TINY)
+        if nearest is not None:
+            chord = (right - left).across(line)
+            foot = right.dot(chord) / maximum(chord.dot(chord), TINY)
+            share = select(is_clear, clamp(foot, 0.0, 1.0), share)
+            at_end = (right + (left - right) * share).across(line)
+            normal = select(abs(foot - 0.5) < 0.5, chord.cross(line), at_end).unit()
+            found.normal.set(select(is_clear, normal * sign(normal.dot(at_end)), found.normal))
         return found, right + (left - right) * share, crosses.get()
 
     def over_point(self, origin: Vec3, wanted: Value) -> tuple[Clearance, Value]:

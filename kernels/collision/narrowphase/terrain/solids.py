@@ -5,10 +5,10 @@ two edges cross. Each such place is a contact.
 """
 
 from lavender_taichi.kernels.collision.broadphase import Candidate, candidates
-from lavender_taichi.kernels.collision.narrowphase.terrain.fan import LEANING, Fan
+from lavender_taichi.kernels.collision.narrowphase.terrain.fan import Fan
 from lavender_taichi.kernels.collision.narrowphase.terrain.grid import Bounds, Terrain
 from lavender_taichi.kernels.collision.narrowphase.terrain.points import DistinctPoints
-from lavender_taichi.kernels.collision.narrowphase.terrain.shape import FLAT, Shape
+from lavender_taichi.kernels.collision.narrowphase.terrain.shape import Shape
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import Family
 from lavender_taichi.kernels.data.tables import ModelView
@@ -16,7 +16,6 @@ from lavender_taichi.kernels.language import (
     HUGE,
     Value,
     any_lane,
-    break_if,
     loop,
     maximum,
     minimum,
@@ -26,8 +25,7 @@ from lavender_taichi.kernels.language import (
 )
 from lavender_taichi.kernels.maths.algebra import Vec3, norm
 
-_CREASE = 0.005  # of the shape's radius: a cell this near may hold one of its corners
-_SWAY = 0.3  # radians to either side of a ridge within which the ends of a flat part are sought
+CREASE = 0.005  # of the shape's radius: a cell this near may hold one of its corners
 
 
 def collide_heightfields(m: ModelView, d: Data) -> None:
@@ -49,11 +47,10 @@ def collide_heightfields(m: ModelView, d: Data) -> None:
 class _Solid:
     def __init__(self, m: ModelView, d: Data, candidate: Candidate, terrain: Terrain) -> None:
         geom, self._terrain, self._candidate = candidate.b.index, terrain, candidate
-        reach = candidate.margin + _CREASE * d.geom_radius[geom]
+        reach = candidate.margin + CREASE * d.geom_radius[geom]
         self.bounds = Bounds(terrain.rotation.columns, d.geom_box[geom].parts, reach)
         self.points = DistinctPoints(d, candidate, terrain.frame)
         self._shape = Shape(m, d, candidate, terrain.rotation)
-        self._leaning = select(self._shape.is_smooth, 0.1 * LEANING, LEANING)
         self._lowest = var(-HUGE)  # the distance at which it is sooner out through a side
 
     def touch_face(self, fan: Fan, u: Vec3, v: Vec3) -> None:
@@ -78,43 +75,25 @@ class _Solid:
                 self._add(touches, point, normal, distance.get())
 
     def cross_edge(self, fan: Fan, k: Value) -> None:
-        """The shape's lowest crossing of a ridge, and the two ends of what lies flat along it."""
-        edge, shape = fan.spokes[k], self._shape
+        edge = fan.spokes[k]
         near = fan.wanted & fan.is_on_top(k) & fan.is_ridge(k)
         near = near & ~self.bounds.is_over([fan.hub, fan.hub + edge])
         with when(any_lane(near)):
             line, level = edge.unit(), Vec3(edge.x, edge.y, 0)
             up = Vec3.axis(2).across(line).unit()
-            normal, first, crosses = var(up), var(Vec3.zero()), var(near)
             faces = line.cross(fan.spokes[k + 1]).unit(), fan.spokes[k - 1].cross(line).unit()
-            for turn in loop(select(shape.is_smooth, 1, 3)):
-                break_if(~any_lane(crosses))
-                tilt = select(turn == 0, 0.0, select(turn == 1, FLAT, -FLAT))
-                tilted, sway = (line + up * tilt).unit(), select(turn == 0, self._leaning, _SWAY)
-                ends = [select(turn == 0, face, normal).across(tilted) for face in faces]
-                left, right = (
-                    (end + tilted.cross(end) * (sway * way)).unit()
-                    for end, way in zip(ends, (-1.0, 1.0), strict=True)
-                )
-                reach = select(turn == 0, self._candidate.margin, HUGE)
-                beyond = select(turn == 1, first - edge, -first).dot(level) > 0.0
-                wanted = crosses & ((turn == 0) | ~beyond)
-                found, point, met = shape.over_line(
-                    fan.hub, tilted, (left, right), up.across(tilted), reach, wanted
-                )
-                crosses.set(select(turn == 0, met, crosses))
-                normal.set(select(turn == 0, found.normal, normal))
-                first.set(select(turn == 0, point, first))
-                new = (turn == 0) | shape.are_apart(point, first)
-                touches = met & new & fan.is_on_edge(point.dot(level) / level.dot(level))
-                self._add(touches, fan.hub + point, normal.get(), point.dot(normal))
+            extent = -fan.seam * level.dot(level), (1.0 + fan.seam) * level.dot(level)
+            for touches, point, normal in self._shape.points_on_ridge(
+                fan.hub, line, level, extent, faces, up, near
+            ):
+                self._add(touches, fan.hub + point, normal, point.dot(normal))
 
     def touch_vertex(self, fan: Fan) -> None:
         near = fan.wanted & fan.is_peak() & ~self.bounds.is_over([fan.hub])
         with when(any_lane(near)):
             found, near = self._shape.over_point(fan.hub, near)
             normal, height = found.normal.get(), found.height.get()
-            touches = near & fan.is_summit(normal, self._leaning)
+            touches = near & fan.is_summit(normal, self._shape.leaning)
             self._add(touches, fan.hub + normal * height, normal, height)
 
     def touch_side(self) -> None:

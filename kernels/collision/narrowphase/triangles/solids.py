@@ -1,0 +1,114 @@
+"""Triangles against a box, a hull, a cylinder or an ellipsoid.
+
+What lies within the shape leaves it along the line from the nearest point of its *core*, a box well
+inside it. So a face has the corners whose such lines pass through it, and a ridge has the rest.
+"""
+
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.kernels.collision.narrowphase.terrain.grid import Bounds
+from lavender_taichi.kernels.collision.narrowphase.terrain.shape import FLAT, Shape
+from lavender_taichi.kernels.collision.narrowphase.terrain.solids import CREASE
+from lavender_taichi.kernels.collision.narrowphase.triangles.encounter import Encounter, encounters
+from lavender_taichi.kernels.collision.narrowphase.triangles.facet import Facet, Ridge
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.language import (
+    Value,
+    any_lane,
+    break_if,
+    clamp,
+    loop,
+    maximum,
+    minimum,
+    select,
+    var,
+    when,
+)
+from lavender_taichi.kernels.maths.algebra import Mat3, Vec3, norm
+
+_SINKING = 0.5  # of its half thickness: a corner is taken to be no deeper in a face than this
+_SHARED = 0.25  # of a corner's depth: how far a face's share reaches into that of its ridges
+
+
+def collide_triangles(m: ModelView, d: Data) -> None:
+    for encounter in encounters(m, d, rounds=False):
+        solid = _Solid(m, d, encounter)
+        for facet in encounter.facets(solid.bounds, solid.centre):
+            solid.touch_face(facet)
+            for ridge in facet.ridges(facet.wanted & ~encounter.sunk):
+                solid.cross_edge(facet, ridge)
+            for k, hub, wanted in facet.peaks(facet.wanted & ~encounter.sunk):
+                solid.touch_vertex(facet, k, hub, wanted)
+
+
+class _Solid:
+    def __init__(self, m: ModelView, d: Data, encounter: Encounter) -> None:
+        self._encounter, candidate, rotation = encounter, encounter.candidate, encounter.rotation
+        geom = candidate.b
+        radius, box = d.geom_radius[geom.index], d.geom_box[geom.index]
+        reach = candidate.margin + CREASE * radius
+        self.bounds = Bounds(rotation.columns, box.parts, reach)
+        flat = clamp(candidate.margin / radius, FLAT, 1.0)  # at speed, all corners may arrive
+        self._shape = Shape(m, d, candidate, rotation, flat)
+        hull, is_hull = maximum(m.geom.hull[geom.index], 0), geom.is_a(GeomType.MESH)
+        across = select(geom.is_a(GeomType.BOX), 1.0, 0.5)
+        shares = Vec3(across, across, select(self._shape.is_smooth, 0.5, 1.0))
+        core = box.map(lambda half: half - encounter.thickness).times(shares)
+        self._core = select(is_hull, m.hull_core.half[hull], core)
+        self.centre = rotation @ m.hull_core.centre[hull]
+
+    def touch_face(self, facet: Facet) -> None:
+        encounter, eye = self._encounter, self._encounter.eye.get()
+        least = facet.crease_insets(eye, self.bounds.radius, _SINKING * encounter.thickness)
+        corners = self._shape.points_under(facet.corners[0], facet.normal, facet.wanted)
+        for point, height, under in corners:
+            with when(any_lane(under)):
+                inner = self._core_near(point)
+                crossing = facet.crossing(select(facet.height(inner) > 0.0, inner, eye), point)
+                shared = _SHARED * clamp(-height, 0.0, encounter.thickness)
+                insets = Vec3(*(select(each > 0.0, each, each - shared) for each in least))
+                touches = under & facet.covers(select(height < 0.0, crossing, point), insets)
+                encounter.add(touches, point, facet.normal, height)
+
+    def cross_edge(self, facet: Facet, ridge: Ridge) -> None:
+        wanted, tail, edge, (own, other) = ridge
+        is_backwards = edge.dot(own.cross(other)) < 0.0
+        tail, edge = select(is_backwards, tail + edge, tail), select(is_backwards, -edge, edge)
+        line, length, inner = edge.unit(), norm(edge), self.centre
+        for _ in range(2):
+            along = clamp((inner - tail).dot(line), 0.0, length)
+            origin = tail + line * along
+            inner = self._core_near(origin)
+        up, arc = (inner - origin).across(line), (line.cross(other), own.cross(line))
+        faces_it = maximum(maximum(arc[0].dot(up), arc[1].dot(up)), -(own + other).dot(up)) > 0.0
+        near = wanted & faces_it & ~self.bounds.clears([tail, tail + edge], inner - origin)
+        with when(any_lane(near)):
+            overlap = facet.overlap(self.bounds.radius + self._encounter.thickness)
+            extent = -along - overlap, length - along + overlap
+            for touches, point, normal in self._shape.points_on_ridge(
+                origin, line, line, extent, arc, up.unit(), near, nearest=True
+            ):
+                self._encounter.add(touches, origin + point, normal, point.dot(normal))
+
+    def touch_vertex(self, facet: Facet, k: Value, hub: Vec3, wanted: Value) -> None:
+        """From afar it looks again, along the normal found, which may lead past the shape."""
+        normal, height = var((self._core_near(hub) - hub).unit()), var(0.0)
+        near = var(wanted & ~self.bounds.is_apart([hub]))
+        for turn in loop(2):
+            looking = near & ((turn == 0) | (height > 0.0))
+            break_if(~any_lane(looking))
+            x = normal.perpendicular().unit()
+            axes = Mat3.from_columns(x, normal.cross(x), normal.get())
+            view = axes.transposed()
+            found, within = self._shape.turned(view).over_point(view @ hub, looking)
+            better = looking & ((turn == 0) | (found.height > 0.0))
+            near.set(near & (within | ~looking))
+            normal.set(select(better, axes @ found.normal.get(), normal))
+            height.set(select(better, found.height, height))
+        touches = facet.is_summit(k, normal.get(), self._shape.leaning, near.get())
+        self._encounter.add(touches, hub + normal * height, normal.get(), height.get())
+
+    def _core_near(self, point: Vec3) -> Vec3:
+        rotation, core = self._encounter.rotation, self._core
+        local = rotation.transposed() @ (point - self.centre)
+        return self.centre + rotation @ local.map(minimum, core).map(maximum, -core)
