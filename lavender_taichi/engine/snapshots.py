@@ -79,7 +79,7 @@ def _checked_arrays(simulation: Simulation, stored: Mapping[str, NDArray[Any]]) 
     for field in LASTING:
         width = widths.get(field, len(layout.lasting_slots(field, used)))
         values = stored.get(field.name)
-        if values is None:
+        if values is None or (field.length == "eyed_geom" and not values.size):  # or on hulls
             start = initial_values(simulation.model, simulation.plan, layout, field)[:width]
             values = np.tile(start.astype(simulation.runtime.dtype(field.kind)), (count, 1))
         elif field in OF_AXES and values.shape[1] < width:  # a large scene has gained slots

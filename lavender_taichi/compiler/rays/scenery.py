@@ -37,7 +37,12 @@ _KINDS = {GeomType.HEIGHTFIELD: SurfaceKind.HEIGHTFIELD, GeomType.MESH: SurfaceK
 
 
 def compile_scenery(
-    tree: Tree, colliders: Sequence[Collider], meshes: MeshCache, forest: Forest, rays: Rays, mounts: Mounts
+    tree: Tree,
+    colliders: Sequence[Collider],
+    meshes: MeshCache,
+    forest: Forest,
+    rays: Rays,
+    mounts: Mounts,
 ) -> Scenery:
     """Warns of the meshes that cannot be read, and leaves them out.
 

@@ -228,3 +228,40 @@ class Shape:
             for corner, replaced in (a, for_a), (b, for_b), (c, ~for_a & ~for_b):
                 corner.set(select(replaced, point, corner))
         return found, near.get()
+
+    def nearest_to(
+        self, origin: Vec3, normal: Vec3, height: Value, wanted: Value
+    ) -> tuple[Vec3, Value]:
+        """From a normal along which it is clear of a point, to the best one, by GJK."""
+        searching = var(wanted & (height > _APART * self.rounding))
+        normal, height, way = var(normal), var(height), var(normal)
+        kept = [var(Vec3.zero()) for _ in range(3)]
+        distance = var(HUGE)
+        for turn in loop(_MOST_STEPS):
+            break_if(~any_lane(searching))
+            new = self.lowest(way.get(), searching) - origin
+            better = searching & (new.dot(way) > height)
+            normal.set(select(better, way, normal))
+            height.set(select(better, new.dot(way), height))
+            old, last = [var(select(turn == 0, new, corner)) for corner in kept], distance.get()
+            for _ in loop(3):
+                a, b, c = (corner.get() for corner in old)
+                point = _nearest_beside(new, a, b)
+                nearer = norm(point) < distance
+                distance.set(select(nearer, norm(point), distance))
+                for target, value in zip((way, *kept), (point.unit(), new, a, b), strict=True):
+                    target.set(select(nearer, value, target))
+                for target, value in zip(old, (b, c, a), strict=True):
+                    target.set(value)
+            searching.set(searching & (distance < last) & (distance - height > self.rounding))
+        return normal.get(), height.get()
+
+
+def _nearest_beside(new: Vec3, a: Vec3, b: Vec3) -> Vec3:
+    """To the origin: a point within the triangle, or else on its side from `new` to `a`."""
+    u, v = a - new, b - new
+    area = u.cross(v)
+    squared, s, t = area.dot(area), v.cross(new).dot(area), new.cross(u).dot(area)
+    within = (s > 0.0) & (t > 0.0) & (s + t < squared) & (squared > 1e-8 * u.dot(u) * v.dot(v))
+    on_side = new + u * clamp(-new.dot(u) / maximum(u.dot(u), TINY), 0.0, 1.0)
+    return select(within, area * (new.dot(area) / maximum(squared, TINY)), on_side)

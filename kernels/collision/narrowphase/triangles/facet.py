@@ -68,10 +68,20 @@ class Facet:
         sides = zip(self.corners, self.inwards, strict=True)
         return Vec3(*((point - corner).dot(inward) for corner, inward in sides))
 
-    def covers(self, point: Vec3, least_insets: Vec3 | None = None) -> Value:
+    def covers(self, point: Vec3) -> Value:
         """Neighbours overlap by what bends too little to be a ridge, so that there is no gap."""
-        outside = ((least_insets or Vec3.zero()) - self.insets(point)).largest()
-        return outside <= self.overlap(abs(self.height(point)))
+        return (-self.insets(point)).largest() <= self.overlap(abs(self.height(point)))
+
+    def nearly_covers(self, point: Vec3, least_insets: Vec3, slack: Value) -> Value:
+        """Where it may be outside an edge, it must be beside it: a sharp tip would reach far."""
+        overlap, covered = self.overlap(abs(self.height(point))), self.wanted
+        for k, (inset, least) in enumerate(zip(self.insets(point), least_insets, strict=True)):
+            edge = self.corners[k - 2] - self.corners[k]
+            off_middle = abs((point - self.corners[k]).dot(edge) - 0.5 * edge.dot(edge))
+            is_beside = off_middle <= (0.5 * norm(edge) + slack + overlap) * norm(edge)
+            allowed = select(least > 0.0, least, select(is_beside, least - slack, 0.0))
+            covered = covered & (inset + overlap >= allowed)
+        return covered
 
     def overlap(self, height: Value) -> Value:
         return self.rounding + 2.0 * LEAST_BEND * height
@@ -117,17 +127,18 @@ class Facet:
 
     def is_summit(self, k: Value, normal: Vec3, leaning: Number, wanted: Value) -> Value:
         """Whether all triangles round a corner lead under the plane of a normal."""
-        m, summit = self._m, var(wanted)
+        m, rising = self._m, var(0)
         with each_lane(wanted):
             a, b, c = corners_of(m, self._row.get())
             hub, first = select(k == 0, a, select(k == 1, b, c)), 3 * self._row + k
             corner = var(first)
             with repeat():
                 for tip in corners_of(m, m.corner.facet[corner]):
-                    summit.set(summit & ((tip - hub).dot(normal) <= leaning * norm(tip - hub)))
+                    spoke = tip - hub
+                    rising.set(select(spoke.dot(normal) > leaning * norm(spoke), 1, rising))
                 corner.set(m.corner.next[corner])
-                break_if(~summit | (corner == first))
-        return summit.get()
+                break_if((rising != 0) | (corner == first))
+        return wanted & (rising == 0)
 
     def _is(self, k: Number, seam: Seam) -> Value:
         return (self._d.facet_seam[k] & int(seam)) != 0

@@ -15,13 +15,10 @@ from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     Value,
     any_lane,
-    break_if,
     clamp,
-    loop,
     maximum,
     minimum,
     select,
-    var,
     when,
 )
 from lavender_taichi.kernels.maths.algebra import Mat3, Vec3, norm
@@ -66,8 +63,8 @@ class _Solid:
                 inner = self._core_near(point)
                 crossing = facet.crossing(select(facet.height(inner) > 0.0, inner, eye), point)
                 shared = _SHARED * clamp(-height, 0.0, encounter.thickness)
-                insets = Vec3(*(select(each > 0.0, each, each - shared) for each in least))
-                touches = under & facet.covers(select(height < 0.0, crossing, point), insets)
+                place = select(height < 0.0, crossing, point)
+                touches = under & facet.nearly_covers(place, least, shared)
                 encounter.add(touches, point, facet.normal, height)
 
     def cross_edge(self, facet: Facet, ridge: Ridge) -> None:
@@ -91,22 +88,15 @@ class _Solid:
                 self._encounter.add(touches, origin + point, normal, point.dot(normal))
 
     def touch_vertex(self, facet: Facet, k: Value, hub: Vec3, wanted: Value) -> None:
-        """From afar it looks again, along the normal found, which may lead past the shape."""
-        normal, height = var((self._core_near(hub) - hub).unit()), var(0.0)
-        near = var(wanted & ~self.bounds.is_apart([hub]))
-        for turn in loop(2):
-            looking = near & ((turn == 0) | (height > 0.0))
-            break_if(~any_lane(looking))
-            x = normal.perpendicular().unit()
-            axes = Mat3.from_columns(x, normal.cross(x), normal.get())
-            view = axes.transposed()
-            found, within = self._shape.turned(view).over_point(view @ hub, looking)
-            better = looking & ((turn == 0) | (found.height > 0.0))
-            near.set(near & (within | ~looking))
-            normal.set(select(better, axes @ found.normal.get(), normal))
-            height.set(select(better, found.height, height))
-        touches = facet.is_summit(k, normal.get(), self._shape.leaning, near.get())
-        self._encounter.add(touches, hub + normal * height, normal.get(), height.get())
+        near, shape = wanted & ~self.bounds.is_apart([hub]), self._shape
+        with when(any_lane(near)):
+            up = (self._core_near(hub) - hub).unit()
+            x = up.perpendicular().unit()
+            axes = Mat3.from_columns(x, up.cross(x), up)
+            found, near = shape.turned(axes.transposed()).over_point(axes.transposed() @ hub, near)
+            normal, height = shape.nearest_to(hub, axes @ found.normal, found.height.get(), near)
+            touches = facet.is_summit(k, normal, shape.leaning, near)
+            self._encounter.add(touches, hub + normal * height, normal, height)
 
     def _core_near(self, point: Vec3) -> Vec3:
         rotation, core = self._encounter.rotation, self._core
