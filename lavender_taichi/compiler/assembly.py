@@ -16,7 +16,7 @@ from lavender_taichi.compiler.mechanisms.equalities import compile_equalities
 from lavender_taichi.compiler.mechanisms.gains import Gains, control_gains
 from lavender_taichi.compiler.mechanisms.holding_gains import with_holding_gains
 from lavender_taichi.compiler.mechanisms.tendons import added_masses, compile_tendons, route_tendons
-from lavender_taichi.compiler.rays.bvh import Forest
+from lavender_taichi.compiler.meshes.bvh import Forest
 from lavender_taichi.compiler.rays.scenery import compile_scenery
 from lavender_taichi.compiler.rows import TermList, table
 from lavender_taichi.compiler.sensors import compile_sensors

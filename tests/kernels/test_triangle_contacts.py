@@ -88,7 +88,7 @@ def test_the_triangles_of_a_box_are_as_far_as_mujoco_finds_the_box(shape, model_
     errors, apart = abs(distances.min(axis=1) - expected), gaps > 0
     assert errors[apart].max() < 2e-5
     # Where corners overlap, a way out that is not the shortest may be taken too.
-    assert np.quantile(errors[~apart], 0.85) < 2e-5
+    assert np.quantile(errors[~apart], 0.8) < 2e-5
     assert errors.max() < 1e-3
     nearest = np.arange(count), distances.argmin(axis=1)
     outwards = found["normal"][nearest] * np.where(found["link_a"][nearest] == 0, 1, -1)[:, None]

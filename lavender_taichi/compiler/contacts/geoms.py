@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lavender_taichi.compiler.contacts.partners import Collider
-from lavender_taichi.compiler.rays.bvh import Forest
+from lavender_taichi.compiler.meshes.bvh import Forest
 from lavender_taichi.compiler.rows import table
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.shapes import PRIMITIVES

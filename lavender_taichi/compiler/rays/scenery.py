@@ -9,9 +9,9 @@ import numpy as np
 
 from lavender_taichi.compiler.bodies.tree import Entity, Tree
 from lavender_taichi.compiler.contacts.partners import Collider
-from lavender_taichi.compiler.contacts.seams import find_corners
+from lavender_taichi.compiler.meshes.bvh import Forest, join_hierarchies
+from lavender_taichi.compiler.meshes.seams import find_corners
 from lavender_taichi.compiler.rays.bundles import bundle_rays
-from lavender_taichi.compiler.rays.bvh import Forest, join_hierarchies
 from lavender_taichi.compiler.rows import table
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.errors import ModelError, ModelWarning

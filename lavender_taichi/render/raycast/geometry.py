@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.compiler.rays.bvh import Hierarchy, build_hierarchy, join_hierarchies
+from lavender_taichi.compiler.meshes.bvh import Hierarchy, build_hierarchy, join_hierarchies
 from lavender_taichi.compiler.rays.scenery import relief_tables
 from lavender_taichi.compiler.rows import table
 from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints

@@ -137,6 +137,10 @@ class Shape:
         Each is a point from the origin, between where it counts and its normal. The ridge has its
         `extent` along `level`. With `nearest`, `up` may be any direction that leads into the shape.
         """
+
+        def is_on_ridge(point: Vec3) -> Value:
+            return (point.dot(level) > extent[0]) & (point.dot(level) < extent[1])
+
         normal, first, crosses = var(up), var(Vec3.zero()), var(wanted)
         for turn in loop(select(self.is_smooth, 1, 3)):
             break_if(~any_lane(crosses))
@@ -157,8 +161,8 @@ class Shape:
             crosses.set(select(turn == 0, met, crosses))
             normal.set(select(turn == 0, found.normal, normal))
             first.set(select(turn == 0, point, first))
-            new, place = (turn == 0) | self.are_apart(point, first), point.dot(level)
-            yield met & new & (place > extent[0]) & (place < extent[1]), point, normal.get()
+            new = (turn == 0) | self.are_apart(point, first) | ~is_on_ridge(first)
+            yield met & new & is_on_ridge(point), point, normal.get()
 
     def over_line(
         self,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.compiler.rays.bvh import joined
+from lavender_taichi.compiler.meshes.bvh import joined
 from lavender_taichi.core.cache import cached_arrays
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.model.scenery import LEAST_BEND, Corners, Facets, Seam

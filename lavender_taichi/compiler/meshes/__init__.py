@@ -1,0 +1,1 @@
+"""The tables of triangles, for rays and for contacts."""
