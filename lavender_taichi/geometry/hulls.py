@@ -13,6 +13,8 @@ from lavender_taichi.core.columns import Floats, Ints
 FLATNESS = 2e-5
 CLIMB_ERROR = 1e-4
 MAX_HULL_VERTICES = 20_000
+_THINNEST = 1e-7  # of its size: anything thinner is flat
+_SLIVER = 100 * FLATNESS  # of its size: the faces of anything thinner are found on a thicker copy
 _FEW_POINTS = 100  # their hull is found as quickly as a file is read
 _BOX_CANDIDATES = 12
 _TAILS, _HEADS = [1, 2, 0], [2, 0, 1]  # of the side that faces each corner of a triangle
@@ -65,7 +67,7 @@ def hull_triangles(points: Floats) -> Triangles:
         hull = ConvexHull(points[distinct])
     except (QhullError, ValueError):
         raise flat from None
-    if hull.volume < 2 * FLATNESS * hull.area * (hull.max_bound - hull.min_bound).max():
+    if hull.volume < _THINNEST * hull.area * (hull.max_bound - hull.min_bound).max():
         raise flat
     if len(hull.simplices) // 2 + 2 > MAX_HULL_VERTICES:
         raise HullError(f"has a hull of over {MAX_HULL_VERTICES:,} vertices: simplify it")
@@ -112,9 +114,21 @@ def cached_polytope(points: Floats) -> Polytope:
     return Polytope(*cached_arrays("hulls", convex_polytope, points))
 
 
+def _stretch(points: Floats) -> Floats:
+    """A symmetric matrix that thickens a sliver, whose two sides would pass for one flat face."""
+    axes = np.linalg.eigh(np.cov(points.T))[1]
+    extents = np.ptp(points @ axes, axis=0)
+    gains = np.maximum(_SLIVER * extents.max() / extents, 1) - 1
+    stretch: Floats = np.eye(3) + axes * gains @ axes.T
+    return stretch
+
+
 def convex_polytope(points: Floats) -> Polytope:
-    while True:
+    triangles, stretch = hull_triangles(points), _stretch(points)
+    if is_sliver := (stretch != np.eye(3)).any():
+        points = points @ stretch
         triangles = hull_triangles(points)
+    while True:
         used, corners = np.unique(triangles.corners, return_inverse=True)
         points, triangles = points[used], triangles._replace(corners=corners.reshape(-1, 3))
         size = float(np.ptp(points, axis=0).max())
@@ -124,6 +138,7 @@ def convex_polytope(points: Floats) -> Polytope:
         if is_corner.all():
             break
         points = points[is_corner]
+        triangles = hull_triangles(points)
     is_poor = np.ones(len(leaders), bool)
     for tighter in (FLATNESS / 30, 1e-12, -np.inf):
         is_poor = np.isin(leaders, _poor_faces(points, triangles, leaders, is_poor, size))
@@ -135,6 +150,9 @@ def convex_polytope(points: Floats) -> Polytope:
         leaders = np.where(is_poor, flatter, leaders)
     leading, faces = np.unique(leaders, return_inverse=True)
     edges, normals = np.column_stack(_rims(triangles, faces)), triangles.normals[leading]
+    if is_sliver:
+        points, normals = points @ np.linalg.inv(stretch), normals @ stretch
+        normals /= np.linalg.norm(normals, axis=1, keepdims=True)
     axes = _tight_axes(points, edges, normals, np.bincount(faces, triangles.areas))
     local = points @ axes
     middle = (local.min(axis=0) + local.max(axis=0)) / 2

@@ -90,3 +90,12 @@ def test_franka_hulls(models_dir):
         np.testing.assert_allclose(points.max(axis=0), model.geom.bounding_box[geom])
         np.testing.assert_allclose(points.min(axis=0), -model.geom.bounding_box[geom])
         assert np.linalg.norm(points, axis=1).max() == model.geom.bounding_radius[geom]
+
+
+@pytest.mark.parametrize("thickness", [1e-6, 1e-4])
+def test_a_sliver_keeps_its_two_sides(thickness):
+    pyramid = [(x, y, 0) for x in (-0.1, 0.1) for y in (-0.1, 0.1)] + [(0, 0, thickness)]
+    polytope = convex_polytope(pyramid @ TURN.T)
+    check_hulls(*hull_tables([unit_cube(), polytope]))
+    assert sorted(np.bincount(polytope.edges[:, 2])) == [3, 3, 3, 3, 4]
+    assert np.ptp(polytope.vertices, axis=0).min() == pytest.approx(thickness, rel=1e-6)

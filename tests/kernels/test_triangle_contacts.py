@@ -218,6 +218,17 @@ def test_a_peg_drops_into_a_socket_that_is_a_millimetre_wider(kind, saved):
     assert_allclose(peg.get_pos()[:, 2], [0.04, 0.04, 0.04, 0.08], atol=2e-4)
 
 
+def test_a_box_slides_over_the_back_of_an_inner_corner(saved):
+    outline = [(0.1, -0.1), (0.1, 0), (1, 0)]  # round a square hole, which it comes at cornerwise
+    floor = Mesh(file=saved(*revolved(outline, 4)), fixed=True, friction=0)
+    box = Box(size=(0.3, 0.3, 0.05), pos=(0.3, 0, 0.025), friction=0)
+    scene, _, box = scene_of(floor, box, n_envs=2)
+    scene.step(10)
+    launch(box, [[-0.2, 0, 0], [-1, 0, 0]])
+    scene.step(40)
+    assert_allclose(box.get_vel(), [[-0.2, 0, 0], [-1, 0, 0]], atol=2e-3)
+
+
 def test_blocks_that_share_vertices_make_one_floor(saved, bodies):
     tiles = [
         trimesh.creation.box((0.25, 2, 0.1)).apply_translation((0.25 * k, 0, -0.05))

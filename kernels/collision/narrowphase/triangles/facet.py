@@ -31,6 +31,7 @@ class Ridge(NamedTuple):
     """An edge where the surface bends or ends. Its two faces lead away along unit `slopes`."""
 
     wanted: Value
+    corners: tuple[Value, Value]
     tail: Vec3
     edge: Vec3
     slopes: tuple[Vec3, Vec3]
@@ -115,8 +116,10 @@ class Facet:
         for k in loop(3):
             owned = wanted & self._is(k, Seam.RIDGE)
             with when(any_lane(owned)):
-                tail, head = d.facet_corner[k], d.facet_corner[select(k == 2, 0, k + 1)]
-                yield Ridge(owned, tail, head - tail, (d.facet_inward[k], d.facet_wing[k].unit()))
+                following = select(k == 2, 0, k + 1)
+                tail, head = d.facet_corner[k], d.facet_corner[following]
+                slopes = d.facet_inward[k], d.facet_wing[k].unit()
+                yield Ridge(owned, (k, following), tail, head - tail, slopes)
 
     def peaks(self, wanted: Value) -> Iterator[tuple[Value, Vec3, Value]]:
         """Each corner that may be a summit, after its number, and the lanes where it may."""

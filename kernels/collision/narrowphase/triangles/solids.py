@@ -24,6 +24,7 @@ from lavender_taichi.kernels.language import (
 from lavender_taichi.kernels.maths.algebra import Mat3, Vec3, norm
 
 _SINKING = 0.5  # of its half thickness: a corner is taken to be no deeper in a face than this
+_STEEP = 0.5  # the sine of a slope that hides the end of a ridge under it
 _SHARED = 0.25  # of a corner's depth: how far a face's share reaches into that of its ridges
 
 
@@ -52,11 +53,12 @@ class _Solid:
         shares = Vec3(across, across, select(self._shape.is_smooth, 0.5, 1.0))
         core = box.map(lambda half: half - encounter.thickness).times(shares)
         self._core = select(is_hull, m.hull_core.half[hull], core)
+        self._sinking = _SINKING * encounter.thickness
         self.centre = rotation @ m.hull_core.centre[hull]
 
     def touch_face(self, facet: Facet) -> None:
         encounter, eye = self._encounter, self._encounter.eye.get()
-        least = facet.crease_insets(eye, self.bounds.radius, _SINKING * encounter.thickness)
+        least = facet.crease_insets(eye, self.bounds.radius, self._sinking)
         corners = self._shape.points_under(facet.corners[0], facet.normal, facet.wanted)
         for point, height, under in corners:
             with when(any_lane(under)):
@@ -68,7 +70,7 @@ class _Solid:
                 encounter.add(touches, point, facet.normal, height)
 
     def cross_edge(self, facet: Facet, ridge: Ridge) -> None:
-        wanted, tail, edge, (own, other) = ridge
+        wanted, corners, tail, edge, (own, other) = ridge
         is_backwards = edge.dot(own.cross(other)) < 0.0
         tail, edge = select(is_backwards, tail + edge, tail), select(is_backwards, -edge, edge)
         line, length, inner = edge.unit(), norm(edge), self.centre
@@ -85,7 +87,13 @@ class _Solid:
             for touches, point, normal in self._shape.points_on_ridge(
                 origin, line, line, extent, arc, up.unit(), near, nearest=True
             ):
-                self._encounter.add(touches, origin + point, normal, point.dot(normal))
+                # What has sunk a little into the top of a wall must not catch on its back.
+                way, place = (inner - origin).dot(line), along + point.dot(line)
+                to_end = select(way > 0.0, length - place, place)
+                at_end = touches & (to_end < minimum(abs(way), self._sinking))
+                corner = select((way > 0.0) ^ is_backwards, corners[1], corners[0])
+                hidden = at_end & ~facet.is_summit(corner, normal, _STEEP, at_end)
+                self._encounter.add(touches & ~hidden, origin + point, normal, point.dot(normal))
 
     def touch_vertex(self, facet: Facet, k: Value, hub: Vec3, wanted: Value) -> None:
         near, shape = wanted & ~self.bounds.is_apart([hub]), self._shape
