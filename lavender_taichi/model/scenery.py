@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from enum import IntEnum, IntFlag
 
-import numpy as np
-
 from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
 
 FARTHEST = 1e9  # metres: where a ray of infinite reach ends
@@ -134,11 +132,3 @@ class Scenery:
     bvh_exit: Exits
     facet: Facets
     corner: Corners
-
-    def triangles_under(self, root: int) -> Floats:
-        """The corners of one mesh's facets, in the shape `(count, 3, 3)`."""
-        node, low, high = self.bvh_node, root, root
-        while not node.triangle_count[low]:
-            low, high = node.first[low], node.first[high] + 1
-        rows = slice(node.first[low], node.first[high] + node.triangle_count[high])
-        return np.stack([self.facet.a[rows], self.facet.b[rows], self.facet.c[rows]], axis=1)

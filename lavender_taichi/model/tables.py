@@ -7,6 +7,8 @@ A range without limits is (-inf, inf). Kernels read the columns under these same
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
 from lavender_taichi.core.enums import Cone, Integrator, Solver
 from lavender_taichi.model.devices import Devices
@@ -395,3 +397,14 @@ class Model(Pairing, Devices):
     def has_polynomials(self) -> bool:
         higher = (self.dof.higher_stiffness, self.dof.higher_damping, self.tendon.polynomial)
         return any(column.any() for column in higher)
+
+    def mesh_points(self, geom: int) -> Floats:
+        """In its frame: the vertices of its hull, or the corners of its triangles."""
+        if (hull := self.geom.hull[geom]) >= 0:
+            return self.vertex.pos[self.hull.vertex_start[hull] :][: self.hull.vertex_count[hull]]
+        node, facet = self.scenery.bvh_node, self.scenery.facet
+        low = high = self.geom.root[geom]
+        while not node.triangle_count[low]:
+            low, high = node.first[low], node.first[high] + 1
+        rows = slice(node.first[low], node.first[high] + node.triangle_count[high])
+        return np.vstack([facet.a[rows], facet.b[rows], facet.c[rows]])

@@ -98,18 +98,11 @@ def _turns(quats: Floats) -> Floats:
 
 def _reaches_of_meshes(model: Model) -> list[float]:
     """From the origins of their bodies, which unlike a hull's frame no rounding moves."""
-    geom, hull, reaches = model.geom, model.hull, []
+    geom, reaches = model.geom, []
     for row in np.flatnonzero(geom.type == GeomType.MESH):
-        start, count = hull.vertex_start[geom.hull[row]], hull.vertex_count[geom.hull[row]]
-        is_hull = geom.root[row] < 0
-        points = model.vertex.pos[start : start + count] if is_hull else _corners(model, row)
-        points = points @ quat_to_matrix(geom.quat[row]).T
+        points = model.mesh_points(row) @ quat_to_matrix(geom.quat[row]).T
         reaches.append(float(np.linalg.norm(points + geom.pos[row], axis=1).max()))
     return reaches
-
-
-def _corners(model: Model, geom: int) -> Floats:
-    return model.scenery.triangles_under(model.geom.root[geom]).reshape(-1, 3)
 
 
 def _places_of_sensors(model: Model) -> float:

@@ -18,9 +18,8 @@ def bounds(simulation: Simulation, geoms: range | Ints, envs: Ints | None) -> Fl
         centre = simulation.read(Data.body_pos, envs, body)
         centre = centre + quats_rotate(quat, model.geom.pos[geom])
         axes = quats_to_axes(quat_multiply(quat, model.geom.quat[geom]))
-        if model.geom.type[geom] == GeomType.MESH and (hull := model.geom.hull[geom]) >= 0:
-            start, count = model.hull.vertex_start[hull], model.hull.vertex_count[hull]
-            points = model.vertex.pos[start : start + count] @ axes
+        if model.geom.type[geom] == GeomType.MESH:
+            points = model.mesh_points(geom) @ axes
             low, high = points.min(axis=1), points.max(axis=1)
         else:
             high = _reach(model.geom.type[geom], simulation.read(Data.geom_box, envs, row), axes)
