@@ -173,6 +173,7 @@ def test_inverse_kinematics_can_keep_the_arm_out_of_a_wall():
         pos,
         init_qpos=FRANKA_HOME,
         avoid_collision=True,
+        max_samples=300,
         return_success=True,
     )
     assert solved.all()
