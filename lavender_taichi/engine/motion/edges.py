@@ -13,7 +13,7 @@ from lavender_taichi.engine.motion.clearance import Gauge
 
 SIGHT = 0.03  # metres beyond the margin to which distances are measured
 TOUCH = 0.002  # the overlap that an end of a path may have
-_COARSEST, _FINEST = 0.16, 0.001  # of travel between two checked poses
+_COARSEST, _FINEST = 0.18, 0.001  # of travel between two checked poses
 _LEAST_PIECES, _MOST_PIECES = 4, 8
 _SLOPE = 0.01  # of the clearance that is asked for, with the travel from an end
 _ROUNDING = 2e-5
@@ -34,8 +34,8 @@ class Edges:
         self._near_ends = allowed[..., 0]
         self._least = np.minimum(allowed.min(axis=0), _FINEST / 2)
 
-    def clear_shares(self, rows: Ints, a: Floats, b: Floats, whole: Array, margin: float) -> Floats:
-        """From `a`, which is clear, towards `b`. Of a `whole` edge only a share of 1 is proven."""
+    def clear_shares(self, rows: Ints, a: Floats, b: Floats, prove: Array, margin: float) -> Floats:
+        """From `a`, which is clear, to `b`. A share of 1 is certain where `prove` is set."""
         move = b - a
         travel, shares = (abs(move) * self._levers[rows]).sum(axis=1), np.ones(len(a))
         # The intervals that are not proven yet, and the clearances at their two ends.
@@ -57,7 +57,7 @@ class Edges:
             np.minimum.at(shares, of[bad], (at - width[new])[bad])
 
             length, slack = width[:-1] * travel[edge[:-1]], gap[:-1] + gap[1:]
-            matters = begin + width / 2 < np.where(whole & (shares < 1), 0, shares)[edge]
+            matters = (prove & (shares == 1))[edge]
             matters[lasts] = False
             left = np.flatnonzero(matters[:-1] & (length > np.maximum(slack, _FINEST)))
             edge, begin, width, known = (

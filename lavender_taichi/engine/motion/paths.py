@@ -105,10 +105,10 @@ def _run(
     asked = {row: next(search) for row, search in searches.items()}
     paths: dict[int, Floats | None] = {}
     while asked and monotonic() < deadline:
-        a, b, whole = zip(*asked.values(), strict=True)
+        a, b, prove = zip(*asked.values(), strict=True)
         counts, rows = list(map(len, a)), list(asked)
         shares = edges.clear_shares(
-            np.repeat(rows, counts), np.vstack(a), np.vstack(b), np.repeat(whole, counts), margin
+            np.repeat(rows, counts), np.vstack(a), np.vstack(b), np.repeat(prove, counts), margin
         )
         for row, own in zip(rows, np.split(shares, np.cumsum(counts)[:-1]), strict=True):
             try:

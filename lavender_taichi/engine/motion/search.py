@@ -1,7 +1,8 @@
 """One environment's search: RRT-Connect (Kuffner and LaValle 2000), and then shortcuts.
 
 A search is a generator. It yields edges, and is sent the share of each that is clear. So the edges
-of many searches are checked together, and none of them knows of the others.
+of many searches are checked together, and none of them knows of the others. The trees grow on
+glances at their edges, and only a way from root to root is proven.
 """
 
 from collections.abc import Generator
@@ -14,12 +15,12 @@ from lavender_taichi.core.arrays import Array
 from lavender_taichi.core.columns import Floats, Ints
 
 T = TypeVar("T")
-Steps = Generator[tuple[Floats, Floats, bool], Floats, T]  # from, to, and whether all or nothing
+Steps = Generator[tuple[Floats, Floats, bool], Floats, T]  # from, to, and whether to prove it
 
-_FIRST_BRANCHES, _MOST_BRANCHES = 8, 48  # that a tree tries at a time
-_RANGES = 0.08, 0.6  # of a branch, as shares of the robot's longest lever
-_BACK_OFF = 0.75  # a node right at an obstacle has few ways on
-_MOST_TRIALS = 8  # of the new nodes, so many try to meet the other tree
+_FIRST_BRANCHES, _MOST_BRANCHES = 24, 64  # that a tree tries at a time
+_RANGES = 0.3, 3.0  # of a branch, as shares of the robot's longest lever
+_BACK_OFF = 0.6  # a node right at an obstacle has few ways on
+_MOST_TRIALS = 24  # of the new nodes, so many try to meet the other tree
 _STATIONS, _PASSES = 7, 2
 _CORNER_COST = 0.1  # of the path's length, since the robot stops at each
 
@@ -46,7 +47,7 @@ class Problem:
 
 class _Tree:
     def __init__(self, problem: Problem, root: Floats) -> None:
-        self._problem, self.nodes, self._parents = problem, root[None], np.array([-1])
+        self._problem, self.nodes, self._parents = problem, root[None], np.array([0])
 
     def nearest(self, targets: Floats) -> tuple[Ints, Floats]:
         from scipy.spatial.distance import cdist
@@ -65,11 +66,18 @@ class _Tree:
         self._parents = np.concatenate([self._parents, parents[grown]])
         return rows[grown], np.where(reached, rows, -1)
 
-    def way_to_root(self, node: int) -> Floats:
+    def way_from_root(self, node: int) -> list[int]:
         way = [node]
         while way[-1]:
             way.append(self._parents[way[-1]])
-        return self.nodes[way]
+        return way[::-1]
+
+    def cut(self, nodes: Ints) -> None:
+        """With all that grew from them."""
+        gone = np.isin(np.arange(len(self.nodes)), nodes)
+        while (gone[self._parents] > gone).any():
+            gone |= gone[self._parents]
+        self.nodes, self._parents = self.nodes[~gone], (np.cumsum(~gone) - 1)[self._parents[~gone]]
 
 
 def find_path(
@@ -102,10 +110,17 @@ def _connect(
         partners, distances = other.nearest(own.nodes[new])
         tried = np.argsort(distances, kind="stable")[:_MOST_TRIALS]
         _, met = yield from other.grow(partners[tried], own.nodes[new[tried]])
-        if (met >= 0).any():
-            best = np.argmax(met >= 0)
-            halves = own.way_to_root(new[tried][best])[::-1], other.way_to_root(met[best])[1:]
-            return np.vstack(halves)[:: 1 if own is trees[0] else -1]
+        if not (met >= 0).any():
+            continue
+        best = np.argmax(met >= 0)
+        first, second = own.way_from_root(new[tried][best]), other.way_from_root(met[best])
+        a = np.vstack([own.nodes[first[:-1]], other.nodes[second[:-1]]])
+        b = np.vstack([own.nodes[first[1:]], other.nodes[second[1:]]])
+        if not (blocked := (yield a, b, True) < 1).any():
+            path = np.vstack([own.nodes[first], other.nodes[second[-2::-1]]])
+            return path if own is trees[0] else path[::-1]
+        own.cut(np.array(first[1:])[blocked[: len(first) - 1]])
+        other.cut(np.array(second[1:])[blocked[len(first) - 1 :]])
     return None
 
 
