@@ -85,7 +85,7 @@ class Peer:
             ends[0][k], ends[1][k] = float(start[k]), float(goal[k])
         space.setBounds(bounds)
         setup = geometric.SimpleSetup(space)
-        setup.setStateValidityChecker(self.is_clear)
+        setup.setStateValidityChecker(lambda state: bool(self.is_clear(state)))
         setup.setStartAndGoalStates(*ends)
         setup.setPlanner(geometric.RRTConnect(setup.getSpaceInformation()))
         setup.solve(OMPL_SECONDS)

@@ -9,6 +9,7 @@ import numpy as np
 
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.scene import Scene
+from lavender_taichi.scene.internals import internals
 from lavender_taichi.viewer.canvas import Canvas, Picture
 from lavender_taichi.viewer.commands import FARTHEST, label, unit_vector, vector
 from lavender_taichi.viewer.controls import Control, Target, Widgets, follow, take
@@ -61,6 +62,8 @@ class Page:
         for name, layer in drawing.overlays.layers.items():
             self.add_layer(name.capitalize(), layer, False)
         self.add_layer("Goal", self._draw_goal, True)
+        self._world, self._path = internals(scene).world, Lines("paths", (140, 110, 230), 3)
+        self.add_layer("Planned paths", self._draw_paths, True)
         self.plots = [add_sensor_plot(scene, widgets)]
         gui.add_html(_HINT, visible=reset is not None)
         self._aim()
@@ -171,6 +174,12 @@ class Page:
 
         self.widgets.queue.put(self.goal, set_goal)
         return False
+
+    def _draw_paths(self, frame: Frame) -> Picture:
+        paths, shown = self._world.paths, zip(frame.envs.tolist(), frame.offsets, strict=True)
+        lines = [paths[env] + offset for env, offset in shown if env in paths]
+        ends = [np.stack([line[:-1], line[1:]], axis=1) for line in lines]
+        return self._path.at(np.concatenate(ends)) if ends else {}
 
     def _draw_goal(self, frame: Frame) -> Picture:
         if self.goal.value is None:

@@ -23,12 +23,16 @@ class Edges:
     """`ends` has the starts and then the goals, and `levers` a row for each of them."""
 
     def __init__(
-        self, gauge: Gauge, ends: Floats, levers: Floats, resolution: float | None
+        self, gauge: Gauge, ends: Floats, levers: Floats, resolution: float | None, untangle: bool
     ) -> None:
         self._gauge, self._ends, self._levers = gauge, ends, levers
         self._resolution = resolution or np.inf
         rows = np.tile(np.arange(len(levers), dtype=np.int32), 2)
         at_ends = gauge.distances(rows, np.concatenate(ends)).reshape(2, -1, 2)
+        # An overlap with itself, which it has to leave as it goes.
+        tangled = untangle & (at_ends[0, :, 1] < -TOUCH)
+        self._tangle = np.where(tangled, at_ends[0, :, 1] - _ROUNDING, np.inf)
+        at_ends[0, tangled, 1] = gauge.reach
         self.has_clear_ends: Array = at_ends.min(axis=(0, 2)) >= -TOUCH
         allowed = np.minimum(at_ends, at_ends / 2) - _ROUNDING
         self._near_ends = allowed[..., 0]
@@ -74,9 +78,12 @@ class Edges:
         """The clearances, and where they are too small. Near a close end, the margin shrinks."""
         distances = self._gauge.distances(rows, qpos)
         outer, inner = distances.T
-        bad = (outer < self._least[rows, 0]) | (inner < self._least[rows, 1])
-        if margin and len(close := np.flatnonzero(~bad & (outer < margin))):
-            of = rows[close]
-            travel = (abs(qpos[close] - self._ends[:, of]) * self._levers[of]).sum(axis=2)
-            bad[close] = outer[close] < (self._near_ends[:, of] + _SLOPE * travel).min(axis=0)
-        return np.minimum(outer, inner), bad
+        blocked, tangled = outer < self._least[rows, 0], inner < self._least[rows, 1]
+        close = np.flatnonzero(~blocked & ((outer < margin) | tangled))
+        of = rows[close]
+        gained = _SLOPE * (abs(qpos[close] - self._ends[:, of]) * self._levers[of]).sum(axis=2)
+        tangled[close] &= inner[close] < self._tangle[of] + gained[0]
+        if margin:
+            wanted = (self._near_ends[:, of] + gained).min(axis=0)
+            blocked[close] = outer[close] < np.minimum(wanted, margin)
+        return np.minimum(outer, inner), blocked | tangled

@@ -28,6 +28,7 @@ class Effort:
     timeout: float | None
     shorten: bool
     collide: bool
+    untangle: bool
     seed: int
 
 
@@ -44,7 +45,7 @@ def plan(
         part = slice(first, first + _TOGETHER)
         gauge = gauge_for(simulation, robot, envs[part], effort.margin + SIGHT)
         arms = levers(simulation, robot, envs[part], bounds[:, part])
-        edges = Edges(gauge, ends[:, part], arms, effort.resolution)
+        edges = Edges(gauge, ends[:, part], arms, effort.resolution, effort.untangle)
         problems = {
             row: Problem(start, goal, low, high, explored, arms[row])
             for row, (start, goal, low, high) in enumerate(

@@ -6,7 +6,8 @@ import numpy as np
 
 from lavender_taichi.core.arrays import Array
 from lavender_taichi.core.columns import Floats, Ints
-from lavender_taichi.core.enums import EqualityType, JointType
+from lavender_taichi.core.enums import EqualityType, GeomType, JointType
+from lavender_taichi.core.transforms import quats_rotate
 from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.query_fields import Side
@@ -73,9 +74,12 @@ def model_for_queries(model: Model, robot: Robot, reach: float) -> Model:
     mover[sides == Side.HELD] = mover[robot.holder]
     mover[sides == Side.SURROUNDINGS] = -2
     runs, pairs = model.pair_run, np.arange(model.pair_count, dtype=np.int32)
-    a, b = (model.geom.body[geoms] for geoms in model.members(pairs)[:2])
+    geoms = np.sort(model.members(pairs)[:2], axis=0)
+    a, b = model.geom.body[geoms]
     held, hand = sides == Side.HELD, below(model, (robot.holder,))
     wanted = (mover[a] != mover[b]) & ~(held[a] & hand[b]) & ~(held[b] & hand[a])
+    for pair in np.flatnonzero(wanted & (model.body.parent[b] == a) & (sides[a] == sides[b])):
+        wanted[pair] = not _turn_past_each_other(model, *geoms[:, pair])
     run = np.repeat(np.arange(len(runs)), runs.count)[wanted]
     rows = runs.start[run] + pairs[wanted] - runs.first_pair[run]
     kept, starts, counts = np.unique(run, return_index=True, return_counts=True)
@@ -91,6 +95,29 @@ def model_for_queries(model: Model, robot: Robot, reach: float) -> Model:
         ),
         physics=replace(model.physics, look_ahead=False, max_contacts=contacts),
     )
+
+
+def _turn_past_each_other(model: Model, of_parent: int, of_child: int) -> bool:
+    """Whether two meshes lie apart along the one hinge between them, as a base and its turntable.
+
+    Such a gap is often a millimetre, which would be all the clearance that any pose has.
+    """
+    geom, body, hull, child = model.geom, model.body, model.hull, model.geom.body[of_child]
+    joint, both = body.joint_start[child], [of_parent, of_child]
+    are_hulls = (geom.type[both] == GeomType.MESH) & (geom.hull[both] >= 0)
+    if not are_hulls.all() or body.joint_count[child] != 1:
+        return False
+    fixed, turning = (
+        geom.pos[each]
+        + quats_rotate(
+            geom.quat[each], model.vertex.pos[hull.vertex_start[row] :][: hull.vertex_count[row]]
+        )
+        for each, row in zip(both, geom.hull[both], strict=True)
+    )
+    axis = model.joint.axis[joint]
+    one, other = (fixed - body.pos[child]) @ quats_rotate(body.quat[child], axis), turning @ axis
+    apart = one.max() < other.min() or other.max() < one.min()
+    return bool(apart and model.joint.type[joint] == JointType.HINGE)
 
 
 def levers(simulation: Simulation, robot: Robot, envs: Ints, bounds: Floats) -> Floats:

@@ -290,15 +290,18 @@ _BROADPHASE: list[Kernel | Group] = [
         lambda o: len(o.plan.cluster) > 0,
     ),
 ]
+_SOLIDS: list[Kernel | Group] = [
+    _narrowphase("box_box", boxes.collide_boxes, Family.BOX_BOX),
+    *_manifolds("convex", partial(convex.collide_convex, family=Family.CONVEX), Family.CONVEX),
+    *_manifolds("curved", partial(convex.collide_convex, family=Family.CURVED), Family.CURVED),
+]
 _NARROWPHASE: list[Kernel | Group] = [
     _narrowphase("plane_primitive", planes.collide_planes_with_primitives, Family.PLANE_PRIMITIVE),
     _narrowphase("plane_curved", planes.collide_planes_with_curved_shapes, Family.PLANE_CURVED),
     *_manifolds("plane_mesh", planes.collide_planes_with_meshes, Family.PLANE_MESH),
     _narrowphase("round_round", rounds.collide_rounds, Family.ROUND_ROUND),
     _narrowphase("round_box", round_box.collide_rounds_with_boxes, Family.ROUND_BOX),
-    _narrowphase("box_box", boxes.collide_boxes, Family.BOX_BOX),
-    *_manifolds("convex", partial(convex.collide_convex, family=Family.CONVEX), Family.CONVEX),
-    *_manifolds("curved", partial(convex.collide_convex, family=Family.CURVED), Family.CURVED),
+    *_SOLIDS,
     Kernel("triangles", [collide_triangles], partial(_on_triangles, rounds=False)),
     Kernel("triangles_round", [collide_triangles_with_rounds], partial(_on_triangles, rounds=True)),
     Kernel("contact_order", [sort_contacts], lambda o: len(o.model.scenery.corner) > 0),
@@ -310,16 +313,12 @@ _NARROWPHASE: list[Kernel | Group] = [
     ),
 ]
 # A patch need not hold a pair's nearest points, which are all that a collision query wants.
-_DISTANCES = {
-    name: _narrowphase(f"{name}_distance", partial(convex.measure_convex, family=family), family)
-    for name, family in (
-        ("box_box", Family.BOX_BOX),
-        ("convex", Family.CONVEX),
-        ("curved", Family.CURVED),
-    )
-}
+_DISTANCES = [
+    _narrowphase(f"{f.name.lower()}_distance", partial(convex.measure_convex, family=f), f)
+    for f in (Family.BOX_BOX, Family.CONVEX, Family.CURVED)
+]
 MEASURING = Group(
-    [*_BROADPHASE, *(_DISTANCES.get(getattr(k, "name", ""), k) for k in _NARROWPHASE)], _touching
+    [*_BROADPHASE, *_DISTANCES, *(k for k in _NARROWPHASE if k not in _SOLIDS)], _touching
 )
 _HOLD_SLEEPERS = Kernel("hold_sleepers", [sleep.hold_sleepers], _sleepy)
 _CONSTRAINTS: list[Kernel | Group] = [

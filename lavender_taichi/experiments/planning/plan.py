@@ -42,6 +42,7 @@ class Planned:
     actuators: list[Actuator] = field(default_factory=list)
     link: Link | None = None  # that reaches, or is pushed or welded
     holder: Link | None = None  # that it is welded to
+    held: Entity | None = None
     origin: Link | Site | None = None
     parts: dict[tuple[str, str], Link | Joint | Actuator] = field(default_factory=dict)
     knots: Knots | None = None
@@ -137,8 +138,11 @@ class Plan:
         entity = entities.get(stage.entity or "")
         if isinstance(stage, Reach):
             with self._blame(*at, "link"):
-                planned.link = (entity or scene).get_link(stage.link)
-                entity = self.entity_of(planned.link)
+                planned.link = self._reaching_link(stage.link, entity)
+                entity = entity or self.entity_of(planned.link)
+            with self._blame(*at, "holding"):
+                if stage.holding:
+                    planned.held = self.entity_of(find_body(scene, stage.holding))
             with self._blame(*at, "relative_to"):
                 if name := stage.relative_to:
                     site = internals(scene).named("site").get(name)
@@ -154,6 +158,11 @@ class Plan:
         with self._blame(*at, "joints" if stage.joints else "actuators"):
             if len(set(parts := [*planned.joints, *planned.actuators])) < len(parts):
                 raise ConfigError("two of these names stand for the same part; list it once")
+
+    def _reaching_link(self, name: str, entity: Entity | None) -> Link:
+        """That of another entity, which is attached to this one, goes by "entity/name"."""
+        is_own = entity and ("/" not in name or any(link.name == name for link in entity.links))
+        return (entity if entity and is_own else self.scene).get_link(name)
 
     def _scalar_joint(self, name: str, entity: Entity | None = None) -> Joint:
         joint = (entity or self.scene).get_joint(name)

@@ -11,7 +11,7 @@ from lavender_taichi.engine.state import snapshot
 from lavender_taichi.experiments.planning.plan import Plan, Planned
 from lavender_taichi.experiments.planning.playback import Course, play
 from lavender_taichi.experiments.planning.quantities import Quantities, Sight
-from lavender_taichi.experiments.running.reaching import Arm
+from lavender_taichi.experiments.running.reaching import Arm, aimed_point
 from lavender_taichi.experiments.schema.metrics import Reading
 from lavender_taichi.experiments.schema.stages import (
     Command,
@@ -84,7 +84,7 @@ class Batch:
         """Where the link of a reach is, or the joints of a command."""
         planned = self.plan.stages[index]
         if planned.link:
-            return np.asarray(planned.link.get_pos(), np.float64)
+            return aimed_point(planned.link, getattr(planned.stage, "local_point", (0, 0, 0)))
         columns = [joint.qs_idx_local[0] for joint in planned.joints]
         return np.asarray(self.plan.entity_of(planned.joints[0]).get_qpos(columns), np.float64)
 
@@ -103,7 +103,9 @@ class Batch:
         pos = value("pos") + (planned.origin.get_pos() if planned.origin else 0)
         quat = None if stage.quat is None else value("quat")
         self._goals[planned.index] = pos, quat
-        arm = Arm(stage, self.plan.entity_of(planned.link), planned.link, planned.joints, envs)
+        entity, owner = self.plan.entity_of(planned.joints[0]), self.plan.entity_of(planned.link)
+        held = {"with_entity": planned.held, "ee_link_name": f"{owner.name}/{planned.link.name}"}
+        arm = Arm(stage, entity, planned.link, planned.joints, envs, held if planned.held else {})
         course, self._ik_residual[envs] = arm.reach(
             pos[envs], None if quat is None else quat[envs], planned.steps
         )

@@ -5,7 +5,14 @@ from dataclasses import replace
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, model_validator
+from pydantic import (
+    Field,
+    FiniteFloat,
+    NonNegativeFloat,
+    NonNegativeInt,
+    PositiveFloat,
+    model_validator,
+)
 
 from lavender_taichi.core.validation import Settings, any_case, invalid
 from lavender_taichi.experiments.schema.criteria import Criterion, Mask
@@ -163,12 +170,22 @@ class Reach(JointStage):
     """Finds joint positions that put a link at a pose, and commands them."""
 
     link: Name
+    local_point: tuple[FiniteFloat, FiniteFloat, FiniteFloat] = (0.0, 0.0, 0.0)
     pos: Value
     relative_to: Name | None = None
     quat: Value | None = None
-    motion: Annotated[Literal["direct", "line"], any_case(("direct", "line"))] = "direct"
+    motion: Annotated[Literal["direct", "line", "plan"], any_case(("direct", "line", "plan"))] = (
+        "direct"
+    )
+    holding: Name | None = None
     pos_tol: PositiveFloat = 5e-4
     rot_tol: PositiveFloat = 5e-3
+
+    @model_validator(mode="after")
+    def _hold_only_on_a_plan(self) -> "Reach":
+        if self.holding and self.motion != "plan":
+            raise invalid("holding", message="only a plan keeps it clear, so add motion: plan")
+        return self
 
     def _slots(self) -> Iterator[Slot]:
         yield Slot(("pos",), self.pos, 3)
@@ -176,7 +193,7 @@ class Reach(JointStage):
             yield Slot(("quat",), self.quat, 4, is_rotation=True)
 
     def _takes_time(self) -> bool:
-        return self.motion == "line"
+        return self.motion != "direct"
 
 
 class Grip(JointStage):

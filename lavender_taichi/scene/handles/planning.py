@@ -87,6 +87,7 @@ class Planning(Reaching):
         resolution: float | None = None,
         smooth_path: bool = True,
         ignore_collision: bool = False,
+        start_may_overlap: bool = False,
         planner: str = "RRTConnect",
         seed: int | None = None,
         envs_idx: Indices = None,
@@ -124,6 +125,7 @@ class Planning(Reaching):
             timeout,
             bool(smooth_path),
             not ignore_collision,
+            bool(start_may_overlap),
             seed,
         )
         ways, seconds = [start[None] for start in ends[0]], np.zeros(selection.count)
