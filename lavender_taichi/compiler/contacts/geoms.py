@@ -11,6 +11,7 @@ from lavender_taichi.compiler.rows import table
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.core.shapes import PRIMITIVES
 from lavender_taichi.core.transforms import compose, matrix_to_quat, quat_to_matrix
+from lavender_taichi.geometry.hollows import warn_of_hollows
 from lavender_taichi.geometry.hulls import Polytope, following_edges, unit_cube
 from lavender_taichi.geometry.meshes import Mesh, MeshCache
 from lavender_taichi.model.tables import (
@@ -80,6 +81,8 @@ def compile_geoms(
                 "variant": geom.variant,
             }
         )
+    unasked = (each.spec for each in colliders if not (each.as_triangles or each.spec.convexify))
+    warn_of_hollows(meshes.of(geom) for geom in unasked if geom.mesh)
     hulls = hull_tables([unit_cube(), *(mesh.polytope for mesh in hull_rows)])
     return table(Geoms, rows), hulls, _height_tables(list(heightfield_rows))
 
