@@ -29,6 +29,7 @@ from lavender_taichi.engine.state.lazy_copy import CopyOnWrite, LazyCopy
 from lavender_taichi.engine.state.random_keys import random_keys
 from lavender_taichi.engine.state.snapshot import Fingerprint
 from lavender_taichi.engine.state.starts import Run, cold_start_of, restart_of, start_of
+from lavender_taichi.engine.state.tape import Tape
 from lavender_taichi.kernels.data.field import Arena, Field, Role
 from lavender_taichi.kernels.data.fields import TICKS_PER_WORD, Data
 from lavender_taichi.kernels.data.parameter_fields import PARAMETERS
@@ -144,42 +145,41 @@ class Simulation:
                 self._profile_substep(self.profile)
         self._status_checked = False
 
-    def reserve_tape(self, steps: int) -> list[int]:
-        """Make room for a rollout. Returns the widths of a step's ctrl, qpos, qvel and act."""
+    def reserve_tape(self, tape: Tape) -> None:
+        """Make room for a rollout."""
         self.runtime.require_current()
-        model = self.model
-        widths = [
-            len(t) for t in (model.resting_ctrl, model.coordinate, model.dof, model.activation)
-        ]
+        steps, widths = tape.steps, tape.widths
         size = steps * sum(widths) * self.n_envs * self.runtime.dtype(Kind.REAL).itemsize
         problem = f"a rollout of {steps:,} steps would record {size / 2**30:,.1f} GiB"
         if steps > (most := _LONGEST_TAPE // max(sum(widths), 1)):
             raise ShapeError(f"{problem}; one of this scene may have {most:,} steps, so split it")
         try:
-            self._batch.resize_tape(steps * sum(widths))
+            self._batch.resize_tape(len(tape.header) + steps * sum(widths))
         except (MemoryError, BackendError):
             raise BackendError(
                 f"{problem}, for which {self.runtime.report.device} has no room; split it, or use "
                 "fewer environments"
             ) from None
-        return widths
 
     def reserve_room(self, slots: int) -> None:
         """On the tape, for a query whose size is not known when the scene is built."""
         self.runtime.require_current()
         self._batch.resize_tape(slots)
 
-    def rollout(self, controls: Any, steps: int, substeps: int) -> list[Any]:
-        """qpos, qvel and act after each step. In every row, the steps follow each other."""
-        widths = self.reserve_tape(steps)
-        self._idle.note(Data.ctrl, controls, None, None)
-        if self._idle.is_due and steps:
+    def rollout(self, tape: Tape, controls: Any, substeps: int) -> list[Any]:
+        """Each recorded track after each step. In every row, the steps follow each other."""
+        self.reserve_tape(tape)
+        self._idle.note(tape.played[0], controls, None, None)
+        if self._idle.is_due and tape.steps:
             self._idle.check(self.read)
-        slots = np.arange(steps * sum(widths), dtype=np.int32).reshape(steps, sum(widths))
-        played, *recorded = (part.ravel() for part in np.split(slots, np.cumsum(widths)[:-1], 1))
+        played, *recorded = tape.places()
+        self._write(TAPE, range(len(tape.header)), None, tape.header)
         self._write(TAPE, played, None, controls)
-        self.write(Data.tape_head, [0])
-        self.run(("play_controls", *self._last_substep * substeps, "record_state"), steps)
+        self.write(Data.tape_head, [len(tape.header)])
+        outputs = OUTPUTS | self._scratch_outputs
+        groups = dict.fromkeys(outputs.get(field, ()) for field, _ in tape.recorded)
+        step = (*self._last_substep * substeps, *(name for group in groups for name in group))
+        self.run(("play_controls", *step, "record_state"), tape.steps)
         self._status_checked = False
         return [self._fetch(TAPE, part, None) for part in recorded]
 

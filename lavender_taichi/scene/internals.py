@@ -5,12 +5,14 @@ This module alone reaches into scenes and handles, which so need no further publ
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from lavender_taichi.builder.catalog import Entry
 from lavender_taichi.builder.declarations import Declaration, Kind
 from lavender_taichi.builder.values import UP_AXES
 from lavender_taichi.compiler import compile_model
+from lavender_taichi.core.arrays import Indices
+from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import ConfigError, ModelError
 from lavender_taichi.core.progress import Progress
@@ -18,6 +20,9 @@ from lavender_taichi.core.validation import InvalidValuesError, describe
 from lavender_taichi.core.warning import warn_caller
 from lavender_taichi.engine.backends import start as backends
 from lavender_taichi.engine.simulation import Simulation
+from lavender_taichi.engine.state.tape import Track
+from lavender_taichi.kernels.data.fields import Command
+from lavender_taichi.model.sensors import Quantity
 from lavender_taichi.scene.built.length_ranges import with_length_ranges
 from lavender_taichi.scene.built.variants import deal_variants
 from lavender_taichi.scene.built.world import World
@@ -28,6 +33,8 @@ from lavender_taichi.scene.handles.camera import Camera
 from lavender_taichi.scene.handles.entity import Entity
 from lavender_taichi.scene.handles.handle import Handle
 from lavender_taichi.scene.handles.parts import Handles, Joint, Link, Sensor
+
+H = TypeVar("H", bound=Handle)
 
 
 class Internals:
@@ -106,6 +113,35 @@ class Internals:
             if not (isinstance(each, Link) and self.owns(each)):
                 raise ModelError(f"{call}: expected a link of this scene, got {describe(each)}")
         return link.idx, other.idx if other else 0
+
+    def listed(self, kind: type[H], parts: Sequence[H]) -> Sequence[H]:
+        is_list = isinstance(parts, list | tuple)
+        if not (is_list and all(isinstance(each, kind) and self.owns(each) for each in parts)):
+            word = kind.__name__.lower()
+            raise ModelError(f"{word}s must be a list of this scene's, got {describe(parts)}")
+        return parts
+
+    def commanded_dofs(
+        self, entity: Entity | None, command: str | None, dofs_idx_local: Indices
+    ) -> tuple[Command, Ints | None]:
+        """What a rollout plays."""
+        if entity is None:
+            if command is not None or dofs_idx_local is not None:
+                raise ConfigError("command and dofs_idx_local are for an entity: give entity= too")
+            return Command.ACTUATORS, None
+        if not (isinstance(entity, Entity) and entity._world is self.world):
+            raise ModelError(f"entity must be one of this scene, got {describe(entity)}")
+        if command not in (None, "position", "velocity", "force"):
+            raise ConfigError(f'command must be "position", "velocity" or "force", got {command!r}')
+        return Command[(command or "position").upper()], entity._dofs(dofs_idx_local)
+
+    def readings(self, sensors: Sequence[Sensor]) -> dict[str, tuple[Track, Quantity]]:
+        """Where each of their quantities lies, by "sensor/quantity"."""
+        return {
+            f"{self.description.blueprint.shortest_name(sensor._entry)}/{name}": sensor._place(name)
+            for sensor in self.listed(Sensor, sensors)
+            for name in sensor.quantities
+        }
 
     def build(self, n_envs: int, grid: Grid, progress: Progress) -> None:
         spec, settings, world = self.description.spec, self.description.settings, self.world

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any, Literal, cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,7 +21,7 @@ from lavender_taichi.core.progress import Progress, quietly
 from lavender_taichi.core.transforms import quats_rotate
 from lavender_taichi.core.validation import describe, require_count, suggest
 from lavender_taichi.engine.profiling import Profile
-from lavender_taichi.engine.simulation import Rows, is_on_gpu
+from lavender_taichi.engine.simulation import Rows
 from lavender_taichi.engine.snapshots import restore_snapshot, take_snapshot
 from lavender_taichi.engine.state.snapshot import Snapshot
 from lavender_taichi.kernels.data.field import Field
@@ -30,7 +30,7 @@ from lavender_taichi.model.tables import Keyframe
 from lavender_taichi.morphs import Morph
 from lavender_taichi.options import RendererName, RigidOptions, SimOptions, VisOptions
 from lavender_taichi.scene.builder import Builder
-from lavender_taichi.scene.built import measures, welds
+from lavender_taichi.scene.built import measures, rollouts, welds
 from lavender_taichi.scene.cameras.aim import Aim
 from lavender_taichi.scene.cameras.lens import DEFAULT_RES, make_lens
 from lavender_taichi.scene.cameras.setup import Setup
@@ -276,6 +276,12 @@ class Scene(Builder):
         qpos: ArrayLike | None = None,
         qvel: ArrayLike | None = None,
         act: ArrayLike | None = None,
+        entity: Entity | None = None,
+        command: Literal["position", "velocity", "force"] | None = None,
+        dofs_idx_local: Indices = None,
+        links: Sequence[Link] = (),
+        sites: Sequence[Site] = (),
+        sensors: Sequence[Sensor] = (),
     ) -> dict[str, Array]:
         """Take a step for each row of `controls`, of shape (n_envs, T, nu), in one call.
 
@@ -284,33 +290,22 @@ class Scene(Builder):
         memories are cleared. It returns `qpos`, `qvel` and `act` after each step, of shape (n_envs,
         T, ...), and each environment's `status` at the end. A row that diverged repeats its last
         finite state, so check that before trusting it.
+
+        With an `entity`, the rows are its `control_dofs_*` for that `command`, position by default.
+        `links` add `link_pos`, `link_quat` and `link_contact_force`, `sites` add `site_pos` and
+        `site_quat`, and `sensors` add a key "name/quantity" for all that each reads.
         """
-        world, selection = self._world, self._world.select(None)
-        simulation, fields = world.simulation, (Data.qpos, Data.qvel, Data.act)
-        given = controls if is_on_gpu(controls) else as_array("controls", controls)
-        shape = np.shape(given)
-        steps = shape[-2] if len(shape) > 1 else 1
-        n_ctrl, *widths = simulation.reserve_tape(steps)
-        inputs = selection.pass_on("controls", given, steps, n_ctrl)
-        starts = {
-            field: selection.pass_on(field.name, start, width)
-            for field, start, width in zip(fields, (qpos, qvel, act), widths, strict=True)
-            if start is not None
-        }
-        if qpos is not None:
-            world.check_qpos(starts[Data.qpos], range(widths[0]))
-        if starts:
-            simulation.restart()
-        for field, start in starts.items():
-            simulation.write(field, start)
-        world.hand_back(selection)
-        flat = inputs.reshape(*inputs.shape[:-2], steps * n_ctrl)
-        states = simulation.rollout(flat, steps, self._description.settings.substeps)
-        world.forget(None)
-        return {
-            field.name: selection.give(values, steps, width)
-            for field, values, width in zip(fields, states, widths, strict=True)
-        } | {"status": world.get(Data.status, None)[..., 0]}
+        own = self._internals
+        request = rollouts.Request(
+            *own.commanded_dofs(entity, command, dofs_idx_local),
+            starts=(qpos, qvel, act),
+            links=np.array([link.idx for link in own.listed(Link, links)], np.int32),
+            sites=np.array([site.idx for site in own.listed(Site, sites)], np.int32),
+            readings=own.readings(sensors),
+        )
+        return rollouts.roll_out(
+            self._world, controls, request, self._description.settings.substeps
+        )
 
     def reset(
         self,

@@ -102,6 +102,74 @@ def test_a_bad_rollout_changes_nothing(controls, start, make):
     assert not scene.get_qvel().any()
 
 
+ARM = """<robot name="arm"><link name="base"/>
+<link name="upper">{0}</link><link name="lower">{0}</link>
+<joint name="shoulder" type="continuous"><parent link="base"/><child link="upper"/>
+<origin xyz="0 0 .06"/><axis xyz="0 0 1"/></joint>
+<joint name="elbow" type="continuous"><parent link="upper"/><child link="lower"/>
+<origin xyz=".3 0 0"/><axis xyz="0 1 0"/></joint></robot>""".format(
+    '<inertial><origin xyz=".1 0 0"/><mass value="1"/>'
+    '<inertia ixx=".01" iyy=".01" izz=".01" ixy="0" ixz="0" iyz="0"/></inertial>'
+    '<collision><origin xyz=".2 0 0"/><geometry><sphere radius=".05"/></geometry></collision>'
+)
+
+
+@pytest.fixture
+def urdf_arm(tmp_path):
+    (tmp_path / "arm.urdf").write_text(ARM)
+
+    def build():
+        scene = lt.Scene(up="z")
+        scene.plane()
+        scene.add_entity(lt.morphs.Sphere(radius=0.1, pos=(2, 0, 1)))
+        arm = scene.add_entity(lt.morphs.URDF(file=tmp_path / "arm.urdf"))
+        tip = scene.site("tip", body=arm.get_link("lower"), position=(0.2, 0, 0))
+        imu = scene.imu("imu", arm.get_link("lower"), sensor=lt.SensorConfig(noise=0.01))
+        scene.build(n_envs=3)
+        return scene, arm, tip, imu
+
+    return build
+
+
+@pytest.mark.parametrize("command", ["position", "velocity", "force"])
+def test_a_urdf_robot_is_driven_and_recorded_as_by_single_steps(urdf_arm, command):
+    rows = np.random.default_rng(0).uniform(0.1, 1, (3, 20, 2))
+    scene, arm, tip, imu = urdf_arm()
+    records = {"links": arm.links[::-1], "sites": [tip], "sensors": [imu]}
+    result = scene.rollout(rows, entity=arm, command=command, dofs_idx_local=[1, 0], **records)
+    scene, arm, tip, imu = urdf_arm()
+    for step in range(20):
+        getattr(arm, f"control_dofs_{command}")(rows[:, step], [1, 0])
+        scene.step()
+        expected = {
+            "qpos": scene.get_qpos(),
+            "link_pos": arm.get_links_pos()[:, ::-1],
+            "link_quat": arm.get_links_quat()[:, ::-1],
+            "link_contact_force": arm.get_links_net_contact_force()[:, ::-1],
+            "site_pos": tip.get_pos()[:, None],
+            "site_quat": tip.get_quat()[:, None],
+            **{f"imu/{name}": values for name, values in imu.read().items()},
+        }
+        for key, values in expected.items():
+            assert_array_equal(result[key][:, step], values, key)
+    assert (result["link_contact_force"][:, :, 0, 2].max(axis=1) > 1).all()
+
+
+def test_a_rollout_refuses_what_it_cannot_drive_or_record(urdf_arm):
+    (scene, arm, tip, _), (_, other, *_) = urdf_arm(), urdf_arm()
+    before = scene.snapshot().to_bytes()
+    for arguments, cause in (
+        ({"command": "force"}, "give entity="),
+        ({"entity": other}, "this scene"),
+        ({"entity": arm, "command": "torque"}, "command must be"),
+        ({"entity": arm, "links": [tip]}, "links must be"),
+        ({"entity": arm, "dofs_idx_local": [0]}, "shape"),
+    ):
+        with pytest.raises(lt.LavenderError, match=cause):
+            scene.rollout(np.ones((5, 2)), **arguments)
+    assert scene.snapshot().to_bytes() == before
+
+
 def test_the_example_swings_the_pole_up():
     example = Path(__file__).parents[2] / "examples/cartpole_swing_up.py"
     lines = subprocess.check_output([sys.executable, example], text=True).splitlines()

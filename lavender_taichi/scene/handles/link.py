@@ -244,7 +244,7 @@ class Link(Numbered):
         ranked = sorted(geoms, key=lambda geom: not (geom.contype or geom.conaffinity))
         first = {geom.variant: geom for geom in reversed(ranked)}
         chosen = self._world.simulation.read(Data.body_variant, selection.envs, self._rows)
-        return np.array([read(first[variant]) for variant in sorted(first)])[chosen[:, 0]]
+        return np.take([read(first[variant]) for variant in sorted(first)], chosen[:, 0], axis=0)
 
     def _set_gyration(self, gyration: Floats, selection: Selection) -> None:
         """From stored numbers alone, so that the result does not depend on earlier values."""

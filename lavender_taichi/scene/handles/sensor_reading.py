@@ -11,6 +11,7 @@ from lavender_taichi.core.locking import synchronized
 from lavender_taichi.core.validation import suggest
 from lavender_taichi.core.warning import warn_caller
 from lavender_taichi.engine.simulation import Rows
+from lavender_taichi.engine.state.tape import Track
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.model.sensors import Quantity, SensorRows
 from lavender_taichi.scene.handles.handle import Handle
@@ -45,12 +46,15 @@ class Sensor(Handle):
             self._found = sensors, own[self.name]
         return self._found[1]
 
-    def _read(self, name: str, envs_idx: Indices = None) -> Array:
-        world, rows = self._world, self._sensor_rows
-        selection, quantity = world.select(envs_idx), rows.quantities[name]
+    def _place(self, name: str) -> tuple[Track, Quantity]:
+        rows = self._sensor_rows
         warn_of_shortfall(rows)
         field = Data.file_reading if rows.from_file else Data.instrument_reading
-        values = world.simulation.fetch(field, selection.envs, rows_of([quantity]))
+        return (field, rows_of([rows.quantities[name]])), rows.quantities[name]
+
+    def _read(self, name: str, envs_idx: Indices = None) -> Array:
+        selection, ((field, rows), quantity) = self._world.select(envs_idx), self._place(name)
+        values = self._world.simulation.fetch(field, selection.envs, rows)
         values = values if quantity.shape else values[:, 0]
         return selection.give(values > 0 if quantity.is_flag else values, *quantity.shape)
 
