@@ -59,7 +59,7 @@ def compile_model(spec: SceneSpec) -> Model:
         tree, posture, colliders, masses, meshes, hull_rows, spec.physics
     )
     geoms, (hulls, vertices, edges, faces), (heightfields, heights) = compile_geoms(
-        colliders, meshes, hull_rows, forest
+        colliders, meshes, hull_rows, forest, spec.physics.full_manifolds
     )
     routes = route_tendons(tree, posture)
     mobility = Mobility(tree, posture, masses, added_masses(routes))

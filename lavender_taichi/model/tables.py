@@ -164,11 +164,11 @@ class Edges(Table):
 
     head: Ints = ints()  # the vertex that it points to
     face: Ints = ints()  # the face on its left, seen from outside
-    next: Ints = ints()  # the following half-edge, anticlockwise round that face
+    next: Ints = ints()  # the following one, anticlockwise round that face; itself if inside it
 
 
 class Faces(Table):
-    """Convex polygons: a hull's coplanar triangles are merged."""
+    """Polygons: a hull's coplanar triangles are merged, or without `full_manifolds` nearly so."""
 
     normal: Floats = floats(3)
     edge: Ints = ints()  # one of its half-edges

@@ -1,14 +1,16 @@
 """The half-edge tables of convex hulls, as collision kernels walk them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import trimesh
-from mujoco_oracle import compiled
 
 from lavender_taichi.compiler import compile_model
 from lavender_taichi.compiler.contacts.geoms import hull_tables
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.geometry.hulls import CLIMB_ERROR, FLATNESS, convex_polytope, unit_cube
+from lavender_taichi.loaders.mjcf import load_mjcf
 from lavender_taichi.spec.parts import SceneSpec
 
 TURN = quat_to_matrix((1, 2, 3, 4))
@@ -81,7 +83,8 @@ def test_noisy_shapes(noise, seed):
 
 
 def test_franka_hulls(models_dir):
-    model = compiled(models_dir / "franka_emika_panda" / "scene.xml")
+    spec = load_mjcf(models_dir / "franka_emika_panda" / "scene.xml")
+    model = compile_model(replace(spec, physics=replace(spec.physics, full_manifolds=True)))
     check_hulls(model.hull, model.vertex, model.edge, model.face)
     assert len(model.hull) == 13  # the cube and twelve meshes: both fingers share one
     for geom in np.flatnonzero(model.geom.hull > 0):

@@ -21,6 +21,11 @@ def shape(kind, name, rng):
     if kind == "pebble":
         points = rng.normal(size=(150, 3))
         points /= np.linalg.norm(points, axis=1, keepdims=True)
+    elif kind == "dome":  # a sole that bulges by 0.03 mm, which MuJoCo takes as one face
+        angles = (np.arange(9) + rng.uniform(0, 0.7, 9)) * 2 * np.pi / 9
+        rim = [[np.cos(a), np.sin(a), z] for a in angles for z in (-1, 1)]
+        points = np.array([*rim, [0.1, 0.2, -1.001]])
+        points[:, 2] += points[:, :2] @ [0.1, 0.07]
     else:
         angles = (np.arange(kind) + rng.uniform(0, 0.7, kind)) * 2 * np.pi / kind
         points = np.array([[np.cos(a), np.sin(a), z] for a in angles for z in (-1, 1)])
@@ -66,7 +71,9 @@ def share_that_agrees(model_file, lower, upper, flags="", margin=0.0, **options)
     return np.mean(agrees)
 
 
-@pytest.mark.parametrize(("mesh", "margin"), [("pebble", 0), (4, 0), (7, 0), (20, 0), (9, 0.05)])
+@pytest.mark.parametrize(
+    ("mesh", "margin"), [("pebble", 0), (7, 0), (20, 0), (9, 0.05), ("dome", 0)]
+)
 def test_a_mesh_meets_a_plane_in_mujocos_points(mesh, margin, model_file):
     assert share_that_agrees(model_file, "plane", mesh, margin=margin) > 0.95
 

@@ -96,31 +96,36 @@ def _touch_plane(m: ModelView, d: Data, candidate: Candidate, full: bool) -> Non
 def _corners_of_lowest_face(
     m: ModelView, d: Data, count: Value, up: Vec3, level: Value
 ) -> Iterator[Vec3]:
-    """The lowest vertex, and up to three more of its face that are under the hull's centre."""
+    """Up to four of the flattest face at the lowest vertex, if they are under the hull's centre."""
     lowest, least, found = var(-1), var(level), var(0)
     for index in loop(count):
         height = m.vertex.pos[d.low_vertex[index]].dot(up)
         lowest.set(select(height < least, d.low_vertex[index], lowest))
         least.set(minimum(height, least))
     with each_lane(lowest >= 0):
-        leaving, slope = var(0), var(HUGE)
+        face, slope = var(0), var(HUGE)
         for edge in span(m.vertex.edge_start[lowest], m.vertex.edge_count[lowest]):
             here = m.face.normal[m.edge.face[edge]].dot(up)
-            leaving.set(select(here < slope, edge, leaving))
+            face.set(select(here < slope, m.edge.face[edge], face))
             slope.set(minimum(here, slope))
-        corners, arriving = m.face.edge_count[m.edge.face[leaving]], leaving
-        for _ in loop(corners - 1):
-            arriving.set(m.edge.next[arriving])
 
         def head(edge: Value) -> Vec3:
             return m.vertex.pos[m.edge.head[edge]]
 
-        for edge in widest_corners(corners, arriving.get(), lambda edge: m.edge.next[edge], head):
-            with when((edge == arriving) | (head(edge).dot(up) < minimum(level, 0.0))):
-                d.staged_pos[found] = head(edge)
-                found.set(found + 1)
+        # Over four corners are thinned from the lowest. The hull's own may be inside the face.
+        corners, first, side = (
+            m.face.edge_count[face],
+            var(m.face.edge[face]),
+            var(m.face.edge[face]),
+        )
+        for _ in loop(select(corners > 4, corners - 1, 0)):
+            side.set(m.edge.next[side])
+            first.set(select(head(side).dot(up) < head(first).dot(up), side, first))
+        for edge in widest_corners(corners, first.get(), lambda edge: m.edge.next[edge], head):
+            d.staged_pos[found] = head(edge)
+            found.set(found + 1)
     for slot in loop(largest_lane(found)):  # staging is cheaper for all lanes at once
-        with when(slot < found):
+        with when((slot < found) & (d.staged_pos[slot].dot(up) < minimum(level, 0.0))):
             yield d.staged_pos[slot]
 
 

@@ -13,6 +13,7 @@ from lavender_taichi.core.shapes import PRIMITIVES
 from lavender_taichi.core.transforms import compose, matrix_to_quat, quat_to_matrix
 from lavender_taichi.geometry.hollows import warn_of_hollows
 from lavender_taichi.geometry.hulls import Polytope, following_edges, unit_cube
+from lavender_taichi.geometry.merged_faces import faces_beyond, with_merged_faces
 from lavender_taichi.geometry.meshes import Mesh, MeshCache
 from lavender_taichi.model.tables import (
     Belts,
@@ -38,7 +39,11 @@ class HullRows(dict[Mesh, int]):
 
 
 def compile_geoms(
-    colliders: Sequence[Collider], meshes: MeshCache, hull_rows: HullRows, forest: Forest
+    colliders: Sequence[Collider],
+    meshes: MeshCache,
+    hull_rows: HullRows,
+    forest: Forest,
+    full_manifolds: bool,
 ) -> tuple[Geoms, HullTables, tuple[Heightfields, Heights]]:
     heightfield_rows: dict[HeightfieldSpec, int] = {}
     rows = []
@@ -83,7 +88,10 @@ def compile_geoms(
         )
     unasked = (each.spec for each in colliders if not (each.as_triangles or each.spec.convexify))
     warn_of_hollows(meshes.of(geom) for geom in unasked if geom.mesh)
-    hulls = hull_tables([unit_cube(), *(mesh.polytope for mesh in hull_rows)])
+    polytopes = (mesh.polytope for mesh in hull_rows)
+    hulls = hull_tables(
+        [unit_cube(), *(polytopes if full_manifolds else map(with_merged_faces, polytopes))]
+    )
     return table(Geoms, rows), hulls, _height_tables(list(heightfield_rows))
 
 
@@ -121,7 +129,9 @@ def hull_tables(polytopes: Sequence[Polytope]) -> HullTables:
     tails, heads, faces = np.concatenate(
         [each.edges + start for each, start in zip(polytopes, starts, strict=True)]
     ).T
-    leaving = np.bincount(tails).astype(np.int32)
+    leaving, following = np.bincount(tails).astype(np.int32), np.arange(len(tails))
+    rim = np.flatnonzero(faces != faces_beyond(tails, heads, faces))
+    following[rim] = rim[following_edges(tails[rim], heads[rim], faces[rim])]
     return (
         Hulls(vertex_start=starts[:, 0], vertex_count=sizes[:, 0]),
         Vertices(
@@ -129,10 +139,10 @@ def hull_tables(polytopes: Sequence[Polytope]) -> HullTables:
             edge_start=np.cumsum(leaving) - leaving,
             edge_count=leaving,
         ),
-        Edges(head=heads, face=faces, next=following_edges(tails, heads, faces)),
+        Edges(head=heads, face=faces, next=following),
         Faces(
             normal=np.concatenate([each.normals for each in polytopes]),
-            edge=np.unique(faces, return_index=True)[1].astype(np.int32),
-            edge_count=np.bincount(faces).astype(np.int32),
+            edge=rim[np.unique(faces[rim], return_index=True)[1]].astype(np.int32),
+            edge_count=np.bincount(faces[rim]).astype(np.int32),
         ),
     )
