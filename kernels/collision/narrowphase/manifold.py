@@ -7,7 +7,7 @@ from lavender_taichi.kernels.collision.narrowphase.quadrilateral import widest_c
 from lavender_taichi.kernels.collision.narrowphase.spread import spread_points
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
-from lavender_taichi.kernels.language import Value, loop, select, when
+from lavender_taichi.kernels.language import Value, loop, minimum, select, when
 from lavender_taichi.kernels.maths.algebra import Vec3
 
 _OVERHANG = 64.0  # roundings by which the clipping face is widened, so equal faces keep corners
@@ -77,7 +77,9 @@ def _widest(polygon: Polygon) -> Iterator[Value]:
     def after(index: Value) -> Value:
         return select(index + 1 < polygon.count, index + 1, 0)
 
-    return widest_corners(polygon.count.get(), 0, after, polygon.__getitem__, starts=4)
+    kept = widest_corners(polygon.count.get(), 0, after, polygon.__getitem__, starts=4)
+    for turn in loop(minimum(polygon.count, 4)):
+        yield select(turn < 2, select(turn == 0, *kept[:2]), select(turn == 2, *kept[2:]))
 
 
 def face_normal(features: tuple[Feature, Feature], axis: Vec3, full: bool = True) -> Vec3:

@@ -16,7 +16,7 @@ from lavender_taichi.kernels.language import (
     Number,
     Value,
     any_lane,
-    each_lane,
+    each_value,
     epsilon,
     largest_lane,
     loop,
@@ -97,34 +97,35 @@ def _corners_of_lowest_face(
     m: ModelView, d: Data, count: Value, up: Vec3, level: Value
 ) -> Iterator[Vec3]:
     """Up to four of the flattest face at the lowest vertex, if they are under the hull's centre."""
-    lowest, least, found = var(-1), var(level), var(0)
+    lowest, least, flattest, slope, found = var(-1), var(level), var(-1), var(HUGE), var(0)
     for index in loop(count):
         height = m.vertex.pos[d.low_vertex[index]].dot(up)
         lowest.set(select(height < least, d.low_vertex[index], lowest))
         least.set(minimum(height, least))
-    with each_lane(lowest >= 0):
-        face, slope = var(0), var(HUGE)
-        for edge in span(m.vertex.edge_start[lowest], m.vertex.edge_count[lowest]):
+    for vertex in each_value(lowest, lowest >= 0):
+        for edge in span(m.vertex.edge_start[vertex], m.vertex.edge_count[vertex]):
             here = m.face.normal[m.edge.face[edge]].dot(up)
-            face.set(select(here < slope, m.edge.face[edge], face))
+            flattest.set(select(here < slope, m.edge.face[edge], flattest))
             slope.set(minimum(here, slope))
 
-        def head(edge: Value) -> Vec3:
-            return m.vertex.pos[m.edge.head[edge]]
+    def head(edge: Value) -> Vec3:
+        return m.vertex.pos[m.edge.head[edge]]
 
-        # Over four corners are thinned from the lowest. The hull's own may be inside the face.
-        corners, first, side = (
-            m.face.edge_count[face],
-            var(m.face.edge[face]),
-            var(m.face.edge[face]),
-        )
-        for _ in loop(select(corners > 4, corners - 1, 0)):
+    for face in each_value(flattest, flattest >= 0):
+        corners, side, first = m.face.edge_count[face], shared_var(m.face.edge[face]), var(0)
+        found.set(minimum(corners, 4))
+        least.set(HUGE)
+        for corner in loop(corners):  # the hull's lowest vertex may be inside the face
+            d.staged_pos[minimum(corner, 3)] = head(side)
+            first.set(select(head(side).dot(up) < least, side, first))
+            least.set(minimum(head(side).dot(up), least))
             side.set(m.edge.next[side])
-            first.set(select(head(side).dot(up) < head(first).dot(up), side, first))
-        for edge in widest_corners(corners, first.get(), lambda edge: m.edge.next[edge], head):
-            d.staged_pos[found] = head(edge)
-            found.set(found + 1)
-    for slot in loop(largest_lane(found)):  # staging is cheaper for all lanes at once
+        with when(corners > 4):
+            for start in each_value(first, first >= 0):
+                kept = widest_corners(corners, start, lambda edge: m.edge.next[edge], head)
+                for slot, edge in enumerate(kept):
+                    d.staged_pos[slot] = head(edge)
+    for slot in loop(largest_lane(found)):
         with when((slot < found) & (d.staged_pos[slot].dot(up) < minimum(level, 0.0))):
             yield d.staged_pos[slot]
 

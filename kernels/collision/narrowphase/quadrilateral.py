@@ -1,16 +1,15 @@
-"""Thins a convex polygon down to four corners by their area alone, as MuJoCo does. For one lane."""
+"""Thins a convex polygon down to four corners by their area alone, as MuJoCo does."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from lavender_taichi.kernels.language import (
     Number,
     Value,
     break_if,
     loop,
-    minimum,
     repeat,
     select,
-    var,
+    shared_var,
     when,
 )
 from lavender_taichi.kernels.maths.algebra import Vec3
@@ -22,14 +21,14 @@ def widest_corners(
     after: Callable[[Value], Value],
     point_at: Callable[[Value], Vec3],
     starts: Number = 1,
-) -> Iterator[Value]:
-    """Up to four of the `count` corners that `after` leads round.
+) -> list[Value]:
+    """Four of the `count` corners that `after` leads round, all the same in every lane.
 
     One is held, and three are pushed on for as long as the area grows. That is tried from the
-    `first` corner, and from the next ones up to `starts` in all.
+    `first` corner, and from the next ones up to `starts` in all. Fewer than four repeat.
     """
-    corners, widest = ([var(first) for _ in range(4)] for _ in range(2))
-    area, most = var(0.0), var(-1.0)
+    corners, widest = ([shared_var(first) for _ in range(4)] for _ in range(2))
+    area, most = shared_var(0.0), shared_var(-1.0)
 
     def squared_area(quadrilateral: list[Value]) -> Value:
         a, b, c, d = map(point_at, quadrilateral)
@@ -58,5 +57,4 @@ def widest_corners(
             for kept, corner in zip([*widest, most], [*corners, area], strict=True):
                 kept.set(corner)
         corners[0].set(after(corners[0].get()))
-    for turn in loop(minimum(count, 4)):
-        yield select(turn < 2, select(turn == 0, *widest[:2]), select(turn == 2, *widest[2:]))
+    return widest
