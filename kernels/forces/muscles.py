@@ -1,5 +1,6 @@
 """Hill-type muscles with rigid tendons, in MuJoCo's piecewise quadratic curves."""
 
+from lavender_taichi.kernels.data.field import Interval
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.dynamics.factorization import solve_in
@@ -79,7 +80,7 @@ def stretch_muscles(m: ModelView, d: Data) -> None:
         with when(acceleration != 0.0):
             path = Transmission.of_actuator(m, d, m.muscle.actuator[row])
             least, most = d.stretched[row]
-            d.stretched[row] = Vector(minimum(least, path.length), maximum(most, path.length))
+            d.stretched[row] = Interval(minimum(least, path.length), maximum(most, path.length))
             for dof in m.dof.rows():
                 d.total_force[dof] = 0.0
             path.push(d.total_force, acceleration)

@@ -50,6 +50,7 @@ def make_plan(
         )
     heightfield, height, crest = plan_terrain(model)
     vertex_box, hull_boxes = plan_vertex_boxes(model)
+    watched = np.flatnonzero(model.dof.rated_speed * (1 - model.dof.limits_speed))
     return Plan(
         loop_budget=loop_budget,
         settings=_settings(
@@ -71,7 +72,7 @@ def make_plan(
         activation_step=transmissions.activation_steps(model),
         servo=transmissions.plan_servos(model),
         blend=delays.plan_blends(model),
-        rated_dof=Indices(np.flatnonzero(model.dof.rated_speed * (1 - model.dof.limits_speed))),
+        rated_dof=Indices(index=watched.astype(np.int32)),
         row=rows,
         row_kind=row_kind,
         row_law=row_law,

@@ -21,7 +21,7 @@ def dc_motor(element: Element, given: Values, inherited: Values) -> Values:
         if min(numbers(name, 0.0)) < 0:
             raise element.error(f"{name} cannot be negative")
     resistance, constant = _winding(
-        *numbers("resistance", gain[0]),
+        numbers("resistance", gain[0])[0],
         numbers("motorconst", gain[1], 0.0),
         numbers("nominal", 0.0, 0.0, 0.0),
         given["damping"][0],
