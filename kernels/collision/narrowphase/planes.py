@@ -84,6 +84,7 @@ def _touch_plane(m: ModelView, d: Data, candidate: Candidate, full: bool) -> Non
         return point, point.dot(up)
 
     count = _list_low_vertices(m, d, mesh, up, level)
+    points: Iterator[Vec3]
     if full:
         points = (point for point, _ in spread_points(count, vertex, up, level))
     else:
@@ -125,9 +126,9 @@ def _corners_of_lowest_face(
                 kept = widest_corners(corners, start, lambda edge: m.edge.next[edge], head)
                 for slot, edge in enumerate(kept):
                     d.staged_pos[slot] = head(edge)
-    for slot in loop(largest_lane(found)):
-        with when((slot < found) & (d.staged_pos[slot].dot(up) < minimum(level, 0.0))):
-            yield d.staged_pos[slot]
+    for turn in loop(largest_lane(found)):
+        with when((turn < found) & (d.staged_pos[turn].dot(up) < minimum(level, 0.0))):
+            yield d.staged_pos[turn]
 
 
 def _list_low_vertices(m: ModelView, d: Data, mesh: Geom, up: Vec3, level: Value) -> Value:

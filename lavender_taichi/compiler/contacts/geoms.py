@@ -139,7 +139,7 @@ def hull_tables(polytopes: Sequence[Polytope]) -> HullTables:
             edge_start=np.cumsum(leaving) - leaving,
             edge_count=leaving,
         ),
-        Edges(head=heads, face=faces, next=following),
+        Edges(head=heads, face=faces, next=following.astype(np.int32)),
         Faces(
             normal=np.concatenate([each.normals for each in polytopes]),
             edge=rim[np.unique(faces[rim], return_index=True)[1]].astype(np.int32),
