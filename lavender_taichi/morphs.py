@@ -182,7 +182,12 @@ class Robot(MeshKeys, Morph):
 
 
 class MJCF(Robot):
-    """Any MJCF file, or a bundled one such as `xml/franka_emika_panda/panda.xml`."""
+    """Any MJCF file, or a bundled one such as `xml/franka_emika_panda/panda.xml`.
+
+    With `exclude_overlaps`, links of one tree that overlap as they were written never collide.
+    """
+
+    exclude_overlaps: bool = False
 
 
 class URDF(Robot):

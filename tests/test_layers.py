@@ -25,7 +25,7 @@ LAYERS = [
     "recording",
     "env",
     "__init__",
-    "experiments rl",
+    "experiments genesis rl",
     "sweeps",
     "cli",
     "__main__",

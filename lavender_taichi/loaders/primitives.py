@@ -12,6 +12,7 @@ from lavender_taichi.core.enums import JointType
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.shapes import SHAPES
 from lavender_taichi.core.validation import describe
+from lavender_taichi.spec.overrides import overridden
 from lavender_taichi.spec.parts import (
     FRICTION,
     BodySpec,
@@ -36,7 +37,9 @@ def morph_spec(morph: morphs.Plane | morphs.Terrain | morphs.Shape) -> SceneSpec
     is_free = isinstance(morph, morphs.Shape) and not morph.fixed
     joints = (JointSpec(name="root", source=source, type=JointType.FREE),) if is_free else ()
     bodies = BodySpec(name="world"), BodySpec(name=name, source=source, joints=joints, geoms=geoms)
-    return SceneSpec(entities=[EntitySpec(name=name, source=source, bodies=bodies)])
+    return SceneSpec(
+        entities=[overridden(EntitySpec(name=name, source=source, bodies=bodies), morph)]
+    )
 
 
 def variants_spec(shapes: Sequence[morphs.Morph]) -> SceneSpec:

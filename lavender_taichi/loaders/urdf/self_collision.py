@@ -4,6 +4,7 @@ URDF has no way to list them. Left to collide, they would jam a joint or throw t
 """
 
 from collections import defaultdict
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -12,7 +13,7 @@ from lavender_taichi.core.transforms import compose
 from lavender_taichi.geometry.meshes import MeshCache
 from lavender_taichi.loaders.urdf.bodies import welds_of
 from lavender_taichi.loaders.urdf.half_spaces import Solid, solids_of
-from lavender_taichi.spec.parts import IDENTITY, ORIGIN, BodySpec, ExcludeSpec, vector
+from lavender_taichi.spec.parts import IDENTITY, ORIGIN, BodySpec, EntitySpec, ExcludeSpec, vector
 
 OVERLAP = 1e-6  # metres; shapes that only touch, such as closed fingers, still collide
 MAX_CANDIDATES = 10_000
@@ -25,6 +26,19 @@ def built_in_overlaps(bodies: list[BodySpec], meshes: MeshCache) -> tuple[Exclud
         ExcludeSpec(source=bodies[b].source, body_a=bodies[a].name, body_b=bodies[b].name)
         for a, b in sorted(pairs)
     )
+
+
+def without_overlaps(entity: EntitySpec) -> EntitySpec:
+    """For MJCF, which may hold several trees. Those still collide with each other."""
+    bodies, roots = list(entity.bodies), [0]
+    for row, body in enumerate(bodies[1:], 1):
+        roots.append(roots[body.parent] or row)
+    found = tuple(
+        ExcludeSpec(source=bodies[b].source, body_a=bodies[a].name, body_b=bodies[b].name)
+        for a, b in sorted(_overlapping(bodies, welds_of(bodies), MeshCache()))
+        if roots[a] == roots[b] and bodies[a].name and bodies[b].name
+    )
+    return replace(entity, excludes=entity.excludes + found)
 
 
 def _across_the_first_joints(bodies: list[BodySpec], welds: list[int]) -> set[tuple[int, int]]:

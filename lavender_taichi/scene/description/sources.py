@@ -16,6 +16,7 @@ from lavender_taichi.geometry.merging import merged
 from lavender_taichi.loaders import load_mjcf
 from lavender_taichi.loaders.primitives import morph_spec, variants_spec
 from lavender_taichi.loaders.urdf import is_urdf, load_urdf
+from lavender_taichi.loaders.urdf.self_collision import without_overlaps
 from lavender_taichi.model.tables import Physics
 from lavender_taichi.options import RigidOptions, SimOptions
 from lavender_taichi.spec.overrides import overridden
@@ -51,15 +52,10 @@ def spec_of(morph: morphs.Morph | Sequence[morphs.Morph]) -> SceneSpec:
         case list() | tuple():
             return variants_spec(morph)
         case morphs.MJCF() | morphs.URDF():
-            spec = _robot(morph)
+            return _robot(morph)
         case morphs.Plane() | morphs.Terrain() | morphs.Shape() if hasattr(morph, "geom_type"):
-            spec = morph_spec(morph)
-        case _:
-            raise ConfigError(f"expected a morph, such as lt.morphs.Plane(), got {morph!r}")
-    spec.entities = [overridden(entity, morph) for entity in spec.entities]
-    if isinstance(morph, morphs.URDF) and morph.merge_fixed_links:
-        spec.entities = [merged(entity, morph.links_to_keep) for entity in spec.entities]
-    return spec
+            return morph_spec(morph)
+    raise ConfigError(f"expected a morph, such as lt.morphs.Plane(), got {morph!r}")
 
 
 def _robot(morph: morphs.MJCF | morphs.URDF) -> SceneSpec:
@@ -78,11 +74,16 @@ def _robot(morph: morphs.MJCF | morphs.URDF) -> SceneSpec:
         )
     else:
         spec = load_mjcf(path, assets=morph.assets)
+        if morph.exclude_overlaps:
+            spec.entities = [without_overlaps(entity) for entity in spec.entities]
         spec.entities = [convexified(entity, morph.convexify) for entity in spec.entities]
         if morph.decompose:
             spec.entities = [decomposed(entity, tolerance) for entity in spec.entities]
     if morph.scale != 1:
         spec.entities = [scaled(entity, morph.scale) for entity in spec.entities]
+    spec.entities = [overridden(entity, morph) for entity in spec.entities]
+    if isinstance(morph, morphs.URDF) and morph.merge_fixed_links:
+        spec.entities = [merged(entity, morph.links_to_keep) for entity in spec.entities]
     return spec
 
 
