@@ -42,6 +42,6 @@ class Marks:
             self._pens[style] = (
                 Dots("marks", radius, colour)
                 if radius
-                else Lines("marks", tuple(as_bytes(colour).tolist()), 3)
+                else Lines("strokes", tuple(as_bytes(colour).tolist()), 3)
             )
         return self._pens[style]

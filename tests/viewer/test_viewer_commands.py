@@ -108,6 +108,18 @@ def test_a_push_moves_one_body_and_keeps_the_users_force(watch):
     assert crate.get_vel()[1] == pytest.approx([1, 0, 0], abs=0.01)
 
 
+def test_marks_stay_until_they_are_erased(watch):
+    tab = watch(workshop())
+    first, _ = (tab.viewer.draw_points([[x, 0, 1], [x, 0, 2]]) for x in (1, 2))
+    tab.viewer.draw_lines([[0, 0, 0], [0, 0, 1]])
+    tab.viewer.erase(first)
+    tab.viewer.update()
+    tab.sync()
+    assert tab.instances("marks")[:, :3].tolist() == [[2, 0, 1], [2, 0, 2]]
+    with pytest.raises(lt.ShapeError, match=r"should end in \(2, 3\)"):
+        tab.viewer.draw_lines([0, 0, 1])
+
+
 def test_user_code_adds_and_reads_controls(watch):
     scene = workshop(2)
     tab, heard = watch(scene), []
