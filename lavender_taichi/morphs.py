@@ -33,7 +33,7 @@ class Morph(Settings):
     """Where an entity starts, in the world: `pos` in metres, and `quat` as wxyz.
 
     `euler` is another way to give `quat`: degrees about the fixed x, y and z axes, in that order.
-    Without `collision` it touches nothing. `contype` and `conaffinity`, MJCF's masks, and `color`
+    Without `collision` it touches nothing. MJCF's `contype`, `conaffinity` and `solimp`, and `color`
     (red, green, blue and opacity) take the place of its shapes' own.
     """
 
@@ -43,6 +43,7 @@ class Morph(Settings):
     collision: bool = True
     contype: _Mask | None = None
     conaffinity: _Mask | None = None
+    solimp: tuple[Share, Share, PositiveFloat, Share, PositiveFloat] | None = None
     color: tuple[Share, Share, Share, Share] | None = None
 
     @model_validator(mode="after")

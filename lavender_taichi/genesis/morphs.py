@@ -19,6 +19,7 @@ from lavender_taichi.genesis.arguments import Arguments, refuse, refused, requir
 from lavender_taichi.genesis.materials import Rigid
 from lavender_taichi.geometry import terrains
 from lavender_taichi.loaders.xml_tree import XmlReader
+from lavender_taichi.spec.parts import SOLIMP
 
 Keys = dict[str, Any]
 
@@ -43,6 +44,7 @@ class Morph(Arguments):
         """`collides` is whether anything in the scene does."""
         keys = self.stated("pos euler quat") | material.stated("friction")
         keys |= {"color": color, "collision": self.collision and collides}
+        keys["solimp"] = None if isinstance(self, MJCF) else SOLIMP
         return self._make(material, keys)
 
     def _make(self, material: Rigid, keys: Keys) -> ours.Morph:
@@ -202,6 +204,7 @@ class MJCF(FileMorph):
     def _make(self, material: Rigid, keys: Keys) -> ours.Morph:
         require_default("Rigid.rho for MJCF", material.rho, None)
         keys |= self.stated("default_armature") | material.stated("gravity_compensation")
+        keys["convexify"] = True
         return ours.MJCF(**self._meshes(keys, False), exclude_overlaps=True)
 
 
@@ -217,6 +220,7 @@ class URDF(FileMorph):
         keys |= self.stated("fixed merge_fixed_links links_to_keep default_armature")
         keys |= material.stated("gravity_compensation")
         keys["density"] = density if material.rho is None else material.rho
+        keys["convexify"] = is_robot or not self.fixed
         return ours.URDF(**self._meshes(keys, not (is_robot or self.fixed)))
 
 

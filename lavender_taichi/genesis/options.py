@@ -8,6 +8,13 @@ from lavender_taichi.genesis.arguments import SOFT, Arguments, Looks, refuse, re
 from lavender_taichi.genesis.constants import integrator
 
 _CONTACTS_PER_PAIR = 5
+# Genesis's, which is MuJoCo's. Under our firmer one, a light grasp that slips pries itself open.
+_CONTACT_MODEL: dict[str, Any] = {
+    "cone": "pyramidal",
+    "impratio": 1.0,
+    "coulomb_sliding": False,
+    "look_ahead": False,
+}
 _INTEGRATORS = {
     integrator.Euler: "Euler",
     integrator.implicitfast: "implicitfast",
@@ -91,6 +98,7 @@ def translated(sim: SimOptions, rigid: RigidOptions, vis: VisOptions) -> dict[st
             enable_sleep=rigid.use_hibernation,
             sleep_tolerance=rigid.hibernation_thresh_vel,
             keep_accelerations=True,
+            **_CONTACT_MODEL,
         ),
         "vis_options": ours.VisOptions(**vis.stated("rendered_envs_idx env_separate_rigid shadow")),
     }

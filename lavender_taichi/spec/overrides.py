@@ -27,6 +27,8 @@ def _geom(geom: GeomSpec, morph: Morph) -> GeomSpec:
     if geom.contype or geom.conaffinity:
         masks = {"contype": morph.contype, "conaffinity": morph.conaffinity}
         changes |= {key: mask for key, mask in masks.items() if mask is not None}
+    if morph.solimp:
+        changes["solimp"] = morph.solimp
     if not morph.collision:
         changes |= {"contype": 0, "conaffinity": 0}
     if isinstance(morph, Robot) and morph.friction is not None:

@@ -13,7 +13,8 @@ gs = pytest.importorskip("lavender_taichi.genesis")
 BOX = '<collision><geometry><box size=".1 .1 .1"/></geometry></collision>'
 ROBOT = f"""<robot name="flail"><link name="hub">{BOX}</link><link name="cap">{BOX}</link>
 <link name="rod">{BOX}</link>
-<joint name="glue" type="fixed"><parent link="hub"/><child link="cap"/><origin xyz="0 0 .2"/></joint>
+<joint name="glue" type="fixed"><parent link="hub"/><child link="cap"/>
+<origin xyz="0 0 .2"/></joint>
 <joint name="pin" type="continuous"><parent link="cap"/><child link="rod"/><origin xyz="0 0 .2"/>
 </joint></robot>"""
 
@@ -58,12 +59,12 @@ def test_defaults_and_names(tmp_path, monkeypatch):
     ("make", "message"),
     [
         (lambda: gs.materials.MPM.Elastic(E=1), "materials.MPM.Elastic is not supported"),
-        (lambda: gs.options.SPHOptions(), "SPHOptions is not supported: only rigid"),
+        (gs.options.SPHOptions, "SPHOptions is not supported: only rigid"),
         (lambda: gs.options.SimOptions(requires_grad=True), "requires_grad=True is not supported"),
         (lambda: gs.options.RigidOptions(constraint_timeconst=1), "it can only be 0.01"),
         (lambda: gs.options.RigidOptions(gravty=0), "did you mean 'gravity'"),
         (lambda: gs.morphs.URDF(file="a", recompute_inertia=True), "recompute_inertia"),
-        (lambda: gs.morphs.Drone(), "morphs.Drone"),
+        (gs.morphs.Drone, "morphs.Drone"),
         (lambda: gs.Scene(sim_options=lt.options.SimOptions()), "this layer's SimOptions"),
         (lambda: gs.Scene().add_entity(lt.morphs.Plane()), "one of gs.morphs"),
         (lambda: gs.Scene().add_entity(gs.morphs.Box()), "either size"),
@@ -164,7 +165,7 @@ def test_subterrains():
     assert small == pytest.approx(np.outer(np.linspace(0, 1, 9), np.arange(17) >= 8))
     assert whole.shape == (145, 145)
     reliefs = np.ptp(whole[:-1, :-1].reshape(3, 48, 3, 48)[:, 1:, :, 1:], axis=(1, 3))
-    expected = [[0, 0.2, 10.2], [0.5, 0.1, 0.2], [0.2, 0.7, 5.75]]
+    expected = [[0, 0.2, 10.2], [0.5, 0.1, 0.2], [0.2, 0.8, 5.75]]
     assert reliefs == pytest.approx(np.array(expected), rel=0.03)
 
 

@@ -24,8 +24,9 @@ def bounds(simulation: Simulation, geoms: range | Ints, envs: Ints | None) -> Fl
         else:
             high = _reach(model.geom.type[geom], simulation.read(Data.geom_box, envs, row), axes)
             low = -high
-        lows.append(centre + low)
-        highs.append(centre + high)
+        exists = simulation.read(Data.body_variant, envs, body) == model.geom.variant[geom]
+        lows.append(np.where(exists, centre + low, np.inf))
+        highs.append(np.where(exists, centre + high, -np.inf))
     return np.stack([np.min(lows, axis=0), np.max(highs, axis=0)], axis=1)
 
 
