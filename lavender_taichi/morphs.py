@@ -33,8 +33,8 @@ class Morph(Settings):
     """Where an entity starts, in the world: `pos` in metres, and `quat` as wxyz.
 
     `euler` is another way to give `quat`: degrees about the fixed x, y and z axes, in that order.
-    Without `collision` it touches nothing. MJCF's `contype`, `conaffinity` and `solimp`, and `color`
-    (red, green, blue and opacity) take the place of its shapes' own.
+    Without `collision` it touches nothing. MJCF's `contype`, `conaffinity` and `solimp`, and a
+    `color` (red, green, blue and opacity), take the place of its shapes' own.
     """
 
     pos: Vec3 = (0.0, 0.0, 0.0)

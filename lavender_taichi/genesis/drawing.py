@@ -8,6 +8,7 @@ import numpy as np
 
 from lavender_taichi.core.arrays import Array, as_array
 from lavender_taichi.genesis.arguments import Partial, note
+from lavender_taichi.scene import Scene
 
 _RED = (1.0, 0.0, 0.0, 0.5)
 _CORNERS = list(product((0, 1), repeat=3))
@@ -16,7 +17,7 @@ Drawn = list[Any]  # the marks of one call
 
 
 class Drawing(Partial):
-    native: Any
+    native: Scene
 
     def draw_debug_line(
         self, start: Any, end: Any, radius: float = 0.002, color: Any = _RED

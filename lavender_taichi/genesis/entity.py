@@ -216,7 +216,7 @@ class RigidEntity(Motion):
         self, with_entity: "RigidEntity | None" = None, exclude_self_contact: bool = False
     ) -> dict[str, Any]:
         """Padded, with a `valid_mask`; or without a batch, only those that are valid."""
-        found: Any = self.native.get_contacts(with_entity and with_entity.native)
+        found: Any = self.native.get_contacts(with_entity.native if with_entity else None)
         numbers = torch.as_tensor(self.scene.link_numbers, device=found["valid"].device)
         a, b = (numbers[found[key].long().clamp(min=0)] for key in ("link_a", "link_b"))
         valid = found["valid"]

@@ -163,7 +163,7 @@ class FileMorph(Morph):
     def path(self) -> Path:
         """From the current folder, then from Genesis's assets, and then among the bundled files."""
         installed = find_spec("genesis")
-        folders = [Path.cwd(), *filter(None, [os.environ.get("GENESIS_ASSETS")])]
+        folders: list[Any] = [Path.cwd(), *filter(None, [os.environ.get("GENESIS_ASSETS")])]
         folders += (
             [Path(installed.origin).parent / "assets"] if installed and installed.origin else []
         )

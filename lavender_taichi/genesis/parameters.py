@@ -30,7 +30,7 @@ class Parameters:
         self.mass = self._read([link.get_mass() for link in links])
         self.com = self._read([link.get_com() for link in links])
         self.friction = np.ones_like(self.mass)
-        for place in np.flatnonzero(self._touches):
+        for place in np.flatnonzero(self._touches).tolist():
             self.friction[:, place] = as_array("friction", links[place].get_friction())
         self.mass_shift, self.com_shift = np.zeros_like(self.mass), np.zeros_like(self.com)
         self.friction_ratio = np.ones_like(self.mass)

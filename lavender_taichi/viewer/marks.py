@@ -28,7 +28,7 @@ class Marks:
         self._pens: dict[Style, Dots | Lines] = {}
 
     def __call__(self, frame: Frame) -> Picture:
-        groups, picture = defaultdict(list), {}
+        groups, picture = defaultdict(list), Picture()
         for mark in self.shown:
             groups[mark.style].append(mark.points)
         for style, parts in groups.items():

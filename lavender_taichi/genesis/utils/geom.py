@@ -45,7 +45,7 @@ def _joined(w: Tensor, xyz: Tensor) -> Tensor:
 
 
 def _cross(a: Tensor, b: Tensor) -> Any:
-    return torch.linalg.cross(*torch.broadcast_tensors(a, b))
+    return a.roll(-1, -1) * b.roll(1, -1) - a.roll(1, -1) * b.roll(-1, -1)
 
 
 def _eye(size: int, like: Tensor) -> Tensor:
@@ -167,7 +167,7 @@ def R_to_xyz(R: Tensor, rpy: bool = False, degrees: bool = False) -> Any:
 
 @_of_arrays
 def trans_R_to_T(trans: Tensor, R: Tensor) -> Any:
-    pose = _eye(4, R).repeat(*torch.broadcast_tensors(trans, R[..., 0])[0].shape[:-1], 1, 1)
+    pose = _eye(4, R).repeat(*(trans + R[..., 0]).shape[:-1], 1, 1)
     pose[..., :3, :3], pose[..., :3, 3] = R, trans
     return pose
 

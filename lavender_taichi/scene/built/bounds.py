@@ -1,5 +1,7 @@
 """The box along the world's axes round the shapes of an entity."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from lavender_taichi.core.columns import Floats, Ints
@@ -9,7 +11,7 @@ from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.kernels.data.fields import Data
 
 
-def bounds(simulation: Simulation, geoms: range | Ints, envs: Ints | None) -> Floats:
+def bounds(simulation: Simulation, geoms: Sequence[int], envs: Ints | None) -> Floats:
     """(envs, 2, 3): the lowest corner, and the highest."""
     model, lows, highs = simulation.model, [], []
     for geom in geoms:
