@@ -30,6 +30,7 @@ from lavender_taichi.kernels.collision.narrowphase.terrain.rounds import (
     collide_heightfields_with_rounds,
 )
 from lavender_taichi.kernels.collision.narrowphase.terrain.solids import collide_heightfields
+from lavender_taichi.kernels.collision.narrowphase.triangles.distance import measure_triangles
 from lavender_taichi.kernels.collision.narrowphase.triangles.rounds import (
     collide_triangles_with_rounds,
 )
@@ -294,6 +295,9 @@ _SOLIDS: list[Kernel | Group] = [
     _narrowphase("box_box", boxes.collide_boxes, Family.BOX_BOX),
     *_manifolds("convex", partial(convex.collide_convex, family=Family.CONVEX), Family.CONVEX),
     *_manifolds("curved", partial(convex.collide_convex, family=Family.CURVED), Family.CURVED),
+    Kernel("triangles", [collide_triangles], partial(_on_triangles, rounds=False)),
+    Kernel("triangles_round", [collide_triangles_with_rounds], partial(_on_triangles, rounds=True)),
+    Kernel("contact_order", [sort_contacts], lambda o: len(o.model.scenery.corner) > 0),
 ]
 _NARROWPHASE: list[Kernel | Group] = [
     _narrowphase("plane_primitive", planes.collide_planes_with_primitives, Family.PLANE_PRIMITIVE),
@@ -302,9 +306,6 @@ _NARROWPHASE: list[Kernel | Group] = [
     _narrowphase("round_round", rounds.collide_rounds, Family.ROUND_ROUND),
     _narrowphase("round_box", round_box.collide_rounds_with_boxes, Family.ROUND_BOX),
     *_SOLIDS,
-    Kernel("triangles", [collide_triangles], partial(_on_triangles, rounds=False)),
-    Kernel("triangles_round", [collide_triangles_with_rounds], partial(_on_triangles, rounds=True)),
-    Kernel("contact_order", [sort_contacts], lambda o: len(o.model.scenery.corner) > 0),
     _narrowphase("heightfield", collide_heightfields, Family.HEIGHTFIELD),
     _narrowphase(
         "heightfield_round",
@@ -314,8 +315,13 @@ _NARROWPHASE: list[Kernel | Group] = [
 ]
 # A patch need not hold a pair's nearest points, which are all that a collision query wants.
 _DISTANCES = [
-    _narrowphase(f"{f.name.lower()}_distance", partial(convex.measure_convex, family=f), f)
-    for f in (Family.BOX_BOX, Family.CONVEX, Family.CURVED)
+    *(
+        _narrowphase(f"{f.name.lower()}_distance", partial(convex.measure_convex, family=f), f)
+        for f in (Family.BOX_BOX, Family.CONVEX, Family.CURVED)
+    ),
+    Kernel(
+        "triangle_distance", [measure_triangles], lambda o: len(shapes_on_triangles(o.model)) > 0
+    ),
 ]
 MEASURING = Group(
     [*_BROADPHASE, *_DISTANCES, *(k for k in _NARROWPHASE if k not in _SOLIDS)], _touching
