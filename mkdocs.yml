@@ -44,7 +44,7 @@ nav:
   - tutorial.md
   - examples.md
   - Scenes:
-      [api.md, authoring.md, workcells.md, actuators.md, materials.md, sensors.md, runtime.md, snapshots.md, porting.md]
+      [api.md, authoring.md, workcells.md, planning.md, actuators.md, materials.md, sensors.md, runtime.md, snapshots.md, porting.md]
   - Model files: [mjcf.md, urdf.md, yaml.md]
   - Seeing: [cameras.md, video.md, viewer.md]
   - Learning: [tasks.md, training.md, control.md, locomotion.md, manipulation.md]

@@ -99,6 +99,39 @@ def test_a_clearance_is_the_distance_between_the_shapes(shape, tmp_path):
     assert_allclose(found[expected > -0.01], expected[expected > -0.01], atol=2e-4)
 
 
+def test_a_clearance_to_triangles_is_that_to_the_boxes_which_they_enclose():
+    walls = [((0.38, 0.38, 0.01), (0, 0, 0.005))]
+    walls += [((0.01, 0.38, 0.16), (side, 0, 0.08)) for side in (-0.185, 0.185)]
+    walls += [((0.38, 0.01, 0.16), (0, side, 0.08)) for side in (-0.185, 0.185)]
+    boxes = [lt.morphs.Box(size=size, pos=pos, fixed=True) for size, pos in walls]
+    mesh, rng = lt.morphs.Mesh(file="meshes/workcell/bin.obj", fixed=True), np.random.default_rng(2)
+    poses = np.hstack([rng.uniform(-0.25, 0.25, (400, 3)), random_quats(rng, 400)])
+    probe = lt.morphs.Box(size=(0.03, 0.05, 0.1), pos=(0, 0, 1))
+    found, expected = (
+        scene_of(probe, *bin_, n_envs=2)[1].get_clearance(poses.reshape(2, 200, 7))[0]
+        for bin_ in ([mesh], boxes)
+    )
+    assert 0.1 < (expected < 0).mean() < 0.5
+    assert_array_equal(found < 0, expected < 0)
+    assert_allclose(found[expected > 0], expected[expected > 0], atol=1e-4)
+
+
+def test_a_robot_leaves_an_overlap_with_itself_only_on_request():
+    _, franka, *_ = cell()
+    low, high = (limit[0] for limit in franka.get_dofs_limit())
+    poses = np.random.default_rng(3).uniform(low, high, (1, 500, 9))
+    distance = franka.get_clearance(poses, [0])[0][0]
+    outer = franka.in_collision(poses, [0], margin=0.02, self_collision=False)[0]
+    start = poses[0, np.argmax((distance < -0.005) & ~outer)]
+    arguments = {"envs_idx": [0], "return_valid_mask": True}
+    assert not franka.plan_path(LEFT, start, **arguments)[1][0]
+    path, found = franka.plan_path(LEFT, start, start_may_overlap=True, **arguments)
+    along = mujoco_clearances(path[0], WALLS[0])
+    assert found[0]
+    assert along[0] - 1e-3 < along.min() < -0.005
+    assert along[-1] > 0
+
+
 def test_a_path_goes_round_a_thin_wall_within_the_limits():
     scene, franka, *_ = cell()
     speed, before = np.linspace(0.8, 1.6, 9), scene.snapshot()
