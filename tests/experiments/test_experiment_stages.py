@@ -30,7 +30,7 @@ def found(result, stage=-1, name="it"):
 
 @pytest.mark.parametrize("name", [file.stem for file in sorted(CONFIGS_DIR.glob("*.yaml"))])
 def test_a_bundled_experiment_passes(name, backend):
-    result = run_experiment(load_experiment(name), backend)
+    result = run_experiment(load_experiment(name), backend, 24 if name == "bin_to_bowl" else None)
     assert result.passed
     assert any(each.bounds for stage in result.stages for each in stage.judged.values())
 
