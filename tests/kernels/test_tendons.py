@@ -141,6 +141,7 @@ def test_a_limit_on_all_actuators_of_a_tendon(integrator, model_file):
     rng = np.random.default_rng(INTEGRATORS.index(integrator))
     rope = f'<spatial name="rope" actuatorfrcrange="-2 .5">{path(rng, True)}</spatial>'
     laws = ['motor gear="3" forcerange="-.4 .6"', 'velocity kv=".3"', 'position kp=".5" gear="-1"']
+    laws.append('muscle force=".5" lengthrange="-2 3"')
     motors = "".join(f'<{law} tendon="{name}"/>' for name in ("belt", "rope") for law in laws)
     totals = "".join(f'<tendonactuatorfrc tendon="{name}"/>' for name in ("belt", "rope"))
     rest = f"<actuator>{motors}</actuator><sensor>{totals}</sensor>"
@@ -148,6 +149,23 @@ def test_a_limit_on_all_actuators_of_a_tendon(integrator, model_file):
     states = assert_agrees(model_file(rigging(rng, tendons, rest, integrator)))
     totals = np.array([state.sensordata[-2:] for state in states])
     assert 0 < np.isin(totals.round(9), [-2, 0.5, -1, 1.5]).mean() < 1
+
+
+def test_a_changed_mass_is_weighed_with_the_armature(model_file):
+    """The weights scale the softness of the limit, which the load has sunk into."""
+    text = (
+        '<worldbody><body name="load"><joint name="j" type="slide" range="0 1"/>'
+        '<geom size=".1" mass="{}"/></body></worldbody>'
+        '<tendon><fixed armature="2"><joint joint="j" coef="1.5"/></fixed></tendon>'
+    )
+    scene = lt.Scene.from_file(model_file(text.format(1)))
+    scene.build(n_envs=2)
+    scene.entities[0].get_link("load").set_mass(3)
+    scene.step(100)
+    model = converged_model(model_file(text.format(3)))
+    data = mujoco.MjData(model)
+    mujoco.mj_step(model, data, 100)
+    np.testing.assert_allclose(scene.get_qpos()[0], data.qpos, rtol=1e-3)
 
 
 @pytest.mark.parametrize("side", ["", 'sidesite="side"'])

@@ -24,6 +24,7 @@ def robot(s=1.0, frame=""):
       <mesh name="m" vertex="0 0 0 1 0 0 0 2 0 0 0 3" scale="{s} {s} {s}"/></asset>
     <default><geom friction="1 {0.1 * s} {0.2 * s}" margin="{0.01 * s}"/></default>
     <worldbody><frame {frame}><geom name="ground" type="hfield" hfield="h" pos="{s} 0 0"/>
+      <geom name="post" size="{0.5 * s}" pos="{s} {0.4 * s} {3 * s}"/>
       <site name="hook" pos="0 {s} {3 * s}"/><body name="target" mocap="true" pos="0 0 {s}"/>
       <body name="base" pos="{s} 0 {2 * s}" euler="1 2 3"><freejoint name="root"/>
         <geom name="base" type="mesh" mesh="m"/>
@@ -38,6 +39,10 @@ def robot(s=1.0, frame=""):
     <contact><pair geom1="ground" geom2="base" friction="1 1 {s} {s} {s}"/></contact>
     <tendon><spatial name="rope" range="0 {9 * s}" stiffness="{s**2}" damping="{s**2 * t}">
         <site site="hook"/><site site="tip"/></spatial>
+      <spatial name="bent" stiffness="0 {s} 1" damping="0 {s**2} {s * t}"
+          actuatorfrcrange="{-(s**3)} {s**3}">
+        <site site="hook"/><geom geom="post"/><site site="tip"/></spatial>
+      <spatial name="heavy" armature="{s**3}"><site site="hook"/><site site="tip"/></spatial>
       <fixed name="mixed" springlength=".5" stiffness="{s**4}">
         <joint joint="turn" coef="1"/><joint joint="reach" coef="{2 / s}"/></fixed></tendon>
     <equality><weld body1="arm" anchor="{s} 0 0" torquescale="{s}"/>
@@ -113,12 +118,14 @@ def test_the_second_copy_of_a_file_refers_to_its_own_rows(write):
     model = compile_model(scene)
     assert model.site.name == ("hook", "hook", "tip", "tip")
     assert model.site.pos[:2, 0].tolist() == [0, 10]
-    assert (model.segment.site_a.tolist(), model.segment.site_b.tolist()) == ([0, 1], [2, 3])
+    assert model.segment.site_a.tolist() == [0, 0, 0, 1, 1, 1]
+    assert model.segment.site_b.tolist() == [2, 2, 2, 3, 3, 3]
+    assert model.wrap.segment.tolist() == [1, 4]
     assert model.body.mocap[model.body.mocap >= 0].tolist() == [0, 1]
     assert model.equality.first[4:].tolist() == [7, 8, 0, 5]
     assert model.actuator.target[[4, 10]].tolist() == [2, 3]
     assert model.activation.actuator.tolist() == [0, 3, 6, 9]
-    assert_allclose(model.tendon.length0[2:], model.tendon.length0[:2])
+    assert_allclose(model.tendon.length0[4:], model.tendon.length0[:4])
     assert_allclose(model.keyframes[0].act, np.ones(4))
     assert_allclose(model.keyframes[0].mocap_pos, [(1, 0, 0), (11, 0, 0)])
     assert len(model.heightfield) == 1
