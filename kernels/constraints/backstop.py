@@ -30,9 +30,10 @@ def stop_short(m: ModelView, d: Data, block: Value, velocity: Vector) -> None:
     """
     with when(m.settings.look_ahead != 0):
         h, gap, closing = m.settings.timestep, d.block_gap[block], -velocity[0]
-        room = maximum(gap + d.block_safe_depth[block], 0.0)
+        safe = d.block_safe_depth[block]
+        room = maximum(gap + safe, 0.0)
         flying = gap > m.settings.contact_band
-        with when((d.block_safe_depth[block] > 0.0) & (flying | (closing * h > room))):
+        with when((safe > 0.0) & (flying | (closing * h > room - 0.5 * safe))):
             soft = d.block_spring[block] + closing * d.block_damping[block]
             with when(flying | ((closing - room / h) / h > soft)):
                 d.block_spring[block], d.block_damping[block] = -room / (h * h), 1.0 / h
@@ -41,6 +42,7 @@ def stop_short(m: ModelView, d: Data, block: Value, velocity: Vector) -> None:
             )
             mu = d.block_friction[block] = select(flying, 0.0, d.block_friction[block])
             # Coulomb's term lets it sink by its slip, which this impact may well stop.
-            stopped = minimum(norm(Vector(*velocity.parts[1:])), _STOPPED_SLIP * mu * closing)
+            blow = maximum(closing + h * (d.block_spring[block] + norm(d.gravity[0])), 0.0)
+            stopped = minimum(norm(Vector(*velocity.parts[1:])), _STOPPED_SLIP * mu * blow)
             lift = mu * stopped * d.block_friction_damping[block]
             d.block_spring[block] += select(m.settings.coulomb_sliding != 0, lift, 0.0)

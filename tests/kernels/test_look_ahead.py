@@ -37,7 +37,7 @@ SLAB = lt.morphs.Box(size=(0.1, 0.1, 0.008), pos=(0, 0, 0.064))
 def test_small_things_stay_on_a_thin_plate(shape, rest, h, sideways):
     lowest, last = thrown_at_a_plate(shape, sideways, h=h)
     assert lowest.min() > 0
-    assert last == pytest.approx(rest, abs=3e-4)
+    assert last == pytest.approx(rest, abs=2e-3 if sideways else 3e-4)  # rolling at 2,000 rad/s
 
 
 def test_pgs_holds_them_too_and_the_option_lets_them_through():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from busy_scene import busy_scene, stir, trace
+from busy_scene import busy_scene, other_scene, stir, stir_the_rest, trace
 
 import lavender_taichi as lt
 from lavender_taichi.engine.devices.probes import probe
@@ -151,25 +151,29 @@ def test_a_bad_seed_is_refused(seed):
         busy_scene(2).reset(seed=seed)
 
 
-def test_every_field_of_the_table_is_restored_and_reset_or_else_means_nothing():
+def test_every_field_of_the_table_is_restored_and_reset_or_else_means_nothing(tmp_path):
     """A new field that matters must have a role that lasts, and then needs no other code."""
-    scene, expected = stir(busy_scene(2)), stir(busy_scene(2))
-    simulation, snapshot = internals(scene).world.simulation, scene.snapshot()
-    own = [f for f in FIELDS if f.arena is Arena.ENVIRONMENT and f.role is not Role.FIXED]
+    unused = set(LASTING)
+    for make in (lambda: stir(busy_scene(2)), lambda: stir_the_rest(other_scene(2, tmp_path))):
+        scene, expected = make(), make()
+        simulation, snapshot = internals(scene).world.simulation, scene.snapshot()
+        own = [f for f in FIELDS if f.arena is Arena.ENVIRONMENT and f.role is not Role.FIXED]
+        unused -= {field for field in own if simulation.layout.slots(field)}
 
-    def spoil(fields):
-        for field in fields:
-            simulation.write(field, np.full(len(simulation.layout.slots(field)), 1))
+        spoil(simulation, own)
+        scene.restore(snapshot)
+        assert scene.snapshot().to_bytes() == snapshot.to_bytes()
+        assert np.array_equal(trace(scene), trace(expected))
+        spoil(simulation, [field for field in own if field.role is not Role.PARAMETER])
+        for each in (scene, expected):
+            each.reset(seed=1)
+        assert np.array_equal(trace(scene), trace(expected))
+    assert {field.name for field in unused} == set()
 
-    spoil(own)
-    scene.restore(snapshot)
-    assert scene.snapshot().to_bytes() == snapshot.to_bytes()
-    assert np.array_equal(trace(scene), trace(expected))
-    spoil(field for field in own if field.role is not Role.PARAMETER)
-    for each in (scene, expected):
-        each.reset(seed=1)
-    assert np.array_equal(trace(scene), trace(expected))
-    assert {f.name for f in LASTING if not simulation.layout.slots(f)} == set()
+
+def spoil(simulation, fields):
+    for field in fields:
+        simulation.write(field, np.full(len(simulation.layout.slots(field)), 1))
 
 
 def split(stored):

@@ -91,7 +91,7 @@ def test_traces_count_what_the_step_did_and_change_nothing():
     pipeline = scene.get_pipeline_trace()
     stages = pipeline["stage"].tolist()
     assert stages[0] == "kinematics"
-    assert stages.index("broadphase") < stages.index("elliptic_3_newton") < len(stages) - 1
+    assert stages.index("swept_broadphase") < stages.index("elliptic_3_newton") < len(stages) - 1
     assert set(stages) < set(KERNELS)
     assert pipeline["seconds"].shape == (len(stages),)
     assert pipeline["seconds"].sum() > 0

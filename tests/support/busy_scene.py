@@ -1,4 +1,4 @@
-"""A scene in which every field that lasts has something to remember."""
+"""Two scenes, in one of which every field that lasts has something to remember."""
 
 import numpy as np
 
@@ -36,6 +36,27 @@ def stir(scene, seed=0):
     scene.get_actuator("motor").set_delay(draw(0, 0.03, count))
     scene.set_ctrl(draw(-0.3, 0.3, (count, 1)))
     scene.entities[0].control_dofs_impedance(draw(0, 0.05, (count, 1)), [7], force=[0.5])
+    scene.step(15)
+    return scene
+
+
+def other_scene(n_envs, folder):
+    """With what the busy one cannot have, or need not: Newton's method, sleep and triangles."""
+    options = lt.options.RigidOptions(enable_sleep=True, keep_accelerations=True)
+    scene = lt.Scene("other", up="z", rigid_options=options)
+    (folder / "quad.obj").write_text("v -2 -2 0\nv 2 -2 0\nv 2 2 0\nv -2 2 0\nf 1 2 3\nf 1 3 4\n")
+    scene.mesh("floor", folder / "quad.obj", mass=0)
+    for k, name in enumerate(("sleeper", "ball", "load")):
+        scene.sphere(name, 0.05, position=(0.3 * k, 0, 0.05 + 0.1 * k))
+    scene.imu("imu", "load")
+    scene.contact_sensor("bounce", "ball")
+    scene.rangefinder("fan", "load")
+    scene.build(n_envs=n_envs)
+    return scene
+
+
+def stir_the_rest(scene):
+    scene.add_weld(scene.get_link("load"), scene.get_link("ball"), envs_idx=[0])
     scene.step(15)
     return scene
 

@@ -16,6 +16,7 @@ from lavender_taichi.kernels.language import (
     Vector,
     any_lane,
     break_if,
+    epsilon,
     loop,
     maximum,
     select,
@@ -66,11 +67,11 @@ def take_whole_step(m: ModelView, d: Data, model: ContactModel | None) -> None:
         for dof, derivative in row.terms():
             rate.set(rate + derivative * d.dof_step[dof])
         excess = d.row_excess[row.slot] + rate
-        modelled = row.model(excess)[0]
+        modelled, stiffness = row.model(excess)
         force, expected = row.improved(modelled, excess)
         weight = d.row_weight[row.slot]
         outcomes[2 * row.tree + 1] += _outcome(
-            Vector(rate), Vector(force), Vector(modelled), weight
+            Vector(rate), Vector(force), Vector(modelled), stiffness, weight
         )
         with when(d.tree_working[row.tree] != 0):
             d.row_rate[row.slot], d.row_excess[row.slot] = rate, excess
@@ -84,10 +85,13 @@ def take_whole_step(m: ModelView, d: Data, model: ContactModel | None) -> None:
                     along(jacobian(d, block, model), motion),
                 )
                 model.vectors(d.block_rate)[block], guess = rates, law.guess.moved(rates)
-                linear = law.tangent(guess).force
+                tangent = law.tangent(guess)
+                linear, stiffness = tangent.force, select(tangent.pushes, law.stiffness, 0.0)
                 guess = law.improved(linear, guess.excess + guess.gap)
                 weight = d.block_invweight[block]
-                outcomes[2 * patch.tree + 1] += _outcome(rates, guess.force, linear, weight)
+                outcomes[2 * patch.tree + 1] += _outcome(
+                    rates, guess.force, linear, stiffness, weight
+                )
                 with when(d.tree_working[patch.tree] != 0):
                     law.keep(guess)
     sum_over_islands(d, sums)
@@ -99,8 +103,13 @@ def take_whole_step(m: ModelView, d: Data, model: ContactModel | None) -> None:
             d.tree_residual[tree] = sqrt(error + unsolved)
 
 
-def _outcome(rate: Vector, force: Vector, modelled: Vector, invweight: Value) -> Vector:
-    size, error = force.dot(force) * invweight, (force - modelled).dot(force - modelled) * invweight
+def _outcome(
+    rate: Vector, force: Vector, modelled: Vector, stiffness: Value, invweight: Value
+) -> Vector:
+    """A long step against a stiff constraint also errs by rounding, which the next one mends."""
+    miss, rounding = force - modelled, stiffness * epsilon()
+    size = force.dot(force) * invweight
+    error = (miss.dot(miss) + rate.dot(rate) * rounding * rounding) * invweight
     scale = size * invweight + _NEGLIGIBLE_ACCELERATION**2
     return Vector(modelled.dot(rate), size, error * invweight / scale)
 
