@@ -8,7 +8,7 @@ from lavender_taichi.core.warning import warn_caller
 from lavender_taichi.geometry.meshes import Mesh
 
 _SAMPLES = 64
-_SHARE = 0.1  # of the surface, that must look into a hollow
+_SHARE = 0.15  # of the surface, that must look into a hollow
 _DEEP = 0.3  # of the mesh's length
 _OPEN = 0.1  # of the surface: with a larger opening, both sides are outside
 
