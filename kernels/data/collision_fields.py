@@ -60,6 +60,13 @@ class CollisionFields(Fields):
     facet_wing = Field(Vec3, "facet_edge", SCRATCH)
     facet_seam = integer("facet_edge", SCRATCH)
 
+    # Each geom's list of near triangles. It is checked before each use, so no state owns it.
+    listed_root = integer("eyed_geom", FIXED)  # of the mesh, plus 1; or 0 if the list is not whole
+    listed_pose = Field(Vec3, "listed_part", FIXED)  # the origin and half axes of its bounds
+    listed_radius = real("eyed_geom", FIXED)
+    listed_count = integer("eyed_geom", FIXED)
+    listed_facet = integer("listed_facet", FIXED)
+
     # The side of a mesh's triangles that a geom belongs on: see `triangles.encounter`.
     eye_tick = integer("eyed_geom", WARM_START)  # when it was last near a mesh, plus 1
     last_eye = Field(Vec3, "eyed_geom", WARM_START)

@@ -1,4 +1,4 @@
-"""The triangles of a mesh that a shape may touch, and the side of them that it belongs on."""
+"""A shape that is near a mesh's triangles, and the side of them that it belongs on."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,32 +8,27 @@ from lavender_taichi.kernels.collision.broadphase import Candidate, Geom, candid
 from lavender_taichi.kernels.collision.narrowphase.terrain.grid import Bounds
 from lavender_taichi.kernels.collision.narrowphase.terrain.points import DistinctPoints
 from lavender_taichi.kernels.collision.narrowphase.triangles.facet import Facet
+from lavender_taichi.kernels.collision.narrowphase.triangles.nearby import rows_near
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import WITH_TRIANGLES
-from lavender_taichi.kernels.data.tables import ModelView, span
+from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
     Value,
     any_lane,
     break_if,
-    each_lane,
-    largest_lane,
     loop,
     maximum,
-    repeat,
+    minimum,
     select,
-    sign,
     var,
     when,
 )
 from lavender_taichi.kernels.maths.algebra import Frame, Vec3, norm
-from lavender_taichi.kernels.rays.meshes import corners_of
-from lavender_taichi.model.scenery import LEAF_TRIANGLES, OCTANTS
 
-FACET_SLOTS = 32  # so many are listed at a time
+_SKIN, _SKIN_STEPS = 0.2, 6.0  # of its half thickness, and of its travel in a substep
 _LIFT = 0.25  # of its half thickness: how far before the surface the eye of a sunken shape is
 _DEEPEST = 2.0  # half thicknesses: far from where it is crossed, a face's plane says little
-_SLIVER = 1e-6  # the sine of an angle under which a triangle has no normal
 
 
 def encounters(m: ModelView, d: Data, rounds: bool) -> Iterator["Encounter"]:
@@ -67,14 +62,20 @@ class Encounter:
         self.eye, self.sunk = var(Vec3.zero()), var(False)
         self._suspect = var(False)
 
-    def facets(self, bounds: Bounds, centre: Vec3) -> Iterator[Facet]:
-        """Those near the bounds, and all of them again where it turns out to have sunk."""
+    def facets(self, bounds: Bounds, centre: Vec3, spread: float = 1.0) -> Iterator[Facet]:
+        """Those near the bounds, and all of them again where it turns out to have sunk.
+
+        Nothing may touch it from beyond `spread` times their radius.
+        """
         m, d, geom = self._m, self._d, self.candidate.b.index
         last, self.eye = self._last_eye(centre), var(centre)
         bounds = replace(bounds, radius=maximum(bounds.radius, norm(last - centre)))
+        skin = _SKIN * self.thickness + minimum(_SKIN_STEPS * norm(last - centre), self.thickness)
+        radii = spread * bounds.radius, spread * bounds.radius + skin
         nearest, lifted, wanted = var(HUGE), var(centre), var(self._pair.near)
         for attempt in loop(2):
-            for row, listed in self._rows_near(bounds, wanted.get()):
+            pair = replace(self.candidate, near=wanted.get())
+            for row, listed in rows_near(m, d, pair, self._origin, bounds, radii):
                 facet = Facet(m, d, row, listed, self._origin, self.eye.get())
                 opposed = listed & (attempt == 0) & (facet.height(last) < 0.0)
                 with when(any_lane(opposed)):
@@ -112,46 +113,3 @@ class Encounter:
             d.last_eye[geom] = select(follows, d.next_eye[geom], here)
             d.next_eye[geom], d.eye_tick[geom] = here, now + 1
         return self._frame.to_local(d.last_eye[geom])
-
-    def _rows_near(self, bounds: Bounds, wanted: Value) -> Iterator[tuple[Value, Value]]:
-        """Each lane walks the hierarchy alone. Then all go through their lists together."""
-        m, d = self._m, self._d
-        reach = Vec3(*(bounds.reach(Vec3.axis(k)) for k in range(3)))
-        cursor = var(select(wanted, m.geom.root[self.candidate.a.index], -1))
-        with repeat():
-            break_if(~any_lane(cursor >= 0))
-            count = var(0)
-            with each_lane(cursor >= 0):
-                origin, own, box = self._origin.get(), bounds.get(), reach.get()
-                onward, listed = var(cursor), var(0)
-                with repeat():
-                    node = onward.get()
-                    break_if((node < 0) | (listed > FACET_SLOTS - LEAF_TRIANGLES))
-                    onward.set(m.bvh_exit.node[node * OCTANTS])
-                    low, high = m.bvh_node.low[node] - origin, m.bvh_node.high[node] - origin
-                    with when(low.map(maximum, -high).map(Value.__sub__, box).largest() <= 0.0):
-                        first, size = m.bvh_node.first[node], m.bvh_node.triangle_count[node]
-                        with when(size == 0):
-                            onward.set(first)
-                        with when(size > 0), when(~_clears_box(own, low, high)):
-                            for row in span(first, size):
-                                a, b, c = (corner - origin for corner in corners_of(m, row))
-                                d.facet_row[listed] = row
-                                listed.set(listed + select(_may_touch(own, a, b, c), 1, 0))
-                cursor.set(onward)
-                count.set(listed)
-            for slot in loop(largest_lane(count)):
-                yield d.facet_row[slot], slot < count
-
-
-def _clears_box(bounds: Bounds, low: Vec3, high: Vec3) -> Value:
-    middle, half = (high + low) * 0.5, (high - low) * 0.5
-    gap = bounds.gap_from(middle).map(lambda g, h: sign(g) * maximum(abs(g) - h, 0.0), half)
-    return middle.dot(gap) + half.dot(abs(gap)) + bounds.reach(gap) < 0.0
-
-
-def _may_touch(bounds: Bounds, a: Vec3, b: Vec3, c: Vec3) -> Value:
-    u, v = b - a, c - a
-    area = u.cross(v)
-    has_area = area.dot(area) > _SLIVER**2 * u.dot(u) * v.dot(v)
-    return has_area & (abs(a.dot(area)) <= bounds.reach(area)) & ~bounds.is_apart([a, b, c])

@@ -24,6 +24,7 @@ from lavender_taichi.kernels.language import (
 from lavender_taichi.kernels.maths.algebra import Mat3, Vec3, norm
 
 _SINKING = 0.5  # of its half thickness: a corner is taken to be no deeper in a face than this
+_SPREAD = 3.0  # of its reach: a corner touches a face from so far, across and along a crease
 _STEEP = 0.5  # the sine of a slope that hides the end of a ridge under it
 _SHARED = 0.25  # of a corner's depth: how far a face's share reaches into that of its ridges
 
@@ -31,7 +32,7 @@ _SHARED = 0.25  # of a corner's depth: how far a face's share reaches into that 
 def collide_triangles(m: ModelView, d: Data) -> None:
     for encounter in encounters(m, d, rounds=False):
         solid = _Solid(m, d, encounter)
-        for facet in encounter.facets(solid.bounds, solid.centre):
+        for facet in encounter.facets(solid.bounds, solid.centre, _SPREAD):
             solid.touch_face(facet)
             for ridge in facet.ridges(facet.wanted & ~encounter.sunk):
                 solid.cross_edge(facet, ridge)
@@ -64,7 +65,7 @@ class _Solid:
             with when(any_lane(under)):
                 inner = self._core_near(point)
                 crossing = facet.crossing(select(facet.height(inner) > 0.0, inner, eye), point)
-                shared = _SHARED * clamp(-height, 0.0, encounter.thickness)
+                shared = clamp(-_SHARED * height, 0.0, self.bounds.radius)
                 place = select(height < 0.0, crossing, point)
                 touches = under & facet.nearly_covers(place, least, shared)
                 encounter.add(touches, point, facet.normal, height)
