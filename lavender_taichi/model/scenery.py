@@ -115,6 +115,7 @@ class Corners(Table):
     """Three for each facet of the meshes that collide, which come first. An edge leaves each."""
 
     wing: Floats = floats(3)  # from the edge straight to the far corner of the face beyond it
+    fan: Floats = floats()  # how far the normals of its facet's ridges and peaks lean, as a slope
     seam: Ints = ints()
     facet: Ints = ints()
     next: Ints = ints()  # round its vertex, in a ring

@@ -23,16 +23,16 @@ def find_corners(meshes: Sequence[Facets]) -> Corners:
     for facets in meshes:
         triangles = np.stack([facets.a, facets.b, facets.c], axis=1)
         is_large = len(facets) >= _FEW_TRIANGLES
-        wing, seam, ring = (
+        wing, fan, seam, ring = (
             cached_arrays("seams", _join, triangles) if is_large else _join(triangles)
         )
         facet = np.arange(start, start + len(ring), dtype=np.int32) // 3
-        tables.append(Corners(wing=wing, seam=seam, facet=facet, next=ring + start))
+        tables.append(Corners(wing=wing, fan=fan, seam=seam, facet=facet, next=ring + start))
         start += len(ring)
     return joined(Corners, tables)
 
 
-def _join(triangles: Floats) -> tuple[Floats, Ints, Ints]:
+def _join(triangles: Floats) -> tuple[Floats, Floats, Ints, Ints]:
     points = triangles.reshape(-1, 3)
     edge, back = (np.roll(triangles, shift, axis=1).reshape(-1, 3) - points for shift in (-1, 1))
     line = _unit(edge)
@@ -71,7 +71,12 @@ def _join(triangles: Floats) -> tuple[Floats, Ints, Ints]:
     is_peak = _firsts(tails, (is_pointed | is_fluted) & on_ridge & ~is_thin)
     seam = Seam.RIDGE * is_ridge + Seam.PEAK * is_peak + Seam.BURIED * ~is_outer
     wing = np.where(is_thin[neighbour, None], -inward, inward[neighbour])
-    return wing, seam.astype(np.int32), _rings(tails)
+
+    # From one face to another of a vertex is at most half of the way round it.
+    bend = np.where(is_thin[neighbour], np.pi, np.arccos(np.clip(opening - 1, -1, 1)))
+    halfway = (np.bincount(tails, bend) + np.bincount(heads, bend))[tails] / 4
+    lean = np.maximum(bend * is_ridge, halfway * is_peak).reshape(-1, 3).max(axis=1)
+    return wing, np.tan(lean.clip(max=1)).repeat(3), seam.astype(np.int32), _rings(tails)
 
 
 def _welded(points: Floats) -> Any:

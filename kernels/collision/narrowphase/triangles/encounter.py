@@ -8,7 +8,7 @@ from lavender_taichi.kernels.collision.broadphase import Candidate, Geom, candid
 from lavender_taichi.kernels.collision.narrowphase.terrain.grid import Bounds
 from lavender_taichi.kernels.collision.narrowphase.terrain.points import DistinctPoints
 from lavender_taichi.kernels.collision.narrowphase.triangles.facet import Facet
-from lavender_taichi.kernels.collision.narrowphase.triangles.nearby import rows_near
+from lavender_taichi.kernels.collision.narrowphase.triangles.nearby import LIFT, rows_near
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import WITH_TRIANGLES
 from lavender_taichi.kernels.data.tables import ModelView
@@ -19,15 +19,12 @@ from lavender_taichi.kernels.language import (
     break_if,
     loop,
     maximum,
-    minimum,
     select,
     var,
     when,
 )
 from lavender_taichi.kernels.maths.algebra import Frame, Vec3, norm
 
-_SKIN, _SKIN_STEPS = 0.2, 6.0  # of its half thickness, and of its travel in a substep
-_LIFT = 0.25  # of its half thickness: how far before the surface the eye of a sunken shape is
 _DEEPEST = 2.0  # half thicknesses: far from where it is crossed, a face's plane says little
 
 
@@ -62,27 +59,23 @@ class Encounter:
         self.eye, self.sunk = var(Vec3.zero()), var(False)
         self._suspect = var(False)
 
-    def facets(self, bounds: Bounds, centre: Vec3, spread: float = 1.0) -> Iterator[Facet]:
-        """Those near the bounds, and all of them again where it turns out to have sunk.
-
-        Nothing may touch it from beyond `spread` times their radius.
-        """
+    def facets(self, bounds: Bounds, centre: Vec3) -> Iterator[Facet]:
+        """Those near the bounds, and all of them again where it turns out to have sunk."""
         m, d, geom = self._m, self._d, self.candidate.b.index
         last, self.eye = self._last_eye(centre), var(centre)
-        bounds = replace(bounds, radius=maximum(bounds.radius, norm(last - centre)))
-        skin = _SKIN * self.thickness + minimum(_SKIN_STEPS * norm(last - centre), self.thickness)
-        radii = spread * bounds.radius, spread * bounds.radius + skin
+        travel = norm(last - centre)
+        bounds = replace(bounds, radius=maximum(bounds.radius, travel))
         nearest, lifted, wanted = var(HUGE), var(centre), var(self._pair.near)
         for attempt in loop(2):
             pair = replace(self.candidate, near=wanted.get())
-            for row, listed in rows_near(m, d, pair, self._origin, bounds, radii):
+            for row, listed in rows_near(m, d, pair, self._origin, bounds, travel, self.thickness):
                 facet = Facet(m, d, row, listed, self._origin, self.eye.get())
                 opposed = listed & (attempt == 0) & (facet.height(last) < 0.0)
                 with when(any_lane(opposed)):
                     place = facet.crossing(last, centre)
                     sooner = opposed & facet.covers(place) & (norm(place - last) < nearest)
                     nearest.set(select(sooner, norm(place - last), nearest))
-                    before = place - facet.normal * (_LIFT * self.thickness)
+                    before = place - facet.normal * (LIFT * self.thickness)
                     lifted.set(select(sooner, before, lifted))
                 yield facet
                 self._points.thin()

@@ -24,7 +24,6 @@ from lavender_taichi.kernels.language import (
 from lavender_taichi.kernels.maths.algebra import Mat3, Vec3, norm
 
 _SINKING = 0.5  # of its half thickness: a corner is taken to be no deeper in a face than this
-_SPREAD = 3.0  # of its reach: a corner touches a face from so far, across and along a crease
 _STEEP = 0.5  # the sine of a slope that hides the end of a ridge under it
 _SHARED = 0.25  # of a corner's depth: how far a face's share reaches into that of its ridges
 
@@ -32,7 +31,7 @@ _SHARED = 0.25  # of a corner's depth: how far a face's share reaches into that 
 def collide_triangles(m: ModelView, d: Data) -> None:
     for encounter in encounters(m, d, rounds=False):
         solid = _Solid(m, d, encounter)
-        for facet in encounter.facets(solid.bounds, solid.centre, _SPREAD):
+        for facet in encounter.facets(solid.bounds, solid.centre):
             solid.touch_face(facet)
             for ridge in facet.ridges(facet.wanted & ~encounter.sunk):
                 solid.cross_edge(facet, ridge)
