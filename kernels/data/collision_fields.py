@@ -8,7 +8,6 @@ from lavender_taichi.kernels.data.field import (
     WARM_START,
     Field,
     Fields,
-    Interval,
     integer,
     real,
 )
@@ -64,7 +63,7 @@ class CollisionFields(Fields):
     # Each geom's list of near triangles. It is checked before each use, so no state owns it.
     listed_root = integer("eyed_geom", FIXED)  # of the mesh, plus 1; or 0 if the list is not whole
     listed_pose = Field(Vec3, "listed_part", FIXED)  # the origin and half axes of its bounds
-    listed_skin = Field(Interval, "eyed_geom", FIXED)  # the radius and the play that it is good for
+    listed_skin = Field(Vec3, "eyed_geom", FIXED)  # the radius, shift and travel that it allows
     listed_count = integer("eyed_geom", FIXED)
     listed_facet = integer("listed_facet", FIXED)
 

@@ -12,7 +12,6 @@ from typing import NamedTuple
 from lavender_taichi.kernels.collision.broadphase import Candidate
 from lavender_taichi.kernels.collision.narrowphase.terrain.fan import LEANING
 from lavender_taichi.kernels.collision.narrowphase.terrain.grid import Bounds
-from lavender_taichi.kernels.data.field import Interval
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.language import (
@@ -69,8 +68,8 @@ def rows_near(
     pose = list(enumerate([origin, *arms]))
     moved = total(norm(d.listed_pose[4 * geom + k] - part) for k, part in pose)
     is_own = d.listed_root[geom] == root + 1
-    kept_radius, kept_play = d.listed_skin[geom]
-    holds = (moved + needed <= kept_radius) & (moved + travel <= kept_play)
+    needs = Vec3(needed, 0, travel)
+    holds = (needs - d.listed_skin[geom]).largest() + moved <= 0.0
     stale, skin = pair.near & ~(is_own & holds), _SKIN * thickness + _SKIN_STEPS * travel
     skin = select(is_own, minimum(skin, thickness), 0.0)  # it is no use to a list that is not kept
     skin = skin * select(d.listed_count[geom] == 0, 2.0, 1.0)
@@ -78,13 +77,14 @@ def rows_near(
     cursor, waiting = var(select(stale, root, -1)), var(pair.near)
     with when(stale):
         d.listed_root[geom] = root + 1
-        d.listed_skin[geom] = Interval(needed + skin, travel + skin)
+        d.listed_skin[geom] = needs + Vec3(skin, skin, skin)
         for k, part in pose:
             d.listed_pose[4 * geom + k] = part
     with repeat():
         with when(cursor >= 0):
-            loose, shift = replace(bounds, radius=1.01 * (needed + skin)), 1.01 * (travel + skin)
-            _walk(m, d, geom, _Query(origin, loose, shift, shift + lift), cursor)
+            shift = 1.05 * skin + 0.01 * thickness  # and more than rounding can lose
+            loose = replace(bounds, radius=needed + shift)
+            _walk(m, d, geom, _Query(origin, loose, shift, travel + lift + shift), cursor)
             d.listed_root[geom] = select(cursor >= 0, 0, d.listed_root[geom])
         count = var(0)
         with each_lane(waiting & (d.listed_count[geom] > 0)):
@@ -151,7 +151,8 @@ def _may_touch(m: ModelView, row: Value, query: _Query) -> Value:
 def _face_round(query: _Query, corners: list[Vec3], normal: Vec3, fan: Value, near: Value) -> None:
     """A smooth surface touches a round shape only near where its normal points at the axis."""
     _, bounds, shift, play = query
-    half, lean = bounds.halves[0], fan + LEANING
+    half = bounds.halves[0]
+    lean = fan + select(half > 0.0, LEANING, 0.1 * LEANING)
     arm = bounds.axes[0] * half
     height, rise = -corners[0].dot(normal), arm.dot(normal)
     is_level = (abs(rise) < lean * half + shift) | (abs(height) + abs(rise) <= bounds.radius)

@@ -65,6 +65,7 @@ class _Solid:
                 inner = self._core_near(point)
                 crossing = facet.crossing(select(facet.height(inner) > 0.0, inner, eye), point)
                 shared = clamp(-_SHARED * height, 0.0, self.bounds.radius)
+                shared = select(height > -_SHARED * self._sinking, shared, 0.0)
                 place = select(height < 0.0, crossing, point)
                 touches = under & facet.nearly_covers(place, least, shared)
                 encounter.add(touches, point, facet.normal, height)
