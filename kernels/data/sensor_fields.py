@@ -1,6 +1,15 @@
 """The fields of sensors."""
 
-from lavender_taichi.kernels.data.field import OUTPUT, SCRATCH, STATE, Field, Fields, integer, real
+from lavender_taichi.kernels.data.field import (
+    OUTPUT,
+    SCRATCH,
+    STATE,
+    TILE_SCRATCH,
+    Field,
+    Fields,
+    integer,
+    real,
+)
 from lavender_taichi.kernels.maths.algebra import Quat, Vec3
 from lavender_taichi.kernels.maths.spatial import Spatial
 
@@ -15,6 +24,7 @@ class SensorFields(Fields):
     instrument_reading = real("instrument_channel", OUTPUT)
 
     channel_value = real("channel", SCRATCH)  # the true value, and then each stage of its signal
+    probe_window = integer("probe_window_bound", TILE_SCRATCH)  # those that a launch measures
     follower_pos = Field(Vec3, "follower", SCRATCH)  # in its body's frame
     follower_quat = Field(Quat, "follower", SCRATCH)
     felt_acceleration = Field(Spatial, "strained_body", SCRATCH)  # what qacc adds

@@ -54,10 +54,27 @@ class Solid(Geom):
         return Convex.of(m, self, frame, True, self.hull)
 
 
+def open_window(m: ModelView, d: Data) -> None:
+    d.probe_window[0], d.probe_window[1] = 0, m.probe.length + 1
+
+
+def move_window(m: ModelView, d: Data) -> None:
+    """On to the next probe, on a device whose launches have too few loop turns for all."""
+    is_open = d.probe_window[1] > m.probe.length
+    row = select(is_open, m.probe_start.first[int(Measure.GAP)], d.probe_window[1])
+    d.probe_window[0], d.probe_window[1] = row, row + 1
+
+
+def _in_window(m: ModelView, d: Data, *measures: Measure) -> Iterator[Probe]:
+    for probe in probes(m, d, *measures):
+        with when((probe.row >= d.probe_window[0]) & (probe.row < d.probe_window[1])):
+            yield probe
+
+
 @reading(Measure.GAP, Measure.GAP_NORMAL, Measure.GAP_ENDS)
 def measure_gaps(m: ModelView, d: Data) -> None:
     """Of the nearest pair, if it is nearer than the cutoff. A plane is the first of its pair."""
-    for probe in probes(m, d, Measure.GAP, Measure.GAP_NORMAL, Measure.GAP_ENDS):
+    for probe in _in_window(m, d, Measure.GAP, Measure.GAP_NORMAL, Measure.GAP_ENDS):
         with each_lane(d.in_use[0] != 0):
             least, start, way = var(probe.numbers[0]), var(Vec3.zero()), var(Vec3.zero())
             for a, b, is_swapped in _pairs(probe):
@@ -82,7 +99,7 @@ def measure_protrusions(m: ModelView, d: Data) -> None:
 
     On a curve it is climbed to, from the corners of the box round it.
     """
-    for probe in probes(m, d, Measure.PROTRUSION):
+    for probe in _in_window(m, d, Measure.PROTRUSION):
         with each_lane(d.in_use[0] != 0):
             most = var(-HUGE)
             for zone, solid, _ in _pairs(probe):

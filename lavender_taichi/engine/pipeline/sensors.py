@@ -97,6 +97,25 @@ needs_dynamics = _for(
     mechanisms.measure_transmissions, masses.measure_subtrees, masses.read_energies
 )
 
+
+def _probe_windows(o: Occasion) -> int:
+    measures = o.model.sensing.probe.measure
+    searching = (measures >= Measure.GAP) & (measures <= Measure.PROTRUSION)
+    return int(searching.sum()) if o.plan.loop_budget else 1
+
+
+_SOLIDS: list[Kernel | Group] = [
+    Kernel("all_probes", [distances.open_window]),
+    Group(
+        [
+            Kernel("probe_window", [distances.move_window], lambda o: bool(o.plan.loop_budget)),
+            _sensor("sense_gaps", distances.measure_gaps),
+            _sensor("sense_protrusions", distances.measure_protrusions),
+        ],
+        _probe_windows,
+    ),
+]
+
 # From placed bodies to finished signals.
 SAMPLING = Group(
     [
@@ -113,8 +132,7 @@ SAMPLING = Group(
         _sensor("sense_energies", masses.read_energies),
         _sensor("sense_ranges", read_rays),
         _sensor("sense_hits", read_hits),
-        _sensor("sense_gaps", distances.measure_gaps),
-        _sensor("sense_protrusions", distances.measure_protrusions),
+        Group(_SOLIDS, _for(distances.measure_gaps, distances.measure_protrusions)),
         _sensor("sense_taxels", measure_taxels),
         _sensor("recall_forces", recall_forces),
         *map(_signals, Audience),
@@ -158,5 +176,6 @@ def lengths(model: Model, plan: Plan) -> dict[str, int]:
         "stepping_body": len(model.body) * runs(touch.measure_footfalls),
         "queried_contact": int(plan.settings.max_contacts[0]) * runs(answer_contact_queries),
         "ray_with_normal": len(model.scenery.ray) * wants_normals(model),
+        "probe_window_bound": 2 * bool(len(model.sensing.solid_pair)),
         "ray_window_bound": 2 * bool(len(model.scenery.ray)),
     }
