@@ -114,6 +114,22 @@ def test_a_click_lands_on_terrain(watch):
     assert tab.viewer.goal.value == pytest.approx([0.5, 0.2, 0.75], abs=1e-6)
 
 
+def test_a_planned_path_is_drawn_until_a_reset(watch):
+    scene = lt.Scene()
+    arm = scene.add_entity(lt.morphs.MJCF(file="xml/workcell/arm.xml"))
+    scene.build(n_envs=2)
+    tab, flange = watch(scene), arm.get_link("flange")
+    start, path = flange.get_pos()[1], arm.plan_path([0, 0.5, 1, 0, 0, 0], envs_idx=[1])
+    arm.set_qpos(path[:, -1], envs_idx=[1])
+    tab.sync()
+    (lines,) = tab.shown("paths").values()
+    ends = lines["points"].reshape(-1, 3)[[0, -1]]
+    assert ends[1] - ends[0] == pytest.approx(flange.get_pos()[1] - start, abs=1e-4)
+    scene.reset()
+    tab.sync()
+    assert not tab.shown("paths")
+
+
 def test_overlays(watch):
     scene = workshop()
     scene.step(20)

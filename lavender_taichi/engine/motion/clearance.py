@@ -67,7 +67,7 @@ class Gauge:
         self._batch.prepare(self._kernels, quietly)
         self._everywhere: dict[Kind, Array] = {}  # what all lanes hold; NaN where they may differ
         self._varied: list[tuple[Kind, Ints, Array]] = []
-        constants = {
+        constants: dict[Field[Any], Any] = {
             Data.in_use: 1,
             Data.asked_link: robot.holder,
             Data.body_side: robot.sides(model),

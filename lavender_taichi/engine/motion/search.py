@@ -96,13 +96,15 @@ def _connect(
     problem: Problem, random: np.random.Generator, most_draws: int
 ) -> Steps[Floats | None]:
     trees, drawn = (_Tree(problem, problem.start), _Tree(problem, problem.goal)), 0
-    ranges = np.log(problem.levers.max() * np.array(_RANGES) + 1e-9)
+    shortest, longest = np.log(problem.levers.max() * np.array(_RANGES) + 1e-9)
     while drawn < most_draws:
         own, other = sorted(trees, key=lambda tree: len(tree.nodes))
         count = min(_FIRST_BRANCHES + drawn // 4, _MOST_BRANCHES, most_draws - drawn)
         targets, drawn = problem.draw(random, count), drawn + count
         parents, distances = own.nearest(targets)
-        shares = np.minimum(np.exp(random.uniform(*ranges, count)) / (distances + 1e-9), 1)
+        shares = np.minimum(
+            np.exp(random.uniform(shortest, longest, count)) / (distances + 1e-9), 1
+        )
         origins = own.nodes[parents]
         new, _ = yield from own.grow(parents, origins + shares[:, None] * (targets - origins))
         if not len(new):

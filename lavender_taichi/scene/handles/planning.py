@@ -166,7 +166,8 @@ class Planning(Reaching):
 
     def _carried_link(self, name: Any) -> int:
         """One of its own, or else of what is attached to it."""
-        model, links = self._world.model, {}
+        model = self._world.model
+        links: dict[str, int] = {}
         for entity in (*model.entities, self._rows):
             for body in filter(self._carries, entity.bodies):
                 plain = model.body.name[body].removeprefix(f"{entity.name}/")
@@ -180,8 +181,9 @@ class Planning(Reaching):
         self, qpos: Any, selection: Selection, robot: Robot, reach: float, within: bool
     ) -> tuple[Floats, Ints]:
         given = None if qpos is None else as_array("qpos", qpos)
-        is_many = given is not None and given.ndim == 2 + (selection.n_envs > 0)
-        poses = self._poses("qpos", given, selection, *np.shape(given)[-2:-1] * is_many)
+        sizes = () if given is None else given.shape
+        is_many = len(sizes) == 2 + (selection.n_envs > 0)
+        poses = self._poses("qpos", given, selection, *sizes[-2:-1] * is_many)
         shape = poses.shape[:-1]
         rows = np.repeat(np.arange(shape[0], dtype=np.int32), np.prod(shape[1:], dtype=int))
         gauge = gauge_for(self._world.simulation, robot, selection.indices, reach)
