@@ -24,7 +24,7 @@ def rocks(folder: Path) -> list[lt.morphs.Mesh]:
         lines = [f"v {x} {y} {z}" for x, y, z in points]
         lines += [f"f {a} {b} {c}" for a, b, c in ConvexHull(points).simplices + 1]
         (file := folder / f"{number}.obj").write_text("\n".join(lines))
-        morphs.append(lt.morphs.Mesh(file=file, pos=(0.5, 0, 0.1)))
+        morphs.append(lt.morphs.Mesh(file=file, pos=(0.5, 0, 0.1), convexify=True))
     return morphs
 
 

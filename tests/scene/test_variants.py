@@ -22,9 +22,9 @@ def shapes(tmp_path):
     lines += [f"f {a} {b} {c}" for a, b, c in ConvexHull(points).simplices + 1]
     (file := tmp_path / "rock.obj").write_text("\n".join(lines))
     return [
-        Mesh(file=file, pos=POS),
+        Mesh(file=file, convexify=True, pos=POS),
         Box(size=(0.3, 0.2, 0.1), pos=POS, friction=0.5),
-        Mesh(file=file, scale=2, pos=POS, density=300),
+        Mesh(file=file, convexify=True, scale=2, pos=POS, density=300),
         Sphere(radius=0.15, pos=POS, mass=2),
     ]
 
