@@ -100,7 +100,7 @@ def _reaches_of_meshes(model: Model) -> list[float]:
     """From the origins of their bodies, which unlike a hull's frame no rounding moves."""
     geom, reaches = model.geom, []
     for row in np.flatnonzero(geom.type == GeomType.MESH):
-        points = model.mesh_points(row) @ quat_to_matrix(geom.quat[row]).T
+        points = model.mesh_points(int(row)) @ quat_to_matrix(geom.quat[row]).T
         reaches.append(float(np.linalg.norm(points + geom.pos[row], axis=1).max()))
     return reaches
 
