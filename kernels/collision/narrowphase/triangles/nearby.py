@@ -37,7 +37,7 @@ from lavender_taichi.model.scenery import LEAF_TRIANGLES, OCTANTS
 
 FACET_SLOTS = 40  # so many are listed at a time
 LIFT = 0.25  # of its half thickness: how far before the surface the eye of a sunken shape is
-_SKIN, _SKIN_STEPS = 0.1, 2.0  # of its half thickness, and of its travel in a substep
+_SKIN, _SKIN_STEPS = 0.15, 4.0  # of its half thickness, and of its travel in a substep
 _SPREAD = 3.0  # of its reach: a corner touches a face from so far, across and along a crease
 _SLIVER = 1e-6  # the sine of an angle under which a triangle has no normal
 
