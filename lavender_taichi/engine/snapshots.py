@@ -20,6 +20,8 @@ from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.kernels.data.plan import RowKind
 from lavender_taichi.kernels.language.trace import Kind
 
+# The lengths of fields that only a solver, an option or a triangle mesh brings.
+_OPTIONAL = {"seat", "sleeping_tree", "sleeping_coordinate", "kept_dof", "kept_body", "eyed_geom"}
 _ESSENTIAL = {
     field.name
     for field in (Data.qpos, Data.qvel, Data.ticks, Data.contact_count, Data.contact_pair)
@@ -57,7 +59,7 @@ def restore_snapshot(simulation: Simulation, snapshot: Snapshot, envs: Ints | No
 
 
 def _checked_arrays(simulation: Simulation, stored: Mapping[str, NDArray[Any]]) -> Arrays:
-    """A field that is newer than the snapshot is put at its start."""
+    """A field that the snapshot is too old for, or was taken without, is put at its start."""
     layout, room = simulation.layout, int(simulation.plan.settings.max_contacts[0])
     if odd := (stored.keys() - {field.name for field in LASTING}) | (_ESSENTIAL - stored.keys()):
         raise SnapshotError(f"the snapshot is malformed: it lacks or adds the array {min(odd)!r}")
@@ -79,7 +81,7 @@ def _checked_arrays(simulation: Simulation, stored: Mapping[str, NDArray[Any]]) 
     for field in LASTING:
         width = widths.get(field, len(layout.lasting_slots(field, used)))
         values = stored.get(field.name)
-        if values is None or (field.length == "eyed_geom" and not values.size):  # or on hulls
+        if values is None or (field.length in _OPTIONAL and not (values.size and width)):
             start = initial_values(simulation.model, simulation.plan, layout, field)[:width]
             values = np.tile(start.astype(simulation.runtime.dtype(field.kind)), (count, 1))
         elif field in OF_AXES and values.shape[1] < width:  # a large scene has gained slots

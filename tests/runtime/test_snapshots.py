@@ -171,6 +171,24 @@ def test_every_field_of_the_table_is_restored_and_reset_or_else_means_nothing(tm
     assert {field.name for field in unused} == set()
 
 
+def test_a_snapshot_passes_between_solvers_and_options():
+    def stack(**rigid):
+        scene = lt.Scene(up="z", rigid_options=lt.options.RigidOptions(**rigid))
+        scene.plane()
+        scene.sphere("ball", 0.1, position=(0, 0, 0.3))
+        scene.build(n_envs=2)
+        scene.step(30)
+        return scene
+
+    scenes = stack(), stack(solver="pgs", enable_sleep=True, keep_accelerations=True)
+    for source, target in (scenes, scenes[::-1]):
+        source.set_qvel([1, 0, 0, 0, 0, 0])
+        target.restore(source.snapshot().to_bytes())
+        for each in scenes:
+            each.step(5)
+        assert target.get_qpos() == pytest.approx(source.get_qpos(), abs=1e-4)
+
+
 def spoil(simulation, fields):
     for field in fields:
         simulation.write(field, np.full(len(simulation.layout.slots(field)), 1))
