@@ -1,15 +1,26 @@
 """Keeps a soft contact from giving way altogether, to a load or to a speed."""
 
+from lavender_taichi.core.enums import GeomType
+from lavender_taichi.kernels.collision.pairs import Pair
 from lavender_taichi.kernels.constraints.impedance import Law, Softening
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
-from lavender_taichi.kernels.language import TINY, Value, Vector, maximum, minimum, select, when
-from lavender_taichi.kernels.maths.algebra import norm
+from lavender_taichi.kernels.language import (
+    TINY,
+    Value,
+    Vector,
+    as_value,
+    maximum,
+    minimum,
+    select,
+    when,
+)
+from lavender_taichi.kernels.maths.algebra import Vec3, norm
 
 _FIRM = 1e-4  # of the inverse weight
 _EASY_LOAD = 30.0  # m/s^2
 _MOST_STIFFENING = 100.0
-_STOPPED_SLIP = 3.5  # over friction times the closing speed: that of a solid ball
+_MOST_ROLLING = 2.5
 
 
 def stiffening(law: Law, softening: Softening, depth: Value) -> Value:
@@ -26,7 +37,7 @@ def stiffening(law: Law, softening: Softening, depth: Value) -> Value:
 def stop_short(m: ModelView, d: Data, block: Value, velocity: Vector) -> None:
     """Where the soft law would let a contact pass its safe depth, it is firm and stops there.
 
-    One that has not touched yet has no friction.
+    One that has not touched yet has friction only as it is braked.
     """
     with when(m.settings.look_ahead != 0):
         h, gap, closing = m.settings.timestep, d.block_gap[block], -velocity[0]
@@ -40,9 +51,32 @@ def stop_short(m: ModelView, d: Data, block: Value, velocity: Vector) -> None:
             d.block_softness[block] = minimum(
                 d.block_softness[block], _FIRM * d.block_invweight[block]
             )
-            mu = d.block_friction[block] = select(flying, 0.0, d.block_friction[block])
-            # Coulomb's term lets it sink by its slip, which this impact may well stop.
-            blow = maximum(closing + h * (d.block_spring[block] + norm(d.gravity[0])), 0.0)
-            stopped = minimum(norm(Vector(*velocity.parts[1:])), _STOPPED_SLIP * mu * blow)
-            lift = mu * stopped * d.block_friction_damping[block]
-            d.block_spring[block] += select(m.settings.coulomb_sliding != 0, lift, 0.0)
+            coulomb = m.settings.coulomb_sliding != 0
+            with when(flying & ~(coulomb & (closing * h > room))):
+                d.block_friction[block] = 0.0
+            with when(coulomb):
+                _bound_braking(m, d, block, velocity)
+
+
+def _bound_braking(m: ModelView, d: Data, block: Value, velocity: Vector) -> None:
+    """Coulomb's term lets a contact sink by the slip that it loses, so that is made up for.
+
+    Friction is asked for no more than this blow affords, or the body would be thrown back.
+    """
+    h, mu, rate = m.settings.timestep, d.block_friction[block], d.block_friction_damping[block]
+    blow = maximum(h * (d.block_spring[block] + norm(d.gravity[0])) - velocity[0], 0.0)
+    slip = maximum(norm(Vector(*velocity.parts[1:])), TINY)
+    braking = minimum(rate * slip, d.block_slip_ratio[block] * mu * blow / h)
+    d.block_friction_damping[block] = minimum(rate, braking / slip)
+    d.block_spring[block] += mu * braking
+
+
+def slip_ratio(m: ModelView, d: Data, pair: Pair, point: Vec3) -> Value:
+    """A sphere is free to roll, which makes it 3.5 for a solid ball. Other shapes count as 1."""
+    shifting, rolling = as_value(TINY), as_value(0.0)
+    for geom, body in ((pair.geom_a, pair.body_a), (pair.geom_b, pair.body_b)):
+        arm, (linear, angular) = point - d.geom_frame[geom].pos, d.body_invweight[body]
+        is_sphere = m.geom.type[geom] == int(GeomType.SPHERE)
+        shifting += linear
+        rolling += select(is_sphere, angular * arm.dot(arm), 0.0)
+    return 1.0 + minimum(rolling / shifting, _MOST_ROLLING)

@@ -5,7 +5,7 @@ A lane may leave a block empty, which changes none of its sums.
 
 from lavender_taichi.kernels.collision.look_ahead import has_backstop, safe_depth
 from lavender_taichi.kernels.collision.pairs import Pair
-from lavender_taichi.kernels.constraints.backstop import stiffening, stop_short
+from lavender_taichi.kernels.constraints.backstop import slip_ratio, stiffening, stop_short
 from lavender_taichi.kernels.constraints.cones import ContactModel, FrictionCone
 from lavender_taichi.kernels.constraints.impedance import STAND_IN_SHARE, Law, least_weight, soften
 from lavender_taichi.kernels.data.field import Interval
@@ -64,6 +64,7 @@ def fill_block(m: ModelView, d: Data, block: Value, contact: Value, model: Conta
         adhesion.set(m.pair_kind.adhesion[kind])
         with when(has_backstop(m, kind)):
             safe.set(safe_depth(m, d, a, b))
+            d.block_slip_ratio[block] = slip_ratio(m, d, pair, pos.get())
         stand_in.set(total(least_weight(d, body, pos.get()) for body in (pair.body_a, pair.body_b)))
         last_a.set(m.body.last_dof[pair.body_a])
         last_b.set(m.body.last_dof[pair.body_b])

@@ -55,6 +55,7 @@ class ConstraintFields(Fields):
     block_sliding_friction = real("block", SCRATCH)
     block_gap = real("block", SCRATCH)  # its distance less its margin
     block_safe_depth = real("block", SCRATCH)  # or 0, where its law has no backstop
+    block_slip_ratio = real("block", SCRATCH)  # what an impulse does sideways, over head-on
     block_drift = Field(Vec3, "block", SCRATCH)  # of its surfaces: along each tangent, and spin
     block_restitution = real("bouncy_contact", SCRATCH)
     block_scale = real("block_axis", SCRATCH)

@@ -65,7 +65,7 @@ def _rank_matches(probe: Probe, zone: Zone) -> Value:
     for index in loop(d.contact_count[0]):
         contact, d.felt_rank[index] = Contact(m, d, index), HUGE
         is_within = (zone.box.x == 0.0) | zone.holds(in_frame(frame, contact.pos))  # if it has one
-        with when(is_within & (_side(probe, contact) != 0.0)):
+        with when(is_within & ~contact.is_foreseen & (_side(probe, contact) != 0.0)):
             depth = select(reduction == int(Reduction.MINDIST), d.contact_distance[index], 0.0)
             by_force = reduction == int(Reduction.MAXFORCE)
             d.felt_rank[index] = select(by_force, -norm(contact.force), depth)

@@ -18,6 +18,7 @@ class Contact:
         self._m, self._d, self.index = m, d, index
         pair = Pair(m, d.contact_pair[index])
         self.geoms, self.a, self.b = (pair.geom_a, pair.geom_b), pair.body_a, pair.body_b
+        self._kind = pair.kind
 
     @property
     def pos(self) -> Vec3:
@@ -37,6 +38,12 @@ class Contact:
         with when(self._m.settings.contact_axes == 6):
             torque.set(vec3_at(self._d.contact_wrench, self.index * 6 + 3))
         return torque.get()
+
+    @property
+    def is_foreseen(self) -> Value:
+        """Whether it was only looked ahead to, and bore nothing."""
+        apart = self._d.contact_distance[self.index] > self._m.pair_kind.margin[self._kind]
+        return (self._m.settings.look_ahead != 0) & apart & (self.force.dot(self.force) == 0.0)
 
     @contextmanager
     def on(self, body: Value) -> Iterator[Value]:

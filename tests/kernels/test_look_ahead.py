@@ -110,3 +110,32 @@ def test_the_frankas_fingers_stop_at_a_small_box(menagerie, request):
     scene.step(100)
     assert arm.get_qpos()[:, 7:] == pytest.approx(0.01, abs=2e-3)
     assert abs(arm.get_dofs_velocity()[:, 7:]).max() < 1e-2
+
+
+@pytest.mark.parametrize(("shape", "friction"), [("box", 1), ("box", 0.5), ("sphere", 0.5)])
+def test_a_slanting_impact_loses_coulombs_share_and_is_not_thrown_back(shape, friction):
+    scene = scene_of()
+    scene.plane(friction=friction)
+    size = (0.2, 0.2, 0.02) if shape == "box" else 0.01
+    body = getattr(scene, shape)("body", size, friction=friction)
+    scene.build(n_envs=8)
+    body.set_pos(np.outer(np.linspace(0.2, 0.214, 8), [0, 0, 1]))
+    body.set_vel([10, 0, -3])
+    for _ in range(15):
+        scene.step()
+        assert body.get_vel()[:, 2].max() < 1
+    assert body.get_vel()[:, 0] == pytest.approx(10 - friction * (3 + 9.81 * 0.15), abs=0.3)
+
+
+def test_a_contact_that_is_only_foreseen_is_not_reported(model_file):
+    path = model_file("""<option timestep=".01"/><worldbody><geom type="plane" size="1 1 1"/>
+      <body name="ball"><freejoint/><geom size=".01"/></body></worldbody>
+      <sensor><contact body1="ball"/></sensor>""")
+    scene = lt.Scene.from_file(path, rigid_options=lt.options.RigidOptions(look_ahead=True))
+    scene.build(n_envs=2)
+    scene.set_qpos([[0, 0, height, 1, 0, 0, 0] for height in (0.16, 0.06)])
+    scene.set_qvel([0, 0, -10, 0, 0, 0])
+    scene.step()
+    assert scene.get_solver_report()["contacts"].tolist() == [1, 1]
+    assert scene.get_contacts()["valid"].sum(axis=1).tolist() == [0, 1]
+    assert scene.get_sensordata()[:, 0].tolist() == [0, 1]

@@ -35,7 +35,7 @@ def contacts(
     used = range(int(count.max(initial=0)))
     valid = np.arange(len(used)) < count
     pairs = np.where(valid, simulation.read(Data.contact_pair, envs, used), 0)
-    geom_a, geom_b, _ = plan.members(pairs)
+    geom_a, geom_b, kinds = plan.members(pairs)
     if entity:
         partners = other.geoms if other else range(len(geom_body))
         valid &= (np.isin(geom_a, entity.geoms) & np.isin(geom_b, partners)) | (
@@ -52,6 +52,8 @@ def contacts(
         "distance": simulation.read(Data.contact_distance, envs, used),
         "force": _grouped(wrenches, axes)[..., :3],
     }
+    if plan.settings.look_ahead[0]:  # what was only looked ahead to, and bore nothing, is left out
+        valid &= (found["distance"] <= plan.pair_kind.margin[kinds]) | found["force"].any(axis=2)
     found["depth"] = -found["distance"]
     rows, ranks = np.nonzero(valid)[0], (np.cumsum(valid, axis=1) - 1)[valid]
     capacity, padded = int(simulation.plan.settings.max_contacts[0]), {}
