@@ -8,7 +8,6 @@ direction alone can diverge.
 
 from lavender_taichi.kernels.constraints.cones import ContactModel
 from lavender_taichi.kernels.constraints.contact_cache import remember_contacts, remember_force
-from lavender_taichi.kernels.constraints.convergence import flag_unconverged
 from lavender_taichi.kernels.constraints.scalar_rows import support
 from lavender_taichi.kernels.data.field import Interval
 from lavender_taichi.kernels.data.fields import Data
@@ -60,7 +59,6 @@ def whiten_rows(m: ModelView, d: Data) -> None:
 def solve_constraints(m: ModelView, d: Data, model: ContactModel | None) -> None:
     """Called again in the same substep, it goes on from where `iterations_per_launch` left it."""
     _solve(m, d, model, hard=False)
-    flag_unconverged(m, d)
 
 
 def remove_slip(m: ModelView, d: Data, model: ContactModel | None) -> None:

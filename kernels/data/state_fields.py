@@ -86,6 +86,7 @@ class StateFields(Fields):
     actuator_force = real("actuator", STATE)
     solver_iterations = integer(1, STATE)
     solver_residual = real(1, STATE)
+    unconverged_run = integer(1, STATE)  # substeps in a row that ran out of iterations
     kept_qacc = real("kept_dof", STATE)
     kept_force = real("kept_dof", STATE)  # the net force: M times those accelerations
     kept_link_acceleration = Field(Vec3, "kept_body", STATE)

@@ -113,6 +113,7 @@ def test_a_solve_that_ends_far_from_its_answer_is_flagged_with_one_warning(
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         errors, scene = errors_of_one_step(path, solver=solver, iterations=iterations)
+        scene.step(3 if solver == "pgs" else 0)
         flagged = (scene.get_status() & lt.Status.UNCONVERGED) != 0
         scene.step(5)
         scene.get_qpos()

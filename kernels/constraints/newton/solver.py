@@ -6,7 +6,6 @@ takes the constraints to act as in the last substep, and is exact wherever they 
 
 from lavender_taichi.kernels.constraints.cones import ContactModel
 from lavender_taichi.kernels.constraints.contact_cache import remember_contacts, remember_force
-from lavender_taichi.kernels.constraints.convergence import flag_unconverged
 from lavender_taichi.kernels.constraints.newton import triples
 from lavender_taichi.kernels.constraints.newton.hessian import assemble
 from lavender_taichi.kernels.constraints.newton.islands import (
@@ -120,7 +119,6 @@ def _keep_solution(m: ModelView, d: Data, model: ContactModel | None) -> None:
     for tree in m.tree.rows():
         residual.set(maximum(d.tree_residual[tree], residual))
     d.solver_residual[0] = residual
-    flag_unconverged(m, d)
     for dof in m.dof.rows():
         d.last_qacc[dof] = select(abs(d.qacc[dof]) < HUGE, d.qacc[dof], 0.0)
         d.total_force[dof] = smooth_force(d, dof) + d.constraint_force[dof]

@@ -40,6 +40,7 @@ from lavender_taichi.kernels.constraints import pgs, spatial_rows, speed_limits,
 from lavender_taichi.kernels.constraints.cones import ContactModel, FrictionCone
 from lavender_taichi.kernels.constraints.contact_cache import inherit_forces
 from lavender_taichi.kernels.constraints.contact_rows import build_contact_rows, deal_contacts
+from lavender_taichi.kernels.constraints.convergence import flag_unconverged
 from lavender_taichi.kernels.constraints.elliptic_cone import EllipticCone
 from lavender_taichi.kernels.constraints.impacts import keep_free_motion
 from lavender_taichi.kernels.constraints.newton.patches import build_patches, deal_patches
@@ -218,9 +219,13 @@ def _launches(o: Occasion, iterations: int) -> int:
     return -(-iterations // int(o.plan.settings.iterations_per_launch[0]))
 
 
+_CONVERGENCE = Kernel("convergence", [flag_unconverged])
+
+
 def _newton_solver(name: str, model: ContactModel | None) -> list[Kernel | Group]:
     solve = partial(solve_by_newton, model=model)
-    return [Kernel(f"{name}_newton", [solve], lambda o: _launches(o, o.model.physics.iterations))]
+    newton = Kernel(f"{name}_newton", [solve], lambda o: _launches(o, o.model.physics.iterations))
+    return [newton, _CONVERGENCE]
 
 
 def _pgs_solver(name: str, model: ContactModel | None) -> list[Kernel | Group]:
@@ -230,6 +235,7 @@ def _pgs_solver(name: str, model: ContactModel | None) -> list[Kernel | Group]:
     )
     return [
         Kernel(f"{name}_solver", [solve], lambda o: _launches(o, o.model.physics.iterations)),
+        _CONVERGENCE,
         Kernel(
             f"{name}_noslip", [harden], lambda o: _launches(o, o.model.physics.noslip_iterations)
         ),
