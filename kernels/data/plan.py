@@ -299,6 +299,8 @@ class Plan(Pairing, Broadphase):
     """Its pairs are the model's, in the order of their families."""
 
     loop_budget: int | None  # the loop turns that one launch may take, on a device that limits them
+    families_without_triangles: Ints  # of each kind of pair that has no triangle mesh
+    shapes_on_triangles: Ints  # the other geom of each kind that has
     settings: Settings
     topology: Topology
     chain: Chains

@@ -88,7 +88,9 @@ class Page:
             if not (self.perturbation and self.perturbation.is_active):
                 self._canvas.root.position = self._shift(frame)
             for target, source in self.followers:
-                if target.following and np.abs(pos := source(frame)).max() < FARTHEST:
+                pos = source(frame) if target.following else target.pos
+                # Set again where it is, it would undo a drag that has only just arrived.
+                if np.abs(pos).max() < FARTHEST and not np.array_equal(pos, target.pos):
                     target.pos = pos
             if self._teleop:
                 self._teleop.follow(frame)

@@ -150,6 +150,8 @@ def test_each_parameter_reads_back_what_was_set_and_refuses_less_than_its_bound(
             get, put = (getattr(part, f"{verb}_{key.name}") for verb in ("get", "set"))
             first = get()[0]
             value = np.array(SOFT) if key.name == "sol_params" else np.full_like(first, 0.25)
+            if key.name == "variant":  # a whole number, which the tests of lists of morphs set
+                continue
             put(**{key.name: value}, envs_idx=[1])
             assert_allclose(get(), [first, value], rtol=1e-6, err_msg=key.name)
             if key.least >= 0:

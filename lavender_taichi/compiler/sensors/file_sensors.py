@@ -131,6 +131,8 @@ def _probes(objects: Objects, record: RecordSpec, width: int) -> list[Probe]:
     if kind in _OF_ROWS:
         measure, owner = _OF_ROWS[kind]
         first = objects.entity.row(record, owner, text(record, owner))
+        if owner != "actuator":  # which alone has a row for each of its axes
+            return [Probe(measure, width, first)]
         return [Probe(measure, 1, first + axis) for axis in range(width)]
     if kind in _OF_THE_SCENE:
         return [Probe(_OF_THE_SCENE[kind])]

@@ -16,7 +16,6 @@ from lavender_taichi.engine.pipeline.sensors import (
     keeps_accelerations,
     needs_acceleration,
 )
-from lavender_taichi.engine.plan.pairs import families_without_triangles, shapes_on_triangles
 from lavender_taichi.kernels.collision.broadphase import find_candidates
 from lavender_taichi.kernels.collision.narrowphase import (
     boxes,
@@ -34,7 +33,10 @@ from lavender_taichi.kernels.collision.narrowphase.triangles.distance import mea
 from lavender_taichi.kernels.collision.narrowphase.triangles.rounds import (
     collide_triangles_with_rounds,
 )
-from lavender_taichi.kernels.collision.narrowphase.triangles.solids import collide_triangles
+from lavender_taichi.kernels.collision.narrowphase.triangles.solids import (
+    collide_triangles,
+    collide_triangles_corners,
+)
 from lavender_taichi.kernels.collision.search import search_clusters
 from lavender_taichi.kernels.constraints import pgs, spatial_rows, speed_limits, suction, surfaces
 from lavender_taichi.kernels.constraints.cones import ContactModel, FrictionCone
@@ -153,11 +155,11 @@ def _winding(o: Occasion) -> bool:
 
 
 def _narrowphase(name: str, stage: Stage, family: Family) -> Kernel:
-    return Kernel(name, [stage], lambda o: family in families_without_triangles(o.model))
+    return Kernel(name, [stage], lambda o: family in o.plan.families_without_triangles)
 
 
 def _on_triangles(o: Occasion, rounds: bool) -> bool:
-    return bool(((shapes_on_triangles(o.model) <= GeomType.CAPSULE) == rounds).any())
+    return bool(((o.plan.shapes_on_triangles <= GeomType.CAPSULE) == rounds).any())
 
 
 def _manifolds(name: str, stage: Callable[..., None], family: Family) -> list[Group]:
@@ -302,6 +304,7 @@ _SOLIDS: list[Kernel | Group] = [
     *_manifolds("convex", partial(convex.collide_convex, family=Family.CONVEX), Family.CONVEX),
     *_manifolds("curved", partial(convex.collide_convex, family=Family.CURVED), Family.CURVED),
     Kernel("triangles", [collide_triangles], partial(_on_triangles, rounds=False)),
+    Kernel("triangle_corners", [collide_triangles_corners], partial(_on_triangles, rounds=False)),
     Kernel("triangles_round", [collide_triangles_with_rounds], partial(_on_triangles, rounds=True)),
     Kernel("contact_order", [sort_contacts], lambda o: len(o.model.scenery.corner) > 0),
 ]
@@ -325,9 +328,7 @@ _DISTANCES = [
         _narrowphase(f"{f.name.lower()}_distance", partial(convex.measure_convex, family=f), f)
         for f in (Family.BOX_BOX, Family.CONVEX, Family.CURVED)
     ),
-    Kernel(
-        "triangle_distance", [measure_triangles], lambda o: len(shapes_on_triangles(o.model)) > 0
-    ),
+    Kernel("triangle_distance", [measure_triangles], lambda o: len(o.plan.shapes_on_triangles) > 0),
 ]
 MEASURING = Group(
     [*_BROADPHASE, *_DISTANCES, *(k for k in _NARROWPHASE if k not in _SOLIDS)], _touching

@@ -53,6 +53,8 @@ def make_plan(
     watched = np.flatnonzero(model.dof.rated_speed * (1 - model.dof.limits_speed))
     return Plan(
         loop_budget=loop_budget,
+        families_without_triangles=pairs.families_without_triangles(model),
+        shapes_on_triangles=pairs.shapes_on_triangles(model),
         settings=_settings(
             model,
             pair,

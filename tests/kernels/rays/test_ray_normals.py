@@ -1,4 +1,4 @@
-"""Hits have MuJoCo's normals. No stage asks for them, so the test compiles stages that do."""
+"""Hits have MuJoCo's normals. The test compiles stages that give them in place of distances."""
 
 import subprocess
 import sys
@@ -29,13 +29,13 @@ def test_normals(tmp_path):
     subprocess.run([sys.executable, "-c", program, tmp_path / "model.xml"], check=True)
 
 
-def keep_normal(d, row, ray, hit):
+def keep_normal(d, row, ray, hit, *_):
     d.ray_distance[row] = select(hit.distance <= ray.reach, hit.normal().dot(Vec3(*WEIGHTS)), -1.0)
 
 
 def compare_normals(path):
     casting._shorten = keep_normal
-    for name in by_name(RAYS):
+    for name in (name for name in by_name(RAYS) if not name.endswith("_with_normals")):
         code = compile_worker.kernel_code(name, "cpu", False)
         loaded = cpu_batch._libraries.setdefault(("cpu", False), {})
         loaded[name] = Library(code, f"lavender_{name}")

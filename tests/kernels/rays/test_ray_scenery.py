@@ -20,7 +20,7 @@ from ray_scenes import (
     text,
 )
 
-from lavender_taichi.compiler.rays import bvh
+from lavender_taichi.compiler.meshes import bvh
 from lavender_taichi.core.errors import ModelWarning
 from lavender_taichi.core.transforms import quat_to_matrix
 from lavender_taichi.engine.pipeline.rays import ray_kernels

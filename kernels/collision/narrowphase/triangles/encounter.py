@@ -86,7 +86,9 @@ class Encounter:
             with when(wanted):
                 self._points.clear()
                 d.next_eye[geom] = self._frame.apply(lifted.get())
-        self._points.keep(m, self._pair, select(self._mesh_leads, 1.0, -1.0))
+        # Read again, so that a GPU need not hold its frame in registers all this while.
+        pair = replace(self._pair, b=Geom.of(m, d, self._pair.b.index))
+        self._points.keep(m, pair, select(self._mesh_leads, 1.0, -1.0))
 
     def suspect(self, wanted: Value) -> None:
         """Count it as sunk, though its centre is not."""

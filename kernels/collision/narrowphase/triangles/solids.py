@@ -35,6 +35,13 @@ def collide_triangles(m: ModelView, d: Data) -> None:
             solid.touch_face(facet)
             for ridge in facet.ridges(facet.wanted & ~encounter.sunk):
                 solid.cross_edge(facet, ridge)
+
+
+def collide_triangles_corners(m: ModelView, d: Data) -> None:
+    """A stage of its own: with the faces and edges, a GPU would run out of registers."""
+    for encounter in encounters(m, d, rounds=False):
+        solid = _Solid(m, d, encounter)
+        for facet in encounter.facets(solid.bounds, solid.centre):
             for k, hub, wanted in facet.peaks(facet.wanted & ~encounter.sunk):
                 solid.touch_vertex(facet, k, hub, wanted)
 
