@@ -11,8 +11,10 @@ MuJoCo's collision check called from Python at OMPL's default resolution.
 import argparse
 import importlib.util
 import time
+from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import mujoco
 import numpy as np
@@ -25,7 +27,7 @@ DOWN, AHEAD = (0, 1, 0, 0), (0, 0.5**0.5, 0, 0.5**0.5)
 HOME, FINGERTIPS = (0, -0.6, 0, -2.2, 0, 1.6, 0.8, 0.02, 0.02), (0, 0, 0.103)
 # The centres and the half extents of boxes; and for the start and the goal, the corners of the
 # region of the fingertips and the way that they point.
-CELLS = {
+CELLS: dict[str, tuple[list[Any], list[Any]]] = {
     "wall": (
         [((0.55, 0, 0.35), (0.27, 0.01, 0.35))],
         [
@@ -51,7 +53,7 @@ REPLAY_STEP, OMPL_SECONDS = 0.002, 5.0
 class Peer:
     """The same cell in MuJoCo."""
 
-    def __init__(self, robot: Path, boxes: list) -> None:
+    def __init__(self, robot: Path, boxes: list[Any]) -> None:
         spec = mujoco.MjSpec.from_file(str(robot))
         spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(2, 2, 1))
         for pos, size in boxes:
@@ -95,7 +97,7 @@ class Peer:
         return np.array([state[0:7] for state in setup.getSolutionPath().getStates()])
 
 
-def report(name: str, peer: Peer, plan, problems: Floats) -> None:
+def report(name: str, peer: Peer, plan: Callable[..., Any], problems: Floats) -> None:
     paths, seconds, busy = [], [], []
     for start, goal in problems:
         began = time.perf_counter(), time.process_time()
@@ -113,7 +115,7 @@ def report(name: str, peer: Peer, plan, problems: Floats) -> None:
     )
 
 
-def compare(robot: Path, boxes: list, regions: list, count: int) -> None:
+def compare(robot: Path, boxes: list[Any], regions: list[Any], count: int) -> None:
     scene, random = lt.Scene(), np.random.default_rng(0)
     arm = scene.add_entity(lt.morphs.MJCF(file=robot))
     scene.add_entity(lt.morphs.Plane())

@@ -6,6 +6,7 @@ python examples/bin_to_bowl.py [--envs 256] [--view]
 import argparse
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import trimesh
@@ -43,7 +44,7 @@ def success_rate(n_envs: int, view: bool = False) -> float:
         block = scene.add_entity([lt.morphs.Mesh(file=file) for file in files], name="block")
         scene.build(n_envs=n_envs, env_spacing=(1.5, 1.5))
 
-    def move_pads_to(pos: np.ndarray, **held: object) -> None:
+    def move_pads_to(pos: np.ndarray, **held: Any) -> None:
         goal = arm.inverse_kinematics(
             gripper.get_link("palm"), pos, DOWN, local_point=PADS, avoid_collision=True
         )

@@ -124,7 +124,8 @@ def _stretch(points: Floats) -> Floats:
 
 
 def convex_polytope(points: Floats) -> Polytope:
-    triangles, stretch = hull_triangles(points), _stretch(points)
+    triangles = hull_triangles(points)
+    stretch = _stretch(points[np.flatnonzero(np.bincount(triangles.corners.ravel()))])
     if is_sliver := (stretch != np.eye(3)).any():
         points = points @ stretch
         triangles = hull_triangles(points)

@@ -34,7 +34,9 @@ from lavender_taichi.kernels.language import (
     when,
 )
 
-_WHOLE_STEPS = 8  # they find the active constraints fastest, but only a search is sure to end
+# Whole steps find the active constraints fastest, but may go round in a circle. Searched steps
+# cannot, but crawl along a stiff cone. So runs of each take turns, and the last steps are searched.
+_RUN, _LAST_SEARCHED = 8, 24
 _FINEST_TOLERANCE = 20.0  # roundings
 
 
@@ -74,7 +76,9 @@ def solve_by_newton(m: ModelView, d: Data, model: ContactModel | None) -> None:
         assemble(m, d, model)
         triples.solve(m, d)
         take_whole_step(m, d, model)
-        with when(d.newton_turn[0] >= _WHOLE_STEPS):
+        turn = d.newton_turn[0]
+        late = (turn >= _RUN) & (turn >= m.settings.iterations - _LAST_SEARCHED)
+        with when(late | ((turn & _RUN) != 0)):
             search(m, d, model, tolerance)
         _advance(m, d)
         d.newton_turn[0] += 1
