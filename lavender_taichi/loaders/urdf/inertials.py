@@ -32,8 +32,8 @@ def mend_inertials(bodies: list[BodySpec], meshes: MeshCache, findings: Findings
             if body.inertial is None and _collides(body):
                 findings.warn(
                     body.source,
-                    "the link states no mass, so it is weighed as its collision shapes filled "
-                    "with water, as in MuJoCo",
+                    "the link states no mass, so it is weighed as its collision shapes at the "
+                    "morph's density, which is by default water's, as in MuJoCo",
                 )
     return bodies
 
