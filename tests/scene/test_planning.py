@@ -231,5 +231,7 @@ def test_bad_requests_are_named():
             franka.plan_path(RIGHT, **arguments)
     with pytest.raises(lt.ConfigError, match="only hinges and slides"):
         rod.plan_path([0, 0, 2, 1, 0, 0, 0])
+    with pytest.raises(lt.ModelError, match="no joints of its own"):
+        wall.plan_path([])
     with pytest.raises(lt.ShapeError, match="qpos has shape"):
         franka.in_collision(np.zeros((2, 5, 9)))

@@ -101,6 +101,8 @@ class Planning(Reaching):
         the seconds that it takes within the limits. A row that was not found stays at its start.
         """
         selection, simulation = self._world.select(envs_idx), self._world.simulation
+        if not len(self._rows.dofs):
+            raise ModelError(f"{self._rows.name!r} has no joints of its own to plan a path for")
         if planner != "RRTConnect":
             raise ConfigError(f"the only planner is 'RRTConnect', got {describe(planner)}")
         seed = simulation.runtime.seed if seed is None else seed
