@@ -282,6 +282,7 @@ class Scene(Builder):
         links: Sequence[Link] = (),
         sites: Sequence[Site] = (),
         sensors: Sequence[Sensor] = (),
+        envs_idx: Indices = None,
     ) -> dict[str, Array]:
         """Take a step for each row of `controls`, of shape (n_envs, T, nu), in one call.
 
@@ -293,7 +294,8 @@ class Scene(Builder):
 
         With an `entity`, the rows are its `control_dofs_*` for that `command`, position by default.
         `links` add `link_pos`, `link_quat` and `link_contact_force`, `sites` add `site_pos` and
-        `site_quat`, and `sensors` add a key "name/quantity" for all that each reads.
+        `site_quat`, and `sensors` add a key "name/quantity" for all that each reads. With
+        `envs_idx` the other environments stay as they are, but it takes as long as for all.
         """
         own = self._internals
         request = rollouts.Request(
@@ -303,9 +305,10 @@ class Scene(Builder):
             sites=np.array([site.idx for site in own.listed(Site, sites)], np.int32),
             readings=own.readings(sensors),
         )
-        return rollouts.roll_out(
-            self._world, controls, request, self._description.settings.substeps
-        )
+        world, substeps = self._world, self._description.settings.substeps
+        if envs_idx is None:
+            return rollouts.roll_out(world, controls, request, substeps)
+        return rollouts.roll_out_some(world, controls, request, substeps, world.select(envs_idx))
 
     def reset(
         self,

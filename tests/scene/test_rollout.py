@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from busy_scene import busy_scene, stir
 from numpy.testing import assert_array_equal
 
 import lavender_taichi as lt
@@ -176,3 +177,19 @@ def test_the_example_swings_the_pole_up():
     leans = [float(line.split("pole")[1].split()[0]) for line in lines if "upright" in line]
     assert leans[0] > 90
     assert max(leans[-3:]) < 8
+
+
+def test_a_rollout_of_some_environments_leaves_the_others_as_they_are():
+    scene, whole = (stir(busy_scene(4)) for _ in range(2))
+    controls = np.random.default_rng(0).uniform(-1, 1, (4, 5, 1))
+    starts = scene.get_qpos()[::-1]
+    others = scene.snapshot([0, 2]).to_bytes()
+    wanted = whole.rollout(controls, qpos=starts)
+    found = scene.rollout(controls[[3, 1]], qpos=starts[[3, 1]], envs_idx=[3, 1])
+    assert {key: rows.tolist() for key, rows in found.items()} == {
+        key: rows[[3, 1]].tolist() for key, rows in wanted.items()
+    }
+    assert scene.snapshot([0, 2]).to_bytes() == others
+    assert scene.snapshot([3, 1]).to_bytes() == whole.snapshot([3, 1]).to_bytes()
+    with pytest.raises(lt.ShapeError, match="envs_idx selects 2"):
+        scene.rollout(controls, envs_idx=[3, 1])

@@ -1,20 +1,23 @@
 """Many steps in one call, with a control played and the state recorded at each."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from lavender_taichi.core.arrays import Array, as_array
 from lavender_taichi.core.columns import Ints
+from lavender_taichi.core.errors import ShapeError
 from lavender_taichi.core.transforms import quat_multiply, quats_rotate
 from lavender_taichi.engine.simulation import is_on_gpu
+from lavender_taichi.engine.snapshots import restore_snapshot, take_snapshot
 from lavender_taichi.engine.state.tape import Tape, Track
 from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.model.sensors import Quantity
 from lavender_taichi.scene.built.world import World
+from lavender_taichi.scene.selection import Selection
 
 _STATE = Data.qpos, Data.qvel, Data.act
 _OF_LINKS: dict[str, Field[Any]] = {
@@ -69,6 +72,36 @@ def roll_out(world: World, controls: Any, request: Request, substeps: int) -> di
     found |= {key: found[key] > 0 for key, (_, each) in request.readings.items() if each.is_flag}
     results = {key: selection.give(values) for key, values in found.items()}
     return results | {"status": world.get(Data.status, None)[..., 0]}
+
+
+def roll_out_some(
+    world: World, controls: Any, request: Request, substeps: int, chosen: Selection
+) -> dict[str, Array]:
+    """The others run along with the first one's inputs, and are then put back as they were."""
+    simulation, everyone = world.simulation, world.select(None)
+    sources = np.zeros(everyone.count, np.int32)
+    sources[chosen.indices] = np.arange(chosen.count)
+
+    def for_all(name: str, given: Any, dimensions: int) -> Any:
+        values = as_array(name, given)
+        values = chosen.take(name, values, *values.shape[-dimensions:])
+        return values[sources] if values.ndim > dimensions else values
+
+    if not chosen.count:
+        raise ShapeError("a rollout needs at least one environment in envs_idx")
+    starts = [
+        None if start is None else for_all(field.name, start, 1)
+        for field, start in zip(_STATE, request.starts, strict=True)
+    ]
+    others = np.setdiff1d(everyone.indices, chosen.indices).astype(np.int32)
+    before = take_snapshot(simulation, others) if len(others) else None
+    results = roll_out(
+        world, for_all("controls", controls, 2), replace(request, starts=starts), substeps
+    )
+    if before is not None:
+        restore_snapshot(simulation, before, others)
+        world.commanded = True
+    return {key: values[chosen.indices.tolist()] for key, values in results.items()}
 
 
 def _tracks(world: World, request: Request) -> dict[str, tuple[Track, tuple[int, ...]]]:
