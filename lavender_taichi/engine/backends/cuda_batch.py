@@ -151,7 +151,7 @@ class CudaBatch(Batch):
             self._stage("envs", 8 * rows).upload(envs.astype(np.int64))
             listed = self._staging["envs"].address
         arena = self._arenas[array].address, self._sizes[array]
-        words = [*arena, listed, rows, self._slot_list(slots).address, columns, values, pitch]
+        words = [*arena, listed, rows, self._slot_list(slots).address, columns, values, pitch, 0]
         function = _transfers()[f"{way}{8 * self._runtime.dtype(array[1]).itemsize}"]
         self._driver.launch(function, rows * columns, _THREADS_PER_TRANSFER_BLOCK, Arguments(words))
 
@@ -176,4 +176,4 @@ class CudaBatch(Batch):
 
     def _bind(self) -> Arguments:
         addresses = [memory.address for memory in (*self._tables, *self._arenas.values())]
-        return Arguments([*addresses, 0, 0, *map(self._tile_bytes, ARRAYS), self._n_envs])
+        return Arguments([*addresses, 0, 0, *map(self._tile_bytes, ARRAYS), self._n_envs, 0])

@@ -30,6 +30,19 @@ _THREAD = (
 )
 
 
+def _if_chosen(row: str, label: str) -> str:
+    """Goes on to `label` if `chosen` is null, or has a byte that is set for this row."""
+    return f"""check:
+  %any = icmp eq ptr %chosen, null
+  br i1 %any, label %{label}, label %ask
+ask:
+  %flag.cell = getelementptr i8, ptr %chosen, i64 %{row}
+  %flag = load i8, ptr %flag.cell
+  %is_chosen = icmp ne i8 %flag, 0
+  br i1 %is_chosen, label %{label}, label %done
+{label}:"""
+
+
 @cache
 def _target_machine() -> Any:
     llvm.initialize_all_targets()
@@ -59,7 +72,8 @@ def assemble(ptx: bytes, card: str) -> str:
 def as_entry(function_ir: str, symbol: str, float64: bool) -> str:
     """A kernel that runs a function for one environment in each thread.
 
-    It takes the arrays, then the bytes in a warp's tile of each, then the number of environments.
+    It takes the arrays, the bytes in a warp's tile of each, the number of environments, and the
+    mask of those to run.
     """
     ir = substituted(
         rf"define void @{symbol}\((.*)\) .*{{",
@@ -77,10 +91,10 @@ def as_entry(function_ir: str, symbol: str, float64: bool) -> str:
         for k in arrays
     )
     return f"""{ir}{_DECLARATIONS}
-define ptx_kernel void @{symbol}({", ".join(parameters)}, i64 %count) {{
+define ptx_kernel void @{symbol}({", ".join(parameters)}, i64 %count, ptr %chosen) {{
 {_THREAD}  %wanted = icmp ult i64 %thread, %count
-  br i1 %wanted, label %work, label %done
-work:
+  br i1 %wanted, label %check, label %done
+{_if_chosen("thread", "work")}
   %warp = lshr i64 %thread, 5
   %lane = and i64 %thread, 31
 {addresses}  call void @body({", ".join(f"ptr %array{k}" for k in arrays)})
@@ -100,13 +114,13 @@ def transfer_ir() -> str:
     return _DECLARATIONS + "".join(
         f"""
 define ptx_kernel void @{name}{bits}(ptr %arena, i64 %size, ptr %envs, i64 %rows,
-    ptr %slots, i64 %columns, ptr %values, i64 %pitch) {{
+    ptr %slots, i64 %columns, ptr %values, i64 %pitch, ptr %chosen) {{
 entry:
 {_THREAD}  %column = udiv i64 %thread, %rows
   %row = urem i64 %thread, %rows
   %wanted = icmp ult i64 %column, %columns
-  br i1 %wanted, label %select, label %done
-select:
+  br i1 %wanted, label %check, label %done
+{_if_chosen("row", "select")}
   %all = icmp eq ptr %envs, null
   br i1 %all, label %copy, label %look_up
 look_up:
