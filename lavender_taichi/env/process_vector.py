@@ -146,7 +146,8 @@ def _start(settings: Info, spec: EnvSpec, count: int, options: Info) -> Lavender
     if not isinstance(batch, BatchedEnv):
         raise ConfigError(
             f"{spec.id} overrides reset or step, so it has no batches to share out; use "
-            "gymnasium.make_vec(vectorization_mode='async')"
+            "gymnasium.make_vec(vectorization_mode='async', vector_kwargs={'context': 'spawn'}), "
+            "since a forked process cannot use a GPU"
         )
     _kept.append(batch)
     return batch.task

@@ -71,7 +71,7 @@ def init(**named: Any) -> None:
     floats = f"float{given.precision}"
     values = (
         next(key for key, each in _BACKENDS.items() if each == runtime.backend),
-        torch.device("cuda:0" if runtime.shares_tensors else "cpu"),
+        torch.device(runtime.device),
         *(getattr(torch, floats), getattr(np, floats), float(np.finfo(floats).eps)),
     )
     globals().update(zip(_OF_INIT, values, strict=True))

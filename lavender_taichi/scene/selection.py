@@ -71,7 +71,7 @@ class Selection:
             return self.take(name, given, *shape)
         self._require_shape(name, given, shape)
         return given.detach().to(
-            "cuda:0", getattr(sys.modules["torch"], runtime.dtype(Kind.REAL).name)
+            runtime.device, getattr(sys.modules["torch"], runtime.dtype(Kind.REAL).name)
         )
 
     def column(self, name: str, given: Any) -> Floats:
@@ -90,7 +90,7 @@ class Selection:
         """A result with a row for each environment, as the caller is to get it."""
         shaped = values.reshape(self.count, *shape) if shape else values
         if self.runtime and self.runtime.torch and isinstance(shaped, np.ndarray):
-            device = "cuda:0" if self.runtime.shares_tensors else "cpu"
+            device = self.runtime.device
             shaped = sys.modules["torch"].from_numpy(shaped).to(device)
         return shaped if self.n_envs else shaped[0, ...]
 

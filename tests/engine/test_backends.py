@@ -19,12 +19,11 @@ def machine(monkeypatch):
 
     def having(*devices):
         found = {device.backend: device for device in (probe(lt.cpu), *devices)}
-        for module in (backends, probes):
-            monkeypatch.setattr(
-                module,
-                "probe",
-                lambda name: found.get(name, BackendReport(name, False, "no driver")),
-            )
+        monkeypatch.setattr(
+            backends,
+            "probe",
+            lambda name, card=None: found.get(name, BackendReport(name, False, "no driver")),
+        )
 
     return having
 

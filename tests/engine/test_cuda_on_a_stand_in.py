@@ -3,85 +3,21 @@
 It checks addresses, arguments and transfers where there is no GPU. It is not a run on one.
 """
 
-import ctypes
-import re
-import subprocess
-import sys
-from functools import cache
+import warnings
 
+import cuda_stand_in
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 import lavender_taichi as lt
-from lavender_taichi.engine.backends import cuda_batch, cuda_driver
 from lavender_taichi.engine.backends import start as backends
-from lavender_taichi.engine.codegen.machine_code import Library, compile_ir
-from lavender_taichi.engine.devices.probes import BackendReport
 
-PLACE = ("ctaid.x", "ntid.x", "tid.x")
 ROVER = """
 <worldbody><geom type="plane" size="1 1 1"/><body pos="0 0 .1"><freejoint/><geom size=".1"/>
   <body><joint name="a" axis="0 1 0" range="-5 5"/><geom size=".05" pos=".2 0 0"/></body>
 </body></worldbody><actuator><motor joint="a"/></actuator>
 """
-
-
-def for_this_cpu(ir):
-    """A thread's place, which a GPU has in registers, becomes three more parameters."""
-    parameters = "".join(f"i32 %{name}.32, " for name in PLACE)
-    ir = re.sub(r".* = call i32 @llvm.nvvm.*\n|declare i32 @llvm.nvvm.*\n", "", ir)
-    return compile_ir(re.sub(r"define ptx_kernel (void @\w+\()", rf"define \1{parameters}", ir))
-
-
-def fetch_for_this_cpu(names, target, float64, progress):
-    program = f"""
-from lavender_taichi.engine.codegen import compile_worker, ptx
-for name in {names}:
-    ir = compile_worker.kernel_ir(name, "cuda", {float64})
-    print(ptx.as_entry(ir, "lavender_" + name, {float64}), end="\\0")
-"""
-    modules = subprocess.check_output([sys.executable, "-c", program], text=True).split("\0")
-    return {name: for_this_cpu(ir) for name, ir in zip(names, modules, strict=False)}
-
-
-class StandIn:
-    def __init__(self):
-        self.memory, self.modules, self.functions = {}, [], []
-
-    def __getattr__(self, name):
-        """The driver's function of that name, which reports success."""
-        work = {
-            "cuMemAlloc_v2": self.allocate,
-            "cuMemsetD8_v2": lambda at, byte, size: ctypes.memset(at.value, byte, size.value),
-            "cuMemcpyHtoDAsync_v2": lambda at, host, size, _: ctypes.memmove(
-                at.value, host, size.value
-            ),
-            "cuMemcpyDtoH_v2": lambda host, at, size: ctypes.memmove(host, at.value, size.value),
-            "cuModuleLoadData": lambda module, code: self.hand_out(module, self.modules, code),
-            "cuModuleGetFunction": self.find_function,
-            "cuLaunchKernel": self.launch,
-        }.get(name, lambda *_: None)
-        return lambda *arguments: (work(*arguments), 0)[1]
-
-    def allocate(self, address, size):
-        block = np.full(size.value, 255, np.uint8)
-        self.memory[block.ctypes.data], address._obj.value = block, block.ctypes.data
-
-    def hand_out(self, handle, table, item):
-        table.append(item)
-        handle._obj.value = len(table)
-
-    def find_function(self, function, module, symbol):
-        library = Library(self.modules[module.value - 1], symbol.decode())
-        self.hand_out(function, self.functions, library)
-
-    def launch(self, function, blocks, _y, _z, threads, *rest):
-        words = [ctypes.c_uint64.from_address(pointer).value for pointer in rest[4]]
-        kind = ctypes.CFUNCTYPE(None, *[ctypes.c_int32] * 3, *[ctypes.c_uint64] * len(words))
-        run = kind(self.functions[function.value - 1].address)
-        for block, thread in np.ndindex(blocks, threads):
-            run(block, threads, thread, *words)
 
 
 def drive(path):
@@ -102,16 +38,81 @@ def drive(path):
 def test_it_gives_the_answers_of_the_cpu(precision, model_file, monkeypatch):
     lt.init(backend=lt.cpu)
     wanted = drive(model_file(ROVER))
-    report = BackendReport(lt.cuda, True, "a stand-in", float64=True)
-    monkeypatch.setattr(backends, "probe", lambda _: report)
-    monkeypatch.setattr(cuda_driver, "load_library", lambda _: StandIn())
-    monkeypatch.setattr(cuda_driver, "driver", cache(cuda_driver.Driver))
-    monkeypatch.setattr(cuda_batch, "driver", cuda_driver.driver)
-    monkeypatch.setattr(cuda_batch, "fetch_code", fetch_for_this_cpu)
-    monkeypatch.setattr(cuda_batch, "compile_ptx", for_this_cpu)
-    monkeypatch.setattr(cuda_batch, "_functions", {})
-    monkeypatch.setattr(cuda_batch, "_transfers", cache(cuda_batch._transfers.__wrapped__))
+    cuda_stand_in.install(monkeypatch)
     lt.init(backend=lt.cuda, precision=precision)
     for values, expected in zip(drive(model_file(ROVER)), wanted, strict=True):
         assert_allclose(values, expected, atol=2e-3)
     assert wanted[-1].max() > 0
+
+
+@pytest.mark.slow
+def test_each_card_runs_its_own_scene_and_the_current_one_is_left_alone(model_file, monkeypatch):
+    driver, results = cuda_stand_in.install(monkeypatch, cards=3), []
+    driver.contexts.stack.append(2)  # as torch.cuda.set_device(1) does
+    for card in (2, 0):
+        lt.init(backend=f"CUDA:{card}")
+        driver.launched_on.clear()
+        results.append(drive(model_file(ROVER))[0])
+        assert driver.launched_on == {card}
+        assert driver.contexts.stack == [2]
+    assert np.array_equal(*results)
+
+
+@pytest.mark.parametrize(
+    ("backend", "rank", "cards", "wanted"),
+    [
+        (None, "2", 4, 2),
+        ("cuda", "3", 1, 0),
+        ("gpu", "1", 2, 1),
+        ("cuda:1", "2", 4, 1),
+        (None, "", 2, 0),
+    ],
+)
+def test_the_card_is_the_one_named_or_that_of_the_rank(backend, rank, cards, wanted, monkeypatch):
+    driver = cuda_stand_in.install(monkeypatch, cards)
+    monkeypatch.setenv("LOCAL_RANK", rank)
+    lt.init(backend)
+    runtime = backends.current()
+    assert (driver.retained, runtime.report.device) == ([wanted], f"Stand-in {wanted}")
+    runtime.torch = True
+    assert runtime.device == f"cuda:{wanted}"
+
+
+def test_a_card_that_is_not_there_is_an_error(monkeypatch):
+    cuda_stand_in.install(monkeypatch, cards=2)
+    with pytest.raises(lt.BackendError, match=r"cuda:2 does not work here: the last .* cuda:1"):
+        lt.init("cuda:2")
+    for name in ("cuda:", "cuda:-1", "cpu:0"):
+        with pytest.raises(lt.ConfigError, match="a card such as cuda:1"):
+            lt.init(name)
+
+
+@pytest.mark.parametrize(
+    ("failure", "cause"),
+    [
+        ({"cuDevicePrimaryCtxRetain": 46}, "Stand-in 0: the card is busy"),
+        ({"cuDevicePrimaryCtxRetain": 2}, "out of memory"),
+        ({"cuModuleLoadData": 222}, "cannot load our code"),
+        ({"cuInit": 803}, "kernel driver do not match"),
+        ({"cuInit": 3}, "fork"),
+        ({"cuInit": 999}, r"cuInit failed: .*\(999\)"),
+    ],
+    ids=str,
+)
+def test_a_faulty_card_is_named_and_the_default_is_then_the_cpu(failure, cause, monkeypatch):
+    driver = cuda_stand_in.install(monkeypatch, **failure)
+    with pytest.raises(lt.BackendError, match=f"{cause}.*These do: cpu"):
+        lt.init(lt.cuda)
+    with pytest.warns(UserWarning, match=f"running on the CPU.*{cause}"):
+        lt.init()
+    assert backends.current().backend == lt.cpu
+    assert driver.retained == driver.contexts.stack == []
+
+
+def test_a_driver_with_no_card_is_no_fault(monkeypatch):
+    cuda_stand_in.install(monkeypatch, cuInit=100)
+    with pytest.raises(lt.BackendError, match="found no device"):
+        lt.init(lt.cuda)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "running on the CPU")
+        lt.init()

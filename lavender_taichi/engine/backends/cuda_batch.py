@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.progress import Progress, quietly
 from lavender_taichi.engine.backends.batch import Batch, Slots, time_launches, too_large
-from lavender_taichi.engine.backends.cuda_driver import Arguments, DeviceMemory, driver
+from lavender_taichi.engine.backends.cuda_driver import Arguments, DeviceMemory, Driver, driver
 from lavender_taichi.engine.codegen.code_cache import fetch_code
 from lavender_taichi.engine.codegen.ptx import compile_ptx, transfer_ir
 from lavender_taichi.engine.devices.runtime import Runtime
@@ -22,13 +22,11 @@ from lavender_taichi.kernels.language.trace import Kind
 _THREADS_PER_TRANSFER_BLOCK = 256
 _FEW_ENVS = 8192  # up to here a block is one warp, so that the work spreads over the whole card
 
-_functions: dict[tuple[str, bool], c_void_p] = {}
-
 
 @cache
-def _transfers() -> dict[str, c_void_p]:
+def _transfers(card: Driver) -> dict[str, c_void_p]:
     names = [f"{way}{bits}" for way in ("gather", "scatter") for bits in (32, 64)]
-    return dict(zip(names, driver().load(compile_ptx(transfer_ir()), *names), strict=True))
+    return dict(zip(names, card.load(compile_ptx(transfer_ir()), *names), strict=True))
 
 
 class CudaBatch(Batch):
@@ -37,10 +35,12 @@ class CudaBatch(Batch):
     def __init__(
         self, runtime: Runtime, layout: Arenas, tables: tuple[Floats, Ints], n_envs: int
     ) -> None:
-        self._runtime, self._n_envs, self._driver = runtime, n_envs, driver()
-        self._driver.enter()
+        self._runtime, self._n_envs, self._driver = runtime, n_envs, driver(runtime.report.card)
         reals = tables[0].astype(runtime.dtype(Kind.REAL))
-        self._tables = DeviceMemory.holding(reals), DeviceMemory.holding(tables[1])
+        self._tables = (
+            DeviceMemory.holding(self._driver, reals),
+            DeviceMemory.holding(self._driver, tables[1]),
+        )
         self._sizes = {array: layout.sizes[array] for array in ARRAYS}
         try:
             self._arenas = {array: self._allocate(array) for array in ARRAYS}
@@ -48,47 +48,47 @@ class CudaBatch(Batch):
             raise too_large(runtime, n_envs, layout.bytes_per_env(runtime.float64)) from None
         self._arguments = self._bind()
         self._slot_lists: dict[range | bytes, DeviceMemory] = {}
-        self._staging = {"envs": DeviceMemory(0), "values": DeviceMemory(0)}
+        self._staging = {
+            "envs": DeviceMemory(self._driver, 0),
+            "values": DeviceMemory(self._driver, 0),
+        }
 
     def prepare(self, kernels: Sequence[str], progress: Progress) -> None:
         float64 = self._runtime.float64
         if missing := [
-            name for name in dict.fromkeys(kernels) if (name, float64) not in _functions
+            name for name in dict.fromkeys(kernels) if (name, float64) not in self._driver.functions
         ]:
             codes = fetch_code(missing, "cuda", float64, progress)
 
             def load(name: str) -> None:
-                (_functions[name, float64],) = self._driver.load(codes[name], f"lavender_{name}")
+                (self._driver.functions[name, float64],) = self._driver.load(
+                    codes[name], f"lavender_{name}"
+                )
 
             with ThreadPoolExecutor() as pool:  # the driver compiles PTX that it has not seen
                 list(pool.map(load, codes))
 
     def resize_tape(self, slots: int) -> None:
-        self._driver.enter()
         if slots > self._sizes[TAPE]:
             self._arenas[TAPE] = self._allocate(TAPE, slots)
             self._sizes[TAPE] = slots
             self._arguments = self._bind()
 
     def overwrite_reals(self, reals: Floats) -> None:
-        self._driver.enter()
         self._tables[0].upload(reals.astype(self._runtime.dtype(Kind.REAL)))
 
     def run(self, kernels: tuple[str, ...], repeats: int = 1) -> None:
         self.prepare(kernels, quietly)
-        self._driver.enter()
-        functions = [_functions[name, self._runtime.float64] for name in kernels]
+        functions = [self._driver.functions[name, self._runtime.float64] for name in kernels]
         block = WARP if self._n_envs <= _FEW_ENVS else 2 * WARP
         for _ in range(repeats):
             for function in functions:
                 self._driver.launch(function, self._n_envs, block, self._arguments)
 
     def time(self, kernels: tuple[str, ...]) -> list[float]:
-        self._driver.enter()
         return time_launches(self, kernels, self._driver.wait)
 
     def read(self, array: ArrayKey, slots: Slots, envs: Ints | None) -> NDArray[Any]:
-        self._driver.enter()
         values = np.empty(self._shape(slots, envs), self._runtime.dtype(array[1]))
         staging = self._stage("values", values.nbytes)
         self._transfer("gather", array, slots, envs, staging.address, len(slots))
@@ -96,7 +96,6 @@ class CudaBatch(Batch):
         return values
 
     def write(self, array: ArrayKey, slots: Slots, envs: Ints | None, values: NDArray[Any]) -> None:
-        self._driver.enter()
         values = np.asarray(values, self._runtime.dtype(array[1]))
         staging = self._stage("values", values.nbytes)
         staging.upload(values)
@@ -108,28 +107,24 @@ class CudaBatch(Batch):
         import torch
 
         values = torch.empty(
-            self._shape(slots, envs), dtype=self._torch_dtype(array), device="cuda:0"
+            self._shape(slots, envs), dtype=self._torch_dtype(array), device=self._runtime.device
         )
-        self._driver.enter()
         self._transfer("gather", array, slots, envs, values.data_ptr(), len(slots))
         return values
 
     def write_tensor(self, array: ArrayKey, slots: Slots, envs: Ints | None, values: Any) -> None:
-        values = values.to("cuda:0", self._torch_dtype(array)).contiguous()
-        self._driver.enter()
+        values = values.to(self._runtime.device, self._torch_dtype(array)).contiguous()
         self._transfer(
             "scatter", array, slots, envs, values.data_ptr(), len(slots) * (values.ndim > 1)
         )
 
     def copy_out(self, array: ArrayKey, slots: range) -> Any:
-        self._driver.enter()
         word = self._runtime.dtype(array[1]).itemsize
-        copy = DeviceMemory(self._n_envs * len(slots) * word)
+        copy = DeviceMemory(self._driver, self._n_envs * len(slots) * word)
         self._transfer("gather", array, slots, None, copy.address, len(slots))
         return copy
 
     def copy_in(self, array: ArrayKey, slots: range, copy: Any) -> None:
-        self._driver.enter()
         self._transfer("scatter", array, slots, None, copy.address, len(slots))
 
     def _torch_dtype(self, array: ArrayKey) -> Any:
@@ -152,7 +147,7 @@ class CudaBatch(Batch):
             listed = self._staging["envs"].address
         arena = self._arenas[array].address, self._sizes[array]
         words = [*arena, listed, rows, self._slot_list(slots).address, columns, values, pitch, 0]
-        function = _transfers()[f"{way}{8 * self._runtime.dtype(array[1]).itemsize}"]
+        function = _transfers(self._driver)[f"{way}{8 * self._runtime.dtype(array[1]).itemsize}"]
         self._driver.launch(function, rows * columns, _THREADS_PER_TRANSFER_BLOCK, Arguments(words))
 
     def _slot_list(self, slots: Slots) -> DeviceMemory:
@@ -160,19 +155,19 @@ class CudaBatch(Batch):
         if key not in self._slot_lists:
             if len(self._slot_lists) > 1024:
                 self._slot_lists.clear()
-            self._slot_lists[key] = DeviceMemory.holding(np.array(slots, np.int64))
+            self._slot_lists[key] = DeviceMemory.holding(self._driver, np.array(slots, np.int64))
         return self._slot_lists[key]
 
     def _stage(self, name: str, size: int) -> DeviceMemory:
         if self._staging[name].size < size:
-            self._staging[name] = DeviceMemory(size)
+            self._staging[name] = DeviceMemory(self._driver, size)
         return self._staging[name]
 
     def _tile_bytes(self, array: ArrayKey, slots: int | None = None) -> int:
         return (slots or self._sizes[array]) * WARP * self._runtime.dtype(array[1]).itemsize
 
     def _allocate(self, array: ArrayKey, slots: int | None = None) -> DeviceMemory:
-        return DeviceMemory(-(-self._n_envs // WARP) * self._tile_bytes(array, slots))
+        return DeviceMemory(self._driver, -(-self._n_envs // WARP) * self._tile_bytes(array, slots))
 
     def _bind(self) -> Arguments:
         addresses = [memory.address for memory in (*self._tables, *self._arenas.values())]

@@ -1,9 +1,10 @@
-"""The few calls of CUDA's driver that a batch needs, on the first device and its default stream."""
+"""The few calls of CUDA's driver that a batch needs, on one card and its default stream."""
 
 import ctypes
 import weakref
 from collections.abc import Sequence
-from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
+from contextlib import suppress
+from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
 from functools import cache
 from typing import Any
 
@@ -11,35 +12,46 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lavender_taichi.core.errors import BackendError
-from lavender_taichi.engine.devices.probes import CUDA_LIBRARIES, load_library
+from lavender_taichi.engine.codegen.ptx import compile_ptx
+from lavender_taichi.engine.devices.probes import cuda_failure, cuda_library
 
 _OUT_OF_MEMORY = 2
 
 
 class Driver:
-    """It uses the device's primary context, which PyTorch shares."""
+    """It uses the card's primary context, which PyTorch shares.
 
-    def __init__(self) -> None:
-        self._library: Any = load_library(CUDA_LIBRARIES)
+    Making one raises BackendError or MemoryError if the card is busy or cannot load our code.
+    """
+
+    def __init__(self, card: int) -> None:
+        self._library: Any = cuda_library()
+        self.functions: dict[tuple[str, bool], c_void_p] = {}  # by kernel and precision
         device, self._context = c_int(), c_void_p()
-        self.call("cuInit", 0)
-        self.call("cuDeviceGet", byref(device), 0)
-        self.call("cuDevicePrimaryCtxRetain", byref(self._context), device)
+        self._call("cuInit", 0)
+        self._call("cuDeviceGet", byref(device), card)
+        self._call("cuDevicePrimaryCtxRetain", byref(self._context), device)
+        try:
+            self.load(compile_ptx("define ptx_kernel void @trial() { ret void }"), "trial")
+        except (BackendError, MemoryError):
+            self._library.cuDevicePrimaryCtxRelease_v2(device)  # it holds much of the card's memory
+            raise
 
     def call(self, name: str, *arguments: Any) -> None:
+        """From any thread. It puts back the thread's context, which is PyTorch's current device."""
+        self._call("cuCtxPushCurrent_v2", self._context)
+        try:
+            self._call(name, *arguments)
+        finally:
+            self._library.cuCtxPopCurrent_v2(byref(c_void_p()))
+
+    def _call(self, name: str, *arguments: Any) -> None:
         if code := getattr(self._library, name)(*arguments):
             if code == _OUT_OF_MEMORY:
                 raise MemoryError("the GPU is out of memory")
-            words = c_char_p()
-            self._library.cuGetErrorString(code, byref(words))
-            raise BackendError(f"CUDA's {name} failed: {(words.value or b'').decode()} ({code})")
-
-    def enter(self) -> None:
-        """Each thread must do so before its other calls."""
-        self.call("cuCtxSetCurrent", self._context)
+            raise BackendError(cuda_failure(name, code))
 
     def load(self, ptx: bytes, *symbols: str) -> list[c_void_p]:
-        self.enter()
         module, functions = c_void_p(), [c_void_p() for _ in symbols]
         self.call("cuModuleLoadData", byref(module), ptx)
         for function, symbol in zip(functions, symbols, strict=True):
@@ -56,13 +68,13 @@ class Driver:
         self.call("cuCtxSynchronize")
 
     def free(self, address: int) -> None:
-        self._library.cuCtxSetCurrent(self._context)
-        self._library.cuMemFree_v2(c_uint64(address))
+        with suppress(BackendError):  # after a fault, or in a forked child
+            self.call("cuMemFree_v2", c_uint64(address))
 
 
 @cache
-def driver() -> Driver:
-    return Driver()
+def driver(card: int) -> Driver:
+    return Driver(card)
 
 
 class Arguments:
@@ -77,16 +89,16 @@ class Arguments:
 class DeviceMemory:
     """Zeroed bytes on the device, which are freed with this."""
 
-    def __init__(self, size: int) -> None:
-        address, self.size = c_uint64(), max(size, 1)
-        driver().call("cuMemAlloc_v2", byref(address), c_size_t(self.size))
+    def __init__(self, owner: Driver, size: int) -> None:
+        address, self.size, self._driver = c_uint64(), max(size, 1), owner
+        self._driver.call("cuMemAlloc_v2", byref(address), c_size_t(self.size))
         self.address = address.value
-        weakref.finalize(self, driver().free, self.address).atexit = False
-        driver().call("cuMemsetD8_v2", address, 0, c_size_t(self.size))
+        weakref.finalize(self, self._driver.free, self.address).atexit = False
+        self._driver.call("cuMemsetD8_v2", address, 0, c_size_t(self.size))
 
     @staticmethod
-    def holding(values: NDArray[Any]) -> "DeviceMemory":
-        memory = DeviceMemory(values.nbytes)
+    def holding(owner: Driver, values: NDArray[Any]) -> "DeviceMemory":
+        memory = DeviceMemory(owner, values.nbytes)
         memory.upload(values)
         return memory
 
@@ -94,8 +106,8 @@ class DeviceMemory:
         """It queues behind earlier launches, and returns once the driver has its own copy."""
         values = np.ascontiguousarray(values)
         source, size = c_void_p(values.ctypes.data), c_size_t(values.nbytes)
-        driver().call("cuMemcpyHtoDAsync_v2", c_uint64(self.address), source, size, None)
+        self._driver.call("cuMemcpyHtoDAsync_v2", c_uint64(self.address), source, size, None)
 
     def download(self, values: NDArray[Any]) -> None:
         target, size = c_void_p(values.ctypes.data), c_size_t(values.nbytes)
-        driver().call("cuMemcpyDtoH_v2", target, c_uint64(self.address), size)
+        self._driver.call("cuMemcpyDtoH_v2", target, c_uint64(self.address), size)

@@ -1,11 +1,19 @@
 """Chooses the backend on which scenes are built."""
 
+import re
 from numbers import Integral
 
 from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import BackendError, ConfigError
+from lavender_taichi.core.warning import warn_caller
 from lavender_taichi.engine.backends.batch import Batch
-from lavender_taichi.engine.devices.probes import GPUS, BackendReport, find_gpu, probe, usable_cores
+from lavender_taichi.engine.devices.probes import (
+    GPUS,
+    BackendReport,
+    is_software,
+    probe,
+    usable_cores,
+)
 from lavender_taichi.engine.devices.runtime import Runtime
 
 _MOST_THREADS = 1024
@@ -25,9 +33,10 @@ def init(
 ) -> None:
     """Choose where scenes run from now on. Scenes that were built earlier stop working.
 
-    Without a `backend` it is a dedicated GPU if there is one, and otherwise the CPU. `precision`
-    is 32 or 64 bits, `seed` fixes the restarts of inverse kinematics, and `threads` limits the
-    CPU's cores. With `arrays="torch"`, getters return tensors.
+    Without a `backend` it is a dedicated GPU if one works, and otherwise the CPU. `"cuda:1"` names
+    a card; under `torchrun` the default card is that of `LOCAL_RANK`. `precision` is 32 or 64
+    bits, `seed` fixes the restarts of inverse kinematics, and `threads` limits the CPU's cores.
+    With `arrays="torch"`, getters return tensors.
     """
     if str(precision) not in ("32", "64"):
         raise ConfigError(f"precision must be '32' or '64', got {precision!r}")
@@ -42,7 +51,7 @@ def init(
     if arrays not in ("numpy", "torch"):
         raise ConfigError(f"arrays must be 'numpy' or 'torch', got {arrays!r}")
     float64 = str(precision) == "64"
-    report = _choose(backend, float64)
+    report = _default(float64) if backend is None else _named(backend)
     if float64 and not report.float64:
         raise BackendError(
             f"{report.device} has no float64; use precision='32', or the cpu backend"
@@ -55,7 +64,12 @@ def init(
     if report.backend in (Backend.vulkan, Backend.metal):
         from lavender_taichi.engine.backends.graphics_batch import start_device
 
-        start_device(report, float64)
+        try:
+            start_device(report, float64)
+        except BackendError as error:
+            if backend is not None:
+                raise
+            report = _cpu_instead(report.backend, str(error))
     threads = int(threads or min([usable_cores(), *_share_of_cores]))
     _runtimes.append(Runtime(report, float64, int(seed), threads, arrays == "torch"))
 
@@ -102,24 +116,59 @@ def batch_type(runtime: Runtime, n_envs: int | None = None) -> type[Batch]:
 
 
 def survey() -> list[BackendReport]:
-    return [probe(backend) for backend in (Backend.cpu, *GPUS)]
+    return [_tried(backend) for backend in (Backend.cpu, *GPUS)]
 
 
-def _choose(backend: Backend | str | None, float64: bool) -> BackendReport:
-    if backend is None:
-        return find_gpu(dedicated=True, float64=float64) or probe(Backend.cpu)
-    try:
-        wanted = Backend(backend.lower() if isinstance(backend, str) else backend)
-    except ValueError:
-        names = ", ".join(member.value for member in Backend)
-        raise ConfigError(f"there is no backend {backend!r}; expected one of {names}") from None
-    if wanted == Backend.gpu:
-        report = find_gpu() or BackendReport(wanted, False, "no GPU was found")
+def _tried(backend: Backend, card: int | None = None) -> BackendReport:
+    """That a card is busy, or cannot load our code, shows only when it is used."""
+    report = probe(backend, card)
+    if report.available and backend == Backend.cuda:
+        from lavender_taichi.engine.backends.cuda_driver import driver
+
+        try:
+            driver(report.card)
+        except (BackendError, MemoryError) as error:
+            return BackendReport(backend, False, f"{report.device}: {error}", faulty=True)
+    return report
+
+
+def _default(float64: bool) -> BackendReport:
+    for report in map(_tried, GPUS):
+        if report.faulty:  # Vulkan would take the same card
+            return _cpu_instead(report.backend, report.device)
+        if report.available and report.dedicated and report.float64 >= float64:
+            return report
+    return probe(Backend.cpu)
+
+
+def _cpu_instead(backend: Backend, cause: str) -> BackendReport:
+    warn_caller(f"running on the CPU, since {backend.value} does not work here: {cause}")
+    return probe(Backend.cpu)
+
+
+def _any_gpu() -> BackendReport:
+    cause = "no GPU was found"
+    for report in map(_tried, GPUS):
+        if report.available and not is_software(report):
+            return report
+        cause = report.device if report.faulty else cause
+    return BackendReport(Backend.gpu, False, cause)
+
+
+def _named(backend: Backend | str) -> BackendReport:
+    name = str(getattr(backend, "value", backend)).lower()
+    if numbered := re.fullmatch(r"cuda:([0-9]{1,4})", name):
+        report = _tried(Backend.cuda, int(numbered[1]))
+    elif name in Backend.__members__:
+        report = _any_gpu() if name == Backend.gpu else _tried(Backend(name))
     else:
-        report = probe(wanted)
+        names = ", ".join(Backend.__members__)
+        raise ConfigError(
+            f"there is no backend {backend!r}; expected one of {names}, or a card such as cuda:1"
+        )
     if not report.available:
         working = ", ".join(f"{r.backend.value} on {r.device}" for r in survey() if r.available)
         raise BackendError(
-            f"the backend {wanted.value} does not work here: {report.device}. These do: {working}"
+            f"the backend {name} does not work here: {report.device}. These do: {working}"
         )
     return report

@@ -6,16 +6,28 @@ import platform
 import sys
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 from lavender_taichi.core.enums import Backend
 
 GPUS = (Backend.cuda, Backend.vulkan, Backend.metal)
 _VULKAN_LIBRARIES = ("libvulkan.so.1", "vulkan-1.dll", "libvulkan.1.dylib")
-CUDA_LIBRARIES = ("libcuda.so.1", "libcuda.so", "nvcuda.dll")
+_CUDA_LIBRARIES = ("libcuda.so.1", "libcuda.so", "nvcuda.dll")
 _DISCRETE, _SOFTWARE = 2, 4  # VkPhysicalDeviceType
 _SHADER_FLOAT64 = 39  # its place in VkPhysicalDeviceFeatures
 _MOST_DEVICES = 32
+_CUDA_STUB, _NO_CUDA_DEVICE = 34, 100  # CUresult, as below
+_CUDA_CAUSES = {
+    3: "CUDA does not survive a fork, so start a process with 'spawn'",
+    46: "the card is busy",
+    **dict.fromkeys((209, 218, 221, 222, 223), "the card's driver cannot load our code"),
+    **dict.fromkeys(
+        (803, 804),
+        "NVIDIA's library and kernel driver do not match, as after an update until a restart",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -30,27 +42,21 @@ class BackendReport:
     loop_budget: int | None = None  # the turns that a thread's loops may take in one launch
     launch_threads: int = 2**17  # of a Vulkan or Metal launch, which has a fixed size
     launch_pixels: int = 2**17
+    card: int = 0  # its number among CUDA's
+    faulty: bool = False  # it is there, but cannot be used
 
 
-def probe(backend: Backend) -> BackendReport:
+def probe(backend: Backend, card: int | None = None) -> BackendReport:
+    """Without a `card`, CUDA's is the one of this process's rank under `torchrun`, or the first."""
     return {
         Backend.cpu: _probe_cpu,
-        Backend.cuda: _probe_cuda,
+        Backend.cuda: partial(_probe_cuda, card),
         Backend.vulkan: _probe_vulkan,
         Backend.metal: _probe_metal,
     }[backend]()
 
 
-def find_gpu(dedicated: bool = False, float64: bool = False) -> BackendReport | None:
-    """A real one, not the CPU's imitation."""
-    for report in map(probe, GPUS):
-        fits = report.dedicated >= dedicated and report.float64 >= float64
-        if report.available and fits and not _is_software(report):
-            return report
-    return None
-
-
-def _is_software(report: BackendReport) -> bool:
+def is_software(report: BackendReport) -> bool:
     return report.loop_budget is not None
 
 
@@ -99,15 +105,37 @@ def _probe_metal() -> BackendReport:
     return BackendReport(Backend.metal, False, "needs macOS")
 
 
-def _probe_cuda() -> BackendReport:
-    driver = load_library(CUDA_LIBRARIES)
-    if driver is None:
+@cache
+def cuda_library() -> Any:
+    return load_library(_CUDA_LIBRARIES)
+
+
+def cuda_failure(call: str, code: int) -> str:
+    words = ctypes.c_char_p()
+    cuda_library().cuGetErrorString(code, ctypes.byref(words))
+    failure = f"CUDA's {call} failed: {(words.value or b'').decode()} ({code})"
+    return f"{_CUDA_CAUSES[code]}; {failure}" if code in _CUDA_CAUSES else failure
+
+
+def _probe_cuda(card: int | None) -> BackendReport:
+    driver = cuda_library()
+    if driver is None or (code := driver.cuInit(0)) == _CUDA_STUB:
         return BackendReport(Backend.cuda, False, "no NVIDIA driver was found")
-    device, name = ctypes.c_int(), ctypes.create_string_buffer(256)
-    if driver.cuInit(0) or driver.cuDeviceGet(ctypes.byref(device), 0):
+    if code not in (0, _NO_CUDA_DEVICE):
+        return BackendReport(Backend.cuda, False, cuda_failure("cuInit", code), faulty=True)
+    count, device, name = ctypes.c_int(), ctypes.c_int(), ctypes.create_string_buffer(256)
+    if code or driver.cuDeviceGetCount(ctypes.byref(count)) or not count.value:
         return BackendReport(Backend.cuda, False, "the NVIDIA driver found no device")
+    if card is None:  # some launchers show each rank only a card of its own
+        rank = os.environ.get("LOCAL_RANK", "")
+        card = int(rank) % count.value if rank.isdecimal() else 0
+    if driver.cuDeviceGet(ctypes.byref(device), card):
+        last = f"the last card that this process can see is cuda:{count.value - 1}"
+        return BackendReport(Backend.cuda, False, last)
     driver.cuDeviceGetName(name, len(name), device)
-    return BackendReport(Backend.cuda, True, name.value.decode(), dedicated=True, float64=True)
+    return BackendReport(
+        Backend.cuda, True, name.value.decode(), dedicated=True, float64=True, card=card
+    )
 
 
 def _probe_vulkan() -> BackendReport:
@@ -128,7 +156,7 @@ def _probe_vulkan() -> BackendReport:
     if not devices:
         return BackendReport(Backend.vulkan, False, "the Vulkan drivers found no device")
     # Taichi chooses so.
-    return max(devices, key=lambda device: (device.dedicated, not _is_software(device)))
+    return max(devices, key=lambda device: (device.dedicated, not is_software(device)))
 
 
 def _describe_vulkan_device(loader: ctypes.CDLL, handle: ctypes.c_void_p) -> BackendReport:

@@ -31,6 +31,11 @@ class Runtime:
         """Whether users' tensors and the simulation are on the same GPU."""
         return self.torch and self.backend == Backend.cuda
 
+    @property
+    def device(self) -> str:
+        """Where users' tensors are, as PyTorch names it."""
+        return f"cuda:{self.report.card}" if self.shares_tensors else "cpu"
+
     def dtype(self, kind: Kind) -> np.dtype[Any]:
         return np.dtype(
             np.int32 if kind is Kind.INT else np.float64 if self.float64 else np.float32
