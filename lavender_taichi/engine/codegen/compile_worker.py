@@ -1,4 +1,4 @@
-"""The process that compiles CPU or CUDA kernels: it reads a name, and writes back the code."""
+"""The process that compiles kernels: it reads a name, and writes back the code."""
 
 import os
 import sys
@@ -46,10 +46,13 @@ def kernel_code(name: str, target: str, float64: bool) -> bytes:
     from lavender_taichi.engine.codegen.llvm_text import with_stepwise_addresses
     from lavender_taichi.engine.codegen.machine_code import compile_ir
     from lavender_taichi.engine.codegen.ptx import as_entry, compile_ptx
+    from lavender_taichi.engine.codegen.webassembly import compile_wasm
 
     ir = kernel_ir(name, target, float64)
     if target == "cuda":
         return compile_ptx(as_entry(ir, f"lavender_{name}", float64))
+    if target == "wasm":
+        return compile_wasm(ir, f"lavender_{name}")
     return compile_ir(with_stepwise_addresses(ir), vectorize=target == "scalar_cpu")
 
 

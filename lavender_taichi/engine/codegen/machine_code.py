@@ -39,6 +39,7 @@ def x86_lacks(feature: str) -> bool:
 # The lanes of a value in each build of the kernels. On AVX2, sixteen environments spill out of the
 # registers, and wait for each other too long.
 LANES = {"cpu": 8 if x86_lacks("avx512f") else 16, "scalar_cpu": 1, "pixel_cpu": 16, "cuda": 1}
+LANES["wasm"] = 1
 
 
 def _target_machine() -> Any:

@@ -75,7 +75,7 @@ def serial_kernel(name: str, target: str, float64: bool) -> Any:
 
     def trace(*arrays: Any) -> int:
         emit = Emitter()
-        if not (on_cpu and x86_lacks("fma")):
+        if target != "wasm" and not (on_cpu and x86_lacks("fma")):
             emit.allow_fusing(arrays[0].ptr, lanes)
         with tracing(emit, lanes):
             arenas = [
