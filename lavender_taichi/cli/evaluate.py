@@ -50,9 +50,9 @@ def evaluate(
         from lavender_taichi.rl.filming import film
 
         check_video(video, 30)
+    backends.init(backend, threads=threads)
     if onnx:  # first, so that a bad name does not cost an evaluation
         policy.export_onnx(onnx)
-    backends.init(backend, threads=threads)
     with redirect_stdout(sys.stderr):  # whatever a task prints must not end up in the results
         result = evaluation.evaluate(policy, episodes, seed, task, options)
         if video:

@@ -39,16 +39,20 @@ class LavenderEnv(Task, gymnasium.Env[Any, Any]):
         camera: str | tuple[int, int] | None = None,
         render_mode: str | None = None,
         num_envs: int = 1,
+        clip_actions: bool | None = None,
     ) -> None:
         """A step takes `control_dt` seconds, and an episode at most `horizon` steps.
 
         `scene` stands in for `build_scene()`. `history` is how many observations are joined, newest
-        first. `make_vec` sets `num_envs`.
+        first. `make_vec` sets `num_envs`. With `clip_actions=False`, actions may pass -1 and 1.
 
         With a `camera`, which is a name in the scene or a width and a height for the task's `view`,
         an observation has the keys `state` and `pixels`.
         """
         self.horizon = self.horizon if horizon is None else horizon
+        self.clip_actions = self.clip_actions if clip_actions is None else clip_actions
+        if not isinstance(self.clip_actions, bool):
+            raise ConfigError(f"clip_actions must be true or false, got {describe(clip_actions)}")
         require_count("horizon", self.horizon, 1, 2**31 - 1)
         require_count("history", history, 1, 1000)
         require_count("num_envs", num_envs, 1, 2**24)
@@ -82,7 +86,8 @@ class LavenderEnv(Task, gymnasium.Env[Any, Any]):
             self.action = self.remember("action", size)
             self.previous_action = self.remember("before", size)
             self.observation_space = self._episode_runner.prepare(history, camera)
-            self.action_space = Box(-1, 1, (size,), np.float32)
+            bound = 1 if self.clip_actions else np.inf
+            self.action_space = Box(-bound, bound, (size,), np.float32)
 
     @property
     def spec(self) -> EnvSpec | None:

@@ -1,6 +1,6 @@
 """Runs a task's hooks through episodes, with a row for each environment."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import nullcontext
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from lavender_taichi.engine.state.snapshot import Snapshot, contents
 from lavender_taichi.env.memory import Memory
 from lavender_taichi.env.pictures import FRAME_SIZE, Eye
 from lavender_taichi.env.randomness import Envs, seeds_of, start_streams
-from lavender_taichi.env.task import Array, Task
+from lavender_taichi.env.task import Array, Parts, Task
 from lavender_taichi.scene.internals import internals
 
 Info = dict[str, Any]
@@ -47,10 +47,10 @@ class Episodes:
         task.setup()
         self._begin(self._all, seeds_of(0, self.count))
         parts: Any = task.observe()
-        if parts is None or isinstance(parts, Mapping) or (isinstance(parts, list) and not parts):
+        if parts is None or (isinstance(parts, list | Mapping) and not parts):
             raise ShapeError(
-                f"{type(task).__name__}.observe() must return a list of one or more arrays, got "
-                f"{describe(parts)}"
+                f"{type(task).__name__}.observe() must return a list or a dict of one or more "
+                f"arrays, got {describe(parts)}"
             )
         width = self._joined(parts, "observe").shape[1]
         self._history = task.remember("observations", history, width)
@@ -73,7 +73,8 @@ class Episodes:
             raise ConfigError("call reset() before the first step()")
         task = self.task
         task.previous_action[:] = task.action
-        actions.clip(-1, 1, out=task.action)
+        bound = 1 if task.clip_actions else LARGEST
+        actions.clip(-bound, bound, out=task.action)
         task.act(task.action.copy())
         self._scene.step()
         task.steps += 1
@@ -173,9 +174,8 @@ class Episodes:
         parts = self.task.observe_privileged()
         return {"privileged": self._joined(parts, "observe_privileged")} if len(parts) else {}
 
-    def _joined(
-        self, parts: Sequence[ArrayLike], hook: str, envs: Envs | None = None, out: Any = None
-    ) -> Array:
+    def _joined(self, parts: Parts, hook: str, envs: Envs | None = None, out: Any = None) -> Array:
+        parts = list(parts.values()) if isinstance(parts, Mapping) else parts
         arrays, columns = [parts] if isinstance(parts, np.ndarray) else map(np.asarray, parts), []
         for place, part in enumerate(arrays):
             if part.shape[:1] != (self.count,):

@@ -13,6 +13,18 @@ from lavender_taichi.runtime import CodeSceneEnv
 from lavender_taichi.scene import Scene
 
 Array = NDArray[Any]
+Parts = Mapping[str, ArrayLike] | Sequence[ArrayLike]
+
+
+class Named(list[Any]):
+    """Parts with names, for a task whose subclasses may extend its observation as a list."""
+
+    def __init__(self, /, **parts: Any) -> None:
+        super().__init__(parts.values())
+        self.names = tuple(parts)
+
+    def and_also(self, /, **more: Any) -> "Named":
+        return Named(**dict(zip(self.names, self, strict=True)), **more)
 
 
 class Task:
@@ -23,6 +35,7 @@ class Task:
     horizon = 600  # steps, after which an episode is truncated
     ends_on_success = False  # otherwise `success` counts at an episode's last step
     action_size: int | None = None  # None is one for each of `sim.action_names`
+    clip_actions = True  # to -1 and 1
     keyframe: str | None = None  # at which episodes start
     view: tuple[Sequence[float], Sequence[float]] = ((2.0, -2.0, 1.5), (0.0, 0.0, 0.3))  # from, to
     followed: str | None = None  # the link that the view moves with, over the ground
@@ -30,7 +43,7 @@ class Task:
     sim: CodeSceneEnv
     num_envs: int
     steps: Array  # taken in each episode so far
-    action: Array  # the latest, within -1 and 1; zeros after a reset
+    action: Array  # the latest; zeros after a reset
     previous_action: Array
     goal: Array  # where a task has one. If it is a point in the world, a viewer can move it
     command: Array  # likewise: a viewer has a slider for each of its parts
@@ -49,7 +62,7 @@ class Task:
         """Draw the start and the goal of new episodes in `envs`, which have just been reset."""
 
     def act(self, action: Array) -> None:
-        """Turn actions, `(num_envs, action_size)` within -1 and 1, into commands."""
+        """Turn actions, `(num_envs, action_size)`, into commands."""
         self.sim.command(action)
 
     def measure(self) -> None:
@@ -58,11 +71,11 @@ class Task:
     def update(self) -> None:
         """Change what the task remembers. It runs once in each step, after `measure`."""
 
-    def observe(self) -> Sequence[ArrayLike]:
-        """The parts of the observation, each `(num_envs, ...)`, which are flattened and joined."""
+    def observe(self) -> Parts:
+        """Its parts, by name or as a list. Each is `(num_envs, ...)`; all are joined flat."""
         raise ConfigError(f"{type(self).__name__} needs an observe method")
 
-    def observe_privileged(self) -> Sequence[ArrayLike]:
+    def observe_privileged(self) -> Parts:
         """What a critic may know besides. It is given as `info["privileged"]`."""
         return ()
 
@@ -77,6 +90,17 @@ class Task:
     def failure(self) -> ArrayLike:
         """A flag for each row. It ends an episode, which then is no success."""
         return False
+
+    def mirror(self) -> Mapping[str, tuple[ArrayLike | None, ArrayLike]]:
+        """For `"action"` and observed parts, the `order` and `signs` that swap left and right.
+
+        The image is `signs * part[:, order]`, and None keeps the order. Other parts do not change.
+        """
+        return {}
+
+    def policy_metadata(self) -> Mapping[str, Any]:
+        """What else a user of its policy must know. It goes into the ONNX file, as JSON."""
+        return {}
 
     def set_goal(self, point: Array) -> None:
         """Move every environment's goal to a point in the world, as a viewer does."""

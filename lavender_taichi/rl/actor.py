@@ -26,6 +26,7 @@ class Actor:
     scale: Singles
     layers: list[tuple[Singles, Singles]]  # each one's weight and bias
     activation: str
+    clips: bool
 
     @staticmethod
     def of(checkpoint: Checkpoint) -> "Actor":
@@ -37,11 +38,13 @@ class Actor:
         ]
         mean = stored["actor.normaliser.mean"].astype(np.float32)
         scale = (stored["actor.normaliser.variance"] + VARIANCE_FLOOR) ** -0.5
-        return Actor(mean, scale.astype(np.float32), layers, checkpoint.config.activation)
+        clips = checkpoint.interface.get("clip_actions", True)
+        return Actor(mean, scale.astype(np.float32), layers, checkpoint.config.activation, clips)
 
     def __call__(self, observation: Singles) -> Singles:
         x = ((observation - self.mean) * self.scale).clip(-NORMALISED_LIMIT, NORMALISED_LIMIT)
         for weight, bias in self.layers[:-1]:
             x = _ACTIVATIONS[self.activation](x @ weight.T + bias)
         weight, bias = self.layers[-1]
-        return np.asarray(x @ weight.T + bias).clip(-1, 1)
+        action = np.asarray(x @ weight.T + bias)
+        return action.clip(-1, 1) if self.clips else action

@@ -4,7 +4,7 @@ import json
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from lavender_taichi.core.files import is_file, replacing
 from lavender_taichi.core.folders import writing
 from lavender_taichi.rl.config import TrainingConfig
 
-VERSION = 1
+VERSION = 2
 FILE_NAME = "checkpoint.npz"
 Arrays = dict[str, NDArray[Any]]
 
@@ -26,6 +26,7 @@ class Checkpoint:
     config: TrainingConfig
     curve: list[dict[str, float]]  # a row for each update so far
     arrays: Arrays
+    interface: dict[str, Any] = field(default_factory=dict)  # which version 1 lacks
 
     def section(self, name: str) -> Arrays:
         return {
@@ -42,6 +43,7 @@ def in_sections(**sections: Mapping[str, NDArray[Any]]) -> Arrays:
 def write_checkpoint(folder: Path, checkpoint: Checkpoint) -> None:
     columns = list(dict.fromkeys(name for row in checkpoint.curve for name in row))
     header = {"version": VERSION, "config": checkpoint.config.model_dump(), "columns": columns}
+    header["interface"] = checkpoint.interface
     curve = [[row.get(name, np.nan) for name in columns] for row in checkpoint.curve]
     arrays: dict[str, Any] = checkpoint.arrays | {
         "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
@@ -69,7 +71,8 @@ def read_checkpoint(run: Path) -> Checkpoint:
         arrays = {name: stored[name] for name in stored if "/" in name}
         rows = stored["curve"].astype(np.float64).tolist()
         curve = [dict(zip(header["columns"], row, strict=True)) for row in rows]
-        return Checkpoint(TrainingConfig(**header["config"]), curve, arrays)
+        interface = dict(header.get("interface", {}))
+        return Checkpoint(TrainingConfig(**header["config"]), curve, arrays, interface)
 
 
 @contextmanager

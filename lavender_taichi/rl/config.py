@@ -44,6 +44,7 @@ class TrainingConfig(Settings):
     gae_lambda: Share = 0.95
     clip: PositiveFloat = 0.2
     entropy_weight: float = Field(0.0, ge=0)
+    mirror_weight: float = Field(0.0, ge=0)
     learning_rate: PositiveFloat = 1e-3
     schedule: Literal["adaptive", "linear"] = "adaptive"
     target_kl: PositiveFloat = 0.02

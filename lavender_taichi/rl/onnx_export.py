@@ -1,6 +1,9 @@
 """A policy as an ONNX graph."""
 
+import json
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,9 +14,10 @@ from lavender_taichi.rl.actor import NORMALISED_LIMIT, Actor
 from lavender_taichi.rl.extras import require
 
 _OPSET = 13  # old enough for the runtimes on robots
+_FORMAT_VERSION = 1
 
 
-def write_onnx(actor: Actor, path: Path) -> None:
+def write_onnx(actor: Actor, metadata: Mapping[str, Any], path: Path) -> None:
     if path.suffix.lower() != ".onnx":  # which also keeps it off the checkpoint
         raise ConfigError(f"the file's name must end in .onnx, got {str(path)!r}")
     require("exporting to ONNX", "onnx")
@@ -38,7 +42,8 @@ def write_onnx(actor: Actor, path: Path) -> None:
         if index:
             then(actor.activation.title())
         then("Gemm", weight.T, bias)
-    then("Clip", -1, 1)
+    if actor.clips:
+        then("Clip", -1, 1)
     nodes[-1].output[0] = "action"
 
     observation, action = (
@@ -50,5 +55,7 @@ def write_onnx(actor: Actor, path: Path) -> None:
         producer_name="lavender_taichi",
         opset_imports=[helper.make_opsetid("", _OPSET)],
     )
+    stated = {**metadata, "format_version": _FORMAT_VERSION}
+    helper.set_model_props(model, {key: json.dumps(value) for key, value in stated.items()})
     with writing(path):
         write_whole(path, model.SerializeToString())

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -9,13 +10,17 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from lavender_taichi.core.arrays import as_array
-from lavender_taichi.core.errors import ConfigError, ShapeError
+from lavender_taichi.core.errors import ConfigError, LavenderError, ShapeError
+from lavender_taichi.core.warning import warn_caller
 from lavender_taichi.env.task_ids import BUNDLED_TASKS
 from lavender_taichi.env.vector import BatchedEnv
 from lavender_taichi.rl.actor import Actor
 from lavender_taichi.rl.checkpoint import Checkpoint, damage_reported, read_checkpoint
+from lavender_taichi.rl.interface import Interface, interface_of
 from lavender_taichi.rl.onnx_export import write_onnx
 from lavender_taichi.rl.tasks import build_task, task_name
+
+_ROWS_TO_TRY = 8
 
 
 class Policy:
@@ -27,13 +32,14 @@ class Policy:
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._config, self._actor = checkpoint.config, Actor.of(checkpoint)
+        self._interface = checkpoint.interface
         self.task, mean = self._config.task, self._actor.mean
         self.observation_size, self.action_size = len(mean), len(self._actor.layers[-1][1])
         if not np.isfinite(self(mean)).all():
             raise ValueError("its weights are not finite")
 
     def __call__(self, observation: ArrayLike) -> NDArray[np.float32]:
-        """From `(..., observation_size)` to `(..., action_size)` in [-1, 1], without noise."""
+        """From `(..., observation_size)` to `(..., action_size)`, without noise."""
         given = as_array("the observation", observation)
         if given.shape[-1:] != (self.observation_size,) or given.dtype.kind not in "fiu":
             raise ShapeError(
@@ -73,9 +79,23 @@ class Policy:
     def export_onnx(self, file: str | os.PathLike[str]) -> None:
         """Write a `.onnx` graph from rows of `observation` to rows of `action`, in float32.
 
-        The normaliser is part of it. An earlier file is replaced.
+        The normaliser is part of it, and its metadata says how to use it. An earlier file is
+        replaced.
         """
-        write_onnx(self._actor, Path(file))
+        task = {"task": self.task.rpartition(":")[2]}  # without a path of this machine
+        write_onnx(self._actor, task | (self._interface or self._find_interface()), Path(file))
+
+    def _find_interface(self) -> Interface:
+        """For a checkpoint of version 1."""
+        try:
+            with closing(self.make_vec(_ROWS_TO_TRY)) as envs:
+                return interface_of(envs)
+        except LavenderError:
+            warn_caller(
+                "this run is from a release that stored no names, and its task cannot be built "
+                "here, so the ONNX file has none; `lavender train --resume` adds them to the run"
+            )
+            return {}
 
 
 def load_policy(run: str | os.PathLike[str]) -> Policy:

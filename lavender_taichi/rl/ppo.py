@@ -6,18 +6,20 @@ import torch
 from torch import Tensor, nn
 
 from lavender_taichi.rl.config import TrainingConfig
+from lavender_taichi.rl.mirror import Mirror
 from lavender_taichi.rl.networks import Agent
 from lavender_taichi.rl.rollout import Rollout
 from lavender_taichi.rl.team import Team
 
 _RATE_FACTOR = 1.3
 _RATE_RANGE = 0.01, 3.0  # of the actor's adaptive rate, as multiples of `learning_rate`
-# A task clips actions to 1. Far beyond that, exploring changes nothing and learning would stall.
+# Far beyond where a task clips its actions, exploring changes nothing and learning would stall.
 _FREE_MEAN, _OVERSHOOT_WEIGHT = 1.1, 0.01
 
 
 class Samples(NamedTuple):
     observations: Tensor  # normalised, as the states are
+    mirrored: Tensor  # the same, or no columns
     states: Tensor
     actions: Tensor
     means: Tensor
@@ -55,7 +57,10 @@ def divergence(old_means: Tensor, old_log_std: Tensor, means: Tensor, log_std: T
 
 
 class PPO:
-    def __init__(self, agent: Agent, config: TrainingConfig, team: Team) -> None:
+    def __init__(
+        self, agent: Agent, config: TrainingConfig, team: Team, clips: bool, mirror: Mirror | None
+    ) -> None:
+        self._clips, self._mirror = clips, mirror
         self._agent, self._config, self._team = agent, config, team
         groups = [*agent.actor.parameters(), agent.log_std], list(agent.critic.parameters())
         self.optimiser = torch.optim.Adam(
@@ -97,8 +102,11 @@ class PPO:
         states, actions, means = (
             each.flatten(0, 1) for each in (rollout.states[:-1], rollout.actions, rollout.means)
         )
+        normalised = agent.actor.normaliser
+        observations = states[:, : len(normalised.mean)]
         return Samples(
-            agent.actor.normaliser(states[:, : len(agent.actor.normaliser.mean)]),
+            normalised(observations),
+            normalised(self._mirror.observation(observations)) if self._mirror else states[:, :0],
             agent.critic.normaliser(states),
             actions,
             means,
@@ -115,9 +123,13 @@ class PPO:
         clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
         gain = torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()
         entropy = agent.log_std.sum()  # less a constant
-        overshoot = (means.abs() - _FREE_MEAN).relu().square().sum(-1).mean()
         value_loss = (agent.critic(batch.states)[:, 0] - batch.targets).square().mean()
-        loss = value_loss - gain - config.entropy_weight * entropy + _OVERSHOOT_WEIGHT * overshoot
+        loss = value_loss - gain - config.entropy_weight * entropy
+        if self._clips:
+            loss += _OVERSHOOT_WEIGHT * (means.abs() - _FREE_MEAN).relu().square().sum(-1).mean()
+        if self._mirror:  # the loss of Yu, Turk and Liu (2018)
+            asymmetry = agent.actor(batch.mirrored) - self._mirror.action(means)
+            loss += config.mirror_weight * asymmetry.square().mean()
         with torch.no_grad():
             kl = divergence(batch.means, old_log_std, means, agent.log_std)
 
@@ -142,5 +154,10 @@ class PPO:
         actor, critic = self._agent.actor.normaliser, self._agent.critic.normaliser
         states = critic.without_outliers(rollout.states[:-1].flatten(0, 1))
         mean, variance = self._team.moments(states)
-        for normaliser in (actor, critic):
-            normaliser.add(mean[: len(normaliser.mean)], variance[: len(normaliser.mean)])
+        critic.add(mean, variance)
+        mean, variance = mean[: len(actor.mean)], variance[: len(actor.mean)]
+        if self._mirror:  # those of the rows and their images together
+            reflected = self._mirror.observation
+            shift = (reflected(mean) - mean) / 2
+            mean, variance = mean + shift, (variance + reflected(variance).abs()) / 2 + shift**2
+        actor.add(mean, variance)

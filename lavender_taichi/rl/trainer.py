@@ -10,6 +10,8 @@ from lavender_taichi.env.task import Array
 from lavender_taichi.rl.checkpoint import Arrays, Checkpoint, in_sections
 from lavender_taichi.rl.config import TrainingConfig
 from lavender_taichi.rl.episodes import FIGURES
+from lavender_taichi.rl.interface import interface_of
+from lavender_taichi.rl.mirror import mirror_of
 from lavender_taichi.rl.networks import Agent
 from lavender_taichi.rl.ppo import PPO
 from lavender_taichi.rl.rollout import Collector
@@ -30,11 +32,13 @@ class Trainer:
         self._config, self._team = config, team
         self.envs = build_task(config.task, rows, config.options)
         seed = first_row_seed(config.seed, training=True) + team.rank * rows
+        self._interface = interface_of(self.envs)
+        mirror = mirror_of(self.envs.task, self._interface) if config.mirror_weight else None
         self._collector = Collector(self.envs, seed)
         torch.manual_seed(config.seed)  # every process starts from the same networks
         self.agent = Agent(config, *self._collector.sizes)
         torch.manual_seed(int(np.random.SeedSequence(seed).generate_state(1)[0]))
-        self._ppo = PPO(self.agent, config, team)
+        self._ppo = PPO(self.agent, config, team, self.envs.task.clip_actions, mirror)
         self.curve: list[Row] = []
 
     def update(self) -> Row:
@@ -87,7 +91,7 @@ class Trainer:
             optimiser=adam | {"rates": np.array([each["lr"] for each in optimiser.param_groups])},
             processes={name: self._team.stacked(values).copy() for name, values in own.items()},
         )
-        return Checkpoint(self._config, list(self.curve), arrays)
+        return Checkpoint(self._config, list(self.curve), arrays, self._interface)
 
     def restore(self, checkpoint: Checkpoint) -> None:
         processes = checkpoint.section("processes")

@@ -113,9 +113,9 @@ def test_a_damaged_newer_or_pickled_checkpoint_is_refused(tmp_path, monkeypatch)
             load_policy(tmp_path)
     assert not (tmp_path / "ran").exists()
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoint, "VERSION", 2)
+        patch.setattr(checkpoint, "VERSION", 99)
         checkpoint.write_checkpoint(tmp_path, good)
-    with pytest.raises(lt.ConfigError, match=r"format version 2.*upgrade"):
+    with pytest.raises(lt.ConfigError, match=r"format version 99.*upgrade"):
         load_policy(tmp_path)
 
 

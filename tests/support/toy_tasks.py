@@ -67,6 +67,32 @@ class Endless(Slider):
         return {"alive": 1}
 
 
+class Greedy(Slider):
+    """The best action is 3."""
+
+    def act(self, action):
+        pass
+
+    def reward_terms(self):
+        return {"error": -np.abs(self.action[:, 0] - 3)}
+
+
+class OneSided(Greedy):
+    """The cue is always on the left, and is the best action."""
+
+    def start(self, envs, random):
+        self.goal[envs] = random.uniform(0, 0.9)
+
+    def observe(self):
+        return {"cue": np.column_stack([self.goal, 0 * self.goal]), "age": self.steps}
+
+    def mirror(self):
+        return {"cue": ([1, 0], 1), "action": (None, -1)}
+
+    def reward_terms(self):
+        return {"error": -np.abs(self.action[:, 0] - self.goal)}
+
+
 class Spiking(Slider):
     def observe(self):
         return [np.where((self.steps == 12) & (self.goal == self.goal.max()), 1e6, self.offset)]

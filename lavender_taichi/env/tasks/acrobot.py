@@ -4,7 +4,7 @@ import numpy as np
 
 from lavender_taichi.env.base import LavenderEnv
 from lavender_taichi.env.randomness import Envs, Random
-from lavender_taichi.env.task import Array
+from lavender_taichi.env.task import Array, Named
 from lavender_taichi.scene import Scene
 
 _UPPER, _LOWER, _PIVOT = 0.5, 1.2, 1.9  # metres
@@ -66,7 +66,12 @@ class AcrobotSwingup(LavenderEnv):
         self.steps_high[:] = (self.steps_high + 1) * (self.height > _HIGH)
 
     def observe(self) -> list[Array]:
-        return [np.sin(self.angles), np.cos(self.angles), self.speeds, np.tanh(self.lean / 0.1)]
+        return Named(
+            angle_sine=np.sin(self.angles),
+            angle_cosine=np.cos(self.angles),
+            joint_velocity=self.speeds,
+            lean=np.tanh(self.lean / 0.1),
+        )
 
     def reward_terms(self) -> dict[str, Array]:
         raised, speed = (1 + self.height) / 2, (self.speeds**2).sum(axis=1)

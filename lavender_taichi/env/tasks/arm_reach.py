@@ -4,7 +4,7 @@ import numpy as np
 
 from lavender_taichi.env.base import LavenderEnv
 from lavender_taichi.env.randomness import Envs, Random
-from lavender_taichi.env.task import Array
+from lavender_taichi.env.task import Array, Named
 from lavender_taichi.env.tasks.arm_parts import (
     GRAPHITE,
     GREEN,
@@ -105,7 +105,13 @@ class ArmReach(LavenderEnv):
 
     def observe(self) -> list[Array]:
         ahead = turned(self.to_goal, -self.angles[:, 0])
-        return [self.angles, self.speeds, self.targets - self.angles, ahead, np.tanh(ahead / 0.05)]
+        return Named(
+            joint_position=self.angles,
+            joint_velocity=self.speeds,
+            target_lead=self.targets - self.angles,
+            to_goal=ahead,
+            to_goal_nearby=np.tanh(ahead / 0.05),
+        )
 
     def reward_terms(self) -> dict[str, Array]:
         return {

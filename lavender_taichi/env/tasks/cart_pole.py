@@ -4,7 +4,7 @@ import numpy as np
 
 from lavender_taichi.env.base import LavenderEnv
 from lavender_taichi.env.randomness import Envs, Random
-from lavender_taichi.env.task import Array
+from lavender_taichi.env.task import Array, Named
 from lavender_taichi.scene import Scene
 
 _LAVENDER, _PLUM, _SLATE = (0.62, 0.54, 0.88), (0.36, 0.29, 0.58), (0.17, 0.17, 0.22)
@@ -46,7 +46,7 @@ class CartPoleBalance(LavenderEnv):
         self.speeds = self.sim.scene.get_qvel()
 
     def observe(self) -> list[Array]:
-        return [self.place, self.error, self.tilt, self.speeds]
+        return Named(place=self.place, error=self.error, tilt=self.tilt, speeds=self.speeds)
 
     def reward_terms(self) -> dict[str, Array]:
         return {

@@ -4,7 +4,7 @@ import numpy as np
 
 from lavender_taichi.env.base import LavenderEnv
 from lavender_taichi.env.randomness import Envs, Random
-from lavender_taichi.env.task import Array
+from lavender_taichi.env.task import Array, Named
 from lavender_taichi.env.tasks.arm_parts import (
     GRAPHITE,
     ORANGE,
@@ -83,6 +83,9 @@ class TactileGripperLift(LavenderEnv):
     def act(self, action: Array) -> None:
         self.arm.move(_TOP_SPEEDS * action[:, :4], _OPEN / 2 * (1 + action[:, 4]))
 
+    def policy_metadata(self) -> dict[str, list[str]]:
+        return {"action_names": ["x_speed", "y_speed", "z_speed", "turn_speed", "opening"]}
+
     def measure(self) -> None:
         qpos, qvel = self.sim.scene.get_qpos(), self.sim.scene.get_qvel()
         self.arm.measure(qpos, qvel)
@@ -98,18 +101,18 @@ class TactileGripperLift(LavenderEnv):
         self.held[:] = (self.held + 1) * holding
 
     def observe(self) -> list[Array]:
-        return [
-            self.arm.pose,
-            self.arm.velocity,
-            self.gap,
-            self.to_box,
-            np.tanh(self.to_box / 0.02),
-            np.sin(4 * self.twist),  # the jaws can take either pair of its sides
-            np.cos(4 * self.twist),
-            self.box_velocity,
-            self.size,
-            self.touch,
-        ]
+        return Named(
+            tool_pose=self.arm.pose,
+            tool_velocity=self.arm.velocity,
+            gap=self.gap,
+            to_box=self.to_box,
+            to_box_nearby=np.tanh(self.to_box / 0.02),
+            twist_sine=np.sin(4 * self.twist),  # the jaws can take either pair of its sides
+            twist_cosine=np.cos(4 * self.twist),
+            box_velocity=self.box_velocity,
+            box_size=self.size,
+            touch=self.touch,
+        )
 
     def reward_terms(self) -> dict[str, Array]:
         distance = length(self.to_box)

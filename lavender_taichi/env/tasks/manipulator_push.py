@@ -4,7 +4,7 @@ import numpy as np
 
 from lavender_taichi.env.base import LavenderEnv
 from lavender_taichi.env.randomness import Envs, Random
-from lavender_taichi.env.task import Array
+from lavender_taichi.env.task import Array, Named
 from lavender_taichi.env.tasks.arm_parts import (
     GREEN,
     ORANGE,
@@ -70,6 +70,9 @@ class ManipulatorPush(LavenderEnv):
         self.arm.move(np.hstack([_TOP_SPEED * action, np.zeros_like(action)]))
         self._marker.follow()
 
+    def policy_metadata(self) -> dict[str, list[str]]:
+        return {"action_names": ["x_speed", "y_speed"]}
+
     def measure(self) -> None:
         qpos, qvel = self.sim.scene.get_qpos(), self.sim.scene.get_qvel()
         self.arm.measure(qpos, qvel)
@@ -88,21 +91,21 @@ class ManipulatorPush(LavenderEnv):
         self.rested[:] = (self.rested + 1) * (still & (self.distance < TOLERANCE))
 
     def observe(self) -> list[Array]:
-        return [
-            self.arm.pose[:, :2],
-            self.arm.velocity[:, :2],
-            self.to_block,
-            self.to_goal,
-            self.facing,
-            self.way,
-            self.gap,
-            self.distance,
-            np.sin(self.off_line),
-            np.cos(self.off_line),
-            direction(4 * self.heading)[:, :2],  # the block looks the same after a quarter turn
-            self.block_velocity[:, :2],
-            self.block_spin[:, 2],
-        ]
+        return Named(
+            tool_position=self.arm.pose[:, :2],
+            tool_velocity=self.arm.velocity[:, :2],
+            to_block=self.to_block,
+            to_goal=self.to_goal,
+            facing=self.facing,
+            way=self.way,
+            gap=self.gap,
+            distance=self.distance,
+            off_line_sine=np.sin(self.off_line),
+            off_line_cosine=np.cos(self.off_line),
+            block_heading=direction(4 * self.heading)[:, :2],  # alike after a quarter turn
+            block_velocity=self.block_velocity[:, :2],
+            block_spin=self.block_spin[:, 2],
+        )
 
     def reward_terms(self) -> dict[str, Array]:
         detour = (self.gap - 0.05).clip(min=0) + 0.04 * np.abs(self.off_line)

@@ -5,7 +5,7 @@ import numpy as np
 from lavender_taichi.builder import SensorConfig
 from lavender_taichi.env.base import LavenderEnv
 from lavender_taichi.env.randomness import Envs, Random
-from lavender_taichi.env.task import Array
+from lavender_taichi.env.task import Array, Named
 from lavender_taichi.env.tasks.arm_parts import GRAPHITE, ORANGE, STEEL, length, nearness
 from lavender_taichi.env.tasks.scara import REACH, Scara, scara_scene
 from lavender_taichi.scene import Scene
@@ -76,6 +76,9 @@ class PegInsertion(LavenderEnv):
     def act(self, action: Array) -> None:
         self.arm.move(np.column_stack([_TOP_SPEED * action, np.zeros_like(action[:, 0])]))
 
+    def policy_metadata(self) -> dict[str, list[str]]:
+        return {"action_names": ["x_speed", "y_speed", "z_speed"]}
+
     def measure(self) -> None:
         self.arm.measure(self.sim.scene.get_qpos(), self.sim.scene.get_qvel())
         load = self._load.read()
@@ -88,14 +91,14 @@ class PegInsertion(LavenderEnv):
         self.seated[:] = (self.seated + 1) * (self.over_hole & (self.depth > DEPTH))
 
     def observe(self) -> list[Array]:
-        return [
-            self.estimate - self.arm.pose[:, :2],
-            self.depth,
-            self.arm.velocity[:, :3],
-            self.arm.lead[:, :3],
-            self.force,
-            self.torque,
-        ]
+        return Named(
+            to_estimate=self.estimate - self.arm.pose[:, :2],
+            depth=self.depth,
+            tool_velocity=self.arm.velocity[:, :3],
+            target_lead=self.arm.lead[:, :3],
+            force=self.force,
+            torque=self.torque,
+        )
 
     def observe_privileged(self) -> list[Array]:
         return [self.to_hole]

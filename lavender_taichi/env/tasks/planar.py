@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from lavender_taichi.env.randomness import Envs, Random
-from lavender_taichi.env.task import Array
+from lavender_taichi.env.task import Array, Named
 from lavender_taichi.env.tasks.commanded import CommandTask, squares, total
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.scene import Link, Scene
@@ -102,8 +102,14 @@ class PlanarTask(CommandTask):
         self.foot_heights = ankles - _FOOT_AHEAD * dips - _HALF_FOOT * np.abs(dips)
 
     def observe(self) -> list[Array]:
-        sensed = self.qpos[1:], self.qvel, self.foot_heights
-        return [*(part.T for part in sensed), self.action, self.command, self.clock()]
+        return Named(
+            qpos_without_x=self.qpos[1:].T,
+            qvel=self.qvel.T,
+            foot_heights=self.foot_heights.T,
+            action=self.action,
+            command=self.command,
+            clock=self.clock(),
+        )
 
     def reward_terms(self) -> dict[str, Array]:
         off_step = np.abs(self.foot_heights - self.step_height * self.lifts())

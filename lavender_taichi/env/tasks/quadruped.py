@@ -7,7 +7,7 @@ import numpy as np
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.env.randomness import Envs, Random
-from lavender_taichi.env.task import Array
+from lavender_taichi.env.task import Array, Named
 from lavender_taichi.env.tasks.commanded import CommandTask, squares, total
 from lavender_taichi.env.tasks.domain_randomizer import DomainRandomizer
 from lavender_taichi.env.tasks.quadruped_body import USUAL_HEIGHT, add_own_quadruped
@@ -18,6 +18,7 @@ from lavender_taichi.scene import Scene
 from lavender_taichi.scene.internals import internals
 
 _STEP_HEIGHT = 0.07
+_SENSED = "linear_velocity", "angular_velocity", "up", "joint_offset", "joint_velocity"
 
 
 class QuadrupedCommand(CommandTask):
@@ -128,13 +129,15 @@ class QuadrupedCommand(CommandTask):
         if self._randomizer:
             self._randomizer.update()
 
-    def observe(self) -> list[Array]:
+    def observe(self) -> Named:
         sensed = [self.linear, self.spin, self.up, self.angles, self.speeds]
         if self._randomizer:
             noise = np.split(self._randomizer.noise.T, np.cumsum([*map(len, sensed[:-1])]))
             sensed = [part + own for part, own in zip(sensed, noise, strict=True)]
-        first = 0 if self.options.observe_velocity else 1
-        return [*(part.T for part in sensed[first:]), self.action, self.command, self.clock()]
+        parts = {name: part.T for name, part in zip(_SENSED, sensed, strict=True)}
+        if not self.options.observe_velocity:
+            del parts["linear_velocity"]
+        return Named(**parts, action=self.action, command=self.command, clock=self.clock())
 
     def observe_privileged(self) -> list[Array]:
         drawn = [self._randomizer.drawn] if self._randomizer else []

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.env.randomness import Envs, Random
-from lavender_taichi.env.task import Array
+from lavender_taichi.env.task import Array, Named
 from lavender_taichi.env.tasks.quadruped import QuadrupedCommand
 from lavender_taichi.env.tasks.quadruped_options import QuadrupedOptions
 from lavender_taichi.env.tasks.terrain import LEVELS, Terrain
@@ -75,8 +75,8 @@ class QuadrupedTerrain(QuadrupedCommand):
         super().update()
         self._move[:] = np.where(self.success() & ~self.failure(), 1, -1)
 
-    def observe(self) -> list[Array]:
-        return [*super().observe(), self.ranges]
+    def observe(self) -> Named:
+        return super().observe().and_also(height_scan=self.ranges)
 
     def observe_privileged(self) -> list[Array]:
         return [*super().observe_privileged(), self.level]

@@ -5,7 +5,7 @@ import numpy as np
 from lavender_taichi.builder import SensorConfig
 from lavender_taichi.env.base import LavenderEnv
 from lavender_taichi.env.randomness import Envs, Random
-from lavender_taichi.env.task import Array
+from lavender_taichi.env.task import Array, Named
 from lavender_taichi.scene import Scene
 
 _SIDE, _TOP_SPEED = 0.2, 200.0  # metres; radians a second
@@ -61,7 +61,11 @@ class ReactionWheelCube(LavenderEnv):
 
     def observe(self) -> list[Array]:
         read = self.imu.read()
-        return [_lean(read["orientation"], 0), read["angular_velocity"], self.wheel_speed]
+        return Named(
+            lean=_lean(read["orientation"], 0),
+            angular_velocity=read["angular_velocity"],
+            wheel_speed=self.wheel_speed,
+        )
 
     def reward_terms(self) -> dict[str, Array]:
         return {

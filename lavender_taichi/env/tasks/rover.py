@@ -5,7 +5,7 @@ import numpy as np
 from lavender_taichi.builder import SensorConfig
 from lavender_taichi.env.base import LavenderEnv
 from lavender_taichi.env.randomness import Envs, Random
-from lavender_taichi.env.task import Array
+from lavender_taichi.env.task import Array, Named
 from lavender_taichi.scene import Scene
 
 _PILLARS, _PILLAR_RADIUS, _HULL_RADIUS, _SIGHT, _NEAR = 5, 0.2, 0.18, 2.5, 0.2
@@ -113,8 +113,14 @@ class RoverWaypoint(LavenderEnv):
 
     def observe(self) -> list[Array]:
         velocity = (self.speeds[:, 0] + 1j * self.speeds[:, 1]) * self.to_own_axes
-        goal = [self.distance, np.cos(self.bearing), np.sin(self.bearing)]
-        return [*goal, velocity.real, self.speeds[:, 5:], 1 / self.ranges.clip(min=_HULL_RADIUS)]
+        return Named(
+            distance=self.distance,
+            bearing_cosine=np.cos(self.bearing),
+            bearing_sine=np.sin(self.bearing),
+            forward_speed=velocity.real,
+            turn_and_wheel_speeds=self.speeds[:, 5:],
+            inverse_ranges=1 / self.ranges.clip(min=_HULL_RADIUS),
+        )
 
     def reward_terms(self) -> dict[str, Array]:
         return {

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import shortest_path
 
 from lavender_taichi.env.base import LavenderEnv
 from lavender_taichi.env.randomness import Envs, Random
-from lavender_taichi.env.task import Array
+from lavender_taichi.env.task import Array, Named
 from lavender_taichi.scene import Scene
 
 _PLAN = """
@@ -117,15 +117,15 @@ class TiltMaze(LavenderEnv):
     def observe(self) -> list[Array]:
         cells = np.eye(len(_CENTRES), dtype=np.float32)
         in_cell = self.place - _CENTRES[(cell := _cell_of(self.place))]
-        return [
-            in_cell,
-            self.velocity,
-            self.tilt,
-            self.tilt_rate,
-            cells[cell],
-            cells[self.goal_cell],
-            self.target - self.place,
-        ]
+        return Named(
+            place_in_cell=in_cell,
+            velocity=self.velocity,
+            tilt=self.tilt,
+            tilt_rate=self.tilt_rate,
+            cell=cells[cell],
+            goal_cell=cells[self.goal_cell],
+            to_target=self.target - self.place,
+        )
 
     def reward_terms(self) -> dict[str, Array]:
         return {

@@ -20,6 +20,16 @@ class Actuator(Numbered):
     A reset keeps its gains, strength and delay. They do not act on dofs that a command has taken.
     """
 
+    @property
+    def joint_name(self) -> str | None:
+        """Of the joint that it drives, for `get_joint`. None if it acts on a tendon or a site."""
+        description, blueprint = self._description, self._description.blueprint
+        entity = description.spec.entities[self._entity_number]
+        own = entity.actuators[description.numbering.place(self._entry)]
+        joints = blueprint.catalog.visible("joint") if own.transmission.startswith("joint") else ()
+        found = (x for x in joints if x.key == own.target and blueprint.host(x) == self._host)
+        return next(map(blueprint.shortest_name, found), None)
+
     def get_ctrl(self, envs_idx: Indices = None) -> Array:
         """Its control as it was last set, before any clipping or delay."""
         return self._get(Data.ctrl, envs_idx)

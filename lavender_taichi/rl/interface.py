@@ -1,0 +1,78 @@
+"""How a policy meets its task: what a checkpoint and an ONNX file say besides the weights."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.validation import describe
+from lavender_taichi.env.task import Named, Task
+from lavender_taichi.env.vector import BatchedEnv
+from lavender_taichi.rl.drives import drives_of
+
+Interface = dict[str, Any]
+
+
+def interface_of(envs: BatchedEnv) -> Interface:
+    """It steps the environments, so reset them afterwards."""
+    task, drives = envs.task, drives_of(envs)
+    parts = observation_parts(task)
+    frame = [column for name, width in parts.items() for column in _columns(name, width)]
+    history = state_size(envs) // len(frame)
+    actions = _columns("action", task.action.shape[1])
+    if task.action_size is None:
+        actions = [own or plain for own, plain in zip(task.sim.action_names, actions, strict=True)]
+    owner = f"{type(task).__name__}.policy_metadata()"
+    found: Interface = {
+        "control_dt": task.control_dt,
+        "observation_names": frame,
+        "observation_parts": parts,
+        "history": history,
+        "action_names": actions,
+        "clip_actions": task.clip_actions,
+        **drives,
+        **task.policy_metadata(),
+    }
+    for key, count in (("observation_names", len(frame)), ("action_names", len(actions))):
+        if len(found[key]) != count:
+            raise ConfigError(f"{owner} needs {count} {key}, got {describe(found[key])}")
+    ages = ["", *(f"@-{age}" for age in range(1, history))]
+    found["observation_names"] = [f"{x}{age}" for age in ages for x in found["observation_names"]]
+    try:
+        text = json.dumps(found, default=_listed)
+    except TypeError as error:
+        raise ConfigError(f"{owner} is not JSON: {error}") from None
+    return dict(json.loads(text, parse_constant=lambda _: None))  # JSON has no infinity
+
+
+def state_size(envs: BatchedEnv) -> int:
+    space: Any = envs.single_observation_space
+    return int((space["state"] if isinstance(space, Mapping) else space).shape[0])
+
+
+def observation_parts(task: Task) -> dict[str, int]:
+    """The width of each. One that has no name is called as the attribute that holds it."""
+    parts: Any = task.observe()
+    if isinstance(parts, Mapping):
+        parts = Named(**parts)
+    elif hasattr(parts, "shape"):
+        parts = [parts]
+    names = list(getattr(parts, "names", ()))
+    attributes = {id(value): name.lstrip("_") for name, value in vars(task).items()}
+    for part in parts[len(names) :]:
+        name = attributes.get(id(part))
+        names.append(name if name and name not in names else f"part_{len(names)}")
+    return {name: math.prod(np.shape(part)[1:]) for name, part in zip(names, parts, strict=False)}
+
+
+def _columns(name: str, width: int) -> list[str]:
+    return [name] if width == 1 else [f"{name}[{column}]" for column in range(width)]
+
+
+def _listed(value: Any) -> Any:
+    if not hasattr(value, "tolist"):
+        raise TypeError(f"it holds a {type(value).__name__}")
+    return value.tolist()
