@@ -7,7 +7,9 @@ import argparse
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import trimesh
@@ -18,6 +20,12 @@ import lavender_taichi as lt
 
 SIDE = 709  # vertices, for 1,002,528 triangles
 MOST_RATIO = 2.0
+
+
+class Turn(NamedTuple):
+    seconds: float  # of CPU time, for each environment's step
+    loading: float
+    height: float
 
 
 def grounds(cell: float, folder: Path) -> dict[str, lt.morphs.Morph]:
@@ -36,15 +44,14 @@ def grounds(cell: float, folder: Path) -> dict[str, lt.morphs.Morph]:
     }
 
 
-def measure(ground: lt.morphs.Morph, file: Path, envs: int, spread: float) -> float:
-    """CPU seconds for each environment's step, while it trots on the spot."""
+def trot(ground: lt.morphs.Morph, file: Path, envs: int, spread: float) -> Iterator[Turn]:
     start, rng, scene = time.process_time(), np.random.default_rng(0), lt.Scene()
     scene.add_entity(ground)
     robot = scene.add_entity(lt.morphs.MJCF(file=file))
     scene.build(n_envs=envs)
     scene.reset(keyframe=0)
     robot.set_pos(np.c_[rng.uniform(-spread, spread, (envs, 2)), np.full(envs, 0.36)])
-    stance, times = scene.get_ctrl(), []
+    stance = scene.get_ctrl()
     phase = rng.uniform(0, 2 * np.pi, (envs, 1)) + np.pi * np.array([0, 1, 1, 0])
     scene.step()
     loading = time.process_time() - start
@@ -54,10 +61,7 @@ def measure(ground: lt.morphs.Morph, file: Path, envs: int, spread: float) -> fl
         start = time.process_time()
         scene.step(2)
         height = robot.get_pos()[:, 2].mean()  # a device has finished once this is read
-        times.append((time.process_time() - start) / (2 * envs))
-    seconds = float(np.mean(times[20:]))
-    print(f"{1e6 * seconds:7.1f} us a step, {loading:5.1f} s to load, trunks at {height:.3f} m")
-    return seconds
+        yield Turn((time.process_time() - start) / (2 * envs), loading, height)
 
 
 def main() -> None:
@@ -71,9 +75,16 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         robot = Path(folder, "robot.xml")
         robot.write_text(quadrupeds(ground="", meshes=args.meshes))
-        for name, ground in grounds(args.cell, Path(folder)).items():
-            print(f"{name:12}", end="")
-            seconds[name] = measure(ground, robot, args.envs, 0.4 * SIDE * args.cell)
+        named, spread = grounds(args.cell, Path(folder)), 0.4 * SIDE * args.cell
+        runs = [trot(ground, robot, args.envs, spread) for ground in named.values()]
+        rounds = list(zip(*runs, strict=True))  # they take turns, and so share the machine's moods
+    for k, name in enumerate(named):
+        seconds[name] = np.mean([turns[k].seconds for turns in rounds[20:]])
+        _, loading, height = rounds[-1][k]
+        print(
+            f"{name:12}{1e6 * seconds[name]:7.1f} us a step, {loading:5.1f} s to load, "
+            f"trunks at {height:.3f} m"
+        )
     ratio = seconds["triangles"] / seconds["heightfield"]
     print(f"the triangles cost {ratio:.2f} times as much, and may cost {MOST_RATIO:g}")
     sys.exit(int(ratio > MOST_RATIO))

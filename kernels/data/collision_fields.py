@@ -54,8 +54,11 @@ class CollisionFields(Fields):
     polygon_point = Field(Vec3, "polygon_point", TILE_SCRATCH)
     terrain_height = real("terrain_vertex", SCRATCH)  # each lane's own few
     terrain_spoke = Field(Vec3, "terrain_vertex", SCRATCH)  # from a vertex to its neighbours
+    waiting_node = integer("node_slot", SCRATCH)  # the stack of a walk through a hierarchy
     facet_row = integer("facet_slot", SCRATCH)  # the triangles that are near each lane's shape
+    due_slot = integer("facet_slot", SCRATCH)  # those of its list that must be measured again
     facet_corner = Field(Vec3, "facet_edge", SCRATCH)  # of one of them
+    facet_fan = real("facet_edge", SCRATCH)
     facet_inward = Field(Vec3, "facet_edge", SCRATCH)
     facet_wing = Field(Vec3, "facet_edge", SCRATCH)
     facet_seam = integer("facet_edge", SCRATCH)
@@ -66,6 +69,9 @@ class CollisionFields(Fields):
     listed_skin = Field(Vec3, "eyed_geom", FIXED)  # the radius, shift and travel that it allows
     listed_count = integer("eyed_geom", FIXED)
     listed_facet = integer("listed_facet", FIXED)
+    listed_gap = real("listed_facet", FIXED)  # how far the geom must still go to touch that one
+    sifted_pose = Field(Vec3, "listed_part", FIXED)  # when those gaps were last brought up to date
+    sifted_needs = Field(Vec3, "eyed_geom", FIXED)
 
     # The side of a mesh's triangles that a geom belongs on: see `triangles.encounter`.
     eye_tick = integer("eyed_geom", WARM_START)  # when it was last near a mesh, plus 1

@@ -113,6 +113,7 @@ class Geoms(Table):
     size: Floats = floats(3)  # radius; radius and half length along z; or half extents
     hull: Ints = ints()  # of a convex mesh or a box; otherwise -1
     root: Ints = ints()  # the first node of a mesh that collides as its triangles; otherwise -1
+    node_count: Ints = ints()  # of that mesh. The later half are its leaves
     heightfield: Ints = ints()  # or -1. Its size is half extents in x and y, and its base's depth
     bounding_box: Floats = floats(3)  # half extents about the geom's origin; 0 for a plane
     bounding_radius: Floats = floats()
@@ -403,8 +404,7 @@ class Model(Pairing, Devices):
         if (hull := self.geom.hull[geom]) >= 0:
             return self.vertex.pos[self.hull.vertex_start[hull] :][: self.hull.vertex_count[hull]]
         node, facet = self.scenery.bvh_node, self.scenery.facet
-        low = high = self.geom.root[geom]
-        while not node.triangle_count[low]:
-            low, high = node.first[low], node.first[high] + 1
+        root, count = self.geom.root[geom], self.geom.node_count[geom]
+        low, high = root + count // 2, root + count - 1
         rows = slice(node.first[low], node.first[high] + node.triangle_count[high])
         return np.vstack([facet.a[rows], facet.b[rows], facet.c[rows]])

@@ -9,7 +9,9 @@ from scenes import mesh_asset, random_quats, scene_of
 from scipy.spatial import Delaunay
 
 import lavender_taichi as lt
+from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.morphs import MJCF, Box, Capsule, Cylinder, Ellipsoid, Mesh, Sphere
+from lavender_taichi.scene.internals import internals
 
 G, MARGIN = 9.81, 0.01
 ONE_SUBSTEP = lt.options.SimOptions(dt=0.002, substeps=1)
@@ -244,11 +246,31 @@ def test_blocks_that_share_vertices_make_one_floor(saved, bodies):
     assert_allclose([body.get_vel() - (0.7, 0, 0) for body in bodies], 0, atol=2e-3)
 
 
-def test_a_heap_on_rough_ground_settles_and_is_the_same_in_any_batch(saved, bodies):
+@pytest.fixture
+def ground(saved):
     vertices, faces = sheet(1.5, 4000)
     x, y, _ = vertices.T
     vertices[:, 2] = 0.012 * np.sin(23 * x) * np.cos(19 * y) + 0.1 * (x * x + y * y) - 0.1
-    ground = Mesh(file=saved(vertices, faces), fixed=True)
+    return Mesh(file=saved(vertices, faces), fixed=True)
+
+
+def test_a_list_of_near_triangles_that_is_kept_gives_what_a_new_one_does(ground, bodies):
+    def final(keeps):
+        scene, _, *heap = scene_of(ground, *in_a_row(bodies), n_envs=8, sim_options=ONE_SUBSTEP)
+        rng = np.random.default_rng(0)
+        for body in heap:
+            body.set_quat(random_quats(rng, 8))
+            launch(body, rng.uniform(-1, 1, (8, 3)))
+        for _ in range(300):
+            if not keeps:
+                internals(scene).world.simulation.write(Data.listed_root, 0)
+            scene.step()
+        return scene.get_qpos()
+
+    assert_array_equal(final(keeps=True), final(keeps=False))
+
+
+def test_a_heap_on_rough_ground_settles_and_is_the_same_in_any_batch(ground, bodies):
     quats = random_quats(np.random.default_rng(0), 19)
 
     def final(envs):

@@ -50,11 +50,11 @@ def compile_geoms(
     for collider in colliders:
         geom = collider.spec
         pos, quat = collider.entity.placed(collider.body, geom.pos, geom.quat)
-        hull, root, heightfield = -1, -1, -1
+        hull, root, heightfield, node_count = -1, -1, -1, 0
         if collider.as_triangles:
             root, hierarchy = forest[meshes.of(geom)]
             pos, quat = compose(pos, quat, hierarchy.centre, IDENTITY)
-            size = vector(hierarchy.nodes.high[0])
+            size, node_count = vector(hierarchy.nodes.high[0]), len(hierarchy.nodes)
             box = vector(np.add(size, _RECOVERY))
             radius = math.hypot(*box)
         elif geom.mesh:
@@ -80,6 +80,7 @@ def compile_geoms(
                 "size": size,
                 "hull": hull,
                 "root": root,
+                "node_count": node_count,
                 "heightfield": heightfield,
                 "bounding_box": box,
                 "bounding_radius": radius,

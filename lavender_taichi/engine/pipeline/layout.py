@@ -13,7 +13,7 @@ from lavender_taichi.kernels.collision.narrowphase.boxes import STAGED_POINTS
 from lavender_taichi.kernels.collision.narrowphase.epa import MOST_FACES, MOST_VERTICES
 from lavender_taichi.kernels.collision.narrowphase.terrain.grid import BLOCK_VERTICES
 from lavender_taichi.kernels.collision.narrowphase.terrain.points import TERRAIN_SLOTS
-from lavender_taichi.kernels.collision.narrowphase.triangles.nearby import FACET_SLOTS
+from lavender_taichi.kernels.collision.narrowphase.triangles.nearby import FACET_SLOTS, NODE_SLOTS
 from lavender_taichi.kernels.collision.neighbours import BLOCK
 from lavender_taichi.kernels.collision.search import most_found
 from lavender_taichi.kernels.data.field import Arena, Field, Role
@@ -151,6 +151,7 @@ def _lengths(model: Model, plan: Plan, together: int, queries: bool) -> dict[str
         "staged": (TERRAIN_SLOTS if len(model.heightfield) or faceted else STAGED_POINTS)
         * (contacts > 0),
         "facet_slot": FACET_SLOTS * faceted,
+        "node_slot": NODE_SLOTS * faceted,
         "facet_edge": 3 * faceted,
         "listed_part": 4 * len(model.geom) * faceted,
         "listed_facet": FACET_SLOTS * len(model.geom) * faceted,

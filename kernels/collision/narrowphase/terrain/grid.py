@@ -13,6 +13,7 @@ from lavender_taichi.kernels.collision.broadphase import Candidate
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
+    Number,
     Value,
     any_lane,
     as_value,
@@ -47,9 +48,10 @@ class Bounds:
     halves: Sequence[Value]
     radius: Value
 
-    def reach(self, direction: Vec3) -> Value:
+    def reach(self, direction: Vec3, length: Number | None = None) -> Value:
+        """Times the direction's `length`, which need not be given."""
         core = (abs(a.dot(direction)) * h for a, h in zip(self.axes, self.halves, strict=True))
-        return total(core) + self.radius * norm(direction)
+        return total(core) + self.radius * (norm(direction) if length is None else length)
 
     def clears(self, points: Sequence[Vec3], direction: Vec3) -> Value:
         """Whether it is beyond all of the points along a direction."""

@@ -1,27 +1,28 @@
 """Lists the triangles that a shape may touch.
 
 Each lane walks the mesh's hierarchy alone, for a shape that is swollen by a skin, and keeps that
-list until the shape leaves the skin. What is on the list is judged anew at each substep, so no
-contact depends on when it was made.
+list until the shape leaves the skin. A triangle on the list is measured again whenever the shape
+has gone as far as their last gap, so no contact depends on when the list was made.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
 
 from lavender_taichi.kernels.collision.broadphase import Candidate
-from lavender_taichi.kernels.collision.narrowphase.terrain.fan import LEANING
 from lavender_taichi.kernels.collision.narrowphase.terrain.grid import Bounds
+from lavender_taichi.kernels.collision.narrowphase.triangles.gaps import Query, gap_to, is_round
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView, span
 from lavender_taichi.kernels.language import (
+    Array,
+    Number,
     Value,
     any_lane,
-    as_value,
     break_if,
     each_lane,
     largest_lane,
     loop,
+    loop_down,
     maximum,
     minimum,
     repeat,
@@ -33,23 +34,15 @@ from lavender_taichi.kernels.language import (
 )
 from lavender_taichi.kernels.maths.algebra import Vec3, norm
 from lavender_taichi.kernels.rays.meshes import corners_of
-from lavender_taichi.model.scenery import LEAF_TRIANGLES, OCTANTS
+from lavender_taichi.model.scenery import LEAF_TRIANGLES
 
 FACET_SLOTS = 40  # so many are listed at a time
+_LEVELS = 3  # of the hierarchy, which a walk descends at once
+NODE_SLOTS = 2**_LEVELS * (30 // _LEVELS)
 LIFT = 0.25  # of its half thickness: how far before the surface the eye of a sunken shape is
 _SKIN, _SKIN_STEPS = 0.15, 4.0  # of its half thickness, and of its travel in a substep
 _SPREAD = 3.0  # of its reach: a corner touches a face from so far, across and along a crease
-_SLIVER = 1e-6  # the sine of an angle under which a triangle has no normal
-
-
-class _Query(NamedTuple):
-    origin: Vec3
-    bounds: Bounds
-    shift: Value  # how far its axis may move from here
-    play: Value  # the same, and then on to its last eye
-
-    def get(self) -> "_Query":
-        return _Query(self.origin.get(), self.bounds.get(), self.shift.get(), self.play.get())
+_AMPLE, _ROUNDING = 1.05, 0.01  # of a way, and of its half thickness: more than rounding can lose
 
 
 def rows_near(
@@ -63,106 +56,115 @@ def rows_near(
 ) -> Iterator[tuple[Value, Value]]:
     """Each lane's next facet, with the lanes that still have one. The mesh is geom a."""
     geom, root = pair.b.index, m.geom.root[pair.a.index]
-    needed = bounds.radius * (1.0 if _is_round(bounds) else _SPREAD)
+    needed = bounds.radius * (1.0 if is_round(bounds) else _SPREAD)
     arms = (axis * half for axis, half in zip(bounds.axes, bounds.halves, strict=True))
-    pose = list(enumerate([origin, *arms]))
-    moved = total(norm(d.listed_pose[4 * geom + k] - part) for k, part in pose)
+    pose, needs = list(enumerate([origin, *arms])), Vec3(needed, 0, travel)
+
+    def beyond(poses: Array[Vec3], allowed: Array[Vec3]) -> Value:
+        moved = total(norm(poses[4 * geom + k] - part) for k, part in pose)
+        return moved + (needs - allowed[geom]).largest()
+
+    def note(poses: Array[Vec3], allowed: Array[Vec3], skin: Number) -> None:
+        allowed[geom] = needs + Vec3(skin, skin, skin)
+        for k, part in pose:
+            poses[4 * geom + k] = part
+
     is_own = d.listed_root[geom] == root + 1
-    needs = Vec3(needed, 0, travel)
-    holds = (needs - d.listed_skin[geom]).largest() + moved <= 0.0
-    stale, skin = pair.near & ~(is_own & holds), _SKIN * thickness + _SKIN_STEPS * travel
+    stale = pair.near & ~(is_own & (beyond(d.listed_pose, d.listed_skin) <= 0.0))
+    skin = _SKIN * thickness + _SKIN_STEPS * travel
     skin = select(is_own, minimum(skin, thickness), 0.0)  # it is no use to a list that is not kept
     skin = skin * select(d.listed_count[geom] == 0, 2.0, 1.0)
-    lift = LIFT * thickness
-    cursor, waiting = var(select(stale, root, -1)), var(pair.near)
+    gone = select(stale, 0.0, _AMPLE * beyond(d.sifted_pose, d.sifted_needs))
+    stacked, waiting = var(select(stale, 1, 0)), var(pair.near)
+    with when(pair.near):
+        note(d.sifted_pose, d.sifted_needs, 0.0)
     with when(stale):
-        d.listed_root[geom] = root + 1
-        d.listed_skin[geom] = needs + Vec3(skin, skin, skin)
-        for k, part in pose:
-            d.listed_pose[4 * geom + k] = part
+        d.listed_root[geom], d.waiting_node[0] = root + 1, 0
+        note(d.listed_pose, d.listed_skin, skin)
+    rounding = _ROUNDING * thickness
+    query = Query(origin, bounds, travel + LIFT * thickness, needed - bounds.radius + rounding)
     with repeat():
-        with when(cursor >= 0):
-            shift = 1.05 * skin + 0.01 * thickness  # and more than rounding can lose
-            loose = replace(bounds, radius=needed + shift)
-            _walk(m, d, geom, _Query(origin, loose, shift, travel + lift + shift), cursor)
-            d.listed_root[geom] = select(cursor >= 0, 0, d.listed_root[geom])
-        count = var(0)
-        with each_lane(waiting & (d.listed_count[geom] > 0)):
-            query, kept = _Query(origin, bounds, as_value(0.0), travel + lift).get(), var(0)
-            for slot in span(geom * FACET_SLOTS, d.listed_count[geom]):
-                d.facet_row[kept] = row = d.listed_facet[slot]
-                kept.set(kept + select(_may_touch(m, row, query), 1, 0))
-            count.set(kept)
+        with when(stacked > 0):
+            _walk(m, d, pair, query._replace(skin=query.skin + _AMPLE * skin), stacked)
+            d.listed_root[geom] = select(stacked > 0, 0, d.listed_root[geom])
+        count = _sift(m, d, geom, query, gone, waiting.get())
         for slot in loop(largest_lane(count)):
             yield d.facet_row[slot], slot < count
-        waiting.set(cursor >= 0)
+        waiting.set(stacked > 0)
         break_if(~any_lane(waiting))
 
 
-def _walk(m: ModelView, d: Data, geom: Value, query: _Query, cursor: Value) -> None:
-    """Until the list is full, or the `cursor` is -1."""
-    reach = Vec3(*(query.bounds.reach(Vec3.axis(k)) for k in range(3)))
-    with each_lane(cursor >= 0):
-        query, reach = query.get(), reach.get()
-        origin, bounds = query.origin, query.bounds
-        onward, count = var(cursor), var(0)
+def _sift(m: ModelView, d: Data, geom: Value, query: Query, gone: Value, wanted: Value) -> Value:
+    """Put those of its list that it may touch now into `facet_row`, and count them."""
+    due, count = var(0), var(0)
+    with each_lane(wanted & (d.listed_count[geom] > 0)):
+        own, skin, way = var(0), query.skin.get(), gone.get()
+        for slot in span(geom * FACET_SLOTS, d.listed_count[geom]):
+            d.due_slot[own] = slot
+            d.listed_gap[slot] = gap = d.listed_gap[slot] - way
+            own.set(own + select(gap <= skin, 1, 0))
+        due.set(own)
+    for turn in loop(largest_lane(due)):
+        with each_lane(turn < due):
+            row = d.listed_facet[d.due_slot[turn]]
+            d.facet_corner[0], d.facet_corner[1], d.facet_corner[2] = corners_of(m, row)
+            d.facet_row[count] = row
+            if is_round(query.bounds):
+                d.facet_fan[0] = m.corner.fan[3 * row]
+        with when(turn < due):
+            gap = gap_to(query, [d.facet_corner[k] for k in range(3)], d.facet_fan[0])
+            count.set(count + select(gap <= 0.0, 1, 0))
+            with each_lane(turn < due):
+                d.listed_gap[d.due_slot[turn]] = gap
+    return count
+
+
+def _walk(m: ModelView, d: Data, pair: Candidate, query: Query, stacked: Value) -> None:
+    """Until the list is full, or no node is `stacked`. Nodes are counted from the root."""
+    geom, root, size = pair.b.index, m.geom.root[pair.a.index], m.geom.node_count[pair.a.index]
+    loose = replace(query.bounds, radius=query.bounds.radius + query.skin)
+    reach = Vec3(*(loose.reach(Vec3.axis(k)) for k in range(3)))
+    with each_lane(stacked > 0):
+        query, loose, reach = query.get(), loose.get(), reach.get()
+        height, count = var(stacked), var(0)
+
+        def box(node: Value) -> tuple[Vec3, Vec3]:
+            nodes = m.bvh_node
+            return nodes.low[root + node] - query.origin, nodes.high[root + node] - query.origin
+
         with repeat():
-            node = onward.get()
-            break_if((node < 0) | (count > FACET_SLOTS - LEAF_TRIANGLES))
-            onward.set(m.bvh_exit.node[node * OCTANTS])
-            low, high = m.bvh_node.low[node] - origin, m.bvh_node.high[node] - origin
-            with when((low.map(maximum, -high) - reach).largest() <= 0.0):
-                first, size = m.bvh_node.first[node], m.bvh_node.triangle_count[node]
-                is_clear = var(0)
-                with when((size > 0) | ((high - low).largest() < 2.0 * reach.largest())):
-                    is_clear.set(select(_clears_box(bounds, low, high), 1, 0))
-                with when(is_clear == 0):
-                    onward.set(select(size == 0, first, onward))
-                    for row in span(first, size):
-                        d.listed_facet[geom * FACET_SLOTS + count] = row
-                        count.set(count + select(_may_touch(m, row, query), 1, 0))
-        cursor.set(onward)
+            break_if((height == 0) | (count > FACET_SLOTS - LEAF_TRIANGLES))
+            height.set(height - 1)
+            node, is_clear = d.waiting_node[height], var(0)
+            (low, high), is_leaf = box(node), 2 * node + 1 >= size
+            with when(is_leaf | ((high - low).largest() < 4.0 * reach.largest())):
+                is_clear.set(select(_clears_box(loose, low, high), 1, 0))
+            with when((is_clear == 0) & ~is_leaf):
+                for heir in loop_down(*_heirs(node, size)):
+                    low, high = box(heir)
+                    d.waiting_node[height] = heir
+                    meets = (low.map(maximum, -high) - reach).largest() <= 0.0
+                    height.set(height + select(meets, 1, 0))
+            with when((is_clear == 0) & is_leaf):
+                leaf = root + node
+                for row in span(m.bvh_node.first[leaf], m.bvh_node.triangle_count[leaf]):
+                    slot = geom * FACET_SLOTS + count
+                    gap = gap_to(query, corners_of(m, row), m.corner.fan[3 * row])
+                    d.listed_facet[slot], d.listed_gap[slot] = row, gap
+                    count.set(count + select(gap <= query.skin, 1, 0))
+        stacked.set(height)
         d.listed_count[geom] = count
+
+
+def _heirs(node: Value, size: Value) -> tuple[Value, Value]:
+    """The run of its descendants some levels down, which lie side by side in memory."""
+    start, stop = node, node + 1
+    for _ in range(_LEVELS):
+        start, stop = (select(2 * start + 1 < size, 2 * end + 1, end) for end in (start, stop))
+    return start, stop
 
 
 def _clears_box(bounds: Bounds, low: Vec3, high: Vec3) -> Value:
     middle, half = (high + low) * 0.5, (high - low) * 0.5
     gap = bounds.gap_from(middle).map(lambda g, h: sign(g) * maximum(abs(g) - h, 0.0), half)
     return middle.dot(gap) + half.dot(abs(gap)) + bounds.reach(gap) < 0.0
-
-
-def _is_round(bounds: Bounds) -> bool:
-    return len(bounds.axes) == 1
-
-
-def _may_touch(m: ModelView, row: Value, query: _Query) -> Value:
-    corners = a, b, c = [corner - query.origin for corner in corners_of(m, row)]
-    u, v = b - a, c - a
-    area, near = u.cross(v), var(0)
-    has_area = area.dot(area) > _SLIVER**2 * u.dot(u) * v.dot(v)
-    with when(has_area & (abs(a.dot(area)) <= query.bounds.reach(area))):
-        if _is_round(query.bounds):
-            _face_round(query, corners, area / norm(area), m.corner.fan[3 * row], near)
-        else:
-            near.set(select(query.bounds.is_apart(corners), 0, 1))
-    return near != 0
-
-
-def _face_round(query: _Query, corners: list[Vec3], normal: Vec3, fan: Value, near: Value) -> None:
-    """A smooth surface touches a round shape only near where its normal points at the axis."""
-    _, bounds, shift, play = query
-    half = bounds.halves[0]
-    lean = fan + select(half > 0.0, LEANING, 0.1 * LEANING)
-    arm = bounds.axes[0] * half
-    height, rise = -corners[0].dot(normal), arm.dot(normal)
-    is_level = (abs(rise) < lean * half + shift) | (abs(height) + abs(rise) <= bounds.radius)
-    anywhere = (is_level & (half > 0.0)) | (abs(height) - abs(rise) <= play) | (fan >= 1.0)
-    with when(anywhere):
-        near.set(select(bounds.is_apart(corners), 0, 1))
-    with when(~anywhere):  # only the nearer end can touch
-        end, slack = arm * (-sign(height) * sign(rise)), shift + lean * bounds.radius
-        near.set(1)
-        for k in range(3):
-            inward = normal.cross(corners[k - 2] - corners[k])
-            inset = (end - corners[k]).dot(inward)
-            near.set(select(inset * abs(inset) < -slack * slack * inward.dot(inward), 0, near))
