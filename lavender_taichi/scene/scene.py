@@ -152,6 +152,16 @@ class Scene(Builder):
 
         return write_scene(self._description, path)
 
+    def to_mjcf(self, path: str | Path | None = None, *, env_idx: int = 0) -> str:
+        """The scene with its options, as MJCF that needs no other file. It is saved at `path`.
+
+        A built scene has the parameters of one environment, and its state as the keyframe
+        "present". A `ModelWarning` names whatever MJCF cannot say.
+        """
+        from lavender_taichi.scene.built.mjcf import write_mjcf
+
+        return write_mjcf(self.name, self._description.spec, self._world, path, env_idx)
+
     def add_entity(self, morph: Morph | Sequence[Morph], *, name: str | None = None) -> Entity:
         """Add a robot or a shape from `lt.morphs`, before `build`.
 

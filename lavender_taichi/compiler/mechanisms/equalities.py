@@ -71,13 +71,13 @@ def _between_frames(
         sites = [tree.sites[entity.row(equality, "site", name)] for name in names]
         frames = [(site.body, site.pos, site.quat) for site in sites]
     else:
-        frames = _body_frames(posture, entity, equality)
+        frames = body_frames(posture, entity, equality)
     for side, (body, pos, quat) in zip(("first", "second"), frames, strict=True):
         row |= {side: body, f"{side}_pos": pos, f"{side}_quat": quat}
     return row
 
 
-def _body_frames(
+def body_frames(
     posture: Posture, entity: Entity, equality: BodyEqualitySpec
 ) -> list[tuple[int, Floats, Floats]]:
     a = entity.row(equality, "body", equality.body_a)
