@@ -1,7 +1,9 @@
-"""Arrays and indices as users give them."""
+"""Arrays and indices as users give them, and what serves NumPy's arrays and tensors alike."""
 
 import reprlib
+import sys
 from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,6 +14,67 @@ from lavender_taichi.core.errors import ShapeError
 
 Array: TypeAlias = NDArray[Any]
 Indices: TypeAlias = Sequence[int] | Array | slice | int | None
+
+_LARGEST_KEPT = 2**16  # bytes of a constant
+
+
+def is_tensor(values: Any) -> bool:
+    return type(values) is not np.ndarray and hasattr(values, "detach")
+
+
+def namespace(array: Any) -> Any:
+    """The functions of the array API standard for an array or a tensor."""
+    if type(array) is np.ndarray or isinstance(array, np.generic | float | int):
+        return _numpy()
+    from array_api_compat import array_namespace
+
+    return array_namespace(array)
+
+
+@cache
+def _numpy() -> Any:
+    """NumPy's own functions are quicker than wrapped ones, and follow the standard from 2.1 on."""
+    from array_api_compat import array_namespace
+
+    return array_namespace(np.zeros(0), use_compat=np.lib.NumpyVersion(np.__version__) < "2.1.0")
+
+
+def tensor_of(values: Any, device: str) -> Any:
+    """It must not be changed: small ones are kept, since a copy to a GPU waits for it."""
+    array = np.asarray(values)
+    make = _tensor_from if array.nbytes <= _LARGEST_KEPT else _tensor_from.__wrapped__
+    return make(array.tobytes(), array.dtype, array.shape, device)
+
+
+@lru_cache(4096)
+def _tensor_from(data: bytes, dtype: Any, shape: tuple[int, ...], device: str) -> Any:
+    torch = sys.modules["torch"]
+    with torch.inference_mode(False):
+        return torch.from_numpy(np.frombuffer(data, dtype).reshape(shape).copy()).to(device)
+
+
+def like(array: Any, values: Any) -> Any:
+    """Numbers from the host, in a form that can be used together with `array`."""
+    if is_tensor(array) and not is_tensor(values):
+        return tensor_of(values, str(array.device))
+    return values
+
+
+def alike(*parts: Any) -> list[Any]:
+    """All as tensors, if one is."""
+    lead = next(filter(is_tensor, parts), None)
+    return [like(lead, part) for part in parts]
+
+
+def refused(values: Any, wrong: Any) -> bool:
+    """Whether to raise an error. In a tensor, wrong values become NaN instead, which needs no wait.
+
+    A write then leaves their environment as it is, and flags it.
+    """
+    if is_tensor(values):
+        values.masked_fill_(wrong, np.nan)
+        return False
+    return bool(np.count_nonzero(wrong))
 
 
 def as_array(name: str, given: Any) -> Array:
@@ -63,14 +126,14 @@ def resolve_indices(name: str, given: Indices, count: int, what: str) -> Ints:
 
 
 def at_least(least: float, name: str, values: Floats) -> Floats:
-    if (values < least).any():
+    if least > -np.inf and refused(values, values < least):
         bound = "cannot be negative" if least == 0 else f"must be at least {least:g}"
         raise ShapeError(f"{name} holds {values.min():g}, but {bound}; nothing was changed")
     return values
 
 
 def at_most(most: float, name: str, values: Floats) -> Floats:
-    if (sizes := np.abs(values)).max(initial=0) > most:
+    if most < np.inf and refused(values, (sizes := abs(values)) > most):
         raise ShapeError(
             f"{name} reaches {sizes.max():g}, but must be within {most:g}; nothing was changed"
         )

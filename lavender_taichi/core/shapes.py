@@ -7,10 +7,12 @@ with an entry for each environment.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.arrays import namespace
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.enums import GeomType
 
@@ -47,8 +49,13 @@ class Primitive(Shape):
 
     def gyration(self, size: Sequence[Any]) -> Floats:
         """The principal moments of a unit mass, along the first axis."""
-        spread = np.array(self.spread(*size))
-        return np.asarray(spread.sum(axis=0) - spread)
+        x, y, z = self.spread(*size)
+        moments: Floats = namespace(x).stack([x + y + z - each for each in (x, y, z)])
+        return moments
+
+
+def _hypot(a: Any, b: Any) -> Any:
+    return namespace(a).hypot(a, b)
 
 
 def _halves(size: Any) -> Triple:
@@ -68,7 +75,7 @@ PRIMITIVES = {
         keys=("size",),
         size=_halves,
         extents=lambda x, y, z: (x, y, z),
-        reach=lambda x, y, z: np.hypot(np.hypot(x, y), z),
+        reach=lambda x, y, z: _hypot(_hypot(x, y), z),
         volume=lambda x, y, z: 8 * x * y * z,
         spread=lambda x, y, z: (x**2 / 3, y**2 / 3, z**2 / 3),
     ),
@@ -99,7 +106,7 @@ PRIMITIVES = {
         keys=("radius", "length"),
         size=lambda radius, length: (radius, length / 2, 0 * radius),
         extents=lambda r, h, _: (r, r, h),
-        reach=lambda r, h, _: np.hypot(r, h),
+        reach=lambda r, h, _: _hypot(r, h),
         volume=lambda r, h, _: 2 * np.pi * r**2 * h,
         spread=lambda r, h, _: (r**2 / 4, r**2 / 4, h**2 / 3),
     ),
@@ -109,7 +116,7 @@ PRIMITIVES = {
         keys=("size",),
         size=_halves,
         extents=lambda x, y, z: (x, y, z),
-        reach=lambda x, y, z: np.maximum(np.maximum(x, y), z),
+        reach=lambda x, y, z: reduce(namespace(x).maximum, (x, y, z)),
         volume=lambda x, y, z: 4 / 3 * np.pi * x * y * z,
         spread=lambda x, y, z: (x**2 / 5, y**2 / 5, z**2 / 5),
     ),

@@ -1,7 +1,11 @@
-"""Rotations on the host. Quaternions are `wxyz` and angles are in radians."""
+"""Rotations outside kernels. Quaternions are `wxyz` and angles are in radians."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from lavender_taichi.core.arrays import alike, is_tensor, namespace
 
 Array = NDArray[np.float64]
 _BASIS = dict(zip("wxyz", np.eye(4), strict=True))
@@ -17,19 +21,25 @@ def normalized(vector: ArrayLike) -> Array:
 
 def quat_multiply(first: ArrayLike, second: ArrayLike) -> Array:
     """Turn by `second` and then by `first`. Of arrays, each row is rounded as it is alone."""
-    (w, x, y, z), (s, a, b, c) = _parts(first), _parts(second)
+    (w, x, y, z), (s, a, b, c) = map(_parts, _doubles(first, second))
     parts = (
         w * s - x * a - y * b - z * c,
         w * a + x * s + y * c - z * b,
         w * b - x * c + y * s + z * a,
         w * c + x * b - y * a + z * s,
     )
-    return np.stack(parts, axis=-1) if parts[0].ndim else np.array(parts)
+    return np.array(parts) if isinstance(parts[0], float) else namespace(parts[0]).stack(parts, axis=-1)
 
 
-def _parts(quats: ArrayLike) -> Array:
-    values = np.asarray(quats, np.float64)
-    return values.transpose(-1, *range(values.ndim - 1))
+def _doubles(*given: Any) -> list[Any]:
+    """Arrays, or tensors if one of them is."""
+    if not any(map(is_tensor, given)):
+        return [np.asarray(each, np.float64) for each in given]
+    return [each.double() for each in alike(*given)]
+
+
+def _parts(quats: Any) -> Any:
+    return quats.movedim(-1, 0) if is_tensor(quats) else quats.transpose(-1, *range(quats.ndim - 1))
 
 
 def quat_inverse(quat: ArrayLike) -> Array:
@@ -102,9 +112,15 @@ def compose(
 
 def quats_rotate(quats: ArrayLike, points: ArrayLike) -> Array:
     """Turn arrays of points by arrays of unit quaternions."""
-    quats = np.asarray(quats, np.float64)
-    twice = 2 * np.cross(quats[..., 1:], np.asarray(points, np.float64))
-    return np.asarray(points + quats[..., :1] * twice + np.cross(quats[..., 1:], twice))
+    turns, vectors = _doubles(quats, points)
+    twice = 2 * cross(turns[..., 1:], vectors)
+    turned: Array = vectors + turns[..., :1] * twice + cross(turns[..., 1:], twice)
+    return turned
+
+
+def cross(a: Any, b: Any) -> Any:
+    """Of arrays or of tensors, along the last axis."""
+    return namespace(a).linalg.cross(*namespace(a).broadcast_arrays(a, b)) if is_tensor(a) else np.cross(a, b)
 
 
 def quats_to_axes(quats: ArrayLike) -> Array:

@@ -9,14 +9,16 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.arrays import is_tensor, namespace
+from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.enums import Status
 from lavender_taichi.core.errors import BackendError, ConfigError, ShapeError
 from lavender_taichi.core.locking import FairLock, synchronized
+from lavender_taichi.core.masks import Mask
 from lavender_taichi.core.progress import Progress, quietly
 from lavender_taichi.core.warning import warn_caller
 from lavender_taichi.engine.backends import start as backends
-from lavender_taichi.engine.backends.batch import Slots
+from lavender_taichi.engine.backends.batch import Envs, Slots
 from lavender_taichi.engine.pipeline.layout import OF_WELDS, TAPE, ArrayKey, Layout
 from lavender_taichi.engine.pipeline.schedule import OUTPUTS, scratch_outputs, substep_kernels
 from lavender_taichi.engine.plan.planning import make_plan
@@ -48,7 +50,7 @@ _ADVICE = {
     "step or the gains",
     Status.TRUNCATED: "needed more loop turns in one launch than this device allows, "
     "so results are wrong; use the cpu backend",
-    Status.BAD_INPUT: "was given a tensor with a value that is not finite, which it ignored",
+    Status.BAD_INPUT: "was given a tensor with a value that is not finite or not allowed, which it ignored",
     Status.UNCONVERGED: "ran out of solver iterations far from the answer, so its forces were "
     "wrong; raise RigidOptions(iterations=...), or try the other solver",
 }
@@ -135,11 +137,8 @@ class Simulation:
         if self._idle.is_due and substeps:
             self._idle.check(self.read)
         if self.profile is None:
-            if self._substep == self._last_substep:
-                self.run(self._substep, substeps)
-            elif substeps:
-                self.run(self._substep, substeps - 1)
-                self.run(self._last_substep)
+            self._before_change()
+            self._batch.step(self._substep, self._last_substep, substeps)
         else:
             for _ in range(substeps):
                 self._profile_substep(self.profile)
@@ -196,20 +195,25 @@ class Simulation:
         self.report_faults()
         return self._batch.read((field.arena, field.kind), slots, envs)
 
-    def read_columns(self, field: Field[Any], slots: Slots | None = None) -> NDArray[Any]:
-        """As `read`, but with the environment last, in which order a CPU holds it."""
+    def read_columns(self, field: Field[Any], slots: Slots | None = None) -> Any:
+        """With the environment last, in which order a CPU holds it. It is as users get arrays."""
         self._refresh(field)
+        array, slots = (field.arena, field.kind), self.layout.run_of(field) if slots is None else slots
+        if self.runtime.shares_tensors:
+            return self._batch.read_tensor(array, slots, None).T
         self.report_faults()
-        slots = self.layout.run_of(field) if slots is None else slots
-        return self._batch.read_columns((field.arena, field.kind), slots)
+        return self.runtime.give(self._batch.read_columns(array, slots))
 
-    def fetch(self, field: Field[Any], envs: Ints | None = None, rows: Rows = None) -> Any:
-        """As `read`, but where users work with CUDA tensors the result stays on the device."""
+    def fetch(self, field: Field[Any], envs: Envs = None, rows: Rows = None) -> Any:
+        """As `read`, but where users work with CUDA tensors the result stays on the device.
+
+        With a mask, it has a row for every environment, as has what is written with one.
+        """
         self._refresh(field)
         return self._fetch((field.arena, field.kind), self.layout.slots(field, rows), envs)
 
     def write(
-        self, field: Field[Any], values: Any, envs: Ints | None = None, rows: Rows = None
+        self, field: Field[Any], values: Any, envs: Envs = None, rows: Rows = None
     ) -> None:
         if len(slots := self.layout.slots(field, rows)):
             self._idle.note(field, values, envs, rows)
@@ -218,7 +222,7 @@ class Simulation:
                 calm = self.layout.slots(Data.tree_calm)
                 self.write_slots(Data.tree_calm, calm, np.zeros(len(calm), np.int32), envs)
 
-    def write_slots(self, field: Field[Any], slots: Slots, values: Any, envs: Ints | None) -> None:
+    def write_slots(self, field: Field[Any], slots: Slots, values: Any, envs: Envs) -> None:
         if len(slots):
             self._before_change(envs, of_parameters=field.role is Role.PARAMETER)
             self._write((field.arena, field.kind), slots, envs, values)
@@ -238,7 +242,7 @@ class Simulation:
         finally:
             self._freshness.change(None)
 
-    def clear_warm_starts(self, envs: Ints | None) -> None:
+    def clear_warm_starts(self, envs: Envs) -> None:
         self._before_change(envs)
         self._write_runs(self._cold_start, envs)
 
@@ -254,7 +258,7 @@ class Simulation:
         )
         self._write_runs(self._restart, None)
 
-    def reset(self, envs: Ints | None, keyframe: Keyframe | None) -> None:
+    def reset(self, envs: Envs, keyframe: Keyframe | None) -> None:
         if keyframe not in self._starts:
             self._starts[keyframe] = start_of(self.model, self.plan, self.layout, keyframe)
         self._before_change(envs, of_parameters=len(self.mocap_rows) > 0)
@@ -264,20 +268,29 @@ class Simulation:
         self.write(Data.random_key, random_keys(seeds, streams), envs)
         self.write(Data.random_count, [0], envs)
 
-    def skip_draws(self, envs: Ints | None) -> None:
+    def skip_draws(self, envs: Envs) -> None:
         """So that a new episode does not start with the noise that the last one ended with."""
         self.write(Data.random_count, self.fetch(Data.random_count, envs) + 1, envs)
 
-    def reweigh(self, envs: Ints | None) -> None:
+    def reweigh(self, envs: Envs) -> None:
         """After a change to masses, inertias or armatures."""
         self.write(Data.must_reweigh, [1], envs)
-        self._before_change(of_parameters=True)
-        self.run(("inverse_weights",))
+        self._before_change(envs, of_parameters=True)
+        self._batch.run_some(("inverse_weights",), envs)
 
-    def time(self, envs: Ints | None) -> Floats:
-        ticks = self.read(Data.ticks, envs) @ np.array([1.0, TICKS_PER_WORD])
-        start = self.read(Data.start_time, envs)[:, 0]
-        return np.asarray(start + ticks * self.model.physics.timestep)
+    def flag_bad_input(self, mask: Mask, envs: Ints | None = None) -> None:
+        """`mask` has a flag for each of `envs`."""
+        status = self._batch.read_tensor(*self._status, envs) | int(Status.BAD_INPUT)
+        self._batch.write_tensor(*self._status, envs, status, mask)
+        self._status_checked = False
+
+    def time(self, envs: Any, fetched: bool = False) -> Any:
+        """In float64, as `read` gives arrays or as `fetch` does."""
+        get = self.fetch if fetched else self.read
+        xp = namespace(ticks := get(Data.ticks, envs))
+        low, high = xp.astype(ticks, xp.float64).T
+        elapsed = (low + high * TICKS_PER_WORD) * self.model.physics.timestep
+        return get(Data.start_time, envs)[:, 0] + elapsed
 
     def report_faults(self) -> None:
         """Warn once of each kind. This waits for a read, so that stepping never waits for a GPU."""
@@ -317,12 +330,12 @@ class Simulation:
             moves_base and np.isin(np.asarray(rows), self.mocap_rows).all()
         )
 
-    def _before_change(self, envs: Ints | None = None, of_parameters: bool = False) -> None:
+    def _before_change(self, envs: Envs = None, of_parameters: bool = False) -> None:
         self.runtime.require_current()
         self.history.before_change(of_parameters)
         self._freshness.change(envs)
 
-    def _write_runs(self, runs: list[Run], envs: Ints | None) -> None:
+    def _write_runs(self, runs: list[Run], envs: Envs) -> None:
         for array, slots, values in runs:
             self._batch.write(array, slots, envs, values)
 
@@ -337,23 +350,27 @@ class Simulation:
             self._batch.run_some(stale, self._freshness.stale_envs(stale))
             current.update(stale)
 
-    def _fetch(self, array: ArrayKey, slots: Slots, envs: Ints | None) -> Any:
+    def _fetch(self, array: ArrayKey, slots: Slots, envs: Envs) -> Any:
+        listed = None if isinstance(envs, Mask) else envs
         if self.runtime.shares_tensors:
-            return self._batch.read_tensor(array, slots, envs)
+            return self._batch.read_tensor(array, slots, listed)
         self.report_faults()
-        return self._batch.read(array, slots, envs)
+        return self._batch.read(array, slots, listed)
 
-    def _write(self, array: ArrayKey, slots: Slots, envs: Ints | None, values: Any) -> None:
-        if not is_on_gpu(values):
+    def _write(self, array: ArrayKey, slots: Slots, envs: Envs, values: Any) -> None:
+        if not is_tensor(values):
             self._batch.write(array, slots, envs, np.asarray(values))
             return
         # Raising an error would mean waiting for the device.
-        batch = self._batch
-        flags = *self._status, envs
-        sound = (values.abs() <= HUGE).all(-1, keepdim=True)
-        batch.write_tensor(array, slots, envs, values.where(sound, self._fetch(array, slots, envs)))
-        batch.write_tensor(*flags, self._fetch(*flags) | ~sound * int(Status.BAD_INPUT))
-        self._status_checked = False
+        count = self.n_envs if envs is None else len(envs)
+        sound = (values.abs() <= HUGE).all(-1).expand(count)
+        listed, good, bad = (
+            (None, envs[sound], envs[~sound])
+            if isinstance(envs, Mask)
+            else (envs, Mask(sound), Mask(~sound))
+        )
+        self._batch.write_tensor(array, slots, listed, values, good)
+        self.flag_bad_input(bad, listed)
 
     def _profile_substep(self, profile: Profile) -> None:
         self._before_change()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.core.arrays import at_least, at_most
+from lavender_taichi.core.arrays import at_least, at_most, like, refused
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.core.errors import ModelError, ShapeError
@@ -49,17 +49,21 @@ def root(model: Model, body: int, key: str, known: Known) -> None:
             f"{model.body.name[body]!r} is carried by {model.body.name[parent]!r}, so its {key} "
             "cannot be set: address the root of its tree, or its joints"
         )
-    if key == "present" and not np.isin(known.get(key, 0), (0, 1)).all():
+    if key == "present" and key in known and _not_among(known[key], 2):
         raise ShapeError("present must hold only True and False")
 
 
 def variants(model: Model, body: int, key: str, known: Known) -> None:
     count = max(int((model.variant.body == body).sum()), 1)
-    if not np.isin(known.get(key, 0), range(count)).all():
+    if key in known and _not_among(known[key], count):
         raise ShapeError(
             f"{model.body.name[body]!r} was made from {count} morph{'s' * (count > 1)}, so its "
             f"variant must be a whole number from 0 to {count - 1}; nothing was changed"
         )
+
+
+def _not_among(values: Any, count: int) -> bool:
+    return refused(values, (values < 0) | (values >= count) | (values % 1 != 0))
 
 
 def weldable(model: Model, a: int, b: int) -> None:
@@ -95,7 +99,7 @@ def touching(model: Model, body: int, *_: object) -> Ints:
 
 
 def under_static(model: Model, body: int, key: str, known: Known) -> None:
-    if np.any(known.get(key, 0) > known.get("friction", np.inf)):
+    if key in known and refused(known[key], known[key] > known.get("friction", np.inf)):
         name = model.body.name[body]
         raise ShapeError(f"the dynamic friction of {name!r} cannot be above the static")
 
@@ -103,7 +107,8 @@ def under_static(model: Model, body: int, key: str, known: Known) -> None:
 def sol_params(model: Model, body: int, key: str, known: Known) -> None:
     touching(model, body)
     values = known.get(key, np.ones(7))
-    if (values[..., :2] < 1e-6).any() or (values[..., [2, 3, 5]] > 1).any():
+    low, high = [1e-6, 1e-6, *[-np.inf] * 5], [np.inf, np.inf, 1, 1, np.inf, 1, np.inf]
+    if refused(values, (values < like(values, low)) | (values > like(values, high))):
         raise ShapeError(
             f"{key} is a time constant and a damping ratio above 0, two impedances up to 1, a "
             "width, a midpoint up to 1 and a power; nothing was changed"
@@ -127,13 +132,16 @@ def sized(model: Model, body: int, key: str, known: Known) -> None:
     if key not in shape.keys:
         wanted = " or ".join(f"{each}=" for each in shape.keys)
         raise ShapeError(f"the size of a {shape.word} is given as {wanted}")
-    if shape.rule and known.keys() >= set(shape.keys) and shape.broken_rule(known):
-        raise ShapeError(f"a {shape.word}'s {': '.join(shape.rule)}")
+    if shape.rule and known.keys() >= set(shape.keys):
+        for number in shape.size_from(known)[: shape.count]:
+            if refused(known[key], number <= 0):
+                raise ShapeError(f"a {shape.word}'s {': '.join(shape.rule)}")
 
 
 def friction_rows(model: Model, dofs: int | Ints, key: str, known: Known) -> None:
     lacking = (model.dof.friction_loss[dofs] == 0) & (not model.physics.reserve_friction_loss)
-    if (wrong := lacking & (np.asarray(known.get(key, 0)) > 0)).any():
+    values = known.get(key, np.zeros(()))
+    if refused(values, wrong := like(values, lacking) & (values > 0)):
         joint = model.dof.joint[np.broadcast_to(dofs, wrong.shape)[wrong][0]]
         raise ModelError(
             f"{model.joint.name[joint]!r} was built without friction loss, so the solver has no "
@@ -160,10 +168,10 @@ def longest_delay(model: Model) -> int:
 
 
 def delay_line(model: Model, actuator: int, key: str, known: Known) -> None:
-    h, delay = model.physics.timestep, np.max(known.get(key, 0), initial=0)
-    if round(delay / h) > (most := longest_delay(model)):
+    h, delay, most = model.physics.timestep, known.get(key, np.zeros(())), longest_delay(model)
+    if refused(delay, (delay / h).round() > most):
         raise ShapeError(
-            f"a delay of {delay:g} s for {model.actuator.name[actuator]!r} is beyond the "
+            f"a delay of {delay.max():g} s for {model.actuator.name[actuator]!r} is beyond the "
             f"{most * h:g} s of controls that this scene keeps; raise RigidOptions(max_delay=)"
         )
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from lavender_taichi.core.arrays import Array
+from lavender_taichi.core.arrays import like, namespace
 from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
 
 
@@ -77,8 +78,10 @@ class Pairing:
 
     def members(self, pairs: Ints) -> tuple[Ints, Ints, Ints]:
         """The geom a, the geom b and the kind of each."""
-        runs, partner = self.pair_run, self.partner
-        run = np.searchsorted(runs.first_pair, pairs, side="right") - 1
-        row = runs.start[run] + pairs - runs.first_pair[run]
-        own, other, leads = runs.geom[run], partner.geom[row], partner.leads[row]
-        return np.where(leads, other, own), np.where(leads, own, other), partner.kind[row]
+        runs, partner, xp = self.pair_run, self.partner, namespace(pairs)
+        first, start, geom = (like(pairs, c) for c in (runs.first_pair, runs.start, runs.geom))
+        run = xp.searchsorted(first, pairs, side="right") - 1
+        row = start[run] + pairs - first[run]
+        other, leads, kind = (like(pairs, c)[row] for c in (partner.geom, partner.leads, partner.kind))
+        own, leads = geom[run], leads != 0
+        return xp.where(leads, other, own), xp.where(leads, own, other), kind

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.core.arrays import Array, Indices
+from lavender_taichi.core.arrays import Array, Indices, tensor_of
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.locking import synchronized
 from lavender_taichi.core.progress import Progress
@@ -95,7 +95,7 @@ class CodeSceneEnv:
         `position`, `velocity`, `effort`, `kp` and `kd`.
         """
         for write in self._commands.check(
-            commands, mode, internals(self.scene).world.select(envs_idx)
+            commands, mode, internals(self.scene).world.choose(envs_idx)
         ):
             write()
 
@@ -106,7 +106,7 @@ class CodeSceneEnv:
         self.command(commands, mode)
         self.scene.step()
         reward, terminated, truncated = (
-            self._world.select(None).give(np.zeros(self.n_envs, kind)) if self.n_envs else plain
+            self._zeros(kind) if self.n_envs else plain
             for kind, plain in ((np.float32, 0.0), (bool, False), (bool, False))
         )
         return self.observe(), reward, terminated, truncated, self._info()
@@ -176,6 +176,10 @@ class CodeSceneEnv:
         self._commands, self._readers = Commands(scene), readers_of(scene)
         self.control_dt, self.substeps = step
         self.n_envs = scene.n_envs
+
+    def _zeros(self, kind: Any) -> Any:
+        runtime, zeros = self._world.simulation.runtime, np.zeros(self.n_envs, kind)
+        return tensor_of(zeros, runtime.device).clone() if runtime.torch else zeros
 
     def _count_parts(self) -> int:
         blueprint = self._description.blueprint

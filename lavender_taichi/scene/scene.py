@@ -332,7 +332,7 @@ class Scene(Builder):
         The random streams go on, unless there is a `seed`. One seed gives each environment a stream
         by its index. A seed for each gives it the stream that environment 0 has with that seed.
         """
-        selection = self._world.select(envs_idx)
+        selection = (self._world.choose if seed is None else self._world.select)(envs_idx)
         frame = None if keyframe is None else self._keyframe(keyframe)
         if seed is None:
             self._world.simulation.skip_draws(selection.envs)
@@ -362,8 +362,7 @@ class Scene(Builder):
 
     def get_status(self, envs_idx: Indices = None) -> Array:
         """Each environment's `Status` flags since its last reset: 0 when all is well."""
-        selection = self._world.select(envs_idx)
-        return selection.give(self._world.simulation.read(Data.status, selection.envs)[:, 0])
+        return self._world.get(Data.status, envs_idx)[..., 0]
 
     def snapshot(self, envs_idx: Indices = None) -> Snapshot:
         """State, commands, warm starts, sensors' memories, parameters, time and random streams."""
@@ -384,8 +383,8 @@ class Scene(Builder):
 
     def get_time(self, envs_idx: Indices = None) -> Array:
         """Seconds since each environment's reset, as float64."""
-        selection = self._world.select(envs_idx)
-        return selection.give(self._world.simulation.time(selection.envs))
+        selection = self._world.choose(envs_idx)
+        return selection.give(self._world.simulation.time(selection.envs, fetched=True))
 
     def get_gravity(self, envs_idx: Indices = None) -> Array:
         """(3,) in m/s², in world axes."""
@@ -409,7 +408,7 @@ class Scene(Builder):
 
     def set_qpos(self, qpos: ArrayLike, envs_idx: Indices = None) -> None:
         """(nq,) as `get_qpos`. Nothing is clipped, and velocities stay as they are."""
-        selection, rows = self._world.select(envs_idx), range(len(self._world.model.coordinate))
+        selection, rows = self._world.choose(envs_idx), range(len(self._world.model.coordinate))
         self._world.set_qpos(selection.pass_on("qpos", qpos, len(rows)), selection, rows)
 
     def set_qvel(self, qvel: ArrayLike, envs_idx: Indices = None) -> None:
@@ -418,7 +417,7 @@ class Scene(Builder):
 
     def set_ctrl(self, ctrl: ArrayLike, envs_idx: Indices = None) -> None:
         """(nu,) controls of the actuators, which get back any dofs that a command took."""
-        selection, simulation = self._world.select(envs_idx), self._world.simulation
+        selection, simulation = self._world.choose(envs_idx), self._world.simulation
         values = selection.pass_on("ctrl", ctrl, len(simulation.model.resting_ctrl))
         self._world.set_ctrl(values, selection)
 
@@ -432,7 +431,7 @@ class Scene(Builder):
 
     def get_mocap(self, envs_idx: Indices = None) -> tuple[Array, Array]:
         """The positions (n_mocap, 3) and the orientations (n_mocap, 4) of the mocap bodies."""
-        selection, simulation = self._world.select(envs_idx), self._world.simulation
+        selection, simulation = self._world.choose(envs_idx), self._world.simulation
         rows = simulation.mocap_rows
         pos, quat = (
             selection.give(simulation.fetch(field, selection.envs, rows), len(rows), field.width)
@@ -444,7 +443,7 @@ class Scene(Builder):
         self, pos: ArrayLike | None = None, quat: ArrayLike | None = None, envs_idx: Indices = None
     ) -> None:
         """Move the mocap bodies. They have no velocity, and a reset puts them back."""
-        selection, simulation = self._world.select(envs_idx), self._world.simulation
+        selection, simulation = self._world.choose(envs_idx), self._world.simulation
         rows = simulation.mocap_rows
         poses: dict[Field[Any], Array] = {}
         if pos is not None:
@@ -469,7 +468,7 @@ class Scene(Builder):
 
     def get_contacts(self, envs_idx: Indices = None) -> dict[str, Array]:
         """All contacts of the last substep, with the keys of `Entity.get_contacts`."""
-        selection = self._world.select(envs_idx)
+        selection = self._world.choose(envs_idx)
         found = measures.contacts(self._world.simulation, selection.envs)
         return {name: selection.give(values) for name, values in found.items()}
 

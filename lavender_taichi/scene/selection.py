@@ -3,18 +3,17 @@
 import math
 import reprlib
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from lavender_taichi.core.arrays import Array, Indices, as_array, resolve_indices
+from lavender_taichi.core.arrays import Array, as_array, is_tensor, like, namespace, resolve_indices
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ShapeError
+from lavender_taichi.core.masks import Mask
 from lavender_taichi.engine.devices.runtime import Runtime
-from lavender_taichi.engine.simulation import is_on_gpu
 from lavender_taichi.kernels.language import HUGE
-from lavender_taichi.kernels.language.trace import Kind
 
 
 @dataclass(frozen=True)
@@ -22,11 +21,13 @@ class Selection:
     """Some environments of a scene that was built with `n_envs`."""
 
     n_envs: int
-    envs: Ints | None  # None for all
+    envs: Any  # their indices, or None for all. Only `World.choose` leaves a `Mask` here
     runtime: Runtime | None = None  # None only checks inputs, before any backend has started
+    takes_all: bool = False  # whether an input may have a row for every environment
+    gives_all: bool = False  # whether a result has
 
     @staticmethod
-    def of(n_envs: int, envs_idx: Indices, runtime: Runtime) -> "Selection":
+    def of(n_envs: int, envs_idx: Any, runtime: Runtime, on_device: bool = False) -> "Selection":
         if envs_idx is None:
             return Selection(n_envs, None, runtime)
         if n_envs == 0:
@@ -34,9 +35,13 @@ class Selection:
                 "envs_idx was given, but the scene was built with n_envs=0 and has no batch "
                 "dimension; leave envs_idx out, or build with n_envs of 1 or more"
             )
-        return Selection(
-            n_envs, resolve_indices("envs_idx", envs_idx, n_envs, "environments"), runtime
-        )
+        is_own = isinstance(envs_idx, Mask)
+        if not (is_own or _is_mask(envs_idx, n_envs)):
+            indices = resolve_indices("envs_idx", envs_idx, n_envs, "environments")
+            return Selection(n_envs, indices, runtime)
+        mask = envs_idx if is_own else Mask(envs_idx.clone())
+        stays = on_device and runtime.holds(mask.flags)
+        return Selection(n_envs, mask if stays else mask.indices, runtime, True, is_own)
 
     @property
     def count(self) -> int:
@@ -46,12 +51,20 @@ class Selection:
     def indices(self) -> Ints:
         return np.arange(self.count, dtype=np.int32) if self.envs is None else self.envs
 
+    def where(self, flags: Any) -> Ints | Mask:
+        """Those of them whose flag is set."""
+        if isinstance(self.envs, Mask):
+            return self.envs[like(self.envs.flags, flags)]
+        if self.envs is None and is_tensor(flags):
+            return Mask(flags)
+        return self.indices[as_array("flags", flags)]  # type: ignore[no-any-return]
+
     def take(self, name: str, given: Any, *shape: int, unbounded: bool = False) -> Floats:
         """An input as one row for each environment, or as a single row for all."""
         values = as_array(name, given)
         if values.dtype.kind not in "fiub":
             raise ShapeError(f"{name} must hold real numbers, got {reprlib.repr(given)}")
-        self._require_shape(name, values, shape)
+        values = self._fitted(name, values, shape)
         if unbounded:
             values = values.clip(-HUGE, HUGE)
         if values.size and not np.abs(values).max() <= HUGE:
@@ -62,42 +75,53 @@ class Selection:
             )
         return values
 
-    def pass_on(self, name: str, given: Any, *shape: int) -> Any:
+    def pass_on(self, name: str, given: Any, *shape: int, unbounded: bool = False) -> Any:
         """As `take`, but a tensor on the simulation's GPU stays there, and is checked there."""
         runtime = self.runtime
-        if not (
-            runtime and runtime.shares_tensors and is_on_gpu(given) and given.is_floating_point()
-        ):
-            return self.take(name, given, *shape)
-        self._require_shape(name, given, shape)
-        return given.detach().to(
-            runtime.device, getattr(sys.modules["torch"], runtime.dtype(Kind.REAL).name)
-        )
+        if not (runtime and runtime.holds(given) and not given.is_complex()):
+            return self.take(name, given, *shape, unbounded=unbounded)
+        torch = sys.modules["torch"]
+        dtype = torch.promote_types(given.dtype, torch.float32)
+        values = self._fitted(name, given.detach().to(runtime.device, dtype, copy=True), shape)
+        return values.clip(-HUGE, HUGE) if unbounded else values
 
-    def column(self, name: str, given: Any) -> Floats:
+    def column(self, name: str, given: Any) -> Any:
         """An input of one number for each environment, or one for all, as a column."""
-        return self.rows(self.take(name, given).astype(float)[..., None])
+        xp = namespace(values := self.pass_on(name, given))
+        return self.rows(xp.astype(values, xp.float64)[..., None])
 
-    def numbers(self, name: str, given: Any, count: int) -> Floats:
+    def numbers(self, name: str, given: Any, count: int) -> Any:
         """A vector, or a plain number in place of a vector of one."""
-        return self.column(name, given) if count == 1 else self.take(name, given, count)
+        return self.column(name, given) if count == 1 else self.pass_on(name, given, count)
 
-    def rows(self, values: Floats) -> Floats:
-        """What `take` returned, with a row for each environment."""
-        return np.broadcast_to(values, (self.count, values.shape[-1]))
+    def rows(self, values: Any) -> Any:
+        """What `take` or `pass_on` returned, with a row for each environment."""
+        shape = self.count, values.shape[-1]
+        if values.shape == shape:
+            return values
+        return values.expand(shape).clone() if is_tensor(values) else np.broadcast_to(values, shape)
 
-    def give(self, values: Array, *shape: int) -> Array:
+    def give(self, values: Any, *shape: int) -> Array:
         """A result with a row for each environment, as the caller is to get it."""
         shaped = values.reshape(self.count, *shape) if shape else values
-        if self.runtime and self.runtime.torch and isinstance(shaped, np.ndarray):
-            device = self.runtime.device
-            shaped = sys.modules["torch"].from_numpy(shaped).to(device)
-        return shaped if self.n_envs else shaped[0, ...]
+        shaped = self.runtime.give(shaped) if self.runtime else shaped
+        if isinstance(self.envs, Mask):
+            shaped = shaped if self.gives_all else shaped[self.envs.flags]
+        elif self.gives_all:
+            shaped = _spread(shaped, self.envs, self.n_envs)
+        return shaped if self.n_envs else shaped[0, ...]  # type: ignore[no-any-return]
 
-    def _require_shape(self, name: str, values: Array, shape: tuple[int, ...]) -> None:
+    def _fitted(self, name: str, values: Any, shape: tuple[int, ...]) -> Any:
+        if self.takes_all and values.ndim > len(shape):
+            if not isinstance(self.envs, Mask):
+                values = values[self.envs] if values.shape == (self.n_envs, *shape) else values
+            elif len(values) != self.n_envs:  # then the mask must be counted, which waits
+                listed = replace(self, envs=self.envs.indices)
+                return _spread(listed._fitted(name, values, shape), listed.envs, self.n_envs)  # noqa: SLF001
         given = tuple(values.shape)
         if given != shape and (self.n_envs == 0 or given != (self.count, *shape)):
             raise ShapeError(f"{name} has shape {given}, but {self._advice(values, shape)}")
+        return values
 
     def _advice(self, values: Array, shape: tuple[int, ...]) -> str:
         if self.n_envs == 0:
@@ -116,9 +140,22 @@ class Selection:
         )
 
 
+def _is_mask(given: Any, count: int) -> bool:
+    return is_tensor(given) and given.dtype is sys.modules["torch"].bool and given.shape == (count,)
+
+
+def _spread(rows: Any, envs: Ints, count: int) -> Any:
+    """Among `count` rows. The others repeat the first, so they pass any check that it does."""
+    xp, shape = namespace(rows), (count, *rows.shape[1:])
+    first = rows[:1] if len(rows) else like(rows, np.ones(shape[1:]))
+    whole = xp.astype(xp.broadcast_to(first, shape), rows.dtype, copy=True)
+    whole[envs] = rows
+    return whole
+
+
 def unit_quats(name: str, quats: Floats) -> Floats:
     """On a GPU a quaternion of zeros becomes NaN, and so flags its environment."""
-    on_gpu = is_on_gpu(quats)
+    on_gpu = is_tensor(quats)
     lengths = (
         (quats * quats).sum(-1)[..., None] ** 0.5 if on_gpu else require_rotations(name, quats)
     )

@@ -9,11 +9,13 @@ from numpy.typing import NDArray
 
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import BackendError
+from lavender_taichi.core.masks import Mask
 from lavender_taichi.core.progress import Progress, quietly
 from lavender_taichi.engine.devices.runtime import Runtime
 from lavender_taichi.engine.pipeline.layout import Arenas, ArrayKey
 
 Slots = range | Ints
+Envs = Ints | Mask | None  # only a device that PyTorch shares is given a mask
 
 
 class Batch(Protocol):
@@ -37,7 +39,15 @@ class Batch(Protocol):
 
     def run(self, kernels: tuple[str, ...], repeats: int = 1) -> None: ...
 
-    def run_some(self, kernels: tuple[str, ...], envs: Ints | None) -> None:
+    def step(self, substep: tuple[str, ...], last: tuple[str, ...], count: int) -> None:
+        """Run `count` substeps, of which the last has kernels of its own."""
+        if substep == last:
+            self.run(substep, count)
+        elif count:
+            self.run(substep, count - 1)
+            self.run(last)
+
+    def run_some(self, kernels: tuple[str, ...], envs: Any) -> None:
         """Run once in these environments, and in as many others as is convenient."""
         self.run(kernels)
 
@@ -50,17 +60,18 @@ class Batch(Protocol):
         """A row for each slot, with all environments in it."""
         return self.read(array, slots, None).T.copy()
 
-    def write(self, array: ArrayKey, slots: Slots, envs: Ints | None, values: NDArray[Any]) -> None:
+    def write(self, array: ArrayKey, slots: Slots, envs: Any, values: NDArray[Any]) -> None:
         """`values` may also be a single row, for all of the environments."""
 
     def read_tensor(self, array: ArrayKey, slots: Slots, envs: Ints | None) -> Any:
-        """As `read`. A device that PyTorch shares does it without waiting."""
-        import torch
+        """As `read`, without waiting. This and the next are for a device that PyTorch shares."""
+        raise NotImplementedError
 
-        return torch.from_numpy(self.read(array, slots, envs))
-
-    def write_tensor(self, array: ArrayKey, slots: Slots, envs: Ints | None, values: Any) -> None:
-        self.write(array, slots, envs, values.cpu().numpy())
+    def write_tensor(
+        self, array: ArrayKey, slots: Slots, envs: Ints | None, values: Any, mask: Mask
+    ) -> None:
+        """`mask` has a flag for each of `envs`."""
+        raise NotImplementedError
 
     def copy_out(self, array: ArrayKey, slots: range) -> Any:
         """Those slots of all environments, in whatever order is quickest."""

@@ -67,9 +67,9 @@ class Driver:
     def wait(self) -> None:
         self.call("cuCtxSynchronize")
 
-    def free(self, address: int) -> None:
+    def free(self, call: str, handle: Any) -> None:
         with suppress(BackendError):  # after a fault, or in a forked child
-            self.call("cuMemFree_v2", c_uint64(address))
+            self.call(call, handle)
 
 
 @cache
@@ -93,7 +93,7 @@ class DeviceMemory:
         address, self.size, self._driver = c_uint64(), max(size, 1), owner
         self._driver.call("cuMemAlloc_v2", byref(address), c_size_t(self.size))
         self.address = address.value
-        weakref.finalize(self, self._driver.free, self.address).atexit = False
+        weakref.finalize(self, owner.free, "cuMemFree_v2", address).atexit = False
         self._driver.call("cuMemsetD8_v2", address, 0, c_size_t(self.size))
 
     @staticmethod
@@ -102,11 +102,11 @@ class DeviceMemory:
         memory.upload(values)
         return memory
 
-    def upload(self, values: NDArray[Any]) -> None:
+    def upload(self, values: NDArray[Any], offset: int = 0) -> None:
         """It queues behind earlier launches, and returns once the driver has its own copy."""
         values = np.ascontiguousarray(values)
         source, size = c_void_p(values.ctypes.data), c_size_t(values.nbytes)
-        self._driver.call("cuMemcpyHtoDAsync_v2", c_uint64(self.address), source, size, None)
+        self._driver.call("cuMemcpyHtoDAsync_v2", c_uint64(self.address + offset), source, size, None)
 
     def download(self, values: NDArray[Any]) -> None:
         target, size = c_void_p(values.ctypes.data), c_size_t(values.nbytes)

@@ -1,10 +1,12 @@
 """The device and the precision that scenes are built on."""
 
-from dataclasses import dataclass
+import sys
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.arrays import is_tensor
 from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import BackendError
 from lavender_taichi.engine.devices.probes import BackendReport
@@ -21,6 +23,7 @@ class Runtime:
     threads: int
     torch: bool = False  # whether getters return tensors
     replaced: bool = False
+    origin: "Runtime | None" = None  # of one that `without_tensors` made
 
     @property
     def backend(self) -> Backend:
@@ -36,13 +39,27 @@ class Runtime:
         """Where users' tensors are, as PyTorch names it."""
         return f"cuda:{self.report.card}" if self.shares_tensors else "cpu"
 
+    def holds(self, values: Any) -> bool:
+        """Whether it is a tensor on a GPU, which the simulation can take without a wait."""
+        return self.shares_tensors and is_tensor(values) and values.device.type in self.device
+
+    def give(self, values: Any) -> Any:
+        """An array of the host as users are to get it. Anything else stays as it is."""
+        if self.torch and isinstance(values, np.ndarray):
+            return sys.modules["torch"].from_numpy(values).to(self.device)
+        return values
+
+    def without_tensors(self) -> "Runtime":
+        """For a scene whose getters must return NumPy's arrays."""
+        return replace(self, torch=False, origin=self)
+
     def dtype(self, kind: Kind) -> np.dtype[Any]:
         return np.dtype(
             np.int32 if kind is Kind.INT else np.float64 if self.float64 else np.float32
         )
 
     def require_current(self) -> None:
-        if self.replaced:
+        if (self.origin or self).replaced:
             raise BackendError(
                 f"this scene was built on {self.backend.value} before the last call of `init`, "
                 "which ended that backend; build the scene again"

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from lavender_taichi.core.arrays import Array
-from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.warning import warn_caller
+from lavender_taichi.engine.backends.batch import Envs
 from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.model.tables import Model
@@ -39,7 +39,7 @@ class IdleParameters:
         self._routes: set[Hashable] = set()  # the ways of driving since those last grew
         self._has_controls = self.is_due = False
 
-    def note(self, field: Field[Any], values: Any, envs: Ints | None, rows: Any) -> None:
+    def note(self, field: Field[Any], values: Any, envs: Envs, rows: Any) -> None:
         """Of a write to some rows of a field."""
         if field is Data.ctrl or field is Data.command:
             self._has_controls |= field is Data.ctrl
@@ -53,7 +53,7 @@ class IdleParameters:
             if field not in self._set:
                 self._set[field] = np.zeros((self._n_envs, count), bool)
             rows = np.arange(count) if rows is None else rows
-            cells = (slice(None) if envs is None else envs[:, None]), rows
+            cells = (envs[:, None] if isinstance(envs, np.ndarray) else slice(None)), rows
             if not self._set[field][cells].all():
                 self._set[field][cells], self._routes, self.is_due = True, set(), True
 

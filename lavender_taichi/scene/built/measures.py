@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from lavender_taichi.core.arrays import Array
+from lavender_taichi.core.arrays import Array, is_tensor, like, namespace
 from lavender_taichi.core.columns import Ints
+from lavender_taichi.engine.backends.batch import Envs
 from lavender_taichi.engine.plan.pairs import contact_axes
 from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.kernels.data.fields import Data
@@ -25,42 +26,50 @@ def dense_entries(plan: Plan, dofs: range | Ints) -> Ints:
 
 def contacts(
     simulation: Simulation,
-    envs: Ints | None,
+    envs: Envs,
     entity: EntityRows | None = None,
     other: EntityRows | None = None,
 ) -> dict[str, Array]:
     """All contacts or an entity's, first in each row, and then padding up to the capacity."""
-    plan, geom_body = simulation.plan, simulation.model.geom.body
-    count = simulation.read(Data.contact_count, envs)
-    used = range(int(count.max(initial=0)))
-    valid = np.arange(len(used)) < count
-    pairs = np.where(valid, simulation.read(Data.contact_pair, envs, used), 0)
+    from array_api_compat import device
+
+    plan, fetch = simulation.plan, simulation.fetch
+    xp, capacity = namespace(count := fetch(Data.contact_count, envs)), int(plan.settings.max_contacts[0])
+    # To look for the largest count on a GPU would wait for it.
+    used = range(capacity * bool(plan.pair_count) if is_tensor(count) else count.max(initial=0))
+    valid = like(count, np.arange(len(used))) < count
+    pairs = xp.where(valid, fetch(Data.contact_pair, envs, used), 0)
     geom_a, geom_b, kinds = plan.members(pairs)
+    geom_body = simulation.model.geom.body
     if entity:
-        partners = other.geoms if other else range(len(geom_body))
-        valid &= (np.isin(geom_a, entity.geoms) & np.isin(geom_b, partners)) | (
-            np.isin(geom_b, entity.geoms) & np.isin(geom_a, partners)
+        geoms = np.arange(len(geom_body))
+        own, partners = (
+            like(count, np.isin(geoms, each.geoms if each else geoms)) for each in (entity, other)
         )
+        valid &= (own[geom_a] & partners[geom_b]) | (own[geom_b] & partners[geom_a])
     axes = contact_axes(plan.pair_kind)
-    wrenches = simulation.read(Data.contact_wrench, envs, range(len(used) * axes))
+    wrenches = fetch(Data.contact_wrench, envs, range(len(used) * axes))
     found = {
         "valid": valid,
-        "link_a": geom_body[geom_a],
-        "link_b": geom_body[geom_b],
-        "position": _grouped(simulation.read(Data.contact_pos, envs, used), 3),
-        "normal": _grouped(simulation.read(Data.contact_normal, envs, used), 3),
-        "distance": simulation.read(Data.contact_distance, envs, used),
+        "link_a": like(count, geom_body)[geom_a],
+        "link_b": like(count, geom_body)[geom_b],
+        "position": _grouped(fetch(Data.contact_pos, envs, used), 3),
+        "normal": _grouped(fetch(Data.contact_normal, envs, used), 3),
+        "distance": fetch(Data.contact_distance, envs, used),
         "force": _grouped(wrenches, axes)[..., :3],
     }
     if plan.settings.look_ahead[0]:  # what was only looked ahead to, and bore nothing, is left out
-        valid &= (found["distance"] <= plan.pair_kind.margin[kinds]) | found["force"].any(axis=2)
+        is_near = found["distance"] <= like(count, plan.pair_kind.margin)[kinds]
+        valid &= is_near | xp.any(found["force"] != 0, axis=2)
     found["depth"] = -found["distance"]
-    rows, ranks = np.nonzero(valid)[0], (np.cumsum(valid, axis=1) - 1)[valid]
-    capacity, padded = int(simulation.plan.settings.max_contacts[0]), {}
+    rows = like(count, np.arange(len(valid)))[:, None]
+    order, padded = xp.argsort(xp.astype(~valid, xp.int8), axis=1, stable=True), {}
     for name, values in found.items():
-        blank = -1 if name.startswith("link") else 0
-        padded[name] = np.full((len(valid), capacity, *values.shape[2:]), blank, values.dtype)
-        padded[name][rows, ranks] = values[valid]
+        shape, blank = (len(valid), capacity, *values.shape[2:]), -name.startswith("link")
+        padded[name] = xp.full(shape, blank, dtype=values.dtype, device=device(values))
+        front = padded[name][:, : len(used)]
+        is_kept = valid[rows, order] if values.ndim == 2 else valid[rows, order][..., None]
+        front[...] = xp.where(is_kept, values[rows, order], front)
     return padded
 
 

@@ -7,12 +7,14 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from lavender_taichi.core.arrays import Array, Indices
+from lavender_taichi.core.arrays import Array, Indices, alike, is_tensor, namespace
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.locking import FairLock
-from lavender_taichi.engine.simulation import Rows, Simulation, is_on_gpu
+from lavender_taichi.core.masks import Mask
+from lavender_taichi.engine.backends.batch import Envs
+from lavender_taichi.engine.simulation import Rows, Simulation
 from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.kernels.data.parameter_fields import Parameter
@@ -75,10 +77,12 @@ class World:
 
         return read
 
-    def forget(self, envs: Ints | None) -> None:
+    def forget(self, envs: Envs) -> None:
         """Their state has jumped, so cameras' frames and the last substep's trace are void."""
-        self.visualizer.forget(envs)
-        self.paths = {k: v for k, v in self.paths.items() if envs is not None and k not in envs}
+        if self.paths or self.visualizer.state.frames:
+            gone = envs.indices if isinstance(envs, Mask) else envs
+            self.visualizer.forget(gone)
+            self.paths = {k: v for k, v in self.paths.items() if gone is not None and k not in gone}
         if self.simulation.profile:
             self.simulation.write(Data.traced_counts, np.zeros(4, np.int32), envs)
 
@@ -116,18 +120,24 @@ class World:
         )
 
     def select(self, envs_idx: Indices) -> Selection:
-        self.simulation.runtime.require_current()
-        return Selection.of(self.n_envs, envs_idx, self.simulation.runtime)
+        """For work on the host, to which a mask on a GPU is copied."""
+        (runtime := self.simulation.runtime).require_current()
+        return Selection.of(self.n_envs, envs_idx, runtime)
+
+    def choose(self, envs_idx: Indices) -> Selection:
+        """For work that only fetches and writes, so that a mask on a GPU can stay there."""
+        (runtime := self.simulation.runtime).require_current()
+        return Selection.of(self.n_envs, envs_idx, runtime, on_device=True)
 
     def get(self, field: Field[Any], envs_idx: Indices, rows: Rows = None, *shape: int) -> Array:
-        selection = self.select(envs_idx)
+        selection = self.choose(envs_idx)
         return selection.give(self.simulation.fetch(field, selection.envs, rows), *shape)
 
     def set(
         self, field: Field[Any], name: str, given: Any, envs_idx: Indices, rows: range | Ints
     ) -> None:
         """Some rows for which any finite values will do."""
-        selection = self.select(envs_idx)
+        selection = self.choose(envs_idx)
         values = selection.pass_on(name, given, len(rows) * field.width)
         self.simulation.write(field, values, selection.envs, rows)
 
@@ -150,9 +160,10 @@ class World:
         """`law` is a velocity, a force, kp and kv. None is 0, or for a gain the dof's own."""
         for k, gain in ((2, Data.kp), (3, Data.kv)):
             if law[k] is None:
-                law[k] = self.simulation.read(gain, selection.envs, dofs)
-        columns = [selection.rows(np.zeros(len(dofs)) if part is None else part) for part in law]
-        rows = np.stack(columns, axis=-1).reshape(selection.count, 4 * len(dofs))
+                law[k] = self.simulation.fetch(gain, selection.envs, dofs)
+        parts = alike(*(np.zeros(len(dofs)) if part is None else part for part in law))
+        columns = list(map(selection.rows, parts))
+        rows = namespace(parts[0]).stack(columns, axis=-1).reshape(selection.count, 4 * len(dofs))
         self.simulation.write(Data.command_impedance, rows, selection.envs, dofs)
         self.command(Command.IMPEDANCE, position, selection, dofs)
 
@@ -180,5 +191,5 @@ class World:
 
     def check_qpos(self, qpos: Floats, rows: range | Ints) -> None:
         starts = [bisect_left(rows, start) for start in self._quaternion_starts if start in rows]
-        if starts and not is_on_gpu(qpos):
+        if starts and not is_tensor(qpos):
             require_rotations("qpos", qpos[..., [range(start, start + 4) for start in starts]])

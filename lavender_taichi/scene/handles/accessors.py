@@ -41,8 +41,8 @@ def of_dofs(parameter: Parameter[Any], name: str = "") -> tuple[Getter, Setter]:
     def set_(
         self: Any, value: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
     ) -> None:
-        selection, dofs = self._world.select(envs_idx), self._dofs(dofs_idx_local)
-        values = selection.take(key.name, value, len(dofs))
+        selection, dofs = self._world.choose(envs_idx), self._dofs(dofs_idx_local)
+        values = selection.pass_on(key.name, value, len(dofs))
         key.check(self._world.model, dofs, {key.name: values})
         self._world.set_parameter(parameter, values, selection, dofs)
 

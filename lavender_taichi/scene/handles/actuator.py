@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.core.arrays import Array, Indices
+from lavender_taichi.core.arrays import Array, Indices, like, namespace
 from lavender_taichi.core.locking import synchronized
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.model.abilities import GAINS, Key
@@ -52,7 +52,7 @@ class Actuator(Numbered):
     def set_delay(self, delay: ArrayLike, envs_idx: Indices = None) -> None:
         """Seconds, rounded to substeps: up to the scene's longest delay, or its `max_delay`."""
         selection, seconds = self._checked(Data.actuator_delay.key, delay, envs_idx)
-        substeps = np.rint(seconds / self._world.model.physics.timestep)
+        substeps = namespace(seconds).round(seconds / self._world.model.physics.timestep)
         self._world.set_parameter(Data.actuator_delay, substeps, selection, self._rows)
 
     def get_kp(self, envs_idx: Indices = None) -> Array:
@@ -76,8 +76,8 @@ class Actuator(Numbered):
         selection, values = self._checked(GAINS[name], given, envs_idx)
         actuator = self._world.model.actuator
         gain, bias = actuator.gain[self.idx], actuator.bias[self.idx]
-        gains = self._world.simulation.read(Data.actuator_gains, selection.envs, self._rows)
-        gains[:, part] = -values[:, 0]
+        gains = self._world.simulation.fetch(Data.actuator_gains, selection.envs, self._rows)
+        gains[:, part] = -like(gains, values)[:, 0]
         if part == (_ON_LENGTH if bias[_ON_LENGTH] else _ON_SPEED):
             gains[:, _ON_INPUT] = gains[:, part] * (gain[0] / bias[part])
         self._world.set_parameter(Data.actuator_gains, gains, selection, self._rows)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lavender_taichi.builder.declarations import Kind
-from lavender_taichi.core.arrays import Array, Indices, at_least, resolve_indices
+from lavender_taichi.core.arrays import Array, Indices, alike, at_least, like, namespace, refused, resolve_indices
 from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.core.errors import ConfigError, ModelError, ShapeError
@@ -124,21 +124,23 @@ class Entity(Planning):
         zero_velocity: bool = True,
     ) -> None:
         """(n_qs,) as `get_qpos`, or only those of `qs_idx_local`."""
-        selection, rows = self._world.select(envs_idx), self._coordinates(qs_idx_local)
+        selection, rows = self._world.choose(envs_idx), self._coordinates(qs_idx_local)
         if qs_idx_local is None:
             values = selection.pass_on("qpos", qpos, len(rows))
         else:
-            values = self._read_qpos(selection)
-            columns = np.searchsorted(self._rows.coordinates, rows)
-            values[:, columns] = selection.take("qpos", qpos, len(rows))
+            given = selection.pass_on("qpos", qpos, len(rows))
+            values = self._world.simulation.fetch(Data.qpos, selection.envs, self._rows.coordinates)
+            columns = like(values, np.searchsorted(self._rows.coordinates, rows))
+            values[:, columns] = namespace(values).astype(like(values, given), values.dtype)
         self._world.set_qpos(values, selection, self._rows.coordinates)
         self._stop_if(zero_velocity, selection)
 
     def get_dofs_position(self, dofs_idx_local: Indices = None, envs_idx: Indices = None) -> Array:
         """(n_dofs,) in metres and radians. A ball or free joint has a rotation vector."""
-        selection, local = self._world.select(envs_idx), self._local_dofs(dofs_idx_local)
+        local = self._local_dofs(dofs_idx_local)
         if (coordinates := self._plain_coordinates(local)) is not None:
             return self._world.get(Data.qpos, envs_idx, coordinates)
+        selection = self._world.select(envs_idx)
         return selection.give(self._dof_positions(self._read_qpos(selection))[:, local])
 
     def set_dofs_position(
@@ -150,13 +152,14 @@ class Entity(Planning):
         zero_velocity: bool = True,
     ) -> None:
         """(n_dofs,) as `get_dofs_position`. It moves them at once, and commands nothing."""
-        selection, local = self._world.select(envs_idx), self._local_dofs(dofs_idx_local)
+        selection, local = self._world.choose(envs_idx), self._local_dofs(dofs_idx_local)
         if (coordinates := self._plain_coordinates(local)) is not None:
             values = selection.pass_on("position", position, len(local))
             self._world.simulation.write(Data.qpos, values, selection.envs, coordinates)
             self._world.simulation.clear_warm_starts(selection.envs)
             self._stop_if(zero_velocity, selection)
             return
+        selection = self._world.select(envs_idx)
         values, qpos = selection.take("position", position, len(local)), self._read_qpos(selection)
         positions = self._dof_positions(qpos)
         positions[:, local] = values
@@ -203,14 +206,14 @@ class Entity(Planning):
     ) -> None:
         """Move the first link. Without a free joint this moves its mount, which a reset keeps."""
         self._base().set_pos(pos, envs_idx, zero_velocity=False)
-        self._stop_if(zero_velocity, self._world.select(envs_idx))
+        self._stop_if(zero_velocity, self._world.choose(envs_idx))
 
     def set_quat(
         self, quat: ArrayLike, envs_idx: Indices = None, *, zero_velocity: bool = True
     ) -> None:
         """Turn the first link to a wxyz orientation, which is normalised. See `set_pos`."""
         self._base().set_quat(quat, envs_idx, zero_velocity=False)
-        self._stop_if(zero_velocity, self._world.select(envs_idx))
+        self._stop_if(zero_velocity, self._world.choose(envs_idx))
 
     def control_dofs_position(
         self, position: ArrayLike, dofs_idx_local: Indices = None, envs_idx: Indices = None
@@ -245,17 +248,17 @@ class Entity(Planning):
 
         The gains are those of this command alone, and by default the dofs' own.
         """
-        selection, dofs = self._world.select(envs_idx), self._dofs(dofs_idx_local)
+        selection, dofs = self._world.choose(envs_idx), self._dofs(dofs_idx_local)
         parts = {"velocity": velocity, "force": force, "kp": kp, "kv": kv}
         law = [
             None
             if given is None
             else at_least(
-                0 if name in ("kp", "kv") else -HUGE, name, selection.take(name, given, len(dofs))
+                0 if name in ("kp", "kv") else -HUGE, name, selection.pass_on(name, given, len(dofs))
             )
             for name, given in parts.items()
         ]
-        target = selection.take("position", position, len(dofs))
+        target = selection.pass_on("position", position, len(dofs))
         self._world.command_impedance(target, law, selection, dofs)
 
     def get_dofs_control_force(
@@ -276,7 +279,8 @@ class Entity(Planning):
     ) -> tuple[Array, Array]:
         """The lower and the upper limits, infinite where there are none."""
         limits = self._world.get(Data.force_range, envs_idx, self._dofs(dofs_idx_local))
-        limits[abs(limits) >= HUGE] *= np.inf
+        xp = namespace(limits)
+        limits = xp.where(abs(limits) >= HUGE, xp.copysign(limits * 0 + np.inf, limits), limits)
         return limits[..., 0::2], limits[..., 1::2]
 
     def set_dofs_force_range(
@@ -290,15 +294,16 @@ class Entity(Planning):
 
         Under `set_ctrl` the actuators' own limits hold: see `Actuator.set_strength`.
         """
-        selection, dofs = self._world.select(envs_idx), self._dofs(dofs_idx_local)
-        low = selection.rows(selection.take("lower", lower, len(dofs), unbounded=True))
-        high = selection.rows(selection.take("upper", upper, len(dofs), unbounded=True))
-        if (wrong := (low > high) | (low >= HUGE) | (high <= -HUGE)).any():
+        selection, dofs = self._world.choose(envs_idx), self._dofs(dofs_idx_local)
+        low = selection.pass_on("lower", lower, len(dofs), unbounded=True)
+        high = selection.pass_on("upper", upper, len(dofs), unbounded=True)
+        low, high = (selection.rows(each + 0) for each in alike(low, high))
+        if refused(low, wrong := (low > high) | (low >= HUGE) | (high <= -HUGE)):
             raise ShapeError(
                 f"no force lies between a lower limit of {low[wrong][0]:g} and an upper one of "
                 f"{high[wrong][0]:g}; give the lower limits first"
             )
-        limits = np.stack([low, high], axis=-1).reshape(selection.count, 2 * len(dofs))
+        limits = namespace(low).stack([low, high], axis=-1).reshape(selection.count, 2 * len(dofs))
         self._world.simulation.write(Data.force_range, limits, selection.envs, dofs)
 
     def get_dofs_limit(
@@ -355,7 +360,7 @@ class Entity(Planning):
         The keys are `valid`, `link_a`, `link_b` (each a `Link.idx`), `position`, `normal` (from a
         to b), `distance` (negative where they overlap), `depth` (its negative) and `force` (on b).
         """
-        selection = self._world.select(envs_idx)
+        selection = self._world.choose(envs_idx)
         is_ours = isinstance(with_entity, Entity) and with_entity._world is self._world  # noqa: SLF001
         if not (with_entity is None or is_ours):
             raise ModelError(f"with_entity must be an entity of this scene, got {with_entity!r}")
@@ -453,7 +458,7 @@ class Entity(Planning):
     def _command(
         self, command: Command, target: ArrayLike, dofs_idx_local: Indices, envs_idx: Indices
     ) -> None:
-        selection, dofs = self._world.select(envs_idx), self._dofs(dofs_idx_local)
+        selection, dofs = self._world.choose(envs_idx), self._dofs(dofs_idx_local)
         values = selection.pass_on(command.name.lower(), target, len(dofs))
         self._world.command(command, values, selection, dofs)
 

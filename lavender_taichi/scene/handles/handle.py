@@ -47,7 +47,7 @@ class Numbered(Handle):
         return values[..., 0] if values.shape[-1] == 1 else values
 
     def _checked(self, key: Key, given: Any, envs_idx: Indices) -> tuple[Selection, Floats]:
-        selection, rows = self._world.select(envs_idx), self._rows
+        selection, rows = self._world.choose(envs_idx), self._rows
         values = selection.numbers(key.name, given, len(rows) * key.width)
         row = rows.start if len(rows) == 1 else np.array(rows, np.int32)
         key.check(self._world.model, row, {key.name: values})

@@ -44,7 +44,7 @@ class Joint(Numbered):
 
     def set_position(self, position: ArrayLike, envs_idx: Indices = None) -> None:
         """As `get_position`. Velocities and commands stay as they are."""
-        selection, rows = self._world.select(envs_idx), self._coordinates
+        selection, rows = self._world.choose(envs_idx), self._coordinates
         self._world.set_qpos(selection.numbers("position", position, len(rows)), selection, rows)
 
     def set_velocity(self, velocity: ArrayLike, envs_idx: Indices = None) -> None:

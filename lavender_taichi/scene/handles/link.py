@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from lavender_taichi.compiler.contacts.partners import LEAST_FRICTION
 from lavender_taichi.compiler.rows import clamped_solimp
-from lavender_taichi.core.arrays import Array, Indices, at_most
-from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.arrays import Array, Indices, alike, at_most, like, namespace
+from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.errors import ModelError, ShapeError
 from lavender_taichi.core.locking import synchronized
 from lavender_taichi.core.transforms import quats_rotate
+from lavender_taichi.engine.backends.batch import Envs
 from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.model import abilities
@@ -71,8 +72,7 @@ class Link(Numbered):
     def set_variant(self, variant: ArrayLike, envs_idx: Indices = None) -> None:
         """Make it another of its list of morphs, with that one's shape, mass and inertia."""
         selection, chosen = self._checked(Data.body_variant.key, variant, envs_idx)
-        numbers = chosen[:, 0].astype(np.int32)
-        variants.choose(self._world.simulation, self.idx, numbers, selection.envs)
+        variants.choose(self._world.simulation, self.idx, chosen[:, 0], selection.envs)
 
     def get_mass(self, envs_idx: Indices = None) -> Array:
         """In kg."""
@@ -81,20 +81,20 @@ class Link(Numbered):
     def set_mass(self, mass: ArrayLike, envs_idx: Indices = None) -> None:
         """In kg. The inertia changes in proportion."""
         selection, masses = self._checked(Data.body_mass.key, mass, envs_idx)
-        gyration = self._world.simulation.read(Data.body_gyration, selection.envs, self._rows)
         self._world.simulation.write(Data.body_mass, masses, selection.envs, self._rows)
-        self._set_gyration(gyration, selection)
+        self._weigh(selection)
 
     get_com, set_com = of_part(Data.body_com)
 
     def get_inertia(self, envs_idx: Indices = None) -> Array:
         """The 3 by 3 tensor about the centre of mass, in the link's axes."""
         moments = self._get(Data.body_moments, envs_idx)
-        return moments[..., _MOMENT_AT].reshape(*moments.shape[:-1], 3, 3)
+        return moments[..., like(moments, _MOMENT_AT)].reshape(*moments.shape[:-1], 3, 3)
 
     def set_inertia(self, inertia: ArrayLike, envs_idx: Indices = None) -> None:
         """(3, 3) as `get_inertia`, in kg m². It must be that of a real body."""
-        selection, simulation = self._select(abilities.moving, envs_idx), self._world.simulation
+        abilities.moving(self._world.model, self.idx)
+        selection, simulation = self._world.select(envs_idx), self._world.simulation
         tensors = _real_inertias(selection.take("inertia", inertia, 3, 3).astype(float))
         masses = simulation.read(Data.body_mass, selection.envs, self._rows)
         if not (masses > 0).all():
@@ -117,10 +117,12 @@ class Link(Numbered):
         """It then governs all of the link's contacts. Where both sides are set, the larger does."""
         selection, static = self._checked(Data.geom_friction.key, friction, envs_idx)
         sliding = static if dynamic is None else selection.column("dynamic", dynamic)
+        static, sliding = alike(static, sliding)
+        xp, sliding = namespace(static), sliding + 0  # a copy, as a check may change it
         model, known = self._world.model, {"friction": static, "dynamic_friction": sliding}
         abilities.DYNAMIC_FRICTION.check(model, self.idx, known)
         geoms = abilities.touching(model, self.idx)
-        both = np.tile(np.maximum(np.hstack([static, sliding]), LEAST_FRICTION), len(geoms))
+        both = xp.concat([static, sliding] * len(geoms), axis=1).clip(min=LEAST_FRICTION)
         self._world.set_parameter(Data.geom_friction, both, selection, geoms)
 
     def get_sol_params(self, envs_idx: Indices = None) -> Array:
@@ -138,7 +140,9 @@ class Link(Numbered):
         a width in metres, a midpoint and a power. They are clamped as a file's are: the time
         constant to two substeps or more. Where both sides are set, their mean governs.
         """
-        selection, values = self._checked(Data.body_sol_params.key, sol_params, envs_idx)
+        selection, key = self._world.select(envs_idx), Data.body_sol_params.key
+        values = selection.take(key.name, sol_params, key.width)
+        key.check(self._world.model, self.idx, {key.name: values})
         physics, (solref, solimp) = self._world.model.physics, np.split(values, [2], axis=-1)
         solref = np.maximum(solref, [2 * physics.timestep * physics.safe_solref, 0])
         values = np.concatenate([solref, clamped_solimp(solimp)], axis=-1)
@@ -146,7 +150,7 @@ class Link(Numbered):
 
     def get_size(self, envs_idx: Indices = None) -> dict[str, Array]:
         """The arguments of `set_size` that its shape has."""
-        selection = self._world.select(envs_idx)
+        selection = self._world.choose(envs_idx)
         sizes = resizing.read_size(self._world.simulation, self.idx, selection)
         return {name: selection.give(values) for name, values in sizes.items()}
 
@@ -162,11 +166,11 @@ class Link(Numbered):
 
         It keeps its mass, and gets the inertia of a uniform solid.
         """
-        selection, simulation = self._world.select(envs_idx), self._world.simulation
+        selection, simulation = self._world.choose(envs_idx), self._world.simulation
         given = {"size": size, "radius": radius, "length": length}
         gyration = resizing.resize(simulation, self.idx, given, selection)
         if simulation.model.body.last_dof[self.idx] >= 0:
-            self._set_gyration(gyration[:, _ROWS, _COLUMNS], selection)
+            self._set_gyration(gyration[:, like(gyration, _ROWS), like(gyration, _COLUMNS)], selection)
 
     def get_present(self, envs_idx: Indices = None) -> Array:
         """False where `set_present` has taken it away."""
@@ -177,10 +181,11 @@ class Link(Numbered):
         selection, flags = self._checked(Key("present", needs=abilities.root), present, envs_idx)
         simulation = self._world.simulation
         bodies = range(self.idx, simulation.plan.topology.subtree_end[self.idx])
-        simulation.write(Data.body_absent, np.tile(flags == 0, len(bodies)), selection.envs, bodies)
-        absent = simulation.read(Data.body_absent, selection.envs)
-        simulation.write(Data.any_absent, absent.max(axis=1, keepdims=True), selection.envs)
-        self._stop(selection.indices[flags[:, 0] == 0])
+        gone = namespace(flags).tile(1 - flags, (1, len(bodies)))
+        simulation.write(Data.body_absent, gone, selection.envs, bodies)
+        xp = namespace(absent := simulation.fetch(Data.body_absent, selection.envs))
+        simulation.write(Data.any_absent, xp.max(absent, axis=1, keepdims=True), selection.envs)
+        self._stop(selection.where(flags[:, 0] == 0))
 
     def set_pos(
         self, pos: ArrayLike, envs_idx: Indices = None, *, zero_velocity: bool = True
@@ -204,9 +209,10 @@ class Link(Numbered):
 
     def set_ang(self, ang: ArrayLike, envs_idx: Indices = None) -> None:
         """(3,) the angular velocity of a free link, in rad/s and world axes."""
-        dofs, selection = abilities.free(self._world.model, self.idx), self._world.select(envs_idx)
-        spin, simulation = selection.take("ang", ang, 3), self._world.simulation
-        inverse = simulation.read(Data.body_quat, selection.envs, self._rows) * [1, -1, -1, -1]
+        dofs, selection = abilities.free(self._world.model, self.idx), self._world.choose(envs_idx)
+        spin, simulation = selection.pass_on("ang", ang, 3), self._world.simulation
+        quat = simulation.fetch(Data.body_quat, selection.envs, self._rows)
+        inverse = quat * like(quat, [1, -1, -1, -1])
         simulation.write(Data.qvel, quats_rotate(inverse, spin), selection.envs, dofs[3:])
 
     def set_external_force(
@@ -217,14 +223,14 @@ class Link(Numbered):
     ) -> None:
         """At the centre of mass, in world axes. Both stay until they are replaced."""
         selection, simulation = self._select(abilities.moving, envs_idx), self._world.simulation
-        parts = selection.take("torque", torque, 3), selection.take("force", force, 3)
-        wrench = np.hstack([selection.rows(part) for part in parts])
+        parts = alike(selection.pass_on("torque", torque, 3), selection.pass_on("force", force, 3))
+        wrench = namespace(parts[0]).concat(list(map(selection.rows, parts)), axis=1)
         simulation.write(Data.external_wrench, wrench, selection.envs, self._rows)
         simulation.write(Data.any_external, [1], selection.envs)
 
     def _select(self, needs: Callable[..., object], envs_idx: Indices) -> Selection:
         needs(self._world.model, self.idx, "pose", {})
-        return self._world.select(envs_idx)
+        return self._world.choose(envs_idx)
 
     def _place(self, mount: Field[Any], values: Floats, selection: Selection, stop: bool) -> None:
         """By its free joint, or else by its `base_pos` or `base_quat`."""
@@ -247,14 +253,17 @@ class Link(Numbered):
         return np.take([read(first[variant]) for variant in sorted(first)], chosen[:, 0], axis=0)
 
     def _set_gyration(self, gyration: Floats, selection: Selection) -> None:
+        self._world.simulation.write(Data.body_gyration, gyration, selection.envs, self._rows)
+        self._weigh(selection)
+
+    def _weigh(self, selection: Selection) -> None:
         """From stored numbers alone, so that the result does not depend on earlier values."""
         simulation, at = self._world.simulation, (selection.envs, self._rows)
-        simulation.write(Data.body_gyration, gyration, *at)
-        moments = simulation.read(Data.body_gyration, *at) * simulation.read(Data.body_mass, *at)
+        moments = simulation.fetch(Data.body_gyration, *at) * simulation.fetch(Data.body_mass, *at)
         simulation.write(Data.body_moments, moments, *at)
         simulation.reweigh(selection.envs)
 
-    def _stop(self, envs: Ints | None) -> None:
+    def _stop(self, envs: Envs) -> None:
         simulation = self._world.simulation
         body, end = simulation.model.dof.body, simulation.plan.topology.subtree_end[self.idx]
         dofs = range(*np.searchsorted(body, [self.idx, end]))

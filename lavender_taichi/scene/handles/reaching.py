@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.core.arrays import Array, Indices, as_array
+from lavender_taichi.core.arrays import Array, Indices, as_array, like
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ConfigError, ModelError, ShapeError
 from lavender_taichi.core.transforms import quat_inverse, quat_multiply, quats_rotate
@@ -45,7 +45,7 @@ class Reaching(ABC):
 
         The point is the origin of the link or the site, or `local_point` in its frame.
         """
-        selection, dofs = self._world.select(envs_idx), self._rows.dofs
+        selection, dofs = self._world.choose(envs_idx), self._rows.dofs
         body, point, _ = self._frame(link, local_point, selection)
         self._world.simulation.write(Data.asked_link, [body])
         self._world.simulation.write(Data.asked_point, point, selection.envs)
@@ -213,7 +213,8 @@ class Reaching(ABC):
                 "with get_link(name)"
             )
         if local_point is not None:
-            pos = pos + quats_rotate(quat, selection.take("local_point", local_point, 3))
+            arm = quats_rotate(quat, selection.pass_on("local_point", local_point, 3))
+            pos = like(arm, pos) + arm
         return body, pos, quat
 
     def _carries(self, body: int) -> bool:

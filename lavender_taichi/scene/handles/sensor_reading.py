@@ -53,7 +53,7 @@ class Sensor(Handle):
         return (field, rows_of([rows.quantities[name]])), rows.quantities[name]
 
     def _read(self, name: str, envs_idx: Indices = None) -> Array:
-        selection, ((field, rows), quantity) = self._world.select(envs_idx), self._place(name)
+        selection, ((field, rows), quantity) = self._world.choose(envs_idx), self._place(name)
         values = self._world.simulation.fetch(field, selection.envs, rows)
         values = values if quantity.shape else values[:, 0]
         return selection.give(values > 0 if quantity.is_flag else values, *quantity.shape)

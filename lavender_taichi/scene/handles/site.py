@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-
-from lavender_taichi.core.arrays import Array, Indices
+from lavender_taichi.core.arrays import Array, Indices, namespace
 from lavender_taichi.core.locking import synchronized
-from lavender_taichi.core.transforms import quat_multiply, quats_rotate
+from lavender_taichi.core.transforms import cross, quat_multiply, quats_rotate
+from lavender_taichi.engine.backends.batch import Envs
 from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.scene.handles.handle import Numbered
@@ -18,33 +17,33 @@ class Site(Numbered):
 
     def get_pos(self, envs_idx: Indices = None) -> Array:
         """(3,) in metres."""
-        selection = self._world.select(envs_idx)
+        selection = self._world.choose(envs_idx)
         origin = self._of_link(Data.body_pos, selection.envs)
         return selection.give(origin + self._arm(selection.envs))
 
     def get_vel(self, envs_idx: Indices = None) -> Array:
         """(3,) its velocity, in m/s."""
-        selection = self._world.select(envs_idx)
+        selection = self._world.choose(envs_idx)
         velocity, spin = (
             self._of_link(each, selection.envs) for each in (Data.link_velocity, Data.link_spin)
         )
-        return selection.give(velocity + np.cross(spin, self._arm(selection.envs)))
+        return selection.give(velocity + cross(spin, self._arm(selection.envs)))
 
     def get_ang(self, envs_idx: Indices = None) -> Array:
         """(3,) its angular velocity, in rad/s."""
-        selection = self._world.select(envs_idx)
+        selection = self._world.choose(envs_idx)
         return selection.give(self._of_link(Data.link_spin, selection.envs))
 
     def get_quat(self, envs_idx: Indices = None) -> Array:
         """(4,) its orientation, as wxyz."""
-        selection, own = self._world.select(envs_idx), self._world.model.site.quat[self.idx]
+        selection, own = self._world.choose(envs_idx), self._world.model.site.quat[self.idx]
         quat = self._of_link(Data.body_quat, selection.envs)
-        return selection.give(quat_multiply(quat, own).astype(quat.dtype))
+        return selection.give(namespace(quat).astype(quat_multiply(quat, own), quat.dtype))
 
-    def _arm(self, envs: Array | None) -> Array:
+    def _arm(self, envs: Envs) -> Any:
         offset, quat = self._world.model.site.pos[self.idx], self._of_link(Data.body_quat, envs)
-        return quats_rotate(quat, offset).astype(quat.dtype)
+        return namespace(quat).astype(quats_rotate(quat, offset), quat.dtype)
 
-    def _of_link(self, field: Field[Any], envs: Array | None) -> Array:
+    def _of_link(self, field: Field[Any], envs: Envs) -> Any:
         body = int(self._world.model.site.body[self.idx])
-        return self._world.simulation.read(field, envs, range(body, body + 1))
+        return self._world.simulation.fetch(field, envs, range(body, body + 1))
