@@ -66,6 +66,14 @@ def alike(*parts: Any) -> list[Any]:
     return [like(lead, part) for part in parts]
 
 
+def column_stack(parts: Sequence[Any]) -> Any:
+    """Arrays with a row for each environment, and plain numbers, side by side."""
+    lead = next(part for part in parts if not isinstance(part, float | int))
+    xp, first = namespace(lead), lead[:, None] if lead.ndim == 1 else lead[:, :1]
+    filled = (xp.full_like(first, p) if isinstance(p, float | int) else p for p in parts)
+    return xp.concat([part[:, None] if part.ndim == 1 else part for part in filled], axis=1)
+
+
 def refused(values: Any, wrong: Any) -> bool:
     """Whether to raise an error. In a tensor, wrong values become NaN instead, which needs no wait.
 

@@ -28,7 +28,11 @@ def quat_multiply(first: ArrayLike, second: ArrayLike) -> Array:
         w * b - x * c + y * s + z * a,
         w * c + x * b - y * a + z * s,
     )
-    return np.array(parts) if isinstance(parts[0], float) else namespace(parts[0]).stack(parts, axis=-1)
+    return (
+        np.array(parts)
+        if isinstance(parts[0], float)
+        else namespace(parts[0]).stack(parts, axis=-1)
+    )
 
 
 def _doubles(*given: Any) -> list[Any]:
@@ -120,7 +124,11 @@ def quats_rotate(quats: ArrayLike, points: ArrayLike) -> Array:
 
 def cross(a: Any, b: Any) -> Any:
     """Of arrays or of tensors, along the last axis."""
-    return namespace(a).linalg.cross(*namespace(a).broadcast_arrays(a, b)) if is_tensor(a) else np.cross(a, b)
+    return (
+        namespace(a).linalg.cross(*namespace(a).broadcast_arrays(a, b))
+        if is_tensor(a)
+        else np.cross(a, b)
+    )
 
 
 def quats_to_axes(quats: ArrayLike) -> Array:

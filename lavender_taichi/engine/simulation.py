@@ -198,7 +198,10 @@ class Simulation:
     def read_columns(self, field: Field[Any], slots: Slots | None = None) -> Any:
         """With the environment last, in which order a CPU holds it. It is as users get arrays."""
         self._refresh(field)
-        array, slots = (field.arena, field.kind), self.layout.run_of(field) if slots is None else slots
+        array, slots = (
+            (field.arena, field.kind),
+            self.layout.run_of(field) if slots is None else slots,
+        )
         if self.runtime.shares_tensors:
             return self._batch.read_tensor(array, slots, None).T
         self.report_faults()
@@ -212,9 +215,7 @@ class Simulation:
         self._refresh(field)
         return self._fetch((field.arena, field.kind), self.layout.slots(field, rows), envs)
 
-    def write(
-        self, field: Field[Any], values: Any, envs: Envs = None, rows: Rows = None
-    ) -> None:
+    def write(self, field: Field[Any], values: Any, envs: Envs = None, rows: Rows = None) -> None:
         if len(slots := self.layout.slots(field, rows)):
             self._idle.note(field, values, envs, rows)
             self.write_slots(field, slots, values, envs)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.arrays import as_array, is_tensor, like, namespace
 from lavender_taichi.core.errors import ConfigError, ShapeError
 from lavender_taichi.core.validation import describe, suggest
 from lavender_taichi.env.task import Array, Task
@@ -35,13 +36,21 @@ def call_for_rows(
 def rows_of(name: str, task: Task) -> list[Any]:
     """None for each row, if the attribute is common to them."""
     value: Any = vars(task).get(name)
-    return list(value) if _has_rows(value, task.num_envs) else [None] * task.num_envs
+    return (
+        list(as_array(name, value)) if _has_rows(value, task.num_envs) else [None] * task.num_envs
+    )
 
 
 def checked_rows(name: str, values: Sequence[Any], rows: Sequence[Array]) -> Array:
     try:
         pairs = zip(values, rows, strict=True)
-        given = [np.broadcast_to(np.asarray(new, old.dtype), (1, *old.shape)) for new, old in pairs]
+        given = [
+            np.broadcast_to(
+                np.asarray(as_array(name, new) if is_tensor(new) else new, old.dtype),
+                (1, *old.shape),
+            )
+            for new, old in pairs
+        ]
     except (TypeError, ValueError, OverflowError):
         given = []
     if not given or not np.isfinite(given).all():
@@ -53,7 +62,8 @@ def checked_rows(name: str, values: Sequence[Any], rows: Sequence[Array]) -> Arr
 
 
 def write_rows(name: str, task: Task, rows: Array) -> tuple[()]:
-    getattr(task, name)[:] = rows
+    own = getattr(task, name)
+    own[:] = like(own, rows)
     return ()
 
 
@@ -63,12 +73,12 @@ def write_common(name: str, value: Any, task: Task) -> tuple[()]:
 
 
 def _has_rows(value: Any, count: int) -> bool:
-    return isinstance(value, np.ndarray) and value.shape[:1] == (count,)
+    return (isinstance(value, np.ndarray) or is_tensor(value)) and value.shape[:1] == (count,)
 
 
 def _shared_out(value: Any, count: int) -> list[Any]:
     if _has_rows(value, count):
-        return list(value.copy()[:, None])
+        return list(namespace(value).asarray(value, copy=True)[:, None])
     if type(value) not in (dict, list, tuple):
         return [value] * count
     named = isinstance(value, dict)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from inspect import isfunction
 from typing import Any
 
 import gymnasium
@@ -12,15 +13,16 @@ from gymnasium.spaces import Box
 from lavender_taichi.core.arrays import Indices
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.validation import describe, require_count
-from lavender_taichi.engine.backends import start as backends
+from lavender_taichi.core.warning import warn_caller
 from lavender_taichi.engine.state.snapshot import Snapshot
 from lavender_taichi.env.copies import recipe_for
-from lavender_taichi.env.episodes import Episodes, Info, checked_action
+from lavender_taichi.env.episodes import Episodes, Info, as_given, checked_action
 from lavender_taichi.env.memory import Memory
 from lavender_taichi.env.randomness import seeds_of
 from lavender_taichi.env.task import Task
 from lavender_taichi.runtime import CodeSceneEnv
 from lavender_taichi.scene import Scene
+from lavender_taichi.scene.internals import internals
 
 
 class LavenderEnv(Task, gymnasium.Env[Any, Any]):
@@ -60,8 +62,6 @@ class LavenderEnv(Task, gymnasium.Env[Any, Any]):
             raise ConfigError(
                 f"render_mode must be 'rgb_array' or None, got {describe(render_mode)}"
             )
-        if backends.current().torch:
-            raise ConfigError("tasks work on NumPy arrays: call lt.init without arrays='torch'")
         self._has_hooks = self.is_batched() or self._extends_a_task()
         if not self._has_hooks and (history != 1 or camera is not None):
             raise ConfigError(
@@ -77,7 +77,13 @@ class LavenderEnv(Task, gymnasium.Env[Any, Any]):
         )
         self.control_dt = self.sim.control_dt
         self.metadata = {**self.metadata, "render_fps": max(round(1 / self.control_dt), 1)}
-        self._memory = Memory(num_envs)
+        self._simulation = simulation = internals(self.sim.scene).world.simulation
+        self._runtime = simulation.runtime
+        if self._runtime.torch and (reason := self._needs_numpy()):
+            simulation.runtime = self._runtime.without_tensors()
+            if self._runtime.shares_tensors:
+                warn_caller(f"{reason}, so it runs on NumPy, and each step waits for the GPU")
+        self._memory, self.xp = Memory(num_envs, simulation.runtime), simulation.runtime.xp
         self._episode_runner = Episodes(self, self._memory)
         if self._has_hooks:
             size = len(self.sim.action_names) if self.action_size is None else self.action_size
@@ -115,7 +121,7 @@ class LavenderEnv(Task, gymnasium.Env[Any, Any]):
             seed = int(self.np_random.integers(2**63))
         seeds = None if seed is None else seeds_of(seed, self.num_envs)
         result = self._episode_runner.reset(np.arange(self.num_envs), seeds)
-        return _only_row(result)  # type: ignore[no-any-return]
+        return self._given(result)  # type: ignore[no-any-return]
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         """Act for `control_dt`. Returns the observation, reward, terminated, truncated and info."""
@@ -124,8 +130,8 @@ class LavenderEnv(Task, gymnasium.Env[Any, Any]):
                 f"{type(self).__name__} overrides reset or step, so its hooks do not run: write "
                 "all of both, or override them in a subclass of the class with the hooks"
             )
-        actions = checked_action(action, self.action.shape[1:])[None]
-        return _only_row(tuple(self._episode_runner.step(actions)))  # type: ignore[no-any-return]
+        actions = checked_action(action, tuple(self.action.shape[1:]), self._memory.runtime)[None]
+        return self._given(tuple(self._episode_runner.step(actions)))  # type: ignore[no-any-return]
 
     def snapshot(self, envs_idx: Indices = None) -> Snapshot:
         """The scene's, with all that the task remembers."""
@@ -135,7 +141,7 @@ class LavenderEnv(Task, gymnasium.Env[Any, Any]):
         """Go back to a `snapshot()` of this task, or to its bytes, and return the observation."""
         runner = self._episode_runner
         runner.restore(snapshot, envs_idx)
-        return _only_row(runner.observation()) if self._has_hooks else self.sim.observe()
+        return self._given(runner.observation()) if self._has_hooks else self.sim.observe()
 
     def render(self) -> Any:
         """A frame from the task's `view`, with `render_mode="rgb_array"`."""
@@ -143,10 +149,26 @@ class LavenderEnv(Task, gymnasium.Env[Any, Any]):
 
     def close(self) -> None:
         """Release the scene."""
+        self._simulation.runtime = self._runtime
         self.sim.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return recipe_for(self, self, self._episode_runner.started)
+
+    def _given(self, rows: Any) -> Any:
+        """A class that overrides `reset` or `step` builds on NumPy's arrays."""
+        return _only_row(as_given(rows, self._runtime) if self.is_batched() else rows)
+
+    @classmethod
+    def _needs_numpy(cls) -> str:
+        """Why, or nothing."""
+        if not cls.is_batched():
+            return f"{cls.__name__} overrides reset or step"
+        for kind in cls.__mro__[: cls.__mro__.index(LavenderEnv)]:
+            has_code = any(map(isfunction, vars(kind).values()))
+            if not vars(kind).get("takes_tensors", not has_code):
+                return f"{kind.__name__} does not say takes_tensors = True"
+        return ""
 
     @classmethod
     def _extends_a_task(cls) -> bool:

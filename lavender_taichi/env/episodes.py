@@ -7,22 +7,24 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Box, Dict, Space
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
 from lavender_taichi.core.arrays import Indices, as_array
 from lavender_taichi.core.enums import Status
 from lavender_taichi.core.errors import ConfigError, ShapeError
+from lavender_taichi.core.masks import Mask
 from lavender_taichi.core.validation import describe
+from lavender_taichi.engine.devices.runtime import Runtime
 from lavender_taichi.engine.state.snapshot import Snapshot, contents
 from lavender_taichi.env.memory import Memory
 from lavender_taichi.env.pictures import FRAME_SIZE, Eye
-from lavender_taichi.env.randomness import Envs, seeds_of, start_streams
+from lavender_taichi.env.randomness import Envs, seeds_of
 from lavender_taichi.env.task import Array, Parts, Task
 from lavender_taichi.scene.internals import internals
 
 Info = dict[str, Any]
 LARGEST = 1e6  # of an observed value: only an environment that is blowing up reaches it
-_DIVERGED = int(Status.DIVERGED)
+_LOST = int(Status.DIVERGED | Status.BAD_INPUT)
 
 
 class Transition(NamedTuple):
@@ -39,6 +41,7 @@ class Episodes:
     def __init__(self, task: Task, memory: Memory) -> None:
         self.task, self.count, self.started = task, task.num_envs, False
         self._memory, self._scene, self._all = memory, task.sim.scene, np.arange(task.num_envs)
+        self._runtime, self._xp = memory.runtime, memory.runtime.xp
         self._eye: Eye | None = None
 
     def prepare(self, history: int, camera: Any) -> Space[Any]:
@@ -58,36 +61,38 @@ class Episodes:
         if camera is None:
             return state
         self._eye = Eye(task, camera)
-        self._pixels = np.zeros((self.count, *self._eye.space.shape), np.uint8)
+        self._pixels = self._runtime.give(np.zeros((self.count, *self._eye.space.shape), np.uint8))
         return Dict(state=state, pixels=self._eye.space)
 
     def reset(self, envs: Envs, seeds: Array | None = None) -> tuple[Any, Info]:
         """`seeds` has one for each of `envs`. The results have all rows."""
-        self._begin(envs, seeds)
+        envs = self._begin(envs, seeds)
         self.started = True
         self._history[envs] = self._joined(self.task.observe(), "observe", envs)[:, None]
-        return self.observation(envs), {"success": np.zeros(self.count, bool), **self.privileged()}
+        return self.observation(envs), {"success": self._full(False, "bool"), **self.privileged()}
 
     def step(self, actions: Array) -> Transition:
         if not self.started:
             raise ConfigError("call reset() before the first step()")
-        task = self.task
+        task, xp = self.task, self._xp
         task.previous_action[:] = task.action
         bound = 1 if task.clip_actions else LARGEST
-        actions.clip(-bound, bound, out=task.action)
-        task.act(task.action.copy())
+        if self._runtime.holds(actions):
+            actions = self._sound(actions)
+        task.action[:] = xp.clip(self._runtime.give(actions), -bound, bound)
+        task.act(xp.asarray(task.action, copy=True))
         self._scene.step()
         task.steps += 1
         diverged = self._diverged()
-        lost = diverged.nonzero()[0]
+        lost = self.which(diverged)
         with np.errstate(all="ignore") if len(lost) else nullcontext():
             task.measure()
             task.update()
             if self._history.shape[1] > 1:
-                self._history[:, 1:] = self._history[:, :-1]
+                self._history[:, 1:] = xp.asarray(self._history[:, :-1], copy=True)
             self._joined(task.observe(), "observe", out=self._history[:, 0])
             terms = {
-                name: self._rows(term, name, np.float32)
+                name: self._rows(term, name, "float32")
                 for name, term in task.reward_terms().items()
             }
             terminated, truncated, info = self._judge(diverged)
@@ -96,7 +101,7 @@ class Episodes:
         if len(lost):
             for values in (self._history, *terms.values()):
                 values[lost] = 0
-        reward = sum(terms.values(), np.zeros(self.count, np.float32))
+        reward = sum(terms.values(), self._full(0, "float32"))
         return Transition(self.observation(), reward, terminated, truncated, info)
 
     def step_without(self, envs: Envs, actions: Array) -> Transition:
@@ -106,11 +111,15 @@ class Episodes:
         self._put_back(of_scene, of_task, envs)
         return transition
 
+    def which(self, flags: Array) -> Envs:
+        envs: Envs = self._memory.which(flags)
+        return envs
+
     def finished(self) -> Array:
         """The rows whose last step ended an episode. A snapshot holds all that decides it."""
         with np.errstate(all="ignore"):
             terminated, truncated, _ = self._judge(self._diverged())
-        return np.asarray((terminated | truncated) & (self.task.steps > 0))
+        return as_array("flags", (terminated | truncated) & (self.task.steps > 0))
 
     def snapshot(self, envs_idx: Indices = None) -> Snapshot:
         fingerprint, arrays = contents(own := self._scene.snapshot(envs_idx))
@@ -126,28 +135,30 @@ class Episodes:
 
     def observation(self, changed: Envs | None = None) -> Any:
         """Only the pictures of the `changed` rows are taken anew."""
-        state = self._history.reshape(self.count, -1).copy()
+        state = self._xp.asarray(self._history.reshape(self.count, -1), copy=True)
         if self._eye is None:
             return state
-        changed = self._all if changed is None else changed
-        self._pixels[changed] = self._eye.look(changed)
-        return {"state": state, "pixels": self._pixels.copy()}
+        if len(rows := self._chosen(changed)):
+            self._pixels[rows] = self._eye.look(rows)
+        return {"state": state, "pixels": self._xp.asarray(self._pixels, copy=True)}
 
     def frames(self, count: int | None = None) -> Array:
         """Of the first rows, or of all, from the task's `view`."""
-        return self._filming.look(self._all[:count])
+        return as_array("frames", self._filming.look(self._all[:count]))
 
     @cached_property
     def _filming(self) -> Eye:
         return Eye(self.task, FRAME_SIZE)
 
-    def _begin(self, envs: Envs, seeds: Array | None) -> None:
-        self._scene.reset(envs, self.task.keyframe, seed=seeds)
-        self._memory.clear(envs, lasting_too=seeds is not None)
+    def _begin(self, rows: Envs, seeds: Array | None) -> Envs:
+        """Returns the rows as hooks take them."""
+        self._scene.reset(rows, self.task.keyframe, seed=seeds)
+        self._memory.clear(envs := self._memory.as_envs(rows), lasting_too=seeds is not None)
         if seeds is not None:
-            self._memory.streams[envs] = start_streams(seeds)
+            self._memory.seed(rows, seeds)
         self.task.start(envs, self.task.random(envs))
         self.task.measure()
+        return envs  # type: ignore[no-any-return]
 
     def _put_back(self, scene: Snapshot, arrays: Mapping[str, Array], envs_idx: Indices) -> None:
         self._scene.restore(scene, envs_idx)
@@ -158,14 +169,20 @@ class Episodes:
         return internals(self._scene).world.select(envs_idx).indices
 
     def _diverged(self) -> Array:
-        return np.asarray(self._scene.get_status() & _DIVERGED, bool)
+        return (self._scene.get_status() & _LOST) != 0  # type: ignore[no-any-return]
+
+    def _sound(self, actions: Any) -> Any:
+        """An error would mean a wait. So a row that is not finite is zeroed, and ends its episode."""
+        is_sound = actions.isfinite().all(1)
+        internals(self._scene).world.simulation.flag_bad_input(Mask(~is_sound))
+        return actions.where(is_sound[:, None], 0)
 
     def _judge(self, diverged: Array) -> tuple[Array, Array, Info]:
         """`terminated`, `truncated`, and their reasons."""
         task = self.task
-        failure = self._rows(task.failure(), "failure", bool) | diverged
-        success = self._rows(task.success(), "success", bool) & ~failure
-        terminated = failure | success if task.ends_on_success else failure.copy()
+        failure = self._rows(task.failure(), "failure", "bool") | diverged
+        success = self._rows(task.success(), "success", "bool") & ~failure
+        terminated = failure | (success if task.ends_on_success else False)
         info = {"success": success, "failure": failure, "diverged": diverged}
         return terminated, (task.steps >= task.horizon) & ~terminated, info
 
@@ -176,32 +193,57 @@ class Episodes:
 
     def _joined(self, parts: Parts, hook: str, envs: Envs | None = None, out: Any = None) -> Array:
         parts = list(parts.values()) if isinstance(parts, Mapping) else parts
-        arrays, columns = [parts] if isinstance(parts, np.ndarray) else map(np.asarray, parts), []
-        for place, part in enumerate(arrays):
+        xp, device, columns = self._xp, self._runtime.device, []
+        for place, given in enumerate([parts] if hasattr(parts, "ndim") else parts):
+            part = xp.asarray(given, device=device)
             if part.shape[:1] != (self.count,):
                 raise ShapeError(
-                    f"part {place} of {type(self.task).__name__}.{hook}() has shape {part.shape}, "
-                    f"but needs a row for each of the {self.count} environments"
+                    f"part {place} of {type(self.task).__name__}.{hook}() has shape "
+                    f"{tuple(part.shape)}, but needs a row for each of the {self.count} environments"
                 )
             row = part if part.ndim == 2 else part.reshape(len(part), -1)
-            columns.append(row if envs is None else row[envs])
+            columns.append(row if envs is None or self._runtime.torch else row[envs])
+        if self._runtime.torch:
+            joined = xp.concat(columns, axis=1).float().clip(-LARGEST, LARGEST)
+            return joined if out is None else out.copy_(joined)  # type: ignore[no-any-return]
         if out is None:
             out = np.empty((len(columns[0]), sum(part.shape[1] for part in columns)), np.float32)
-        joined: Array = np.concatenate(columns, axis=1, out=out)
-        return joined.clip(-LARGEST, LARGEST, out=joined)
+        joined = np.concatenate(columns, axis=1, out=out)
+        return joined.clip(-LARGEST, LARGEST, out=joined)  # type: ignore[no-any-return]
 
-    def _rows(self, given: ArrayLike, name: str, dtype: DTypeLike) -> Array:
+    def _rows(self, given: ArrayLike, name: str, kind: str) -> Any:
         """A copy, which the task cannot change later."""
-        rows = np.array(given, dtype)
+        if isinstance(given, float | int):
+            return self._full(given, kind)
+        xp = self._xp
+        rows = xp.asarray(given, dtype=getattr(xp, kind), device=self._runtime.device, copy=True)
         if rows.shape not in ((), (self.count,)):
             raise ShapeError(
-                f"{name!r} of {type(self.task).__name__} has shape {rows.shape}, but must be one "
-                f"value for each of the {self.count} environments, or one for all"
+                f"{name!r} of {type(self.task).__name__} has shape {tuple(rows.shape)}, but must "
+                f"be one value for each of the {self.count} environments, or one for all"
             )
-        return rows if rows.shape else np.full(self.count, rows)
+        return rows if rows.shape else xp.tile(rows, (self.count,))
+
+    def _full(self, value: float, kind: str) -> Any:
+        xp = self._xp
+        return xp.full((self.count,), value, dtype=getattr(xp, kind), device=self._runtime.device)
 
 
-def checked_action(action: Any, shape: tuple[int, ...]) -> Array:
+def as_given(results: Any, runtime: Runtime) -> Any:
+    """With tensors in place of NumPy's arrays, where users are to get those."""
+    if not runtime.torch:
+        return results
+    if isinstance(results, tuple):
+        return tuple(as_given(each, runtime) for each in results)
+    if isinstance(results, Mapping):
+        return {name: as_given(each, runtime) for name, each in results.items()}
+    return runtime.give(results)
+
+
+def checked_action(action: Any, shape: tuple[int, ...], runtime: Runtime) -> Array:
+    """A tensor on the simulation's GPU stays there, and its values are not looked at."""
+    if runtime.holds(action) and action.shape == shape and action.is_floating_point():
+        return action.detach().to(runtime.device)  # type: ignore[no-any-return]
     values = as_array("the action", action)
     if values.shape != shape or values.dtype.kind not in "fiu":
         raise ShapeError(
@@ -211,4 +253,4 @@ def checked_action(action: Any, shape: tuple[int, ...]) -> Array:
     if np.count_nonzero(np.isfinite(values)) < values.size:
         place = np.argwhere(~np.isfinite(values))[0].tolist()
         raise ShapeError(f"action{place} is {values[tuple(place)]}, but must be finite")
-    return values
+    return values.astype(np.float64) if runtime.torch else values

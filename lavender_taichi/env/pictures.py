@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box
 
+from lavender_taichi.core.arrays import as_array
 from lavender_taichi.env.randomness import Envs
 from lavender_taichi.env.task import Array, Task
 from lavender_taichi.scene import Camera
@@ -30,7 +31,7 @@ class Eye:
         if self._is_own:
             eye, target = np.array(task.view, float)
             if task.followed:
-                shift = task.sim.scene.get_link(task.followed).get_pos(rows)
+                shift = as_array("pos", task.sim.scene.get_link(task.followed).get_pos(rows))
                 shift[..., "xyz".index(task.sim.scene.up)] = 0  # so that the view does not bob
                 eye, target = eye + shift, target + shift
             self._camera.set_pose(pos=eye, lookat=target, envs_idx=rows)

@@ -3,20 +3,23 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache, wraps
+from importlib import import_module
 from numbers import Integral
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lavender_taichi.core.arrays import alike, is_tensor, like, namespace
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.validation import describe
-from lavender_taichi.engine.state.random_keys import GOLDEN_GAMMA, scramble
+from lavender_taichi.engine.state.random_keys import GOLDEN_GAMMA, fractions, scramble
 
 Seed = int | Sequence[int | None] | NDArray[Any] | None
 Shape = int | tuple[int, ...]
-Envs = NDArray[np.integer[Any]]  # row numbers, which index quickest as NumPy's own integers
+# Row numbers, which index quickest as NumPy's own integers. On tensors, a `Mask` stands for them.
+Envs = NDArray[np.integer[Any]]
 
 Draw = TypeVar("Draw", bound=Callable[..., Any])
 
@@ -75,25 +78,33 @@ class Random:
     Each environment has a SplitMix64 generator of its own.
     """
 
-    def __init__(self, streams: NDArray[np.uint64], envs: Envs) -> None:
+    def __init__(self, streams: NDArray[np.uint64], envs: Envs | slice) -> None:
         self._streams, self._envs = streams, envs
 
     def uniform(self, low: ArrayLike = 0.0, high: ArrayLike = 1.0, shape: Shape = ()) -> Floats:
         """From `low` to below `high`. All rows share the bounds, which `shape` broadcasts with."""
-        span, starts = np.subtract(high, low), self._streams[self._envs]
+        starts, base = self._streams[self._envs], cast(Any, low)
+        if is_tensor(low) or is_tensor(high):
+            base, top = alike(low, high)
+            span = top - base
+        else:
+            span = np.subtract(high, base)
         wanted = tuple(shape) if isinstance(shape, list) else shape
-        shape, offsets, leap = _plan_draw(wanted, span.shape)
+        shape, offsets, leap = _plan_draw(wanted, tuple(span.shape))
+        if is_tensor(starts):
+            offsets, leap = (like(starts, words.view(np.int64)) for words in (offsets, leap))
+            base, span = like(starts, base), like(starts, span).double()
+        bits = fractions(starts[:, None] + offsets).reshape(len(starts), *shape)
         self._streams[self._envs] = starts + leap
-        bits = scramble(starts[:, None] + offsets)
-        bits >>= 11
-        return np.asarray(low + bits.reshape(len(starts), *shape) * (span * 2.0**-53))
+        drawn: Floats = base + bits * (span * 2.0**-53)
+        return drawn
 
     def normal(self, scale: ArrayLike = 1.0, shape: Shape = ()) -> Floats:
         """With a mean of 0, and `scale` as the standard deviation."""
-        from scipy.special import ndtri
-
         unit = self.uniform(2.0**-53, 1.0, np.broadcast_shapes(shape, np.shape(scale)))
-        return np.asarray(ndtri(unit) * np.asarray(scale))
+        special = import_module("torch.special" if is_tensor(unit) else "scipy.special")
+        drawn: Floats = special.ndtri(unit) * like(unit, scale)
+        return drawn
 
     @_refuse_two_bounds
     def integers(
@@ -114,9 +125,12 @@ class Random:
                 f"random.integers has no number from {describe(low)} to below "
                 f"{describe(np.add(low, count).tolist())}"
             )
-        span = np.broadcast_arrays(count, low)[0]
-        return np.add(low, self.uniform(0, span, shape).astype(np.int32), dtype=np.int32)
+        xp = namespace(drawn := self.uniform(0, np.broadcast_arrays(count, low)[0], shape))
+        numbers: Ints = xp.astype(drawn, xp.int32) + like(drawn, np.add(low, 0, dtype=np.int32))
+        return numbers
 
     def sign(self, shape: Shape = ()) -> Floats:
         """-1 or 1, with equal chances."""
-        return np.where(self.uniform(shape=shape) < 0.5, -1.0, 1.0)
+        xp = namespace(drawn := self.uniform(shape=shape))
+        signs: Floats = 2 * xp.floor(2 * drawn) - 1
+        return signs

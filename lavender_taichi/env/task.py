@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from lavender_taichi.core.arrays import column_stack
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.env.memory import Memory
 from lavender_taichi.env.randomness import Envs, Random
@@ -36,12 +37,14 @@ class Task:
     ends_on_success = False  # otherwise `success` counts at an episode's last step
     action_size: int | None = None  # None is one for each of `sim.action_names`
     clip_actions = True  # to -1 and 1
+    takes_tensors = False  # whether the hooks also run on tensors. Each class says so for its own
     keyframe: str | None = None  # at which episodes start
     view: tuple[Sequence[float], Sequence[float]] = ((2.0, -2.0, 1.5), (0.0, 0.0, 0.3))  # from, to
     followed: str | None = None  # the link that the view moves with, over the ground
 
     sim: CodeSceneEnv
     num_envs: int
+    xp: Any  # the functions of the array API standard, for NumPy or for PyTorch
     steps: Array  # taken in each episode so far
     action: Array  # the latest; zeros after a reset
     previous_action: Array
@@ -104,7 +107,7 @@ class Task:
 
     def set_goal(self, point: Array) -> None:
         """Move every environment's goal to a point in the world, as a viewer does."""
-        self.goal[:] = point
+        self.goal[:] = self.constant(point)
 
     def remember(
         self, name: str, *shape: int, dtype: DTypeLike = np.float32, lasting: bool = False
@@ -115,6 +118,19 @@ class Task:
         """
         return self._memory.add(name, shape, dtype, lasting)
 
+    def constant(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Any:
+        """Numbers that do not change, as an array that can be used with the others."""
+        return self._memory.constant(np.asarray(values, dtype))
+
+    def column_stack(self, parts: Sequence[Any]) -> Any:
+        """Arrays with a row for each environment, and plain numbers, side by side."""
+        return column_stack(parts)
+
+    def which(self, flags: Array) -> Envs:
+        """The rows whose flag is set, in the form of `start`'s `envs`. It never waits for a GPU."""
+        envs: Envs = self._memory.which(flags)
+        return envs
+
     def random(self, envs: Envs | None = None) -> Random:
         """Draws for some environments, or for all. Call it only from `start` and `update`."""
-        return Random(self._memory.streams, np.arange(self.num_envs) if envs is None else envs)
+        return Random(self._memory.streams, slice(None) if envs is None else envs)

@@ -11,17 +11,19 @@ from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from lavender_taichi.core.arrays import Indices
+from lavender_taichi.core.arrays import Indices, as_array
 from lavender_taichi.core.errors import ConfigError, ShapeError
 from lavender_taichi.core.validation import describe, suggest
+from lavender_taichi.engine.backends import start as backends
 from lavender_taichi.engine.state.snapshot import Snapshot
 from lavender_taichi.env import attributes
 from lavender_taichi.env.base import LavenderEnv, episodes_of
 from lavender_taichi.env.copies import recipe_for
-from lavender_taichi.env.episodes import Info, checked_action
+from lavender_taichi.env.episodes import Info, as_given, checked_action
 from lavender_taichi.env.randomness import Seed, seeds_of
 from lavender_taichi.env.task import Array
 from lavender_taichi.env.vector_info import final_info, with_masks
+from lavender_taichi.scene.internals import internals
 
 
 class TaskVector(VectorEnv[Any, Any, Any]):
@@ -48,6 +50,9 @@ class TaskVector(VectorEnv[Any, Any, Any]):
         self.observation_space = batch_space(observation_space, num_envs)
         self.action_space = batch_space(action_space, num_envs)
         self._all, self._finished = np.ones(num_envs, bool), np.zeros(num_envs, bool)
+        self._runtime = runtime = backends.current()
+        self._of_tasks = runtime.without_tensors()  # how the batches take actions
+        self._every = runtime.give(self._all.copy())
 
     @property
     def spec(self) -> EnvSpec | None:
@@ -63,7 +68,7 @@ class TaskVector(VectorEnv[Any, Any, Any]):
 
         Row `i` gets `seed + i`, or its own from a list, in which None carries its draws on.
         """
-        mask = np.asarray((options or {}).get("reset_mask", self._all))
+        mask = as_array("reset_mask", (options or {}).get("reset_mask", self._all))
         if mask.shape != (self.num_envs,) or mask.dtype != bool:
             raise ShapeError(f"reset_mask must be {self.num_envs} flags, got {describe(mask)}")
         seeded = self._all & (seed is not None)
@@ -73,17 +78,20 @@ class TaskVector(VectorEnv[Any, Any, Any]):
         seeds = seeds_of(0 if seed is None else seed, self.num_envs)
         if seeded[0]:
             super().reset(seed=int(seeds[0]))
-        observation, info = self._run(_reset, mask, seeds, seeded)
+        observation, info = as_given(self._run(_reset, mask, seeds, seeded), self._runtime)
         self._finished &= ~mask
-        return observation, with_masks(info, mask)
+        return observation, with_masks(info, self._runtime.give(mask.copy()))
 
     def step(self, actions: Any) -> tuple[Any, Array, Array, Array, Info]:
         """`actions` has a row for each environment, and so has each of the results."""
-        actions, waiting = checked_action(actions, self.action_space.shape or ()), self._finished
+        runtime, waiting = self._runtime, self._finished
+        actions = checked_action(actions, self.action_space.shape or (), self._of_tasks)
         if self.autoreset_mode is AutoresetMode.SAME_STEP:
-            observation, reward, terminated, truncated, info, last = self._run(_same_step, actions)
-            info = with_masks(info, self._all)
-            if np.count_nonzero(finished := terminated | truncated):
+            observation, reward, terminated, truncated, info, last = as_given(
+                self._run(_same_step, actions), runtime
+            )
+            info, finished = with_masks(info, self._every), terminated | truncated
+            if runtime.torch or np.count_nonzero(finished):  # on a GPU, a look would be a wait
                 info |= final_info(last[0], last[1], finished)
             return observation, reward, terminated, truncated, info
         if self.autoreset_mode is AutoresetMode.DISABLED and waiting.any():
@@ -91,9 +99,11 @@ class TaskVector(VectorEnv[Any, Any, Any]):
                 f"the episode of environment {waiting.argmax()} has ended, and autoreset is "
                 "disabled; call reset(options={'reset_mask': terminated | truncated})"
             )
-        observation, reward, terminated, truncated, info = self._run(_next_step, actions, waiting)
-        self._finished = terminated | truncated
-        info = with_masks(info, ~waiting, success=self._all, privileged=self._all)
+        observation, reward, terminated, truncated, info = as_given(
+            self._run(_next_step, actions, waiting), runtime
+        )
+        self._finished = as_array("flags", terminated | truncated)
+        info = with_masks(info, runtime.give(~waiting), success=self._every, privileged=self._every)
         return observation, reward, terminated, truncated, info
 
     def render(self) -> tuple[Any, ...] | None:
@@ -138,7 +148,8 @@ class TaskVector(VectorEnv[Any, Any, Any]):
     def _after_restore(self, observation: Any, info: Info) -> tuple[Any, Info]:
         if self.autoreset_mode is not AutoresetMode.SAME_STEP:
             self._finished = self._run(lambda task: episodes_of(task).finished())
-        return observation, with_masks(info, self._all)
+        observation, info = as_given((observation, info), self._runtime)
+        return observation, with_masks(info, self._every)
 
 
 class BatchedEnv(TaskVector):
@@ -147,6 +158,7 @@ class BatchedEnv(TaskVector):
     def __init__(self, task: LavenderEnv, autoreset_mode: Any = "same_step") -> None:
         super().__init__(task.num_envs, mode_of(autoreset_mode), *described(task))
         self.task, self.sim = task, task.sim
+        self._of_tasks = internals(task.sim.scene).world.simulation.runtime
 
     def snapshot(self, envs_idx: Indices = None) -> Snapshot:
         """The scene's, with all that the task remembers."""
@@ -208,7 +220,7 @@ def _same_step(task: LavenderEnv, actions: Array) -> tuple[Any, ...]:
     episodes = episodes_of(task)
     observation, reward, terminated, truncated, info = episodes.step(actions)
     last = observation, info
-    if len(envs := (terminated | truncated).nonzero()[0]):
+    if len(envs := episodes.which(terminated | truncated)):
         observation, fresh = episodes.reset(envs)
         info = info | fresh | {"success": info["success"]}
     return observation, reward, terminated, truncated, info, last

@@ -27,7 +27,7 @@ def with_masks(info: Info, mask: Array, **own_masks: Array) -> Info:
     """Beside each `key`, `_key` marks the rows that have it: by default those of `mask`."""
     masked = {}
     for key, values in info.items():
-        masked[key], masked[f"_{key}"] = values, own_masks.get(key, mask).copy()
+        masked[key], masked[f"_{key}"] = values, own_masks.get(key, mask) | False
         if isinstance(values, Mapping):
             masked[key] = parts = _Parts(values)
             parts.mask = masked[f"_{key}"]
@@ -36,5 +36,5 @@ def with_masks(info: Info, mask: Array, **own_masks: Array) -> Info:
 
 def final_info(observation: Any, info: Info, finished: Array) -> Info:
     """What a same-step reset keeps of the last step."""
-    last = {"final_info": with_masks(info, finished), "_final_info": finished.copy()}
+    last = {"final_info": with_masks(info, finished), "_final_info": finished | False}
     return with_masks({"final_obs": observation}, finished) | last

@@ -8,8 +8,7 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from lavender_taichi.core.arrays import Array
-from lavender_taichi.core.arrays import like, namespace
+from lavender_taichi.core.arrays import Array, like, namespace
 from lavender_taichi.core.columns import Floats, Ints, Table, floats, ints
 
 
@@ -82,6 +81,8 @@ class Pairing:
         first, start, geom = (like(pairs, c) for c in (runs.first_pair, runs.start, runs.geom))
         run = xp.searchsorted(first, pairs, side="right") - 1
         row = start[run] + pairs - first[run]
-        other, leads, kind = (like(pairs, c)[row] for c in (partner.geom, partner.leads, partner.kind))
+        other, leads, kind = (
+            like(pairs, c)[row] for c in (partner.geom, partner.leads, partner.kind)
+        )
         own, leads = geom[run], leads != 0
         return xp.where(leads, other, own), xp.where(leads, own, other), kind

@@ -6,9 +6,7 @@ from functools import partial
 from numbers import Real
 from typing import Any
 
-import numpy as np
-
-from lavender_taichi.core.arrays import Array, Indices, tensor_of
+from lavender_taichi.core.arrays import Array, Indices
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.locking import synchronized
 from lavender_taichi.core.progress import Progress
@@ -107,7 +105,7 @@ class CodeSceneEnv:
         self.scene.step()
         reward, terminated, truncated = (
             self._zeros(kind) if self.n_envs else plain
-            for kind, plain in ((np.float32, 0.0), (bool, False), (bool, False))
+            for kind, plain in (("float32", 0.0), ("bool", False), ("bool", False))
         )
         return self.observe(), reward, terminated, truncated, self._info()
 
@@ -177,9 +175,9 @@ class CodeSceneEnv:
         self.control_dt, self.substeps = step
         self.n_envs = scene.n_envs
 
-    def _zeros(self, kind: Any) -> Any:
-        runtime, zeros = self._world.simulation.runtime, np.zeros(self.n_envs, kind)
-        return tensor_of(zeros, runtime.device).clone() if runtime.torch else zeros
+    def _zeros(self, kind: str) -> Any:
+        runtime = self._world.simulation.runtime
+        return runtime.xp.zeros(self.n_envs, dtype=getattr(runtime.xp, kind), device=runtime.device)
 
     def _count_parts(self) -> int:
         blueprint = self._description.blueprint

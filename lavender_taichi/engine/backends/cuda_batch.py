@@ -191,7 +191,14 @@ class CudaBatch(Batch):
         return self._n_envs if envs is None else len(envs), len(slots)
 
     def _transfer(
-        self, way: str, array: ArrayKey, slots: Slots, envs: Ints | None, values: int, pitch: int, mask: Mask | None = None
+        self,
+        way: str,
+        array: ArrayKey,
+        slots: Slots,
+        envs: Ints | None,
+        values: int,
+        pitch: int,
+        mask: Mask | None = None,
     ) -> None:
         rows, columns = self._shape(slots, envs)
         if not rows * columns:

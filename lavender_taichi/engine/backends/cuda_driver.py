@@ -106,7 +106,9 @@ class DeviceMemory:
         """It queues behind earlier launches, and returns once the driver has its own copy."""
         values = np.ascontiguousarray(values)
         source, size = c_void_p(values.ctypes.data), c_size_t(values.nbytes)
-        self._driver.call("cuMemcpyHtoDAsync_v2", c_uint64(self.address + offset), source, size, None)
+        self._driver.call(
+            "cuMemcpyHtoDAsync_v2", c_uint64(self.address + offset), source, size, None
+        )
 
     def download(self, values: NDArray[Any]) -> None:
         target, size = c_void_p(values.ctypes.data), c_size_t(values.nbytes)

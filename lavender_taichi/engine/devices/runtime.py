@@ -2,11 +2,12 @@
 
 import sys
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from lavender_taichi.core.arrays import is_tensor
+from lavender_taichi.core.arrays import is_tensor, namespace
 from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import BackendError
 from lavender_taichi.engine.devices.probes import BackendReport
@@ -38,6 +39,11 @@ class Runtime:
     def device(self) -> str:
         """Where users' tensors are, as PyTorch names it."""
         return f"cuda:{self.report.card}" if self.shares_tensors else "cpu"
+
+    @cached_property
+    def xp(self) -> Any:
+        """The functions of the array API standard for what getters return."""
+        return namespace(sys.modules["torch"].zeros(0) if self.torch else np.zeros(0))
 
     def holds(self, values: Any) -> bool:
         """Whether it is a tensor on a GPU, which the simulation can take without a wait."""

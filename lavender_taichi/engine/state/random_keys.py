@@ -1,14 +1,16 @@
 """The keys of each environment's random numbers."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from lavender_taichi.core.arrays import is_tensor
 from lavender_taichi.core.columns import Ints
 
 _word = partial(np.array, dtype=np.uint64)  # NumPy converts a scalar anew at each use
-GOLDEN_GAMMA, _LAST_SHIFT = _word(0x9E3779B97F4A7C15), _word(31)
+GOLDEN_GAMMA, _LAST_SHIFT, _SPARE_BITS = _word(0x9E3779B97F4A7C15), _word(31), _word(11)
 _MIXERS = (_word(30), _word(0xBF58476D1CE4E5B9)), (_word(27), _word(0x94D049BB133111EB))
 
 
@@ -25,3 +27,17 @@ def scramble(words: NDArray[np.uint64]) -> NDArray[np.uint64]:
         words ^= words >> shift
         words *= factor
     return np.asarray(words ^ (words >> _LAST_SHIFT))
+
+
+def fractions(words: Any) -> Any:
+    """The first 53 bits of `scramble`. A tensor has the words as int64, which alone it can add."""
+    if not is_tensor(words):
+        return (scramble(words) >> _SPARE_BITS).view(np.int64)
+    words = words + int(GOLDEN_GAMMA.view(np.int64))
+    for shift, factor in _MIXERS:
+        words = (words ^ _shifted(words, shift)) * int(factor.view(np.int64))
+    return _shifted(words ^ _shifted(words, _LAST_SHIFT), _SPARE_BITS)
+
+
+def _shifted(signed: Any, bits: Any) -> Any:
+    return (signed >> int(bits)) & (2 ** (64 - int(bits)) - 1)

@@ -15,6 +15,7 @@ _HIGH, _HOLD_STEPS = 0.9, 60  # of the tip's greatest height above the pivot
 class AcrobotSwingup(LavenderEnv):
     """It succeeds if after 8 s the tip has been above 90% of its full height for a second."""
 
+    takes_tensors = True
     horizon = 480
     view = (1.5, -6.0, 2.4), (0.0, 0.0, 1.8)
 
@@ -51,33 +52,37 @@ class AcrobotSwingup(LavenderEnv):
         self.sim.scene.set_qvel(random.uniform(-0.5, 0.5, 2), envs)
 
     def measure(self) -> None:
+        xp = self.xp
         shoulder, elbow = self.sim.scene.get_qpos().T
-        self.angles = np.column_stack([shoulder, shoulder + elbow, elbow])
+        self.angles = self.column_stack([shoulder, shoulder + elbow, elbow])
         self.speeds = self.sim.scene.get_qvel()
-        drop = _UPPER * np.cos(shoulder) + _LOWER * np.cos(shoulder + elbow)
+        drop = _UPPER * xp.cos(shoulder) + _LOWER * xp.cos(shoulder + elbow)
         self.height = -drop / (_UPPER + _LOWER)
         # Upright, it can be caught only while its lean and its momentum about the shoulder cancel.
         momentum = self.sim.scene.get_momentum()
-        arm = momentum["com"] - np.array([0, 0, _PIVOT], np.float32)
-        turning = momentum["angular"][:, 1] + np.cross(arm, momentum["linear"])[:, 1]
+        arm = momentum["com"] - self.constant([0, 0, _PIVOT], np.float32)
+        along_x, _, along_z = momentum["linear"].T
+        turning = momentum["angular"][:, 1] + (arm[:, 2] * along_x - arm[:, 0] * along_z)
         self.lean = arm[:, 0] + turning / (_WEIGHT * _TOPPLING_TIME)
 
     def update(self) -> None:
         self.steps_high[:] = (self.steps_high + 1) * (self.height > _HIGH)
 
     def observe(self) -> list[Array]:
+        xp = self.xp
         return Named(
-            angle_sine=np.sin(self.angles),
-            angle_cosine=np.cos(self.angles),
+            angle_sine=xp.sin(self.angles),
+            angle_cosine=xp.cos(self.angles),
             joint_velocity=self.speeds,
-            lean=np.tanh(self.lean / 0.1),
+            lean=xp.tanh(self.lean / 0.1),
         )
 
     def reward_terms(self) -> dict[str, Array]:
-        raised, speed = (1 + self.height) / 2, (self.speeds**2).sum(axis=1)
+        xp = self.xp
+        raised, speed = (1 + self.height) / 2, xp.sum(self.speeds**2, axis=1)
         return {
             "height": 0.2 * raised,
-            "poise": raised**10 / (1 + 0.05 * speed) / (1 + np.abs(self.lean) / 0.05),
+            "poise": raised**10 / (1 + 0.05 * speed) / (1 + xp.abs(self.lean) / 0.05),
             "effort": -0.02 * self.action[:, 0] ** 2,
         }
 

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-import numpy as np
-
+from lavender_taichi.core.arrays import column_stack, namespace
 from lavender_taichi.env.task import Array, Task
 
 LAVENDER, WHITE, GRAPHITE = (0.58, 0.5, 0.86), (0.92, 0.92, 0.95), (0.2, 0.21, 0.26)
@@ -16,39 +15,43 @@ class GoalMarker:
 
     def __init__(self, task: Task, goal: Array) -> None:
         self._body, self._goal = task.sim.scene.get_link("goal"), goal
-        self._shown = task.remember("shown goal", 3)
+        self._task, self._shown = task, task.remember("shown goal", 3)
 
     def follow(self) -> None:
-        if (moved := (self._shown != self._goal).any(axis=1)).any():
+        task = self._task
+        if len(moved := task.which(task.xp.any(self._shown != self._goal, axis=1))):
             self._shown[moved] = self._goal[moved]
             self._body.set_pos(self._goal[moved], moved)
 
 
-def length(vectors: Array) -> Array:
-    return np.sqrt(np.square(vectors).sum(axis=-1))
+def length(vectors: Array) -> Any:
+    xp = namespace(vectors)
+    return xp.sqrt(xp.sum(vectors * vectors, axis=-1))
 
 
-def direction(angle: Array) -> Array:
+def direction(angle: Array) -> Any:
     """Level unit vectors."""
-    return np.column_stack([np.cos(angle), np.sin(angle), np.zeros_like(angle)])
+    xp = namespace(angle)
+    return column_stack([xp.cos(angle), xp.sin(angle), 0.0])
 
 
-def turned(vectors: Array, angle: Array) -> Array:
+def turned(vectors: Array, angle: Array) -> Any:
     """About the vertical."""
-    (x, y, z), cos, sin = vectors.T, np.cos(angle), np.sin(angle)
-    return np.column_stack([cos * x - sin * y, sin * x + cos * y, z])
+    xp = namespace(angle)
+    (x, y, z), cos, sin = vectors.T, xp.cos(angle), xp.sin(angle)
+    return column_stack([cos * x - sin * y, sin * x + cos * y, z])
 
 
-def upright_quat(heading: Array) -> Array:
-    zero = np.zeros_like(heading)
-    return np.column_stack([np.cos(heading / 2), zero, zero, np.sin(heading / 2)])
+def upright_quat(heading: Array) -> Any:
+    xp = namespace(heading)
+    return column_stack([xp.cos(heading / 2), 0.0, 0.0, xp.sin(heading / 2)])
 
 
-def heading_of(quat: Array) -> Array:
+def heading_of(quat: Array) -> Any:
     w, x, y, z = quat.T
-    return np.arctan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
+    return namespace(quat).atan2(2 * (w * z + x * y), 1 - 2 * (y * y + z * z))
 
 
-def nearness(distance: Array, scale: float) -> Array:
+def nearness(distance: Array, scale: float) -> Any:
     """1 at no distance, a quarter at `scale`, and soon 0."""
-    return 1 - np.tanh(distance / scale)
+    return 1 - namespace(distance).tanh(distance / scale)

@@ -37,6 +37,7 @@ _LIMBS = (
 class ArmReach(LavenderEnv):
     """It succeeds if after 2.5 s the hand has been within 2 cm of the goal for the last 0.5 s."""
 
+    takes_tensors = True
     horizon = 150
     max_substep = 1 / 120
     view = (0.65, -1.3, 0.8), (0.2, 0.0, 0.3)
@@ -84,14 +85,16 @@ class ArmReach(LavenderEnv):
 
     def start(self, envs: Envs, random: Random) -> None:
         bearing, radius, height = random.uniform([-1.2, 0.3, 0.1], [1.2, 0.6, 0.55]).T
-        self.goal[envs] = turned(np.column_stack([radius, 0 * radius, height]), bearing)
+        self.goal[envs] = turned(self.column_stack([radius, 0 * radius, height]), bearing)
         self.targets[envs] = random.uniform([-1.0, -0.3, 0.8, 0.0], [1.0, 0.6, 1.7, 0.8])
         self.sim.scene.set_qpos(self.targets[envs], envs)
         self._marker.follow()
 
     def act(self, action: Array) -> None:
+        xp = self.xp
         lead = self.targets - self.angles + _TOP_SPEED * self.control_dt * action
-        self.targets[:] = (self.angles + lead.clip(-_MOST_LEAD, _MOST_LEAD)).clip(_LOWEST, _HIGHEST)
+        wanted = self.angles + xp.clip(lead, -_MOST_LEAD, _MOST_LEAD)
+        self.targets[:] = xp.clip(wanted, self.constant(_LOWEST), self.constant(_HIGHEST))
         self.sim.scene.set_ctrl(self.targets)
         self._marker.follow()
 
@@ -110,14 +113,14 @@ class ArmReach(LavenderEnv):
             joint_velocity=self.speeds,
             target_lead=self.targets - self.angles,
             to_goal=ahead,
-            to_goal_nearby=np.tanh(ahead / 0.05),
+            to_goal_nearby=self.xp.tanh(ahead / 0.05),
         )
 
     def reward_terms(self) -> dict[str, Array]:
         return {
             "distance": -self.distance,
             "near": 0.5 * nearness(self.distance, 0.05),
-            "effort": -0.02 * np.square(self.action).sum(axis=1),
+            "effort": -0.02 * self.xp.sum(self.action**2, axis=1),
         }
 
     def success(self) -> Array:

@@ -13,6 +13,7 @@ _LAVENDER, _PLUM, _SLATE = (0.62, 0.54, 0.88), (0.36, 0.29, 0.58), (0.17, 0.17, 
 class CartPoleBalance(LavenderEnv):
     """It succeeds if after 5 s the pole is upright and the cart is near its goal."""
 
+    takes_tensors = True
     horizon = 300
     view = (0.0, -3.6, 1.2), (0.0, 0.0, 0.8)
 
@@ -38,7 +39,7 @@ class CartPoleBalance(LavenderEnv):
         self.sim.scene.set_qvel(random.uniform(-0.2, 0.2, 2), envs)
 
     def set_goal(self, point: Array) -> None:
-        self.goal[:, 0] = np.clip(point[0], -1, 1)
+        self.goal[:, 0] = self.constant(np.clip(point[0], -1, 1))
 
     def measure(self) -> None:
         self.place, self.tilt = self.sim.scene.get_qpos().T
@@ -49,15 +50,18 @@ class CartPoleBalance(LavenderEnv):
         return Named(place=self.place, error=self.error, tilt=self.tilt, speeds=self.speeds)
 
     def reward_terms(self) -> dict[str, Array]:
+        xp = self.xp
         return {
-            "upright": np.cos(3 * self.tilt),
-            "distance": -0.5 * np.abs(self.error).clip(max=1.5),
+            "upright": xp.cos(3 * self.tilt),
+            "distance": -0.5 * xp.clip(xp.abs(self.error), None, 1.5),
             "effort": -0.02 * self.action[:, 0] ** 2,
         }
 
     def success(self) -> Array:
-        arrived = np.abs(self.error) < 0.15
-        return (self.steps >= self.horizon) & arrived & (np.abs(self.tilt) < 0.05)
+        xp = self.xp
+        arrived = xp.abs(self.error) < 0.15
+        return (self.steps >= self.horizon) & arrived & (xp.abs(self.tilt) < 0.05)
 
     def failure(self) -> Array:
-        return (np.abs(self.tilt) > 0.5) | (np.abs(self.place) > 2)
+        xp = self.xp
+        return (xp.abs(self.tilt) > 0.5) | (xp.abs(self.place) > 2)

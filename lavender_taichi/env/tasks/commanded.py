@@ -1,9 +1,12 @@
 """What the legged tasks share: a commanded velocity, the rule for success, and a gait's clock."""
 
 from functools import reduce
+from operator import add
+from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.arrays import namespace
 from lavender_taichi.env.base import LavenderEnv
 from lavender_taichi.env.randomness import Envs, Random
 from lavender_taichi.env.task import Array
@@ -13,7 +16,6 @@ _STINT = 3.0  # seconds for which a command lasts
 _SETTLING = 1.0  # the first of those, which are not judged
 _SMOOTHING = 0.25  # a time constant, which evens out the strides
 _LEAST_COMMAND = 2.5  # in tolerances, so that standing still fails
-_LONGEST_TABLE = 100_000  # steps
 
 
 class CommandTask(LavenderEnv):
@@ -23,6 +25,7 @@ class CommandTask(LavenderEnv):
     the tolerance of it. Arrays that are not given out have the environment last, which is faster.
     """
 
+    takes_tensors = True
     horizon = 360
     tolerance: Array  # for each of the parts that `sizes` gives
     stride: float  # seconds
@@ -32,7 +35,7 @@ class CommandTask(LavenderEnv):
 
     def sizes(self, velocity: Array) -> Array:
         """The parts of a velocity that are judged apart."""
-        return np.abs(velocity)
+        return abs(velocity)
 
     def setup(self) -> None:
         self.read_columns = internals(self.sim.scene).world.simulation.read_columns
@@ -55,8 +58,9 @@ class CommandTask(LavenderEnv):
 
     def give_command(self, envs: Envs, drawn: Array) -> None:
         """One that is too gentle is scaled up."""
-        size = reduce(np.maximum, map(np.divide, self.sizes(drawn.T), self.tolerance))
-        self.command.T[:, envs] = drawn.T * np.maximum(_LEAST_COMMAND / size, 1)
+        xp, tolerance = self.xp, self.constant(self.tolerance)[:, None]
+        size = xp.max(self.sizes(drawn.T) / tolerance, axis=0)
+        self.command.T[:, envs] = drawn.T * at_or_above(_LEAST_COMMAND / size, 1)
 
     def act(self, action: Array) -> None:
         self.sim.scene.set_ctrl(action)
@@ -67,9 +71,10 @@ class CommandTask(LavenderEnv):
         self.error = self.sizes(self.velocity - command)
         self._error_sum += self.sizes(self._smoothed - command) * self._now(self._judged)
         due = (age == self._stint) | (self.steps == self.horizon)
-        if len(envs := due.nonzero()[0]):
-            allowed = self.tolerance[:, None] * np.maximum(age[envs] - self._settling, 0)
-            self._missed[envs] |= (self._error_sum[:, envs] > allowed).any(axis=0)
+        if len(envs := self.which(due)):
+            judged = at_or_above(age[envs] - self._settling, 0)
+            allowed = self.constant(self.tolerance)[:, None] * judged
+            self._missed[envs] |= self.xp.any(self._error_sum[:, envs] > allowed, axis=0)
             self._error_sum[:, envs] = 0
             going_on = envs[self.steps[envs] != self.horizon]
             self.give_command(going_on, self.random(going_on).uniform(*self.command_range))
@@ -87,15 +92,13 @@ class CommandTask(LavenderEnv):
 
     def jerkiness(self) -> Array:
         """The squared change of the action."""
-        return squares(np.subtract(self.action.T, self.previous_action.T, order="C"))
+        return squares((self.action - self.previous_action).T)
 
-    def _by_step(self, cycle: Array) -> Array:
-        """It is repeated over an episode, as looking a step up is quicker than a remainder."""
-        repeats = min(self.horizon, _LONGEST_TABLE) // cycle.shape[-1] + 1
-        return np.tile(cycle.astype(np.float32), repeats)
+    def _by_step(self, cycle: Array) -> Any:
+        return self.constant(cycle, np.float32)
 
-    def _now(self, table: Array) -> Array:
-        return table.take(self.steps, axis=-1, mode="wrap")
+    def _now(self, cycle: Array) -> Any:
+        return self.xp.take(cycle, self.steps % cycle.shape[-1], axis=cycle.ndim - 1)
 
     def _remember_columns(self, name: str, count: int) -> Array:
         return self._memory.add(name, (count,), np.float32, lasting=False, order="F").T
@@ -103,7 +106,11 @@ class CommandTask(LavenderEnv):
 
 def total(rows: Array) -> Array:
     """The sum of the rows. NumPy's own rounds in another order where there is one environment."""
-    return np.asarray(reduce(np.add, rows))
+    return reduce(add, rows)  # type: ignore[no-any-return]
+
+
+def at_or_above(values: Array, least: float) -> Any:
+    return namespace(values).clip(values, least, None)
 
 
 def squares(rows: Array) -> Array:

@@ -35,6 +35,7 @@ class TactileGripperLift(LavenderEnv):
     Held means 10 cm higher than it stood, slower than 0.1 m/s, and pressed by both jaws' patches.
     """
 
+    takes_tensors = True
     horizon = 240
     max_substep = 1 / 180
     view = VIEW
@@ -76,55 +77,59 @@ class TactileGripperLift(LavenderEnv):
         self._box.set_size(self.size[envs], envs)
         self._box.set_mass(random.uniform(0.05, 0.4), envs)
         x, y, heading = random.uniform([0.3, -0.1, -np.pi / 4], [0.46, 0.1, np.pi / 4]).T
-        box = np.column_stack([x, y, self.size[envs, 2] / 2])
+        box = self.column_stack([x, y, self.size[envs, 2] / 2])
         hand = random.uniform([0.32, -0.08, 0.08, -0.3], [0.44, 0.08, 0.14, 0.3])
-        self.arm.place(envs, hand, np.full((len(envs), 2), _OPEN / 2), box, upright_quat(heading))
+        self.arm.place(envs, hand, _OPEN / 2, _OPEN / 2, box, upright_quat(heading))
 
     def act(self, action: Array) -> None:
-        self.arm.move(_TOP_SPEEDS * action[:, :4], _OPEN / 2 * (1 + action[:, 4]))
+        self.arm.move(self.constant(_TOP_SPEEDS) * action[:, :4], _OPEN / 2 * (1 + action[:, 4]))
 
     def policy_metadata(self) -> dict[str, list[str]]:
         return {"action_names": ["x_speed", "y_speed", "z_speed", "turn_speed", "opening"]}
 
     def measure(self) -> None:
+        xp = self.xp
         qpos, qvel = self.sim.scene.get_qpos(), self.sim.scene.get_qvel()
         self.arm.measure(qpos, qvel)
         self.gap, self.box_velocity = qpos[:, 4] + qpos[:, 5], qvel[:, 6:9]
-        self.to_box = qpos[:, 6:9] - self.arm.pose[:, :3] - _GRIP_POINT
+        self.to_box = qpos[:, 6:9] - self.arm.pose[:, :3] - self.constant(_GRIP_POINT)
         self.twist = heading_of(qpos[:, 9:]) - self.arm.pose[:, 3]
         self.lift = qpos[:, 8] - self.size[:, 2] / 2
-        self.touch = np.stack([patch.read()["force"].reshape(-1, 6) for patch in self._patches], 1)
-        self.grasped = (self.touch.sum(axis=2) > _LEAST_TOUCH).all(axis=1)
+        forces = [patch.read()["force"].reshape(-1, 6) for patch in self._patches]
+        self.touch = xp.stack(forces, axis=1)
+        self.grasped = xp.all(xp.sum(self.touch, axis=2) > _LEAST_TOUCH, axis=1)
 
     def update(self) -> None:
         holding = self.grasped & (self.lift > LIFT) & (length(self.box_velocity) < 0.1)
         self.held[:] = (self.held + 1) * holding
 
     def observe(self) -> list[Array]:
+        xp = self.xp
         return Named(
             tool_pose=self.arm.pose,
             tool_velocity=self.arm.velocity,
             gap=self.gap,
             to_box=self.to_box,
-            to_box_nearby=np.tanh(self.to_box / 0.02),
-            twist_sine=np.sin(4 * self.twist),  # the jaws can take either pair of its sides
-            twist_cosine=np.cos(4 * self.twist),
+            to_box_nearby=xp.tanh(self.to_box / 0.02),
+            twist_sine=xp.sin(4 * self.twist),  # the jaws can take either pair of its sides
+            twist_cosine=xp.cos(4 * self.twist),
             box_velocity=self.box_velocity,
             box_size=self.size,
             touch=self.touch,
         )
 
     def reward_terms(self) -> dict[str, Array]:
+        xp = self.xp
         distance = length(self.to_box)
         return {
             "reach": 0.5 * (nearness(distance, 0.1) + nearness(distance, 0.02)),
-            "align": 0.1 * np.cos(4 * self.twist),
-            "jaws": 0.2 * np.where(distance < 0.02, 1 - self.action[:, 4], 0.5 * self.action[:, 4]),
+            "align": 0.1 * xp.cos(4 * self.twist),
+            "jaws": 0.2 * xp.where(distance < 0.02, 1 - self.action[:, 4], 0.5 * self.action[:, 4]),
             "grasp": 0.5 * self.grasped,
-            "rise": 0.3 * self.grasped * np.where(self.lift < LIFT, self.action[:, 2], 1),
-            "lift": 2 * self.grasped * (self.lift / (1.3 * LIFT)).clip(0, 1),
+            "rise": 0.3 * self.grasped * xp.where(self.lift < LIFT, self.action[:, 2], 1),
+            "lift": 2 * self.grasped * xp.clip(self.lift / (1.3 * LIFT), 0, 1),
             "hold": 0.5 * (self.held > 0),
-            "effort": -0.01 * np.square(self.action).sum(axis=1),
+            "effort": -0.01 * xp.sum(self.action**2, axis=1),
         }
 
     def success(self) -> Array:

@@ -27,6 +27,7 @@ class PegInsertion(LavenderEnv):
     It fails as soon as the force on the peg exceeds 20 N.
     """
 
+    takes_tensors = True
     horizon = 240
     max_substep = 1 / 240
     action_size = 3
@@ -68,13 +69,13 @@ class PegInsertion(LavenderEnv):
     def start(self, envs: Envs, random: Random) -> None:
         hole = self.hole[envs] = random.uniform([0.32, -0.1], [0.44, 0.1])
         self.estimate[envs] = hole + random.uniform(-_MOST_ERROR, _MOST_ERROR, 2)
-        self._socket.set_pos(np.column_stack([hole, np.full(len(envs), _FLOOR / 2)]), envs)
+        self._socket.set_pos(self.column_stack([hole, _FLOOR / 2]), envs)
         hand = random.uniform([-0.03, -0.03, RIM + 0.02, 0], [0.03, 0.03, RIM + 0.04, 0])
         hand[:, :2] += self.estimate[envs]
         self.arm.place(envs, hand)
 
     def act(self, action: Array) -> None:
-        self.arm.move(np.column_stack([_TOP_SPEED * action, np.zeros_like(action[:, 0])]))
+        self.arm.move(self.column_stack([_TOP_SPEED * action, 0.0]))
 
     def policy_metadata(self) -> dict[str, list[str]]:
         return {"action_names": ["x_speed", "y_speed", "z_speed"]}
@@ -83,7 +84,7 @@ class PegInsertion(LavenderEnv):
         self.arm.measure(self.sim.scene.get_qpos(), self.sim.scene.get_qvel())
         load = self._load.read()
         # What the socket does to the peg, whose weight is taken off. The wrist holds world axes.
-        self.force, self.torque = _WEIGHT - load["force"], -load["torque"]
+        self.force, self.torque = self.constant(_WEIGHT) - load["force"], -load["torque"]
         self.to_hole, self.depth = self.hole - self.arm.pose[:, :2], RIM - self.arm.pose[:, 2]
         self.over_hole = length(self.to_hole) < _HOLE / 2
 
@@ -104,13 +105,14 @@ class PegInsertion(LavenderEnv):
         return [self.to_hole]
 
     def reward_terms(self) -> dict[str, Array]:
-        to_go = length(self.to_hole) + np.abs(DEPTH + 0.005 - self.depth)
+        xp = self.xp
+        to_go = length(self.to_hole) + xp.abs(DEPTH + 0.005 - self.depth)
         return {
             "approach": nearness(to_go, 0.1),
             "centred": 0.5 * nearness(length(self.to_hole), 0.01),
-            "depth": self.over_hole * (self.depth / DEPTH).clip(0, 1),
+            "depth": self.over_hole * xp.clip(self.depth / DEPTH, 0, 1),
             "seated": 0.5 * (self.seated > 0),
-            "force": -0.5 * np.square(length(self.force) / MOST_FORCE).clip(max=1),
+            "force": -0.5 * xp.clip((length(self.force) / MOST_FORCE) ** 2, None, 1),
         }
 
     def success(self) -> Array:

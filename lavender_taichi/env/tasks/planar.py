@@ -21,6 +21,7 @@ _LEAN = math.acos(_DROP / _BONE)
 class PlanarTask(CommandTask):
     """The command is a speed along x. The action is each leg's hip, knee and ankle angles."""
 
+    takes_tensors = True
     view = (0.4, -3.0, 1.0), (0.0, 0.0, 0.6)
     followed = "torso"
     command_names = ("forwards",)
@@ -92,14 +93,15 @@ class PlanarTask(CommandTask):
         self.sim.scene.set_qvel(drawn[:, -count:], envs)
 
     def measure(self) -> None:
+        xp = self.xp
         self.qpos, self.qvel = self.read_columns(Data.qpos), self.read_columns(Data.qvel)
         self.velocity, self.height, self.pitch = self.qvel[:1], self.qpos[1], self.qpos[2]
         thighs = self.qpos[2:3] + self.qpos[3::3]
         shins = thighs + self.qpos[4::3]
         self.foot_pitches = shins + self.qpos[5::3]
-        drops, dips = np.cos(thighs - _LEAN) + np.cos(shins + _LEAN), np.sin(self.foot_pitches)
+        drops, dips = xp.cos(thighs - _LEAN) + xp.cos(shins + _LEAN), xp.sin(self.foot_pitches)
         ankles = self.qpos[1:2] + 2 * _DROP - _BONE * drops
-        self.foot_heights = ankles - _FOOT_AHEAD * dips - _HALF_FOOT * np.abs(dips)
+        self.foot_heights = ankles - _FOOT_AHEAD * dips - _HALF_FOOT * xp.abs(dips)
 
     def observe(self) -> list[Array]:
         return Named(
@@ -112,9 +114,10 @@ class PlanarTask(CommandTask):
         )
 
     def reward_terms(self) -> dict[str, Array]:
-        off_step = np.abs(self.foot_heights - self.step_height * self.lifts())
+        xp = self.xp
+        off_step = xp.abs(self.foot_heights - self.step_height * self.lifts())
         return {
-            "speed": 1.5 * np.exp(-2 * self.error[0]),
+            "speed": 1.5 * xp.exp(-2 * self.error[0]),
             "gait": 1.5 - total(off_step) / (len(self.legs) * self.step_height),
             "upright": -2 * self.pitch**2,
             "height": -4 * self.height**2,
@@ -124,4 +127,4 @@ class PlanarTask(CommandTask):
 
     def failure(self) -> Array:
         """The hip is then still higher than a thigh is long, so no knee can reach the ground."""
-        return (self.height < -0.25) | (np.abs(self.pitch) > 0.7)
+        return (self.height < -0.25) | (self.xp.abs(self.pitch) > 0.7)

@@ -1,9 +1,11 @@
 """A quadruped that trots at a commanded velocity, on level ground."""
 
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
+from lavender_taichi.core.arrays import namespace
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.env.randomness import Envs, Random
@@ -28,6 +30,7 @@ class QuadrupedCommand(CommandTask):
     on average. Lengths scale with a robot's height, and speeds and times with the root of that.
     """
 
+    takes_tensors = True
     command_names = ("forwards", "left", "turning")
     foot_phases = (0.0, 0.5, 0.5, 0.0)  # a trot
     view = (1.1, -1.3, 0.8), (0.0, 0.0, 0.22)
@@ -71,33 +74,41 @@ class QuadrupedCommand(CommandTask):
 
     def draw_place(self, envs: Envs, random: Random) -> Floats:
         """The point of the ground on which each episode starts."""
-        return np.zeros((len(envs), 3))
+        return self.xp.tile(self.constant([0.0, 0.0, 0.0]), (len(envs), 1))
 
     def sizes(self, velocity: Array) -> Array:
-        return np.array([np.sqrt(squares(velocity[:2])), np.abs(velocity[2])])
+        xp = self.xp
+        return xp.stack([xp.sqrt(squares(velocity[:2])), xp.abs(velocity[2])])
 
     def setup(self) -> None:
         super().setup()
         scene, body = self.sim.scene, self.body
         joints = [scene.get_joint(name) for name in body.joints]
-        self._coordinates = np.array([joint.qs_idx_local[0] for joint in joints])
-        self._dofs = np.array([joint.dofs_idx_local[0] for joint in joints])
+        coordinates = [joint.qs_idx_local[0] for joint in joints]
+        self._coordinates = self.constant(coordinates)
+        self._dofs = self.constant([joint.dofs_idx_local[0] for joint in joints])
         links = np.array([scene.get_link(n).idx for n in (*body.feet, *body.knees, body.base)])
         slots = internals(scene).world.simulation.layout.slots
         self._point_slots = np.reshape(slots(Data.body_pos, links), (-1, 3)).T.ravel()
         self._foot_quat_slots = np.reshape(slots(Data.body_quat, links[:4]), (-1, 4)).T.ravel()
-        self.pose = body.qpos[self._coordinates].astype(np.float32)
-        self._soles = body.soles.T[:, :, None].astype(np.float32) if body.soles.any() else None
+        self.pose = self.constant(body.qpos[coordinates], np.float32)
+        self._soles = (
+            self.constant(body.soles.T[:, :, None], np.float32) if body.soles.any() else None
+        )
         self._randomizer = None
         if ranges := self.options.randomize:
             noise = np.repeat([0.1, 0.2, 0.05, 0.01, 1.0], [3, 3, 3, len(joints), len(joints)])
             self._randomizer = DomainRandomizer(self, body, ranges, noise)
 
     def start(self, envs: Envs, random: Random) -> None:
+        xp = self.xp
         super().start(envs, random)
-        qpos, half_turn = np.tile(self.body.qpos, (len(envs), 1)), random.uniform(0, np.pi)
-        qpos[:, :3] += self.draw_place(envs, random) + np.array([0, 0, 0.02 * self.size])
-        qpos[:, 3], qpos[:, 6] = np.cos(half_turn), np.sin(half_turn)
+        qpos, half_turn = (
+            xp.tile(self.constant(self.body.qpos), (len(envs), 1)),
+            random.uniform(0, np.pi),
+        )
+        qpos[:, :3] += self.draw_place(envs, random) + self.constant([0, 0, 0.02 * self.size])
+        qpos[:, 3], qpos[:, 6] = xp.cos(half_turn), xp.sin(half_turn)
         qpos[:, self._coordinates] += random.uniform(-0.1, 0.1, len(self.pose))
         self.sim.scene.set_qpos(qpos, envs)
         if self._randomizer:
@@ -109,11 +120,12 @@ class QuadrupedCommand(CommandTask):
             self._randomizer.push()
 
     def measure(self) -> None:
+        xp = self.xp
         qpos, qvel = self.read_columns(Data.qpos), self.read_columns(Data.qvel)
         w, x, y, z = qpos[3:7]
-        self.up = 2 * np.array([x * z - w * y, y * z + w * x, 0.5 - x * x - y * y])  # in its axes
+        self.up = 2 * xp.stack([x * z - w * y, y * z + w * x, 0.5 - x * x - y * y])  # in its axes
         self.spin, self.linear = qvel[3:6], _turned(-w, qpos[4:7], qvel[:3])
-        self.velocity = np.array([*self.linear[:2], self.spin[2]])
+        self.velocity = xp.stack([*self.linear[:2], self.spin[2]])
         self.angles = qpos[self._coordinates] - self.pose[:, None]
         self.speeds = qvel[self._dofs]
         points = self.read_columns(Data.body_pos, self._point_slots).reshape(3, -1, self.num_envs)
@@ -132,8 +144,8 @@ class QuadrupedCommand(CommandTask):
     def observe(self) -> Named:
         sensed = [self.linear, self.spin, self.up, self.angles, self.speeds]
         if self._randomizer:
-            noise = np.split(self._randomizer.noise.T, np.cumsum([*map(len, sensed[:-1])]))
-            sensed = [part + own for part, own in zip(sensed, noise, strict=True)]
+            noise, ends = self._randomizer.noise.T, accumulate(map(len, sensed))
+            sensed = [p + noise[end - len(p) : end] for p, end in zip(sensed, ends, strict=True)]
         parts = {name: part.T for name, part in zip(_SENSED, sensed, strict=True)}
         if not self.options.observe_velocity:
             del parts["linear_velocity"]
@@ -144,11 +156,12 @@ class QuadrupedCommand(CommandTask):
         return [self.linear.T, self.height, self.foot_heights.T, *drawn]
 
     def reward_terms(self) -> dict[str, Array]:
-        off_step = np.abs(self.foot_heights.clip(min=0) - _STEP_HEIGHT * self.lifts())
+        xp = self.xp
+        off_step = xp.abs(xp.clip(self.foot_heights, 0, None) - _STEP_HEIGHT * self.lifts())
         return {
-            "speed": 1.5 * np.exp(self.error[0] * (-2.5 / self._pace)),
-            "turning": 0.8 * np.exp(self.error[1] * (-2 * self._pace)),
-            "gait": 1 - 5 * total(off_step).clip(max=0.3),
+            "speed": 1.5 * xp.exp(self.error[0] * (-2.5 / self._pace)),
+            "turning": 0.8 * xp.exp(self.error[1] * (-2 * self._pace)),
+            "gait": 1 - 5 * xp.clip(total(off_step), None, 0.3),
             "level": -4 * squares(self.up[:2]) - 0.02 * squares(self.spin[:2]),
             "height": -30 * (self.height - 0.95 * USUAL_HEIGHT) ** 2,
             "posture": -0.1 * squares(self.angles),
@@ -156,15 +169,15 @@ class QuadrupedCommand(CommandTask):
         }
 
     def failure(self) -> Array:
-        is_down = (self.height < USUAL_HEIGHT / 2) | (self.knee_heights.min(axis=0) < 0)
-        return np.asarray(is_down | (self.up[2] < 0.7))
+        is_down = (self.height < USUAL_HEIGHT / 2) | (self.xp.min(self.knee_heights, axis=0) < 0)
+        return is_down | (self.up[2] < 0.7)
 
 
 def _turned(w: Array, axis: Array, vector: Array) -> Array:
     """By the quaternions that have these scalar and vector parts."""
     twice = 2 * _cross(axis, vector)
-    return np.asarray(vector + w * twice + _cross(axis, twice))
+    return vector + w * twice + _cross(axis, twice)
 
 
 def _cross(a: Array, b: Array) -> Array:
-    return np.array([a[i] * b[j] - a[j] * b[i] for i, j in ((1, 2), (2, 0), (0, 1))])
+    return namespace(a).stack([a[i] * b[j] - a[j] * b[i] for i, j in ((1, 2), (2, 0), (0, 1))])

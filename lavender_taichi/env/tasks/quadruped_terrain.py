@@ -30,6 +30,7 @@ class QuadrupedTerrain(QuadrupedCommand):
     success and down with each other end, and from beyond the top to any level again.
     """
 
+    takes_tensors = True
     max_substep = 1 / 120  # contacts with a heightfield take most of the time
     fastest = (0.8, 0.4, 0.8)
     option_kind = TerrainOptions
@@ -58,14 +59,15 @@ class QuadrupedTerrain(QuadrupedCommand):
         self._move = self.remember("change of level", dtype=np.int32, lasting=True)
 
     def draw_place(self, envs: Envs, random: Random) -> Floats:
-        earned = (self.level[envs] + self._move[envs]).clip(min=0)
+        xp = self.xp
+        earned = xp.clip(self.level[envs] + self._move[envs], 0, None)
         is_earned = (self._move[envs] != 0) & (earned < LEVELS)
-        level = np.where(is_earned, earned, random.integers(LEVELS))
+        level = xp.where(is_earned, earned, random.integers(LEVELS))
         self.level[envs] = level if self.options.level is None else self.options.level
         self._move[envs] = 0
         place = self.terrain.centres(self.level[envs]) + random.uniform(-_SCATTER, _SCATTER, 2)
-        around = place.T[:, :, None] + self.size * _FOOTPRINT[:, None]
-        return np.column_stack([place, self.terrain.height_at(*around).max(axis=1)])
+        around = place.T[:, :, None] + self.constant(self.size * _FOOTPRINT[:, None])
+        return self.column_stack([place, xp.max(self.terrain.height_at(*around), axis=1)])
 
     def measure(self) -> None:
         super().measure()
@@ -73,7 +75,7 @@ class QuadrupedTerrain(QuadrupedCommand):
 
     def update(self) -> None:
         super().update()
-        self._move[:] = np.where(self.success() & ~self.failure(), 1, -1)
+        self._move[:] = self.xp.where(self.success() & ~self.failure(), 1, -1)
 
     def observe(self) -> Named:
         return super().observe().and_also(height_scan=self.ranges)

@@ -3,9 +3,11 @@
 import numpy as np
 
 from lavender_taichi.builder import SensorConfig
+from lavender_taichi.core.arrays import namespace
 from lavender_taichi.env.base import LavenderEnv
 from lavender_taichi.env.randomness import Envs, Random
 from lavender_taichi.env.task import Array, Named
+from lavender_taichi.env.tasks.arm_parts import length
 from lavender_taichi.scene import Scene
 
 _SIDE, _TOP_SPEED = 0.2, 200.0  # metres; radians a second
@@ -15,6 +17,7 @@ _HALF_DIAGONAL = _SIDE / 2**0.5
 class ReactionWheelCube(LavenderEnv):
     """It succeeds if after 4 s it stands still on its edge, with the wheel under half speed."""
 
+    takes_tensors = True
     horizon = 240
     view = (0.35, -0.7, 0.35), (0.0, 0.0, 0.13)
 
@@ -45,19 +48,20 @@ class ReactionWheelCube(LavenderEnv):
 
     def start(self, envs: Envs, random: Random) -> None:
         """Its centre of mass is a little off, so where it balances is not known."""
+        xp = self.xp
         self.cube.set_com(random.uniform(-0.002, 0.002, 3), envs)
         tilt = random.sign() * random.uniform(0.04, 0.12)
         zero, half = 0 * tilt, (np.pi / 4 + tilt) / 2
         self.cube.set_pos(
-            _HALF_DIAGONAL * np.column_stack([np.sin(tilt), zero, np.cos(tilt)]), envs
+            _HALF_DIAGONAL * self.column_stack([xp.sin(tilt), zero, xp.cos(tilt)]), envs
         )
-        self.cube.set_quat(np.column_stack([np.cos(half), zero, np.sin(half), zero]), envs)
+        self.cube.set_quat(self.column_stack([xp.cos(half), zero, xp.sin(half), zero]), envs)
 
     def measure(self) -> None:
         scene = self.sim.scene
         self.tilt = _lean(scene.get_qpos()[:, 3:7], np.pi / 4)
         speeds = scene.get_qvel()
-        self.spin, self.wheel_speed = np.linalg.norm(speeds[:, 3:6], axis=1), speeds[:, 6]
+        self.spin, self.wheel_speed = length(speeds[:, 3:6]), speeds[:, 6]
 
     def observe(self) -> list[Array]:
         read = self.imu.read()
@@ -68,21 +72,23 @@ class ReactionWheelCube(LavenderEnv):
         )
 
     def reward_terms(self) -> dict[str, Array]:
+        xp = self.xp
         return {
-            "upright": 1 - 2 * np.abs(self.tilt),
-            "wheel": -0.5 * np.abs(self.wheel_speed) / _TOP_SPEED,
+            "upright": 1 - 2 * xp.abs(self.tilt),
+            "wheel": -0.5 * xp.abs(self.wheel_speed) / _TOP_SPEED,
             "effort": -0.1 * self.action[:, 0] ** 2,
         }
 
     def success(self) -> Array:
-        still = (np.abs(self.tilt) < 0.05) & (self.spin < 0.3)
-        return (self.steps >= self.horizon) & still & (np.abs(self.wheel_speed) < _TOP_SPEED / 2)
+        xp = self.xp
+        still = (xp.abs(self.tilt) < 0.05) & (self.spin < 0.3)
+        return (self.steps >= self.horizon) & still & (xp.abs(self.wheel_speed) < _TOP_SPEED / 2)
 
     def failure(self) -> Array:
-        return np.abs(self.tilt) > 0.4
+        return self.xp.abs(self.tilt) > 0.4
 
 
 def _lean(quats: Array, at_balance: float) -> Array:
     """About the frame's own y axis, whatever its heading."""
     w, x, y, z = quats.T
-    return np.arctan2(2 * (w * y - x * z), 1 - 2 * (x * x + y * y)) - at_balance
+    return namespace(quats).atan2(2 * (w * y - x * z), 1 - 2 * (x * x + y * y)) - at_balance

@@ -6,6 +6,7 @@ from lavender_taichi.builder import SensorConfig
 from lavender_taichi.env.base import LavenderEnv
 from lavender_taichi.env.randomness import Envs, Random
 from lavender_taichi.env.task import Array, Named
+from lavender_taichi.env.tasks.arm_parts import direction, heading_of, turned
 from lavender_taichi.scene import Scene
 
 _PILLARS, _PILLAR_RADIUS, _HULL_RADIUS, _SIGHT, _NEAR = 5, 0.2, 0.18, 2.5, 0.2
@@ -15,6 +16,7 @@ _WHEEL_RADIUS, _WHEEL_SPEED = 0.06, 25.0
 class RoverWaypoint(LavenderEnv):
     """It succeeds once it is within 0.2 m of the goal, and fails if it touches a pillar."""
 
+    takes_tensors = True
     horizon, ends_on_success = 480, True
     view, followed = ((-1.6, -2.2, 2.0), (0.0, 0.0, 0.0)), "hull"
 
@@ -83,24 +85,24 @@ class RoverWaypoint(LavenderEnv):
         self.distance_before, self.progress = self.remember("distance"), self.remember("progress")
 
     def start(self, envs: Envs, random: Random) -> None:
-        """Points are complex numbers here. The first pillar is always on the straight way."""
-        distance, way = random.uniform(3, 4), np.exp(1j * random.uniform(-np.pi, np.pi))
+        """The first pillar is always on the straight way."""
+        distance, way = random.uniform(3, 4), random.uniform(-np.pi, np.pi)
         along = random.uniform(0.25, 0.75, _PILLARS) * distance[:, None]
-        aside = random.uniform(-1, 1, _PILLARS) * [0.2, *[1.5] * (_PILLARS - 1)]
-        for pillar, place in zip(self.pillars, (along + 1j * aside).T * way, strict=True):
-            pillar.set_pos(_points(place, 0.25), envs)
-        self.goal[envs], self.distance_before[envs] = _points(distance * way, 0), distance
+        aside = random.uniform(-1, 1, _PILLARS) * self.constant([0.2, *[1.5] * (_PILLARS - 1)])
+        for pillar, x, y in zip(self.pillars, along.T, aside.T, strict=True):
+            pillar.set_pos(turned(self.column_stack([x, y, 0.25]), way), envs)
+        self.goal[envs], self.distance_before[envs] = distance[:, None] * direction(way), distance
         self.mark.set_pos(self.goal[envs], envs)
 
     def set_goal(self, point: Array) -> None:
-        self.goal[:, :2] = point[:2]
+        self.goal[:, :2] = self.constant(point[:2])
         self.mark.set_pos(self.goal)
 
     def measure(self) -> None:
-        qpos, self.speeds = self.sim.scene.get_qpos(), self.sim.scene.get_qvel()
-        (x, y, _), (w, i, j, k) = (self.goal - qpos[:, :3]).T, qpos[:, 3:7].T
-        self.to_own_axes = np.exp(-1j * np.arctan2(2 * (w * k + i * j), 1 - 2 * (j * j + k * k)))
-        self.distance, self.bearing = np.hypot(x, y), np.angle((x + 1j * y) * self.to_own_axes)
+        xp, qpos, self.speeds = self.xp, self.sim.scene.get_qpos(), self.sim.scene.get_qvel()
+        self.heading, (i, j) = heading_of(qpos[:, 3:7]), qpos[:, 4:6].T
+        ahead, left, _ = turned(self.goal - qpos[:, :3], -self.heading).T
+        self.distance, self.bearing = xp.hypot(ahead, left), xp.atan2(left, ahead)
         self.upright = 1 - 2 * (i * i + j * j)
         self.ranges = self.fan.read()["distance"]
         self.bumps = self.bumper.read()
@@ -112,23 +114,24 @@ class RoverWaypoint(LavenderEnv):
         )
 
     def observe(self) -> list[Array]:
-        velocity = (self.speeds[:, 0] + 1j * self.speeds[:, 1]) * self.to_own_axes
+        xp = self.xp
         return Named(
             distance=self.distance,
-            bearing_cosine=np.cos(self.bearing),
-            bearing_sine=np.sin(self.bearing),
-            forward_speed=velocity.real,
+            bearing_cosine=xp.cos(self.bearing),
+            bearing_sine=xp.sin(self.bearing),
+            forward_speed=turned(self.speeds[:, :3], -self.heading)[:, 0],
             turn_and_wheel_speeds=self.speeds[:, 5:],
-            inverse_ranges=1 / self.ranges.clip(min=_HULL_RADIUS),
+            inverse_ranges=1 / xp.clip(self.ranges, _HULL_RADIUS, None),
         )
 
     def reward_terms(self) -> dict[str, Array]:
+        xp = self.xp
         return {
             "progress": self.progress,
             "arrival": 3.0 * self.success(),
-            "clearance": -0.1 * (0.4 - self.ranges.min(axis=1)).clip(min=0),
+            "clearance": -0.1 * xp.clip(0.4 - xp.min(self.ranges, axis=1), 0, None),
             "crash": -3.0 * self.failure(),
-            "reversing": 0.01 * self.action.mean(axis=1).clip(max=0),
+            "reversing": 0.01 * xp.clip(xp.mean(self.action, axis=1), None, 0),
         }
 
     def success(self) -> Array:
@@ -138,7 +141,3 @@ class RoverWaypoint(LavenderEnv):
         """Its air time falls behind the episode's with a touch in any substep."""
         touched = self.bumps["air_time"] < (self.steps - 0.5) * self.control_dt
         return touched | (self.upright < 0.5)
-
-
-def _points(places: Array, height: float) -> Array:
-    return np.column_stack([places.real, places.imag, np.full(len(places), height)])

@@ -1,8 +1,11 @@
 """A SCARA arm: two level links, and a quill that slides and turns. Its hand points down."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lavender_taichi.core.arrays import column_stack, namespace
 from lavender_taichi.env.randomness import Envs
 from lavender_taichi.env.task import Array, Task
 from lavender_taichi.env.tasks.arm_parts import GRAPHITE, LAVENDER, STEEL, UNFELT, WHITE, direction
@@ -66,7 +69,7 @@ class Scara:
 
     def __init__(self, task: Task, lowest: ArrayLike, highest: ArrayLike, tool_mass: float) -> None:
         """The target stays between the poses `lowest` and `highest`."""
-        self._task, self._bounds = task, np.array([lowest, highest], np.float32)
+        self._task, self._bounds = task, task.constant([lowest, highest], np.float32)
         self._sag = (_QUILL_MASS + _FLANGE_MASS + tool_mass) * 9.81 / _QUILL_KP
         self.target = task.remember("hand target", 4)
 
@@ -75,16 +78,17 @@ class Scara:
         """From the hand to its target."""
         return self.target - self.pose
 
-    def place(self, envs: Envs, pose: Array, *others: Array) -> None:
+    def place(self, envs: Envs, pose: Array, *others: Array | float) -> None:
         """`others` are the scene's coordinates after the arm's four."""
         self.target[envs] = pose
-        self._task.sim.scene.set_qpos(np.column_stack([_joints_at(pose), *others]), envs)
+        self._task.sim.scene.set_qpos(column_stack([_joints_at(pose), *others]), envs)
 
     def move(self, velocity: Array, *others: Array) -> None:
         """`others` are the scene's controls after the arm's four."""
-        lead = (self.lead + self._task.control_dt * velocity).clip(-_MOST_LEAD, _MOST_LEAD)
-        self.target[:] = (self.pose + lead).clip(*self._bounds)
-        controls = np.column_stack([_joints_at(self.target), *others])
+        xp, most = self._task.xp, self._task.constant(_MOST_LEAD)
+        lead = xp.clip(self.lead + self._task.control_dt * velocity, -most, most)
+        self.target[:] = xp.clip(self.pose + lead, *self._bounds)
+        controls = column_stack([_joints_at(self.target), *others])
         controls[:, 2] += self._sag
         self._task.sim.scene.set_ctrl(controls)
 
@@ -92,18 +96,16 @@ class Scara:
         (shoulder, elbow, height, wrist), rates = qpos.T[:4], qvel.T
         fore = _FORE * direction(shoulder + elbow)
         x, y, _ = (_UPPER * direction(shoulder) + fore).T
-        self.pose = np.column_stack([x, y, height, shoulder + elbow + wrist])
+        self.pose = column_stack([x, y, height, shoulder + elbow + wrist])
         along_x, along_y = (
             -y * rates[0] - fore[:, 1] * rates[1],
             x * rates[0] + fore[:, 0] * rates[1],
         )
-        self.velocity = np.column_stack(
-            [along_x, along_y, rates[2], rates[0] + rates[1] + rates[3]]
-        )
+        self.velocity = column_stack([along_x, along_y, rates[2], rates[0] + rates[1] + rates[3]])
 
 
-def _joints_at(pose: Array) -> Array:
-    x, y, height, heading = pose.T
-    elbow = -np.arccos((x * x + y * y - _UPPER**2 - _FORE**2) / (2 * _UPPER * _FORE))
-    shoulder = np.arctan2(y, x) - np.arctan2(_FORE * np.sin(elbow), _UPPER + _FORE * np.cos(elbow))
-    return np.column_stack([shoulder, elbow, height, heading - shoulder - elbow])
+def _joints_at(pose: Array) -> Any:
+    (x, y, height, heading), xp = pose.T, namespace(pose)
+    elbow = -xp.acos((x * x + y * y - _UPPER**2 - _FORE**2) / (2 * _UPPER * _FORE))
+    shoulder = xp.atan2(y, x) - xp.atan2(_FORE * xp.sin(elbow), _UPPER + _FORE * xp.cos(elbow))
+    return column_stack([shoulder, elbow, height, heading - shoulder - elbow])

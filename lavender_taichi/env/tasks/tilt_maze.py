@@ -6,9 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
+from lavender_taichi.core.arrays import namespace
 from lavender_taichi.env.base import LavenderEnv
 from lavender_taichi.env.randomness import Envs, Random
 from lavender_taichi.env.task import Array, Named
+from lavender_taichi.env.tasks.arm_parts import length
 from lavender_taichi.scene import Scene
 
 _PLAN = """
@@ -31,6 +33,7 @@ _WOOD, _VIOLET = (0.87, 0.76, 0.58), (0.5, 0.42, 0.85)
 class TiltMaze(LavenderEnv):
     """It succeeds once the ball lingers for 0.5 s within 25 mm of the goal cell's centre."""
 
+    takes_tensors = True
     horizon, ends_on_success = 480, True
     view = (0.0, -0.45, 0.85), (0.0, 0.0, _TOP)
 
@@ -81,49 +84,52 @@ class TiltMaze(LavenderEnv):
         self.steps_there, self.way_before, self.progress = map(
             self.remember, ("steps there", "way", "progress")
         )
-        self.moves, self.next_cell = shortest_path(_passages(), return_predecessors=True)
-        np.fill_diagonal(self.next_cell, np.arange(len(_CENTRES)))
+        moves, next_cell = shortest_path(_passages(), return_predecessors=True)
+        np.fill_diagonal(next_cell, np.arange(len(_CENTRES)))
+        self.moves, self.next_cell, self._centres = map(self.constant, (moves, next_cell, _CENTRES))
+        self._one_hot = self.constant(np.eye(len(_CENTRES)), np.float32)
 
     def start(self, envs: Envs, random: Random) -> None:
         """The goal is at least two moves away."""
         cell = random.integers(len(_CENTRES))
-        goal = np.argmax(random.uniform(shape=len(_CENTRES)) * (self.moves[cell] >= 2), axis=1)
-        place = _CENTRES[cell] + random.uniform(-0.02, 0.02, 2)
-        self.ball.set_pos(np.column_stack([place, np.full(len(envs), _TOP + _BALL)]), envs)
+        goal = self.xp.argmax(random.uniform(shape=len(_CENTRES)) * (self.moves[cell] >= 2), axis=1)
+        place = self._centres[cell] + random.uniform(-0.02, 0.02, 2)
+        self.ball.set_pos(self.column_stack([place, _TOP + _BALL]), envs)
         self._aim(envs, goal)
         self.way_before[envs] = self._way(place, goal)
 
     def set_goal(self, point: Array) -> None:
-        envs = np.flatnonzero(self.goal_cell != (cell := _cell_of(point[None, :2])))
-        self._aim(envs, cell.repeat(len(envs)))
+        cells = 0 * self.goal_cell + _cell_of(self.constant(point[None, :2]))
+        if len(envs := self.which(self.goal_cell != cells)):
+            self._aim(envs, cells[envs])
 
     def measure(self) -> None:
         """The ball's place and velocity are along the board."""
+        xp = self.xp
         qpos, qvel = self.sim.scene.get_qpos(), self.sim.scene.get_qvel()
         self.tilt, self.tilt_rate = qpos[:, :2], qvel[:, :2]
-        (sin_x, sin_y), (cos_x, cos_y) = np.sin(self.tilt).T, np.cos(self.tilt).T
-        x, y, z = (qpos[:, 4:7] - np.array([0, 0, _TOP], np.float32)).T
+        (sin_x, sin_y), (cos_x, cos_y) = xp.sin(self.tilt).T, xp.cos(self.tilt).T
+        x, y, z = (qpos[:, 4:7] - self.constant([0, 0, _TOP], np.float32)).T
         level = x * sin_x + z * cos_x
-        self.place = np.column_stack([x * cos_x - z * sin_x, y * cos_y - level * sin_y])
+        self.place = self.column_stack([x * cos_x - z * sin_x, y * cos_y - level * sin_y])
         self.lift, self.velocity = y * sin_y + level * cos_y, qvel[:, 4:6]
 
     def update(self) -> None:
-        there = np.linalg.norm(self.place - self.target, axis=1) < _NEAR
-        there &= np.linalg.norm(self.velocity, axis=1) < _SLOW
+        there = length(self.place - self.target) < _NEAR
+        there &= length(self.velocity) < _SLOW
         self.steps_there[:] = (self.steps_there + 1) * there
         way = self._way(self.place, self.goal_cell)
         self.progress[:], self.way_before[:] = self.way_before - way, way
 
     def observe(self) -> list[Array]:
-        cells = np.eye(len(_CENTRES), dtype=np.float32)
-        in_cell = self.place - _CENTRES[(cell := _cell_of(self.place))]
+        in_cell = self.place - self._centres[(cell := _cell_of(self.place))]
         return Named(
             place_in_cell=in_cell,
             velocity=self.velocity,
             tilt=self.tilt,
             tilt_rate=self.tilt_rate,
-            cell=cells[cell],
-            goal_cell=cells[self.goal_cell],
+            cell=self._one_hot[cell],
+            goal_cell=self._one_hot[self.goal_cell],
             to_target=self.target - self.place,
         )
 
@@ -131,7 +137,7 @@ class TiltMaze(LavenderEnv):
         return {
             "progress": 10 * self.progress,
             "arrival": 3.0 * self.success(),
-            "smoothness": -0.002 * ((self.action - self.previous_action) ** 2).sum(axis=1),
+            "smoothness": -0.002 * self.xp.sum((self.action - self.previous_action) ** 2, axis=1),
             "lost ball": -3.0 * self.failure(),
         }
 
@@ -139,24 +145,24 @@ class TiltMaze(LavenderEnv):
         return self.steps_there >= _HOLD_STEPS
 
     def failure(self) -> Array:
-        return (self.lift < 0) | (np.abs(self.place).max(axis=1) > _CELLS * _CELL / 2)
+        xp = self.xp
+        return (self.lift < 0) | (xp.max(xp.abs(self.place), axis=1) > _CELLS * _CELL / 2)
 
     def _aim(self, envs: Envs, cells: Array) -> None:
-        self.goal_cell[envs], self.target[envs], self.goal[envs, 2] = cells, _CENTRES[cells], _TOP
-        for name, coordinates in zip(("mark x", "mark y"), _CENTRES[cells].T, strict=True):
+        places = self._centres[cells]
+        self.goal_cell[envs], self.target[envs], self.goal[envs, 2] = cells, places, _TOP
+        for name, coordinates in zip(("mark x", "mark y"), places.T, strict=True):
             self.sim.scene.get_joint(name).set_position(coordinates, envs)
 
     def _way(self, place: Array, goal: Array) -> Array:
         """The distance to the goal, through the centres of the cells on the shortest path."""
         following = self.next_cell[goal, _cell_of(place)]
-        return (
-            np.linalg.norm(place - _CENTRES[following], axis=1)
-            + _CELL * self.moves[goal, following]
-        )
+        return length(place - self._centres[following]) + _CELL * self.moves[goal, following]
 
 
 def _cell_of(place: Array) -> Array:
-    x, y = np.nan_to_num(place / _CELL + _CELLS / 2).clip(0, _CELLS - 1).astype(int).T
+    xp, cells = namespace(place), place / _CELL + _CELLS / 2
+    x, y = xp.astype(xp.clip(xp.where(xp.isnan(cells), 0, cells), 0, _CELLS - 1), xp.int64).T
     return x * _CELLS + y
 
 

@@ -34,7 +34,10 @@ def contacts(
     from array_api_compat import device
 
     plan, fetch = simulation.plan, simulation.fetch
-    xp, capacity = namespace(count := fetch(Data.contact_count, envs)), int(plan.settings.max_contacts[0])
+    xp, capacity = (
+        namespace(count := fetch(Data.contact_count, envs)),
+        int(plan.settings.max_contacts[0]),
+    )
     # To look for the largest count on a GPU would wait for it.
     used = range(capacity * bool(plan.pair_count) if is_tensor(count) else count.max(initial=0))
     valid = like(count, np.arange(len(used))) < count
@@ -62,7 +65,7 @@ def contacts(
         is_near = found["distance"] <= like(count, plan.pair_kind.margin)[kinds]
         valid &= is_near | xp.any(found["force"] != 0, axis=2)
     found["depth"] = -found["distance"]
-    rows = like(count, np.arange(len(valid)))[:, None]
+    rows = xp.arange(len(valid), device=device(count))[:, None]
     order, padded = xp.argsort(xp.astype(~valid, xp.int8), axis=1, stable=True), {}
     for name, values in found.items():
         shape, blank = (len(valid), capacity, *values.shape[2:]), -name.startswith("link")

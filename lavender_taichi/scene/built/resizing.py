@@ -3,7 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from lavender_taichi.core.arrays import Array, as_array, at_least, at_most, is_tensor, like, namespace
+from lavender_taichi.core.arrays import (
+    Array,
+    as_array,
+    at_least,
+    at_most,
+    is_tensor,
+    like,
+    namespace,
+)
 from lavender_taichi.core.masks import Mask
 from lavender_taichi.core.shapes import PRIMITIVES
 from lavender_taichi.core.transforms import quat_to_matrix
@@ -33,7 +41,9 @@ def resize(
         numbers = selection.pass_on(key, given[key], *present[key].shape[1:])
         taken[key] = at_least(LEAST_SIZE, key, numbers)
     if not any(map(is_tensor, taken.values())) and not isinstance(selection.envs, Mask):
-        present = {key: as_array(key, value) for key, value in present.items()}  # errors can be raised
+        present = {
+            key: as_array(key, value) for key, value in present.items()
+        }  # errors can be raised
     xp = namespace(present[key])
     values = {key: xp.astype(value, xp.float64) for key, value in present.items()}
     for name, numbers in taken.items():

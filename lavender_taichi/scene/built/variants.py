@@ -27,7 +27,8 @@ def choose(simulation: Simulation, body: int, variants: Any, envs: Envs) -> None
     numbers = xp.astype(xp.where(xp.isnan(variants), 0, variants), xp.int64)
     rows = int(np.searchsorted(table.body, body)) + numbers
     masses, coms, moments = (
-        like(rows, column)[rows] + refusal for column in (table.mass[:, None], table.com, table.inertia)
+        like(rows, column)[rows] + refusal
+        for column in (table.mass[:, None], table.com, table.inertia)
     )
     simulation.write(Data.body_variant, variants[:, None], *at)
     simulation.write(Data.body_mass, masses, *at)

@@ -6,7 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lavender_taichi.builder.declarations import Kind
-from lavender_taichi.core.arrays import Array, Indices, alike, at_least, like, namespace, refused, resolve_indices
+from lavender_taichi.core.arrays import (
+    Array,
+    Indices,
+    alike,
+    at_least,
+    like,
+    namespace,
+    refused,
+    resolve_indices,
+)
 from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.core.errors import ConfigError, ModelError, ShapeError
@@ -254,7 +263,9 @@ class Entity(Planning):
             None
             if given is None
             else at_least(
-                0 if name in ("kp", "kv") else -HUGE, name, selection.pass_on(name, given, len(dofs))
+                0 if name in ("kp", "kv") else -HUGE,
+                name,
+                selection.pass_on(name, given, len(dofs)),
             )
             for name, given in parts.items()
         ]

@@ -170,7 +170,9 @@ class Link(Numbered):
         given = {"size": size, "radius": radius, "length": length}
         gyration = resizing.resize(simulation, self.idx, given, selection)
         if simulation.model.body.last_dof[self.idx] >= 0:
-            self._set_gyration(gyration[:, like(gyration, _ROWS), like(gyration, _COLUMNS)], selection)
+            self._set_gyration(
+                gyration[:, like(gyration, _ROWS), like(gyration, _COLUMNS)], selection
+            )
 
     def get_present(self, envs_idx: Indices = None) -> Array:
         """False where `set_present` has taken it away."""
