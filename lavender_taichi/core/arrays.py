@@ -4,6 +4,7 @@ import reprlib
 import sys
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,9 +35,8 @@ def namespace(array: Any) -> Any:
 @cache
 def _numpy() -> Any:
     """NumPy's own functions are quicker than wrapped ones, and follow the standard from 2.1 on."""
-    from array_api_compat import array_namespace
-
-    return array_namespace(np.zeros(0), use_compat=np.lib.NumpyVersion(np.__version__) < "2.1.0")
+    is_old = np.lib.NumpyVersion(np.__version__) < "2.1.0"
+    return import_module("array_api_compat.numpy") if is_old else np
 
 
 def tensor_of(values: Any, device: str) -> Any:

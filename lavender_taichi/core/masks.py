@@ -26,13 +26,9 @@ class Mask:
         return len(self.flags)
 
     def __getitem__(self, flags: Any) -> "Mask":
+        if not is_tensor(flags):  # nor does PyTorch then take it for a tuple of indices
+            raise TypeError("on tensors, envs lists no rows: use it as an index or as envs_idx")
         return Mask(self.flags & flags)
-
-    def __iter__(self) -> Any:
-        raise TypeError("on tensors, envs can only be an index or an envs_idx: it lists no rows")
-
-    def __array__(self, *_: Any, **__: Any) -> Any:
-        return self.__iter__()
 
     @cached_property
     def indices(self) -> Ints:

@@ -80,7 +80,7 @@ def axis_angle_to_quat(axis: ArrayLike, angle: float) -> Array:
 
 def euler_to_quat(angles: ArrayLike, sequence: str = "xyz") -> Array:
     """Of three angles or rows of them. Lower-case axes turn with the frame; upper-case stay."""
-    quat, halves = np.array([1.0, 0.0, 0.0, 0.0]), _parts(angles)[..., None] / 2
+    quat, halves = np.array([1.0, 0.0, 0.0, 0.0]), _parts(*_doubles(angles))[..., None] / 2
     for letter, half in zip(sequence, halves, strict=True):
         turn = np.cos(half) * _BASIS["w"] + np.sin(half) * _BASIS[letter.lower()]
         quat = quat_multiply(quat, turn) if letter.islower() else quat_multiply(turn, quat)

@@ -50,7 +50,8 @@ _ADVICE = {
     "step or the gains",
     Status.TRUNCATED: "needed more loop turns in one launch than this device allows, "
     "so results are wrong; use the cpu backend",
-    Status.BAD_INPUT: "was given a tensor with a value that is not finite or not allowed, which it ignored",
+    Status.BAD_INPUT: "was given a tensor with a value that is not finite or not allowed, which "
+    "it ignored",
     Status.UNCONVERGED: "ran out of solver iterations far from the answer, so its forces were "
     "wrong; raise RigidOptions(iterations=...), or try the other solver",
 }

@@ -172,7 +172,7 @@ class Episodes:
         return (self._scene.get_status() & _LOST) != 0  # type: ignore[no-any-return]
 
     def _sound(self, actions: Any) -> Any:
-        """An error would mean a wait. So a row that is not finite is zeroed, and ends its episode."""
+        """An error would mean a wait. So a row that isn't finite is zeroed, and its episode ends."""
         is_sound = actions.isfinite().all(1)
         internals(self._scene).world.simulation.flag_bad_input(Mask(~is_sound))
         return actions.where(is_sound[:, None], 0)
@@ -199,7 +199,8 @@ class Episodes:
             if part.shape[:1] != (self.count,):
                 raise ShapeError(
                     f"part {place} of {type(self.task).__name__}.{hook}() has shape "
-                    f"{tuple(part.shape)}, but needs a row for each of the {self.count} environments"
+                    f"{tuple(part.shape)}, but needs a row for each of the {self.count} "
+                    "environments"
                 )
             row = part if part.ndim == 2 else part.reshape(len(part), -1)
             columns.append(row if envs is None or self._runtime.torch else row[envs])

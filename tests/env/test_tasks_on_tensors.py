@@ -128,7 +128,7 @@ def test_a_step_with_resets_makes_no_blocking_transfer(task, options, monkeypatc
         ("__getitem__", lambda task: task.tilt[[0, 2]]),
         ("cpu", lambda task: task.tilt.cpu()),
         ("numpy", lambda task: task.tilt.numpy()),
-        ("mul", lambda task: task.tilt * np.ones(N)),
+        ("__array__", lambda task: np.asarray(task.tilt)),
         ("zeros", lambda task: torch.zeros(N)),
         ("cuMemcpyDtoH_v2", lambda task: task.sim.scene.snapshot()),
         ("cuMemcpyHtoDAsync_v2", lambda task: task.sim.scene.get_qpos([1])),

@@ -22,7 +22,7 @@ class KernelNode(Structure):
 
 
 class Graph:
-    """Each kernel waits for the one before. It is built, as the default stream can't be captured."""
+    """Each kernel waits for the one before. No capture is allowed on the default stream."""
 
     def __init__(
         self,
