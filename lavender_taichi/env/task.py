@@ -118,7 +118,7 @@ class Task:
         """
         return self._memory.add(name, shape, dtype, lasting)
 
-    def constant(self, values: ArrayLike, dtype: DTypeLike | None = None) -> Any:
+    def constant(self, values: Any, dtype: DTypeLike | None = None) -> Any:
         """Numbers that do not change, as an array that can be used with the others."""
         return self._memory.constant(np.asarray(values, dtype))
 

@@ -4,7 +4,7 @@ import math
 import reprlib
 import sys
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -57,14 +57,14 @@ class Selection:
             return self.envs[like(self.envs.flags, flags)]
         if self.envs is None and is_tensor(flags):
             return Mask(flags)
-        return self.indices[as_array("flags", flags)]  # type: ignore[no-any-return]
+        return self.indices[as_array("flags", flags)]
 
     def take(self, name: str, given: Any, *shape: int, unbounded: bool = False) -> Floats:
         """An input as one row for each environment, or as a single row for all."""
         values = as_array(name, given)
         if values.dtype.kind not in "fiub":
             raise ShapeError(f"{name} must hold real numbers, got {reprlib.repr(given)}")
-        values = self._fitted(name, values, shape)
+        values = cast(Floats, self._fitted(name, values, shape))
         if unbounded:
             values = values.clip(-HUGE, HUGE)
         if values.size and not np.abs(values).max() <= HUGE:

@@ -106,7 +106,7 @@ class CommandTask(LavenderEnv):
 
 def total(rows: Array) -> Array:
     """The sum of the rows. NumPy's own rounds in another order where there is one environment."""
-    return reduce(add, rows)  # type: ignore[no-any-return]
+    return reduce(add, rows)
 
 
 def at_or_above(values: Array, least: float) -> Any:
