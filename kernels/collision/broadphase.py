@@ -47,6 +47,7 @@ class Geom:
 class Candidate:
     """A pair that may touch in some lane: those where it is `near`."""
 
+    slot: Value
     pair: Value
     near: Value
     margin: Value
@@ -112,7 +113,8 @@ def candidates(
                 root = maximum(*(m.geom.root[geom] for geom in geoms))
                 stack.enter_context(when(root >= 0 if triangles else root < 0))
             pair, margin = d.candidate_pair[slot], d.candidate_margin[slot]
-            yield Candidate(pair, margin > -HUGE, margin, *(Geom.of(m, d, geom) for geom in geoms))
+            a, b = (Geom.of(m, d, geom) for geom in geoms)
+            yield Candidate(slot, pair, margin > -HUGE, margin, a, b)
 
 
 def _gap(d: Data, pairs: NodePairs, row: Value) -> Value:

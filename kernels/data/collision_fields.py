@@ -57,21 +57,22 @@ class CollisionFields(Fields):
     waiting_node = integer("node_slot", SCRATCH)  # the stack of a walk through a hierarchy
     facet_row = integer("facet_slot", SCRATCH)  # the triangles that are near each lane's shape
     due_slot = integer("facet_slot", SCRATCH)  # those of its list that must be measured again
+    candidate_peaks = integer("faceted_candidate", SCRATCH)  # 1 if a vertex may touch its solid
     facet_corner = Field(Vec3, "facet_edge", SCRATCH)  # of one of them
     facet_fan = real("facet_edge", SCRATCH)
     facet_inward = Field(Vec3, "facet_edge", SCRATCH)
     facet_wing = Field(Vec3, "facet_edge", SCRATCH)
     facet_seam = integer("facet_edge", SCRATCH)
 
-    # Each geom's list of near triangles. It is checked before each use, so no state owns it.
-    listed_root = integer("eyed_geom", FIXED)  # of the mesh, plus 1; or 0 if the list is not whole
+    # Each moving geom's list of near triangles. It is checked before each use, so no state owns it.
+    listed_root = integer("facet_list", FIXED)  # of the mesh, plus 1; or 0 if the list is not whole
     listed_pose = Field(Vec3, "listed_part", FIXED)  # the origin and half axes of its bounds
-    listed_skin = Field(Vec3, "eyed_geom", FIXED)  # the radius, shift and travel that it allows
-    listed_count = integer("eyed_geom", FIXED)
+    listed_skin = Field(Vec3, "facet_list", FIXED)  # the radius, shift and travel that it allows
+    listed_count = integer("facet_list", FIXED)
     listed_facet = integer("listed_facet", FIXED)
     listed_gap = real("listed_facet", FIXED)  # how far the geom must still go to touch that one
     sifted_pose = Field(Vec3, "listed_part", FIXED)  # when those gaps were last brought up to date
-    sifted_needs = Field(Vec3, "eyed_geom", FIXED)
+    sifted_needs = Field(Vec3, "facet_list", FIXED)
 
     # The side of a mesh's triangles that a geom belongs on: see `triangles.encounter`.
     eye_tick = integer("eyed_geom", WARM_START)  # when it was last near a mesh, plus 1

@@ -338,6 +338,7 @@ class Plan(Pairing, Broadphase):
     vertex_box: VertexBoxes
     hull_boxes: Runs  # the outer ones
     hull_core: Cores  # empty unless a mesh collides as its triangles
+    geom_list: Indices  # likewise: the list of near triangles of each geom that moves
 
     @property
     def sweeps_per_iteration(self) -> int:

@@ -107,6 +107,8 @@ def _lengths(model: Model, plan: Plan, together: int, queries: bool) -> dict[str
     faceted = len(model.scenery.corner) > 0
     on_planes = bool(plan.family.count[Family.PLANE_MESH])
     blocks, found_pairs = -(-len(plan.cluster) // BLOCK), most_found(contacts) * bool(plan.cluster)
+    candidates = min(plan.pair_count, len(plan.watched) + found_pairs * together)
+    facet_lists = int(plan.geom_list.index.max(initial=-1)) + 1
     newton, squares = int(plan.settings.newton[0]), int(plan.settings.triple_pairs[0])
     widest_block = min(dofs, 2 * (int(plan.chain.depth.max(initial=0)) + 1) * together)
     block_entries = contacts * widest_block * (1 - newton)
@@ -153,14 +155,16 @@ def _lengths(model: Model, plan: Plan, together: int, queries: bool) -> dict[str
         "facet_slot": FACET_SLOTS * faceted,
         "node_slot": NODE_SLOTS * faceted,
         "facet_edge": 3 * faceted,
-        "listed_part": 4 * len(model.geom) * faceted,
-        "listed_facet": FACET_SLOTS * len(model.geom) * faceted,
+        "faceted_candidate": candidates * faceted,
+        "facet_list": facet_lists,
+        "listed_part": 4 * facet_lists,
+        "listed_facet": FACET_SLOTS * facet_lists,
         "eyed_geom": len(model.geom) * faceted,
         "terrain_vertex": len(BLOCK_VERTICES) * (len(model.heightfield) > 0),
         "axis_slot": axis_slots,
         "axis_corner": 3 * axis_slots,
         "plane_vertex": int(model.hull.vertex_count.max()) * on_planes,
-        "candidate": min(plan.pair_count, len(plan.watched) + found_pairs * together),
+        "candidate": candidates,
         "cluster_block": blocks,
         "neighbour_word": len(plan.moving_cluster) * blocks,
         "polytope_vertex": MOST_VERTICES * searched,

@@ -79,6 +79,11 @@ def shapes_on_triangles(model: Model) -> Ints:
     return shapes
 
 
+def plan_facet_lists(model: Model) -> Indices:
+    moves = model.body.last_dof[model.geom.body] >= 0
+    return Indices(index=(np.cumsum(moves) - 1)[: len(moves) * bool(len(model.scenery.corner))])
+
+
 def contact_band(model: Model) -> float:
     """How far beyond its margin a contact is already a constraint, which then only brakes.
 

@@ -91,6 +91,7 @@ def make_plan(
         crest=crest,
         vertex_box=vertex_box,
         hull_boxes=hull_boxes,
+        geom_list=pairs.plan_facet_lists(model),
         hull_core=plan_cores(model),
         **triples,
         **plan_sleep(model, chain, transmission, rows, row_support),

@@ -62,9 +62,7 @@ class Encounter:
     def facets(self, bounds: Bounds, centre: Vec3) -> Iterator[Facet]:
         """Those near the bounds, and all of them again where it turns out to have sunk."""
         m, d, geom = self._m, self._d, self.candidate.b.index
-        last, self.eye = self._last_eye(centre), var(centre)
-        travel = norm(last - centre)
-        bounds = replace(bounds, radius=maximum(bounds.radius, travel))
+        last, travel, bounds = self._swept(bounds, centre)
         nearest, lifted, wanted = var(HUGE), var(centre), var(self._pair.near)
         for attempt in loop(2):
             pair = replace(self.candidate, near=wanted.get())
@@ -86,9 +84,17 @@ class Encounter:
             with when(wanted):
                 self._points.clear()
                 d.next_eye[geom] = self._frame.apply(lifted.get())
-        # Read again, so that a GPU need not hold its frame in registers all this while.
-        pair = replace(self._pair, b=Geom.of(m, d, self._pair.b.index))
-        self._points.keep(m, pair, select(self._mesh_leads, 1.0, -1.0))
+        self._keep_points()
+
+    def facets_with_peaks(self, bounds: Bounds, centre: Vec3, wanted: Value) -> Iterator[Facet]:
+        """After `facets`, where it has not sunk."""
+        m, d, pair = self._m, self._d, replace(self.candidate, near=wanted)
+        _, travel, bounds = self._swept(bounds, centre)
+        rows = rows_near(m, d, pair, self._origin, bounds, travel, self.thickness, peaks=True)
+        for row, listed in rows:
+            yield Facet(m, d, row, listed, self._origin, centre)
+            self._points.thin()
+        self._keep_points()
 
     def suspect(self, wanted: Value) -> None:
         """Count it as sunk, though its centre is not."""
@@ -99,6 +105,17 @@ class Encounter:
         with when(any_lane(touches)):
             distance = maximum(distance, -_DEEPEST * self.thickness)
             self._points.add(touches, on_shape, normal, distance)
+
+    def _keep_points(self) -> None:
+        # Read again, so that a GPU need not hold its frame in registers all this while.
+        pair = replace(self._pair, b=Geom.of(self._m, self._d, self._pair.b.index))
+        self._points.keep(self._m, pair, select(self._mesh_leads, 1.0, -1.0))
+
+    def _swept(self, bounds: Bounds, centre: Vec3) -> tuple[Vec3, Value, Bounds]:
+        """The last eye, how far off that is, and bounds that hold it."""
+        last, self.eye = self._last_eye(centre), var(centre)
+        travel = norm(last - centre)
+        return last, travel, replace(bounds, radius=maximum(bounds.radius, travel))
 
     def _last_eye(self, centre: Vec3) -> Vec3:
         """That of the last substep, however often this one is evaluated; or else the centre."""

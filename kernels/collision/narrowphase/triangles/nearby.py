@@ -34,9 +34,9 @@ from lavender_taichi.kernels.language import (
 )
 from lavender_taichi.kernels.maths.algebra import Vec3, norm
 from lavender_taichi.kernels.rays.meshes import corners_of
-from lavender_taichi.model.scenery import LEAF_TRIANGLES
+from lavender_taichi.model.scenery import LEAF_TRIANGLES, Seam
 
-FACET_SLOTS = 40  # so many are listed at a time
+FACET_SLOTS = 64  # so many are listed at a time
 _LEVELS = 3  # of the hierarchy, which a walk descends at once
 NODE_SLOTS = 2**_LEVELS * (30 // _LEVELS)
 LIFT = 0.25  # of its half thickness: how far before the surface the eye of a sunken shape is
@@ -53,57 +53,69 @@ def rows_near(
     bounds: Bounds,
     travel: Value,
     thickness: Value,
+    peaks: bool = False,
 ) -> Iterator[tuple[Value, Value]]:
-    """Each lane's next facet, with the lanes that still have one. The mesh is geom a."""
-    geom, root = pair.b.index, m.geom.root[pair.a.index]
+    """Each lane's next facet, with the lanes that still have one. The mesh is geom a.
+
+    Those with `peaks` may be asked for after all of them, in the same pose.
+    """
+    own, root = m.geom_list.index[pair.b.index], m.geom.root[pair.a.index]
     needed = bounds.radius * (1.0 if is_round(bounds) else _SPREAD)
     arms = (axis * half for axis, half in zip(bounds.axes, bounds.halves, strict=True))
     pose, needs = list(enumerate([origin, *arms])), Vec3(needed, 0, travel)
 
     def beyond(poses: Array[Vec3], allowed: Array[Vec3]) -> Value:
-        moved = total(norm(poses[4 * geom + k] - part) for k, part in pose)
-        return moved + (needs - allowed[geom]).largest()
+        moved = total(norm(poses[4 * own + k] - part) for k, part in pose)
+        return moved + (needs - allowed[own]).largest()
 
     def note(poses: Array[Vec3], allowed: Array[Vec3], skin: Number) -> None:
-        allowed[geom] = needs + Vec3(skin, skin, skin)
+        allowed[own] = needs + Vec3(skin, skin, skin)
         for k, part in pose:
-            poses[4 * geom + k] = part
+            poses[4 * own + k] = part
 
-    is_own = d.listed_root[geom] == root + 1
-    stale = pair.near & ~(is_own & (beyond(d.listed_pose, d.listed_skin) <= 0.0))
-    skin = _SKIN * thickness + _SKIN_STEPS * travel
-    skin = select(is_own, minimum(skin, thickness), 0.0)  # it is no use to a list that is not kept
-    skin = skin * select(d.listed_count[geom] == 0, 2.0, 1.0)
+    is_kept = d.listed_root[own] == root + 1
+    stale = pair.near & ~(is_kept & (beyond(d.listed_pose, d.listed_skin) <= 0.0))
+    skin = select(is_kept, _skin(d, own, travel, thickness), 0.0)  # or else it is of no use
     gone = select(stale, 0.0, _AMPLE * beyond(d.sifted_pose, d.sifted_needs))
     stacked, waiting = var(select(stale, 1, 0)), var(pair.near)
     with when(pair.near):
         note(d.sifted_pose, d.sifted_needs, 0.0)
     with when(stale):
-        d.listed_root[geom], d.waiting_node[0] = root + 1, 0
+        d.listed_root[own], d.waiting_node[0] = root + 1, 0
         note(d.listed_pose, d.listed_skin, skin)
     rounding = _ROUNDING * thickness
     query = Query(origin, bounds, travel + LIFT * thickness, needed - bounds.radius + rounding)
     with repeat():
         with when(stacked > 0):
             _walk(m, d, pair, query._replace(skin=query.skin + _AMPLE * skin), stacked)
-            d.listed_root[geom] = select(stacked > 0, 0, d.listed_root[geom])
-        count = _sift(m, d, geom, query, gone, waiting.get())
+            d.listed_root[own] = select(stacked > 0, 0, d.listed_root[own])
+        if peaks:
+            count = _with_peaks(m, d, own, waiting.get())
+        else:
+            count = _sift(m, d, own, query, gone, waiting.get())
         for slot in loop(largest_lane(count)):
             yield d.facet_row[slot], slot < count
         waiting.set(stacked > 0)
         break_if(~any_lane(waiting))
 
 
-def _sift(m: ModelView, d: Data, geom: Value, query: Query, gone: Value, wanted: Value) -> Value:
+def _skin(d: Data, own: Value, travel: Value, thickness: Value) -> Value:
+    """Thicker if the last list was empty, and slow to grow back after one that was too long."""
+    skin = minimum(_SKIN * thickness + _SKIN_STEPS * travel, thickness)
+    most = _SKIN * thickness + 2.0 * d.listed_skin[own].y
+    return select(d.listed_count[own] == 0, 2.0 * skin, minimum(skin, most))
+
+
+def _sift(m: ModelView, d: Data, own: Value, query: Query, gone: Value, wanted: Value) -> Value:
     """Put those of its list that it may touch now into `facet_row`, and count them."""
     due, count = var(0), var(0)
-    with each_lane(wanted & (d.listed_count[geom] > 0)):
-        own, skin, way = var(0), query.skin.get(), gone.get()
-        for slot in span(geom * FACET_SLOTS, d.listed_count[geom]):
-            d.due_slot[own] = slot
+    with each_lane(wanted & (d.listed_count[own] > 0)):
+        found, skin, way = var(0), query.skin.get(), gone.get()
+        for slot in span(own * FACET_SLOTS, d.listed_count[own]):
+            d.due_slot[found] = slot
             d.listed_gap[slot] = gap = d.listed_gap[slot] - way
-            own.set(own + select(gap <= skin, 1, 0))
-        due.set(own)
+            found.set(found + select(gap <= skin, 1, 0))
+        due.set(found)
     for turn in loop(largest_lane(due)):
         with each_lane(turn < due):
             row = d.listed_facet[d.due_slot[turn]]
@@ -119,9 +131,22 @@ def _sift(m: ModelView, d: Data, geom: Value, query: Query, gone: Value, wanted:
     return count
 
 
+def _with_peaks(m: ModelView, d: Data, own: Value, wanted: Value) -> Value:
+    """As `_sift`, from gaps that are up to date."""
+    count = var(0)
+    with each_lane(wanted):
+        for slot in span(own * FACET_SLOTS, d.listed_count[own]):
+            with when(d.listed_gap[slot] <= 0.0):
+                d.facet_row[count] = row = d.listed_facet[slot]
+                a, b, c = (m.corner.seam[3 * row + k] for k in range(3))
+                count.set(count + select(((a | b | c) & int(Seam.PEAK)) != 0, 1, 0))
+    return count
+
+
 def _walk(m: ModelView, d: Data, pair: Candidate, query: Query, stacked: Value) -> None:
     """Until the list is full, or no node is `stacked`. Nodes are counted from the root."""
-    geom, root, size = pair.b.index, m.geom.root[pair.a.index], m.geom.node_count[pair.a.index]
+    own = m.geom_list.index[pair.b.index]
+    root, size = m.geom.root[pair.a.index], m.geom.node_count[pair.a.index]
     loose = replace(query.bounds, radius=query.bounds.radius + query.skin)
     reach = Vec3(*(loose.reach(Vec3.axis(k)) for k in range(3)))
     with each_lane(stacked > 0):
@@ -148,12 +173,12 @@ def _walk(m: ModelView, d: Data, pair: Candidate, query: Query, stacked: Value) 
             with when((is_clear == 0) & is_leaf):
                 leaf = root + node
                 for row in span(m.bvh_node.first[leaf], m.bvh_node.triangle_count[leaf]):
-                    slot = geom * FACET_SLOTS + count
+                    slot = own * FACET_SLOTS + count
                     gap = gap_to(query, corners_of(m, row), m.corner.fan[3 * row])
                     d.listed_facet[slot], d.listed_gap[slot] = row, gap
                     count.set(count + select(gap <= query.skin, 1, 0))
         stacked.set(height)
-        d.listed_count[geom] = count
+        d.listed_count[own] = count
 
 
 def _heirs(node: Value, size: Value) -> tuple[Value, Value]:

@@ -13,12 +13,14 @@ from lavender_taichi.kernels.collision.narrowphase.triangles.facet import Facet,
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
+    HUGE,
     Value,
     any_lane,
     clamp,
     maximum,
     minimum,
     select,
+    var,
     when,
 )
 from lavender_taichi.kernels.maths.algebra import Mat3, Vec3, norm
@@ -30,20 +32,25 @@ _SHARED = 0.25  # of a corner's depth: how far a face's share reaches into that 
 
 def collide_triangles(m: ModelView, d: Data) -> None:
     for encounter in encounters(m, d, rounds=False):
-        solid = _Solid(m, d, encounter)
+        solid, has_peaks = _Solid(m, d, encounter), var(False)
         for facet in encounter.facets(solid.bounds, solid.centre):
-            solid.touch_face(facet)
-            for ridge in facet.ridges(facet.wanted & ~encounter.sunk):
+            near = solid.touch_face(facet) & ~encounter.sunk
+            for ridge in facet.ridges(near):
                 solid.cross_edge(facet, ridge)
+            for _, hub, wanted in facet.peaks(near & ~has_peaks):
+                has_peaks.set(has_peaks | (wanted & ~solid.bounds.is_apart([hub])))
+        d.candidate_peaks[encounter.candidate.slot] = select(has_peaks & ~encounter.sunk, 1, 0)
 
 
 def collide_triangles_corners(m: ModelView, d: Data) -> None:
     """A stage of its own: with the faces and edges, a GPU would run out of registers."""
     for encounter in encounters(m, d, rounds=False):
-        solid = _Solid(m, d, encounter)
-        for facet in encounter.facets(solid.bounds, solid.centre):
-            for k, hub, wanted in facet.peaks(facet.wanted & ~encounter.sunk):
-                solid.touch_vertex(facet, k, hub, wanted)
+        has_peaks = d.candidate_peaks[encounter.candidate.slot] != 0
+        with when(any_lane(has_peaks)):
+            solid = _Solid(m, d, encounter)
+            for facet in encounter.facets_with_peaks(solid.bounds, solid.centre, has_peaks):
+                for k, hub, wanted in facet.peaks(facet.wanted):
+                    solid.touch_vertex(facet, k, hub, wanted)
 
 
 class _Solid:
@@ -63,11 +70,14 @@ class _Solid:
         self._sinking = _SINKING * encounter.thickness
         self.centre = rotation @ m.hull_core.centre[hull]
 
-    def touch_face(self, facet: Facet) -> None:
+    def touch_face(self, facet: Facet) -> Value:
+        """Returns whether it is near the face's plane, as it must be to touch an edge or a peak."""
         encounter, eye = self._encounter, self._encounter.eye.get()
         least = facet.crease_insets(eye, self.bounds.radius, self._sinking)
         corners = self._shape.points_under(facet.corners[0], facet.normal, facet.wanted)
+        lowest = var(HUGE)
         for point, height, under in corners:
+            lowest.set(minimum(lowest, height))
             with when(any_lane(under)):
                 inner = self._core_near(point)
                 crossing = facet.crossing(select(facet.height(inner) > 0.0, inner, eye), point)
@@ -76,6 +86,7 @@ class _Solid:
                 place = select(height < 0.0, crossing, point)
                 touches = under & facet.nearly_covers(place, least, shared)
                 encounter.add(touches, point, facet.normal, height)
+        return facet.wanted & (lowest < self.bounds.radius)
 
     def cross_edge(self, facet: Facet, ridge: Ridge) -> None:
         wanted, corners, tail, edge, (own, other) = ridge
