@@ -4,6 +4,8 @@ import codecs
 import json
 import os
 import re
+import sys
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -11,6 +13,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 DRAFTS = ".*.partial"  # what a killed process may leave behind
+# Windows refuses to replace a file while anyone reads it, as a virus scanner may.
+_PAUSES = [0.1] * 30 if sys.platform == "win32" else []
 
 
 def is_file(path: Path) -> bool:
@@ -31,10 +35,19 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        draft.replace(target)
+        _rename(draft, target)
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _rename(draft: Path, target: Path) -> None:
+    for seconds in _PAUSES:
+        with suppress(PermissionError):
+            draft.replace(target)
+            return
+        time.sleep(seconds)
+    draft.replace(target)
 
 
 def write_whole(path: Path, content: bytes) -> None:

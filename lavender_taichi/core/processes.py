@@ -1,8 +1,15 @@
 """Calls one of our functions in another process."""
 
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
+
+# For `Popen`: a group of its own, which the terminal's Ctrl-C does not reach.
+OWN_GROUP: dict[str, Any] = {"start_new_session": True}
+if sys.platform == "win32":
+    OWN_GROUP = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
 
 
 def command_to_call(function: Callable[..., None], *arguments: str | int) -> list[str]:

@@ -35,7 +35,7 @@ class Worker:
 
     def send(self, function: Any, *arguments: Any) -> None:
         """The first call makes the batch. Each later one gets it as its first argument."""
-        with suppress(BrokenPipeError):  # `receive` reports it
+        with suppress(OSError):  # a broken pipe, which `receive` reports
             self._requests.write(cloudpickle.dumps((function, arguments)))
             self._requests.flush()
 
@@ -66,7 +66,7 @@ def serve() -> None:
     replies = os.fdopen(os.dup(1), "wb", buffering=0)
     os.dup2(2, 1)  # nothing that a task prints may get into the replies
     batch: list[Any] = []
-    with suppress(EOFError, BrokenPipeError):
+    with suppress(EOFError, OSError):
         while True:
             function, arguments = pickle.load(sys.stdin.buffer)
             try:

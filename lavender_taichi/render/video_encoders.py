@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.extras import install_command
+from lavender_taichi.core.processes import OWN_GROUP
 
 Frame = NDArray[np.uint8]
 
@@ -57,7 +58,7 @@ class Mp4:
             stdin=subprocess.PIPE,
             stdout=self._log,
             stderr=self._log,
-            start_new_session=True,  # Ctrl-C is for the caller, who may want the frames so far
+            **OWN_GROUP,  # Ctrl-C is for the caller, who may want the frames so far
         )
         self.stop = weakref.finalize(self, _end, self._process, self._log)
 
@@ -65,7 +66,7 @@ class Mp4:
         assert self._process.stdin
         try:
             self._process.stdin.write(np.pad(frame, self._padding, "edge").data)
-        except BrokenPipeError:
+        except OSError:  # a broken pipe, which has another number on Windows
             self.finish()
             raise
 

@@ -4,7 +4,7 @@ import subprocess
 import threading
 from pathlib import Path
 
-from lavender_taichi.core.processes import command_to_call
+from lavender_taichi.core.processes import OWN_GROUP, command_to_call
 from lavender_taichi.engine.devices.probes import usable_cores
 from lavender_taichi.sweeps.jobs import Job
 from lavender_taichi.sweeps.outcomes import Outcome
@@ -37,7 +37,7 @@ def run_in_process(text: str, folder: Path, threads: int, stop: threading.Event)
             stdout=log,
             stderr=log,
             cwd=folder,
-            start_new_session=True,  # with its compilers, it can then be ended as one group
+            **OWN_GROUP,  # with its compilers, it can then be ended as one group
         ) as process,
     ):
         while process.poll() is None:

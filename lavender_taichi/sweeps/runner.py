@@ -1,9 +1,10 @@
 """Runs the points of a sweep that have not finished, and gathers all of them."""
 
 import threading
-from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import closing
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, suppress
 from pathlib import Path
+from queue import Empty, SimpleQueue
 
 from lavender_taichi.core.progress import Progress, quietly
 from lavender_taichi.core.validation import require_count
@@ -13,7 +14,7 @@ from lavender_taichi.sweeps.config import Point, Sweep
 from lavender_taichi.sweeps.folder import emptied, held, place_of
 from lavender_taichi.sweeps.outcomes import Outcome
 from lavender_taichi.sweeps.plot import save_plot
-from lavender_taichi.sweeps.processes import LocalProcesses
+from lavender_taichi.sweeps.processes import POLL_SECONDS, LocalProcesses
 from lavender_taichi.sweeps.table import Row, SweepResult
 
 MAX_JOBS = 1024
@@ -55,15 +56,24 @@ def _run(
         return point
 
     pool = ThreadPoolExecutor(at_once)
+    ended: SimpleQueue[Future[Point]] = SimpleQueue()
     try:
-        for done, task in enumerate(as_completed([pool.submit(run, p) for p in points]), 1):
-            point = task.result()
+        for point in points:
+            pool.submit(run, point).add_done_callback(ended.put)
+        for done in range(1, len(points) + 1):
+            point = _next_of(ended).result()
             progress(done, len(points), f"{point}: {_outcome(point, folder).status}")
     finally:
         with uninterrupted():
             pool.shutdown(wait=False, cancel_futures=True)
             stop.set()
             pool.shutdown()
+
+
+def _next_of(ended: SimpleQueue[Future[Point]]) -> Future[Point]:
+    while True:  # on Windows, Ctrl-C does not end a wait
+        with suppress(Empty):
+            return ended.get(timeout=POLL_SECONDS)
 
 
 def _outcome(point: Point, folder: Path) -> Outcome:

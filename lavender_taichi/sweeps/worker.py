@@ -18,7 +18,7 @@ INPUT_NAME, RUN_NAME = "experiment.yaml", "run"
 
 def main(place: str, threads: int) -> None:
     folder = Path(place)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    threading.Thread(target=_end_with_parent, args=(_take_stdin(),), daemon=True).start()
     backends.limit_threads(threads)
     try:
         experiment = load_experiment(folder / INPUT_NAME)
@@ -31,14 +31,22 @@ def main(place: str, threads: int) -> None:
     outcome.save(folder)
 
 
-def _end_with_parent() -> None:
+def _take_stdin() -> int:
+    """On Windows, a library that looks at stdin while a thread reads it waits for that read."""
+    pipe = os.dup(0)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return pipe
+
+
+def _end_with_parent(pipe: int) -> None:
     """The pipe closes however the parent ends, even if it is killed."""
-    os.read(sys.stdin.fileno(), 1)
+    os.read(pipe, 1)
     end_group(os.getpid())
 
 
 def end_group(leader: int) -> None:
-    with suppress(ProcessLookupError):
+    with suppress(OSError):  # it has ended, which each system says in its own way
         if sys.platform == "win32":
             os.kill(leader, signal.SIGTERM)
         else:

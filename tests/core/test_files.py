@@ -1,3 +1,6 @@
+import sys
+from threading import Timer
+
 import pytest
 
 from lavender_taichi.core.files import decode, replacing, write_whole
@@ -21,6 +24,14 @@ def test_two_writers_of_one_file_do_not_mix(tmp_path):
     assert path.read_bytes() == b"first"
 
 
+def test_a_file_is_replaced_although_someone_is_reading_it(tmp_path):
+    write_whole(tmp_path / "kept", b"old")
+    Timer(0.2, (tmp_path / "kept").open("rb").close).start()
+    write_whole(tmp_path / "kept", b"new")
+    assert (tmp_path / "kept").read_bytes() == b"new"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="making a link needs a privilege")
 def test_a_link_is_written_through(tmp_path):
     (tmp_path / "link").symlink_to("real")
     write_whole(tmp_path / "link", b"new")

@@ -142,10 +142,10 @@ def test_a_missing_backend_stops_one_point_and_names_stay_text(tmp_path, capsys)
 
 
 @on_linux
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
 @pytest.mark.slow
 def test_a_crash_spares_the_others_and_an_ended_sweep_leaves_no_process(tmp_path, capsys, ending):
-    out, study = tmp_path / "out", save(tmp_path)
+    out, study, ending = tmp_path / "out", save(tmp_path), signal.Signals[ending]
     points = [ENDLESS % 1, "{}", ENDLESS % 2] if ending == signal.SIGINT else [ENDLESS % 1]
     folders = [out / "points" / point.job.name for point in load_sweep(study, points=points).points]
     first, last = folders[0], folders[-1]
