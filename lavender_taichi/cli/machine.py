@@ -3,12 +3,12 @@
 import platform
 import sys
 from contextlib import redirect_stdout
-from importlib.metadata import version
 
 from rich import box
 from rich.table import Table
 
 from lavender_taichi.cli.terminal import plain_console, printable, say
+from lavender_taichi.core.extras import installed_versions
 from lavender_taichi.core.paths import cache_dir
 from lavender_taichi.core.version import __version__
 from lavender_taichi.engine.backends.start import survey
@@ -19,7 +19,7 @@ def print_info() -> None:
     facts = {
         "lavender_taichi": __version__,
         "python": platform.python_version(),
-        **{package: version(package) for package in ("taichi", "llvmlite", "numpy")},
+        **installed_versions("taichi", "llvmlite", "numpy"),
         "platform": platform.platform(),
         "kernel cache": str(cache_dir()),
     }

@@ -1,4 +1,12 @@
-"""How to get the packages of an optional feature."""
+"""Which packages are installed, and how to get those of an optional feature."""
+
+
+def installed_versions(*packages: str) -> dict[str, str]:
+    """Those that are missing are left out."""
+    from importlib.metadata import distributions
+
+    found = {name: next(iter(distributions(name=name)), None) for name in packages}
+    return {name: package.version for name, package in found.items() if package}
 
 
 def install_command(extra: str) -> str:

@@ -7,6 +7,7 @@ from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import BackendError, ConfigError
 from lavender_taichi.core.warning import warn_caller
 from lavender_taichi.engine.backends.batch import Batch
+from lavender_taichi.engine.codegen.carried_text import has_taichi
 from lavender_taichi.engine.devices.probes import (
     GPUS,
     BackendReport,
@@ -121,6 +122,8 @@ def survey() -> list[BackendReport]:
 
 def _tried(backend: Backend, card: int | None = None) -> BackendReport:
     """That a card is busy, or cannot load our code, shows only when it is used."""
+    if backend in (Backend.vulkan, Backend.metal) and not has_taichi():
+        return BackendReport(backend, False, "needs Taichi, which is not installed")
     report = probe(backend, card)
     if report.available and backend == Backend.cuda:
         from lavender_taichi.engine.backends.cuda_driver import driver

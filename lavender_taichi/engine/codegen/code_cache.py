@@ -17,6 +17,7 @@ from lavender_taichi.core.cache import load, made_once
 from lavender_taichi.core.errors import BackendError
 from lavender_taichi.core.processes import command_to_call
 from lavender_taichi.core.progress import Progress
+from lavender_taichi.engine.codegen.carried_text import has_taichi, require_text_of
 from lavender_taichi.engine.codegen.compile_worker import serve
 from lavender_taichi.engine.codegen.machine_code import toolchain
 from lavender_taichi.engine.devices.probes import usable_cores
@@ -64,12 +65,14 @@ def source_files() -> list[Path]:
     return files
 
 
+def source_digest() -> str:
+    return hashlib.sha256(b"".join(map(Path.read_bytes, source_files()))).hexdigest()
+
+
 @cache
 def source_key() -> str:
-    digest = hashlib.sha256(f"{version('taichi')} {toolchain()}".encode())
-    for path in source_files():
-        digest.update(path.read_bytes())
-    return digest.hexdigest()[:20]
+    tracer = version("taichi") if has_taichi() else "carried"
+    return hashlib.sha256(f"{tracer} {toolchain()} {source_digest()}".encode()).hexdigest()[:20]
 
 
 def _require_unchanged_source() -> None:
@@ -100,7 +103,7 @@ class _Worker:
             if length and len(code := replies.read(length)) == length:
                 _require_unchanged_source()
                 return code
-        except BrokenPipeError:
+        except OSError:  # a broken pipe, which has another number on Windows
             pass
         self._log.seek(0)
         last_words = self._log.read().decode(errors="replace")[-2000:]
@@ -111,6 +114,8 @@ def _compile(names: Sequence[str], target: str, float64: bool) -> Iterator[tuple
     count = min(len(names), usable_cores(), _MOST_WORKERS)
     if not count:
         return
+    if not has_taichi():
+        require_text_of(source_digest())
     idle: SimpleQueue[_Worker] = SimpleQueue()
 
     def compile_one(name: str) -> tuple[str, bytes]:

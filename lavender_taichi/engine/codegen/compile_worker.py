@@ -7,6 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+from lavender_taichi.engine.codegen.carried_text import carried_ir, has_taichi
+
 
 @lru_cache(maxsize=1)
 def _module(float64: bool) -> Any:
@@ -39,7 +41,7 @@ def kernel_ir(name: str, target: str, float64: bool) -> str:
         finally:
             os.chdir(home)
         (path,) = Path(folder).glob("*.ll")
-        return as_function(path.read_text(), f"lavender_{name}", LANES[target])
+        return as_function(path.read_text(encoding="utf-8"), f"lavender_{name}", LANES[target])
 
 
 def kernel_code(name: str, target: str, float64: bool) -> bytes:
@@ -48,7 +50,7 @@ def kernel_code(name: str, target: str, float64: bool) -> bytes:
     from lavender_taichi.engine.codegen.ptx import as_entry, compile_ptx
     from lavender_taichi.engine.codegen.webassembly import compile_wasm
 
-    ir = kernel_ir(name, target, float64)
+    ir = (kernel_ir if has_taichi() else carried_ir)(name, target, float64)
     if target == "cuda":
         return compile_ptx(as_entry(ir, f"lavender_{name}", float64))
     if target == "wasm":

@@ -10,6 +10,7 @@ from typing import Any
 import llvmlite
 import llvmlite.binding as llvm
 
+from lavender_taichi.engine.codegen.carried_text import has_taichi
 from lavender_taichi.engine.codegen.llvm_text import with_whole_stores
 
 
@@ -37,9 +38,15 @@ def x86_lacks(feature: str) -> bool:
 
 
 # The lanes of a value in each build of the kernels. On AVX2, sixteen environments spill out of the
-# registers, and wait for each other too long.
-LANES = {"cpu": 8 if x86_lacks("avx512f") else 16, "scalar_cpu": 1, "pixel_cpu": 16, "cuda": 1}
-LANES["wasm"] = 1
+# registers, and wait for each other too long. NEON's registers hold no more.
+FEW_LANES = 8  # which carried text has too
+LANES = {
+    "cpu": 16 if "+avx512f" in host()[2].split(",") and has_taichi() else FEW_LANES,
+    "scalar_cpu": 1,
+    "pixel_cpu": 16,
+    "cuda": 1,
+    "wasm": 1,
+}
 
 
 def _target_machine() -> Any:

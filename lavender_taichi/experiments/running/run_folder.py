@@ -9,13 +9,13 @@ import re
 import shutil
 from contextlib import suppress
 from datetime import datetime, timezone
-from importlib.metadata import version
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.extras import installed_versions
 from lavender_taichi.core.files import is_file, write_whole
 from lavender_taichi.core.folders import OutputFolder, writing
 from lavender_taichi.core.progress import Progress, quietly
@@ -140,7 +140,7 @@ class _Writer:
             "versions": {
                 "lavender_taichi": __version__,
                 "python": platform.python_version(),
-                **{name: version(name) for name in ("taichi", "llvmlite", "numpy", "scipy")},
+                **installed_versions("taichi", "llvmlite", "numpy", "scipy"),
             },
             "started": _now(),
         }
