@@ -128,5 +128,11 @@ def _load_viewer() -> Any:
     return Viewer
 
 
-hooks.load_viewer = _load_viewer
+def _load_exporter() -> Any:
+    from lavender_taichi.web.export import export
+
+    return export
+
+
+hooks.load_viewer, hooks.load_exporter = _load_viewer, _load_exporter
 register_with_gymnasium()

@@ -24,6 +24,7 @@ LAYERS = [
     "runtime viewer",
     "recording",
     "env",
+    "web",
     "__init__",
     "experiments genesis rl",
     "sweeps",

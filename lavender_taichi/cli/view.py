@@ -51,19 +51,24 @@ def view(
         str | None,
         typer.Option("--task", metavar="TASK", help="A training run's task, if it is your own."),
     ] = None,
+    export: Annotated[
+        Path | None,
+        typer.Option(metavar="PAGE", help="Write a .html page that runs by itself, and end."),
+    ] = None,
     host: Host = LOOPBACK,
     port: Port = None,
 ) -> None:
     """Show a robot, a config's scene or a trained policy in the browser, until Ctrl-C."""
     import lavender_taichi as lt
-    from lavender_taichi.cli.progress import progress_on_stderr
-    from lavender_taichi.loaders.yaml.format import bundled_configs, find_config
-    from lavender_taichi.scene.internals import internals
+    from lavender_taichi.loaders.yaml.format import bundled_configs
     from lavender_taichi.viewer import Viewer
-    from lavender_taichi.viewer.drawing import Drawing
     from lavender_taichi.viewer.server import require_viser
+    from lavender_taichi.web.export import checked_path
 
-    require_viser()
+    if export:
+        checked_path(export)
+    else:
+        require_viser()
     is_run = os.path.isdir(file) and file not in bundled_configs()  # noqa: PTH112 - Path's can raise
     if (keyframe or floor or free) if is_run else task:
         raise ConfigError(
@@ -76,10 +81,39 @@ def view(
         policy = load_policy(file)
         lt.init(backend=backend or Backend.cpu)
         envs = policy.make_vec(1 if n_envs is None else n_envs, task=task)
+        if export:
+            envs.reset(seed=0)
+            _export(envs.sim.scene, export, policy, paused)
+            return
         with suppress(KeyboardInterrupt), Viewer(envs.sim.scene, host=host, port=port) as viewer:
             live, viewer.paused = LivePolicy(policy, envs, viewer), paused
             viewer.run(live.step)
         return
+    scene, start = _built(file, n_envs, backend, keyframe, floor, free)
+    if export:
+        _export(scene, export, None, paused)
+        return
+    with suppress(KeyboardInterrupt), Viewer(scene, host=host, port=port) as viewer:
+        viewer.on_reset, viewer.paused = lambda: scene.reset(keyframe=start), paused
+        while True:
+            scene.step(2**30)
+
+
+def _built(
+    file: str,
+    n_envs: int | None,
+    backend: Backend | None,
+    keyframe: str | None,
+    floor: bool,
+    free: bool,
+) -> tuple["Scene", str | int | None]:
+    """A file's scene, and the keyframe that it is at."""
+    import lavender_taichi as lt
+    from lavender_taichi.cli.progress import progress_on_stderr
+    from lavender_taichi.loaders.yaml.format import find_config
+    from lavender_taichi.scene.internals import internals
+    from lavender_taichi.viewer.drawing import Drawing
+
     path = file if Path(file).suffix else find_config(file)
     scene = lt.Scene.from_file(path, fixed=False if free else None)
     plane = scene.add_entity(lt.morphs.Plane()) if floor else None
@@ -94,10 +128,17 @@ def view(
         drawing = Drawing(scene, None)
         if (lowest := drawing.lowest()) < -_SUNK * drawing.reach:  # as a URDF's legs usually are
             plane.set_pos(lowest * drawing.up)
-    with suppress(KeyboardInterrupt), Viewer(scene, host=host, port=port) as viewer:
-        viewer.on_reset, viewer.paused = lambda: scene.reset(keyframe=start), paused
-        while True:
-            scene.step(2**30)
+    return scene, start
+
+
+def _export(scene: "Scene", page: Path, policy: object, paused: bool) -> None:
+    from lavender_taichi.cli.progress import progress_on_stderr
+    from lavender_taichi.cli.terminal import printable
+    from lavender_taichi.web.export import export
+
+    with progress_on_stderr() as show:
+        export(scene, page, policy, paused, lambda k, of, name: show(k, of, f"exporting {name}"))
+    print(printable(f"Wrote {page} ({page.stat().st_size / 1e6:.1f} MB)"))
 
 
 @contextmanager

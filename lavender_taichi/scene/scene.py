@@ -162,6 +162,14 @@ class Scene(Builder):
 
         return write_mjcf(self.name, self._description.spec, self._world, path, env_idx)
 
+    def export_html(self, path: str | Path, policy: Any = None, *, paused: bool = False) -> None:
+        """Write the built scene, as it is now, as one page that steps it in a browser.
+
+        A task's scene takes a `policy` from `load_policy`. A path that ends in `.mjs` gets the same
+        physics as a module for Node. Of a larger batch, the first 64 environments are written.
+        """
+        hooks.load_exporter()(self, path, policy, paused)
+
     def add_entity(self, morph: Morph | Sequence[Morph], *, name: str | None = None) -> Entity:
         """Add a robot or a shape from `lt.morphs`, before `build`.
 

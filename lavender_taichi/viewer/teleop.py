@@ -104,30 +104,28 @@ class Teleop:
 
     def _add_sliders(self, widgets: Widgets) -> None:
         joint, actuator = self._model.joint, self._model.actuator
-        names = self._names("joint", joint.name)
+        names = slider_names(self._scene, "joint", joint.name)
         rows = [row for row in np.flatnonzero(joint.type >= JointType.SLIDE).tolist() if names[row]]
         with widgets.gui.add_folder("Joints", expand_by_default=False, visible=bool(rows)):
             for row in rows[:MOST_SLIDERS]:
-                span = _span(joint.range[row], math.pi if joint.type[row] == JointType.HINGE else 1)
+                span = slider_span(
+                    joint.range[row], math.pi if joint.type[row] == JointType.HINGE else 1
+                )
                 dof = int(joint.dof_start[row])
                 self._joints[dof] = widgets.slider(names[row], *span, 0.0)
                 self._joints[dof].on_change = partial(self._set_joint, dof)
         with widgets.gui.add_folder(
             "Actuators", expand_by_default=False, visible=len(actuator) > 0
         ):
-            names = self._names("actuator", actuator.name[: len(self._model.resting_ctrl)])
+            names = slider_names(
+                self._scene, "actuator", actuator.name[: len(self._model.resting_ctrl)]
+            )
             for row, name in enumerate(names[:MOST_SLIDERS]):
-                span = _span(actuator.ctrl_range[row], math.pi if actuator.bias[row, 1] else 1)
+                span = slider_span(
+                    actuator.ctrl_range[row], math.pi if actuator.bias[row, 1] else 1
+                )
                 self._actuators[row] = widgets.slider(name or f"actuator {row}", *span, 0.0)
                 self._actuators[row].on_change = partial(self._set_ctrl, row)
-
-    def _names(self, kind: Kind, in_model: Sequence[str]) -> list[str]:
-        """A hidden part has an empty name."""
-        named = {part.idx: name for name, part in internals(self._scene).named(kind).items()}
-        return [
-            named.get(row, "" if "·" in name else f"{kind} {row}")
-            for row, name in enumerate(in_model)
-        ]
 
     def _set_joint(self, dof: int, position: float) -> None:
         self.release()
@@ -192,6 +190,14 @@ def _end_of_arm(model: Model) -> int:
     return 0
 
 
-def _span(limits: Floats, usual: float) -> tuple[float, float]:
+def slider_names(scene: Scene, kind: Kind, in_model: Sequence[str]) -> list[str]:
+    """A hidden part has an empty name."""
+    named = {part.idx: name for name, part in internals(scene).named(kind).items()}
+    return [
+        named.get(row, "" if "·" in name else f"{kind} {row}") for row, name in enumerate(in_model)
+    ]
+
+
+def slider_span(limits: Floats, usual: float) -> tuple[float, float]:
     low, high = limits
     return (low, high) if np.abs(limits).max() < 1e9 and high - low > 1e-6 else (-usual, usual)

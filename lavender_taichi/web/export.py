@@ -1,0 +1,61 @@
+"""Writes a scene as a page, or as a module without the drawing."""
+
+import html
+import os
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.files import write_whole
+from lavender_taichi.core.folders import writing
+from lavender_taichi.core.progress import Progress, quietly
+from lavender_taichi.core.validation import describe
+from lavender_taichi.scene import Scene
+from lavender_taichi.scene.internals import internals
+from lavender_taichi.web.looks import looks_of
+from lavender_taichi.web.packing import SCRIPTS, linked, packed
+from lavender_taichi.web.parts import parts_of
+from lavender_taichi.web.physics import physics_of
+
+MOST_ENVS = 64
+_MODULE = ".mjs"
+
+
+def checked_path(path: str | os.PathLike[str]) -> Path:
+    """Its suffix also keeps a page off a model's file."""
+    suffixes = (".html", ".htm", _MODULE)
+    if not (isinstance(path, str | os.PathLike) and Path(path).suffix.lower() in suffixes):
+        raise ConfigError(
+            f"the file's name must end in .html, or in {_MODULE} for Node, got {describe(path)}"
+        )
+    if not os.path.isdir(folder := Path(path).parent):  # noqa: PTH112 - Path's can raise
+        raise ConfigError(f"cannot write {path}: there is no folder {folder}")
+    return Path(path)
+
+
+def export(
+    scene: Scene,
+    path: str | os.PathLike[str],
+    policy: Any = None,
+    paused: bool = False,
+    progress: Progress = quietly,
+) -> None:
+    path, simulation = checked_path(path), internals(scene).world.simulation
+    envs = np.arange(min(simulation.n_envs, MOST_ENVS), dtype=np.int32)
+    contents = {"physics": physics_of(simulation, envs, (), progress), "parts": parts_of(scene)}
+    if path.suffix.lower() == _MODULE:
+        opening = f'(await openScene("{packed(contents)}")).api'
+        text = f"{linked('api.js')}\nexport default {opening};\n"
+    else:
+        contents |= {"looks": looks_of(scene, envs), "paused": bool(paused)}
+        text = Template((SCRIPTS / "page.html").read_text(encoding="utf-8")).substitute(
+            title=html.escape(scene.name),
+            style=(SCRIPTS / "page.css").read_text(encoding="utf-8"),
+            contents=packed(contents),
+            script=linked("page.js"),
+        )
+    with writing(path):
+        write_whole(path, text.encode(errors="replace"))
