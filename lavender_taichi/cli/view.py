@@ -59,7 +59,6 @@ def view(
     port: Port = None,
 ) -> None:
     """Show a robot, a config's scene or a trained policy in the browser, until Ctrl-C."""
-    import lavender_taichi as lt
     from lavender_taichi.loaders.yaml.format import bundled_configs
     from lavender_taichi.viewer import Viewer
     from lavender_taichi.viewer.server import require_viser
@@ -79,7 +78,7 @@ def view(
         from lavender_taichi.rl.live import LivePolicy
 
         policy = load_policy(file)
-        lt.init(backend=backend or Backend.cpu)
+        _start(backend or Backend.cpu, steps_here=not export)
         envs = policy.make_vec(1 if n_envs is None else n_envs, task=task)
         if export:
             envs.reset(seed=0)
@@ -89,7 +88,7 @@ def view(
             live, viewer.paused = LivePolicy(policy, envs, viewer), paused
             viewer.run(live.step)
         return
-    scene, start = _built(file, n_envs, backend, keyframe, floor, free)
+    scene, start = _built(file, n_envs, backend, keyframe, floor, free, steps_here=not export)
     if export:
         _export(scene, export, None, paused)
         return
@@ -99,6 +98,14 @@ def view(
             scene.step(2**30)
 
 
+def _start(backend: Backend | None, steps_here: bool) -> None:
+    import lavender_taichi as lt
+    from lavender_taichi.engine.backends import start as backends
+
+    lt.init(backend=backend)
+    backends.current().compiles_ahead = steps_here
+
+
 def _built(
     file: str,
     n_envs: int | None,
@@ -106,6 +113,7 @@ def _built(
     keyframe: str | None,
     floor: bool,
     free: bool,
+    steps_here: bool,
 ) -> tuple["Scene", str | int | None]:
     """A file's scene, and the keyframe that it is at."""
     import lavender_taichi as lt
@@ -118,7 +126,7 @@ def _built(
     scene = lt.Scene.from_file(path, fixed=False if free else None)
     plane = scene.add_entity(lt.morphs.Plane()) if floor else None
     description = internals(scene).description
-    lt.init(backend=backend or description.settings.backend)
+    _start(backend or description.settings.backend, steps_here)
     description.settings = replace(description.settings, backend=None)
     with progress_on_stderr() as progress:
         scene.build(n_envs, progress=lambda done, of, name: progress(done, of, f"compiling {name}"))

@@ -98,7 +98,7 @@ class Simulation:
             for last, traced in ((False, False), (True, False), (True, True))
         )
         self._scratch_outputs = scratch_outputs(model, self.plan)
-        self._batch.prepare(self._last_substep, progress)
+        self._batch.prepare(self._last_substep * self.runtime.compiles_ahead, progress)
         self._freshness = Freshness(self.n_envs)
         self._cold_start, self._restart = cold_start_of(self.layout), restart_of(self.layout)
         self._starts: dict[Keyframe | None, list[Run]] = {}
@@ -243,6 +243,16 @@ class Simulation:
                 yield
         finally:
             self._freshness.change(None)
+
+    @contextmanager
+    def diverted(self, batch: Any) -> Iterator[None]:
+        """In this block reads, writes and kernels go to a stand-in, which finds nothing current."""
+        own = self._batch, self._freshness, self._status_checked
+        self._batch, self._freshness, self._status_checked = batch, Freshness(self.n_envs), True
+        try:
+            yield
+        finally:
+            self._batch, self._freshness, self._status_checked = own
 
     def clear_warm_starts(self, envs: Envs) -> None:
         self._before_change(envs)

@@ -75,6 +75,7 @@ class LavenderEnv(Task, gymnasium.Env[Any, Any]):
             n_envs=num_envs if self._has_hooks else 0,
             max_substep=self.max_substep,
         )
+        internals(self.sim.scene).world.task = self
         self.control_dt = self.sim.control_dt
         self.metadata = {**self.metadata, "render_fps": max(round(1 / self.control_dt), 1)}
         self._simulation = simulation = internals(self.sim.scene).world.simulation

@@ -63,6 +63,8 @@ class Selection:
         """An input as one row for each environment, or as a single row for all."""
         values = as_array(name, given)
         if values.dtype.kind not in "fiub":
+            if any(hasattr(value, "is_recorded") for value in values.flat):  # for a page
+                return values
             raise ShapeError(f"{name} must hold real numbers, got {reprlib.repr(given)}")
         values = cast(Floats, self._fitted(name, values, shape))
         if unbounded:

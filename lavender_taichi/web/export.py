@@ -19,6 +19,7 @@ from lavender_taichi.web.looks import looks_of
 from lavender_taichi.web.packing import SCRIPTS, linked, packed
 from lavender_taichi.web.parts import parts_of
 from lavender_taichi.web.physics import physics_of
+from lavender_taichi.web.task import task_of
 
 MOST_ENVS = 64
 _MODULE = ".mjs"
@@ -45,17 +46,24 @@ def export(
 ) -> None:
     path, simulation = checked_path(path), internals(scene).world.simulation
     envs = np.arange(min(simulation.n_envs, MOST_ENVS), dtype=np.int32)
-    contents = {"physics": physics_of(simulation, envs, (), progress), "parts": parts_of(scene)}
+    task, kernels = (None, set()) if policy is None else task_of(scene, policy, MOST_ENVS)
+    physics = physics_of(simulation, envs, sorted(kernels), progress)
+    contents: dict[str, Any] = {"physics": physics, "parts": parts_of(scene), "task": task}
     if path.suffix.lower() == _MODULE:
         opening = f'(await openScene("{packed(contents)}")).api'
         text = f"{linked('api.js')}\nexport default {opening};\n"
     else:
         contents |= {"looks": looks_of(scene, envs), "paused": bool(paused)}
         text = Template((SCRIPTS / "page.html").read_text(encoding="utf-8")).substitute(
-            title=html.escape(scene.name),
+            title=html.escape(_title(scene)),
             style=(SCRIPTS / "page.css").read_text(encoding="utf-8"),
             contents=packed(contents),
             script=linked("page.js"),
         )
     with writing(path):
         write_whole(path, text.encode(errors="replace"))
+
+
+def _title(scene: Scene) -> str:
+    """A scene that was given no name goes by its first entity's."""
+    return scene.entities[0].name if scene.name == "scene" and scene.entities else scene.name

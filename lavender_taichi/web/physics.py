@@ -30,7 +30,13 @@ def physics_of(
     substep, last_substep = (substep_kernels(model, plan, last) for last in (False, True))
     outputs = OUTPUTS | scratch_outputs(model, plan)
     refreshes = {field: outputs.get(field, ()) for field in _READ}
-    names = [*last_substep, *substep, *also, *(name for own in refreshes.values() for name in own)]
+    # The last kernels of a step take longest, so they are begun first.
+    names = [
+        *last_substep[::-1],
+        *substep,
+        *also,
+        *(name for own in refreshes.values() for name in own),
+    ]
     code = fetch_code(list(dict.fromkeys(names)), "wasm", runtime.float64, progress)
     fields = [field for field in FIELDS if field.arena is Arena.ENVIRONMENT]
     states = {

@@ -26,6 +26,8 @@ class Runtime:
     replaced: bool = False
     origin: "Runtime | None" = None  # of one that `without_tensors` made
 
+    compiles_ahead = True  # or else a step's kernels wait for the first step, which may never come
+
     @property
     def backend(self) -> Backend:
         return self.report.backend

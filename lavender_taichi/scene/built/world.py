@@ -56,6 +56,7 @@ class World:
             self._visualizer.close()
         self.built, self._visualizer, self.n_envs = None, None, 0
         self.paths: dict[int, Floats] = {}  # points along the last that was planned, if watched
+        self.task: Any = None  # the `LavenderEnv` whose scene it is
         self.commanded = False  # whether any dof was ever taken from its actuators
         for cached in ("actuated_dofs", "_quaternion_starts"):
             vars(self).pop(cached, None)

@@ -1,17 +1,19 @@
 // `window.lavender`, and the default export of a module for Node. Bad input changes nothing.
 import { contactsOf } from "./contacts.js";
 import { Physics } from "./physics.js";
+import { Pilot } from "./pilot.js";
 import { unpack } from "./unpack.js";
 import { World } from "./world.js";
 
 export async function openScene(base64) {
   const contents = await unpack(base64);
   const world = new World(await Physics.load(contents.physics), contents.parts);
+  if (contents.task) world.pilot = new Pilot(world, contents.task);
   return { contents, world, api: apiOf(world) };
 }
 
 function apiOf(world) {
-  const { physics, parts } = world, links = new Map(parts.links);
+  const { physics, parts, pilot } = world, links = new Map(parts.links);
   const readings = new Map(parts.readings.map(([key, ...place]) => [key, place]));
 
   function whole(name, value, most) {
@@ -40,6 +42,11 @@ function apiOf(world) {
   const ofLink = (name, width) => (link, env) => {
     const body = named("link", links, link);
     return Array.from(read(name, env).subarray(width * body, width * (body + 1)));
+  };
+  const steerer = what => (given, env) => {
+    if (!pilot.has(what)) throw new RangeError(`this task has no ${what}`);
+    const size = pilot.recall(what, chosen(env)).length;
+    pilot.steer(what, given === null ? null : numbers(what, given, size), chosen(env));
   };
 
   return {
@@ -85,5 +92,15 @@ function apiOf(world) {
       iterations: read("solver_iterations", env)[0],
       residual: read("solver_residual", env)[0],
     }),
+    ...pilot && {
+      commandNames: pilot.commands.map(command => command.name),
+      setPolicy: isOn => pilot.switchTo(Boolean(isOn)),
+      getObservation: env => pilot.recall("observation", chosen(env)),
+      getAction: env => pilot.recall("action", chosen(env)),
+      getCommand: env => pilot.wanted("command", chosen(env)),
+      getGoal: env => pilot.recall("goal", chosen(env)),
+      setCommand: steerer("command"),
+      setGoal: steerer("goal"),
+    },
   };
 }

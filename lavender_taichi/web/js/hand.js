@@ -52,11 +52,12 @@ export class Hand {
       const way = ray.direction.projectOnPlane(stage.up).normalize();
       const size = SHOVE * stage.looks.reach * world.parts.hefts[grip.body];
       world.push(grip.env, grip.body, way.multiplyScalar(size).toArray());
-    } else if (this.press?.isTap && world.pilot?.hasGoal) {
-      const goal = vector(world.pilot.goalOf(stage.env)), origin = stage.roots[stage.env].position;
+    } else if (this.press?.isTap && world.pilot?.has("goal")) {
+      const goal = vector(world.pilot.recall("goal", stage.env));
       const level = new THREE.Plane().setFromNormalAndCoplanarPoint(stage.up, goal);
       if (ray.intersectPlane(level, goal)) {
-        for (const env of world.envs) world.pilot.setGoal(goal.clone().sub(origin).toArray(), env);
+        goal.sub(stage.roots[stage.env].position);
+        for (const env of world.envs) world.pilot.steer("goal", goal.toArray(), env);
       }
     }
     this.release();

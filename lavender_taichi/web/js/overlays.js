@@ -48,7 +48,8 @@ export class Overlays {
     if (hand.grip) marks.pulls.add(hand.heldPoint(), reach / 150, hand.stretch());
     for (const env of world.envs.filter(env => roots[env].visible)) {
       const placed = point => vector(point).add(roots[env].position);
-      if (world.pilot?.hasGoal) marks.goals.add(placed(world.pilot.goalOf(env)), reach / 20);
+      const goal = world.pilot?.recall("goal", env);
+      if (goal?.length) marks.goals.add(placed(goal), reach / 20);
       if (!(this.showsContacts || this.showsForces)) continue;
       const { position, force } = contactsOf(world.physics, world.parts.pairs, env);
       position.forEach((point, k) => {

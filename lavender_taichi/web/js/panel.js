@@ -42,25 +42,20 @@ export class Panel {
     if (!byId("panel").hidden) this.refreshers.forEach(refresh => refresh());
   }
 
+  /** A visitor's command or goal goes to all environments. */
   addPolicy(pilot) {
-    const { stage, world } = this;
-    const sliders = pilot.commands.map(({ name, span }, k) => this.slider(
-      name, span, () => pilot.commandOf(stage.env)[k],
-      value => {
-        const command = pilot.isSteered(stage.env) ? pilot.commandOf(stage.env) : sliders.map(() => 0);
-        command[k] = value;
-        for (const env of world.envs) pilot.setCommand(command, env);
-      },
-    ));
-    const wander = this.checkbox(
-      sliders.length ? "The task gives the commands" : "The task sets the goal",
-      () => !pilot.isSteered(stage.env),
-      isFree => world.envs.forEach(env => isFree ? pilot.letGo(env) : pilot.hold(env)),
-    );
-    const running = this.checkbox("Run the policy", () => pilot.isOn, on => pilot.isOn = on);
-    const steering = sliders.length || pilot.hasGoal ? [wander] : [];
-    this.section("Policy", true, [...sliders, ...steering, running]);
-    if (pilot.hasGoal) byId("hint").append(" Tap beside it to set the goal.");
+    const { stage, world } = this, what = ["command", "goal"].find(each => pilot.has(each));
+    const steer = values => world.envs.forEach(env => pilot.steer(what, values, env));
+    const wanted = () => pilot.wanted(what, stage.env);
+    const rows = pilot.commands.map(({ name, span }, k) =>
+      this.slider(name, span, () => wanted()[k], value => steer(wanted().with(k, value))));
+    if (what) {
+      const isFree = () => !pilot.isSteered(what, stage.env);
+      rows.push(this.checkbox(`The task sets the ${what}`, isFree, on => steer(on ? null : wanted())));
+    }
+    rows.push(this.checkbox("Run the policy", () => pilot.isOn, on => pilot.switchTo(on)));
+    this.section("Policy", true, rows);
+    if (pilot.has("goal")) byId("hint").append(" Tap beside it to set the goal.");
   }
 
   addView(overlays) {
@@ -85,7 +80,7 @@ export class Panel {
   addDrives() {
     const { stage, pace, world, world: { physics, parts } } = this;
     const drive = act => value => {
-      if (world.pilot) world.pilot.isOn = false;
+      world.pilot?.switchTo(false);
       for (const env of stage.isGrid ? world.envs : [stage.env]) act(value, env);
     };
     this.section("Joints", false, parts.joints.map(joint => this.slider(
@@ -117,12 +112,11 @@ export class Panel {
     const shown = element("output");
     const decimals = step === 1 ? 0 : Math.max(2 - Math.floor(Math.log10(max - min)), 0);
     input.oninput = () => set(input.valueAsNumber);
-    const row = element("label", { className: "slider" }, element("span", {}, name), input, shown);
-    row.title = name;
+    const row = element("label", { className: "slider" }, element("span", {}, name), shown, input);
     this.refreshers.push(() => {
       if (!row.parentElement.open) return;
       if (!input.matches(":active")) input.value = get();
-      shown.textContent = get().toFixed(decimals);
+      shown.textContent = get().toFixed(decimals).replace(/^-(?=[0.]+$)/, "");
     });
     return row;
   }
