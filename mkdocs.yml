@@ -46,7 +46,7 @@ nav:
   - Scenes:
       [api.md, authoring.md, workcells.md, planning.md, actuators.md, materials.md, sensors.md, runtime.md, snapshots.md, porting.md]
   - Model files: [mjcf.md, urdf.md, yaml.md]
-  - Seeing: [cameras.md, video.md, viewer.md]
+  - Seeing: [cameras.md, video.md, viewer.md, browser.md]
   - Learning: [tasks.md, training.md, control.md, locomotion.md, manipulation.md]
   - Experiments: [experiments.md, runs.md, recording.md, sweeps.md]
   - How it works: [dynamics.md, solver.md, architecture.md, code-map.md, performance.md]

@@ -4,8 +4,10 @@ import inspect
 import json
 import re
 from collections.abc import Iterator
+from contextlib import closing
 from enum import Enum
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from textwrap import fill
 from types import ModuleType
 from typing import Any
@@ -19,11 +21,13 @@ from pydantic import BaseModel
 import lavender_taichi as lt
 from lavender_taichi import recording, rl, runtime, viewer
 from lavender_taichi.core.enums import Cone, Integrator
+from lavender_taichi.engine.backends import start as backends
 from lavender_taichi.env.randomness import Random
 from lavender_taichi.env.vector import BatchedEnv
 
 ROOT = Path(__file__).parents[1]
 FROM_THE_ROOT = {"index.md": "README.md", "contributing.md": "CONTRIBUTING.md"}
+LIVE_PAGE = "quadruped.html"
 HANDLES = "lavender_taichi.scene.handles"
 MOST_METHODS_ON_A_SHARED_PAGE = 10
 NEVER_MADE_BY_HAND = (
@@ -125,11 +129,23 @@ def _reference() -> Iterator[tuple[str, str]]:
             yield thing.__name__, _entry(thing, heading_level=1)
 
 
+def _walking_quadruped() -> bytes:
+    """Its policy is the actor of `lavender train QuadrupedCommand --seed 0`."""
+    lt.init(backend=lt.cpu)
+    backends.current().compiles_ahead = False
+    policy = rl.load_policy(ROOT / "scripts" / "quadruped.npz")
+    with closing(policy.make_vec()) as envs, TemporaryDirectory() as folder:
+        envs.reset(seed=0)
+        envs.sim.scene.export_html(page := Path(folder, LIVE_PAGE), policy)
+        return page.read_bytes()
+
+
 def on_files(files: Files, config: MkDocsConfig) -> None:
     for name, source in FROM_THE_ROOT.items():
         text = (ROOT / source).read_text(encoding="utf-8").replace("](docs/", "](")
         text = text.replace("](CONTRIBUTING.md", "](contributing.md")
         files.append(File.generated(config, name, content=text))
+    files.append(File.generated(config, LIVE_PAGE, content=_walking_quadruped()))
     assert config.nav
     for title, text in _reference():
         name = f"reference/{title.replace(' ', '-')}.md"
@@ -140,6 +156,8 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
 def on_page_markdown(markdown: str, **_: Any) -> str:
     """Browsers set MathML themselves, so no script or font has to be loaded."""
     markdown = markdown.replace("](../CONTRIBUTING.md", "](contributing.md")
+    frame = f'<iframe class="live" src="{LIVE_PAGE}" title="A walking quadruped"></iframe>'
+    markdown = markdown.replace("<!-- the live page -->", frame)
     return re.sub(
         r"^```math\n(.*?)\n```$",
         lambda found: f"<div>{convert(found[1], display='block')}</div>",

@@ -207,7 +207,9 @@ def _recorded(result: Any) -> Any:
 
 
 def _is_recorded(values: Any) -> bool:
-    return isinstance(values, Register) or getattr(values, "dtype", None) == object
+    return isinstance(values, Register) or (
+        isinstance(values, np.ndarray) and values.dtype == object
+    )
 
 
 def _decided(key: Any) -> Any:

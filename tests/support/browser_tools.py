@@ -2,8 +2,12 @@
 
 import base64
 import io
+import os
+import shutil
+from importlib.util import find_spec
 
 import numpy as np
+import pytest
 from PIL import Image
 from viewer_tools import PATIENCE, until
 
@@ -14,6 +18,30 @@ ON_SCREEN = """([x, y, z]) => {
     const {x: u, y: v} = at.project(camera), box = canvas.getBoundingClientRect();
     return [box.left + (1 + u) / 2 * box.width, box.top + (1 - v) / 2 * box.height];
 }"""
+
+_FLAGS = (
+    "--disable-gpu --enable-unsafe-swiftshader --disable-quic --no-first-run --disable-sync "
+    "--disable-background-networking --disable-component-update"
+)
+
+
+def lacking(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Not for the session: Playwright keeps an event loop running in this thread."""
+    names = "chromium", "chromium-browser", "google-chrome"
+    if not (path := next(filter(None, map(shutil.which, names)), None)):
+        lacking("needs Chromium on PATH")
+    if not find_spec("playwright"):
+        lacking("needs playwright")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield (opened := playwright.chromium.launch(executable_path=path, args=_FLAGS.split()))
+        opened.close()
 
 
 def new_page(browser, width=960, height=600, scale=0.4, **options):

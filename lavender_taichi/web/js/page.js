@@ -7,34 +7,34 @@ import { Pace } from "./pace.js";
 import { Panel } from "./panel.js";
 import { Stage } from "./stage.js";
 
-const SLOW_FRAME = 0.05, PATIENCE = 1.5; // seconds
-
 async function start() {
   const { contents, world, api } = await openScene(document.getElementById("contents").text);
   const textures = await Promise.all(contents.looks.images.map(textureOf));
   const stage = new Stage(document.querySelector("canvas"), world, contents.looks, textures);
   const hand = new Hand(stage), overlays = new Overlays(stage, hand);
-  const pace = new Pace(world, contents.paused), followed = contents.task?.followed ?? null;
-  stage.followed = stage.isGrid ? null : followed;
+  const pace = new Pace(world, contents.paused);
+  if (!stage.isGrid) stage.followed = contents.task?.followed ?? null;
   const panel = new Panel(api, pace, stage, overlays);
-  let last = null, slowness = 0;
+  let last = null;
 
   function frame(now) {
-    const elapsed = (now - (last ?? now)) / 1000, before = performance.now();
+    const elapsed = (now - (last ?? now)) / 1000;
     last = now;
+    stage.noteFrame(elapsed - pace.spent);
     pace.advance(elapsed);
-    const drawing = elapsed - (performance.now() - before) / 1000;
-    slowness = drawing > SLOW_FRAME ? slowness + Math.min(drawing, PATIENCE / 4) : 0;
-    if (slowness > PATIENCE) {
-      stage.simplify();
-      slowness = 0;
+    if (world.physics.hasChanged) {
+      world.physics.hasChanged = false;
+      overlays.update();
+      stage.draw(Boolean(hand.grip));
     }
-    overlays.update();
-    stage.draw(Boolean(hand.grip));
     panel.refresh();
     requestAnimationFrame(frame);
   }
 
+  // A paused page draws only when the visitor does something.
+  for (const event of ["pointermove", "pointerup", "wheel", "click", "input", "resize"]) {
+    addEventListener(event, () => world.physics.hasChanged = true, { capture: true, passive: true });
+  }
   panel.refresh();
   requestAnimationFrame(frame);
   window.lavender = Object.assign(api, {

@@ -44,7 +44,7 @@ export class Physics {
     for (let left = substeps; left > 0; left--) {
       this.run(left > 1 ? this.substep : this.lastSubstep, env);
     }
-    this.envs[env].current.clear();
+    this.outdate(env);
   }
 
   /** A field's numbers, in place. */
@@ -59,7 +59,7 @@ export class Physics {
 
   /** The same, to be written to. */
   edit(name, env) {
-    this.envs[env].current.clear();
+    this.outdate(env);
     return this.read(name, env);
   }
 
@@ -76,10 +76,15 @@ export class Physics {
   }
 
   restore(env, wanted) {
-    const { arenas, starts, current } = this.envs[env];
+    const { arenas, starts } = this.envs[env];
     for (const { arena, start, stop, role } of Object.values(this.fields)) {
       if (wanted(role)) arenas[arena].set(starts[arena].subarray(start, stop), start);
     }
-    current.clear();
+    this.outdate(env);
+  }
+
+  outdate(env) {
+    this.envs[env].current.clear();
+    this.hasChanged = true; // for whoever draws
   }
 }

@@ -11,7 +11,7 @@ export class Pilot {
 
   /** Returns whether the episode has ended. */
   step(env) {
-    const { physics, parts } = this.world, { arenas, current } = physics.envs[env];
+    const { physics, parts } = this.world, { arenas } = physics.envs[env];
     const memory = this.memories[env], { values } = this.program, wishes = this.wishes[env];
     const inputs = [
       Boolean(wishes.command), ...wishes.command ?? this.commands.map(() => 0),
@@ -28,7 +28,7 @@ export class Pilot {
       step: () => physics.step(parts.substeps, env),
       end: (_, flag) => hasEnded = values[flag],
     });
-    current.clear();
+    physics.outdate(env);
     return Boolean(hasEnded || physics.read("status", env)[0] & parts.statuses.DIVERGED);
   }
 

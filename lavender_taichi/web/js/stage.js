@@ -2,11 +2,13 @@
 import { objectOf } from "./meshes.js";
 import { THREE } from "./three.min.js";
 
+const PATIENCE = 8; // slow frames in a row
+
 export const vector = (parts, start = 0) => new THREE.Vector3().fromArray(parts, start);
 
 export class Stage {
   constructor(canvas, world, looks, textures) {
-    Object.assign(this, { canvas, world, looks, up: vector(looks.up) });
+    Object.assign(this, { canvas, world, looks, up: vector(looks.up), slowFrames: 0 });
     this.env = 0; // the one that sliders and readouts show
     this.followed = null; // a body
     this.renderer = new THREE.WebGLRenderer({ canvas, antialias: !isSoftware() });
@@ -46,8 +48,8 @@ export class Stage {
       });
     });
     if (!shapes.some(shape => shape.isGround)) {
-      const size = 20 * 10 ** Math.floor(Math.log10(reach * 2));
-      const lines = new THREE.GridHelper(size / 2, 20, 0x9d93c9, 0xbfb9da);
+      const cell = 10 ** Math.floor(Math.log10(reach / 2));
+      const lines = new THREE.GridHelper(100 * cell, 100, 0x9d93c9, 0xbfb9da);
       lines.quaternion.setFromUnitVectors(vector([0, 1, 0]), this.up);
       this.scene.add(lines);
     }
@@ -73,10 +75,14 @@ export class Stage {
     this.renderer.render(this.scene, this.camera);
   }
 
-  /** For a device that cannot keep up: first fewer pixels, and then no shadows. */
-  simplify() {
-    if (this.resolution > 1) this.resolution = 1;
-    else if (this.sun.castShadow) this.sun.castShadow = false;
+  /** A device that cannot keep up gets fewer pixels, and then no shadows. */
+  noteFrame(seconds) {
+    const isSharp = this.resolution > 1, isSlow = seconds > (isSharp ? 1 / 20 : 1 / 8);
+    this.slowFrames = isSlow ? this.slowFrames + 1 : 0;
+    if (this.slowFrames < PATIENCE) return;
+    if (isSharp) this.resolution = 1;
+    else this.sun.castShadow = false;
+    this.slowFrames = 0;
   }
 
   bodyPose(env, body) {
