@@ -82,7 +82,7 @@ def view(
         envs = policy.make_vec(1 if n_envs is None else n_envs, task=task)
         if export:
             envs.reset(seed=0)
-            _export(envs.sim.scene, export, policy, paused)
+            _export(envs.sim.scene, export, type(envs.task).__name__, paused, policy)
             return
         with suppress(KeyboardInterrupt), Viewer(envs.sim.scene, host=host, port=port) as viewer:
             live, viewer.paused = LivePolicy(policy, envs, viewer), paused
@@ -90,7 +90,8 @@ def view(
         return
     scene, start = _built(file, n_envs, backend, keyframe, floor, free, steps_here=not export)
     if export:
-        _export(scene, export, None, paused)
+        path = Path(file).absolute()  # many robots come as FOLDER/scene.xml
+        _export(scene, export, path.parent.name if path.stem == "scene" else path.stem, paused)
         return
     with suppress(KeyboardInterrupt), Viewer(scene, host=host, port=port) as viewer:
         viewer.on_reset, viewer.paused = lambda: scene.reset(keyframe=start), paused
@@ -139,13 +140,15 @@ def _built(
     return scene, start
 
 
-def _export(scene: "Scene", page: Path, policy: object, paused: bool) -> None:
+def _export(scene: "Scene", page: Path, title: str, paused: bool, policy: object = None) -> None:
     from lavender_taichi.cli.progress import progress_on_stderr
     from lavender_taichi.cli.terminal import printable
     from lavender_taichi.web.export import export
 
     with progress_on_stderr() as show:
-        export(scene, page, policy, paused, lambda k, of, name: show(k, of, f"exporting {name}"))
+        export(
+            scene, page, policy, paused, lambda k, of, name: show(k, of, f"compiling {name}"), title
+        )
     print(printable(f"Wrote {page} ({page.stat().st_size / 1e6:.1f} MB)"))
 
 

@@ -43,6 +43,7 @@ def export(
     policy: Any = None,
     paused: bool = False,
     progress: Progress = quietly,
+    title: str = "",
 ) -> None:
     path, simulation = checked_path(path), internals(scene).world.simulation
     envs = np.arange(min(simulation.n_envs, MOST_ENVS), dtype=np.int32)
@@ -55,15 +56,10 @@ def export(
     else:
         contents |= {"looks": looks_of(scene, envs), "paused": bool(paused)}
         text = Template((SCRIPTS / "page.html").read_text(encoding="utf-8")).substitute(
-            title=html.escape(_title(scene)),
+            title=html.escape(title or scene.name),
             style=(SCRIPTS / "page.css").read_text(encoding="utf-8"),
             contents=packed(contents),
             script=linked("page.js"),
         )
     with writing(path):
         write_whole(path, text.encode(errors="replace"))
-
-
-def _title(scene: Scene) -> str:
-    """A scene that was given no name goes by its first entity's."""
-    return scene.entities[0].name if scene.name == "scene" and scene.entities else scene.name

@@ -97,7 +97,7 @@ class Table(np.ndarray[Any, Any]):
         super().__setitem__(tuple(map(_decided, key if isinstance(key, tuple) else (key,))), values)
 
     def take(self, indices: Any, axis: Any = None, out: Any = None, mode: Any = "raise") -> Any:
-        if not _is_recorded(indices):
+        if not _is_recorded(indices := _decided(indices)):
             return super().take(indices, axis, out, mode)
         if self.dtype == object:
             raise UnrecordableError("indexes values of the state by other values of the state")
@@ -114,18 +114,35 @@ class Table(np.ndarray[Any, Any]):
         trace = _trace_of(np.ravel(cells))
         look_up = partial(trace.once, "lookUp", trace.table(table))
         return _mapped(
-            lambda cell: Register(trace, look_up(cell.index), kind_of(self.dtype)), cells
+            lambda cell: Register(trace, look_up(index_of(trace, cell)), kind_of(self.dtype)), cells
         )
 
 
 class Recorded(_Recording, Table):  # type: ignore[misc]
     """An array of registers, among which plain numbers may stand."""
 
+    stands_for: Any = None  # the dtype to which what is put into it is cast
+
+    def __array_finalize__(self, original: Any) -> None:
+        self.stands_for = getattr(original, "stands_for", None)
+
+    def __setitem__(self, key: Any, values: Any) -> None:
+        is_cast = self.stands_for is not None
+        super().__setitem__(
+            key, _mapped(partial(_cast, self.stands_for), values) if is_cast else values
+        )
+
     def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
         return self.copy() if np.dtype(dtype) == object else _mapped(partial(_cast, dtype), self)
 
     def nonzero(self) -> Any:
         return tuple(rows.view(Table) for rows in np.asarray(self).nonzero())
+
+
+def standing_for(dtype: Any, cells: Any) -> Any:
+    recorded = cells.view(Recorded)
+    recorded.stands_for = dtype
+    return recorded
 
 
 def registers(trace: Trace, indices: Any, kind: str = _REAL) -> Any:
@@ -191,7 +208,7 @@ def _length(values: Any, ord: Any = None, **options: Any) -> Any:  # noqa: A002 
 def _product(rows: Any, matrix: Any) -> Any:
     """Rows times plain weights, as in a network's layer, are one instruction."""
     rows, matrix = np.asarray(rows), np.asarray(matrix)
-    if matrix.dtype == object or (rows.ndim, matrix.ndim) != (2, 2):
+    if matrix.dtype == object or (rows.ndim, matrix.ndim) != (2, 2) or not _has_register(rows):
         return _recorded(rows.astype(object) @ matrix)
     trace, width = _trace_of(rows.flat), matrix.shape[1]
     multiply = partial(trace.once, "multiplyRow", trace.table(matrix.T), results=width)
@@ -220,7 +237,11 @@ def _decided(key: Any) -> Any:
     kinds = {n.kind if isinstance(n, Register) else kind_of(type(n)) for n in plain.flat}
     if kinds == {_FLAG}:
         return plain.astype(bool)
-    return key if any(isinstance(n, Register) for n in plain.flat) else plain.astype(np.intp)
+    return key if _has_register(plain) else plain.astype(np.intp)
+
+
+def _has_register(values: Any) -> bool:
+    return any(isinstance(number, Register) for number in values.flat)
 
 
 def _trace_of(numbers: Any) -> Trace:

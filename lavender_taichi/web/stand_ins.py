@@ -15,7 +15,7 @@ from lavender_taichi.env.task import Task
 from lavender_taichi.env.tasks import __name__ as _BUNDLED  # noqa: N812
 from lavender_taichi.kernels.language.trace import Kind
 from lavender_taichi.web.program import Trace, UnrecordableError
-from lavender_taichi.web.recorded import Recorded, Table, index_of, registers
+from lavender_taichi.web.recorded import Table, index_of, registers, standing_for
 
 
 def common_row(trace: Trace, rows: Any) -> list[int]:
@@ -86,7 +86,9 @@ def recording_arrays(
     Its other arrays become `Table`s. So do those of the objects that it holds, if they are of its
     own code. Afterwards all of them have their attributes back.
     """
-    twins = {name: np.zeros_like(own, object).view(Recorded) for name, own in remembered.items()}
+    twins = {
+        name: standing_for(a.dtype, np.zeros_like(a, object)) for name, a in remembered.items()
+    }
     modules = {base.__module__ for base in type(task).__mro__ if issubclass(base, Task)}
     saved: dict[int, tuple[dict[str, Any], dict[str, Any]]] = {}
 
@@ -119,4 +121,4 @@ def recording_arrays(
 def _same_view(view: NDArray[Any], whole: NDArray[Any], twin: Any) -> Any:
     cells = np.asarray(twin).ravel("K")[(view.ctypes.data - whole.ctypes.data) // whole.itemsize :]
     strides = [stride // whole.itemsize * cells.itemsize for stride in view.strides]
-    return as_strided(cells, view.shape, strides).view(Recorded)
+    return standing_for(whole.dtype, as_strided(cells, view.shape, strides))

@@ -35,7 +35,7 @@ def task_of(scene: Scene, policy: Any, most_envs: int) -> tuple[dict[str, Any], 
     memory = np.hstack([own.reshape(len(own), -1) for own in remembered.values()], dtype=float)
     kernels: set[str] = set()
     with recording_arrays(task, remembered) as twins:
-        step = _Step(task, policy._actor, remembered, twins, kernels)  # noqa: SLF001
+        step = _Step(task, policy._actor, twins, kernels)  # noqa: SLF001
         try:
             program = record(step)
         except Exception as error:  # noqa: BLE001 - the task's code may fail in any way
@@ -94,12 +94,10 @@ class _Step:
         self,
         task: LavenderEnv,
         actor: Callable[[Any], Any],
-        remembered: Mapping[str, Any],
         twins: Mapping[str, Any],
         kernels: set[str],
     ) -> None:
         self._task, self._actor, self._twins, self._kernels = task, actor, twins, kernels
-        self._dtypes = {name: own.dtype for name, own in remembered.items()}
         self._has_goal = np.shape(getattr(task, "goal", ())) == (task.num_envs, 3)
         self.places: dict[str, list[int]] = {}  # in an environment's memory
 
@@ -112,11 +110,7 @@ class _Step:
         simulation = internals(task.sim.scene).world.simulation
         with simulation.diverted(RecordingBatch(trace, count, self._kernels)):
             ended = self._step(trace, partial(simulation.run, ()))
-        cells = [
-            register
-            for name, twin in self._twins.items()
-            for register in common_row(trace, twin.astype(self._dtypes[name]))
-        ]
+        cells = [cell for twin in self._twins.values() for cell in common_row(trace, twin)]
         for place, register in enumerate(cells):
             if register != place:
                 trace.do("store", place, register)
@@ -125,9 +119,9 @@ class _Step:
 
     def _load(self, trace: Trace) -> None:
         """First of all, so that each number's register is its place in the memory."""
-        for name, twin in self._twins.items():
-            row = [trace.do("load") for _ in range(twin[0].size if twin.ndim > 1 else 1)]
-            twin[:] = registers(trace, np.reshape(row, twin.shape[1:]), kind_of(self._dtypes[name]))
+        for twin in self._twins.values():
+            row = [trace.do("load") for _ in range(twin.size // len(twin))]
+            twin[:] = registers(trace, np.reshape(row, twin.shape[1:]), kind_of(twin.stands_for))
         task, loaded = self._task, trace.size
         self.places = {
             "observation": common_row(trace, self._twins[_HISTORY]),

@@ -18,7 +18,7 @@ YARD = f"""<option timestep="0.004" cone="elliptic"/>
 </asset>
 <worldbody>
   <geom type="plane" size="0 0 1" material="lawn" contype="0"/>
-  <geom type="mesh" mesh="sign" pos="0.5 0.6 0" rgba="0 0 1 1" contype="0" conaffinity="0"/>
+  <geom type="mesh" mesh="sign" pos="-0.6 0.3 0" rgba="0 0 1 1" contype="0" conaffinity="0"/>
   <body name="ball" pos="0 0 0.3">
     <freejoint/><geom size="0.15" mass="2" rgba="1 0 0 1" conaffinity="0"/>
   </body>
@@ -29,7 +29,9 @@ YARD = f"""<option timestep="0.004" cone="elliptic"/>
   </body>
 </worldbody>
 <actuator><position name="turn" joint="{escape(ODD)}" kp="5" ctrlrange="-2 2"/></actuator>
-<sensor><framepos name="tip" objtype="site" objname="tip"/><jointvel joint="{escape(ODD)}"/></sensor>
+<sensor>
+  <framepos name="tip" objtype="site" objname="tip"/><jointvel joint="{escape(ODD)}"/>
+</sensor>
 """
 
 

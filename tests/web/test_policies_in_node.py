@@ -1,6 +1,7 @@
 """A task and its policy as they were recorded, against their Python."""
 
 import math
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +18,7 @@ from lavender_taichi.web.task import task_of
 WALKER = Path(__file__).parents[2] / "scripts" / "quadruped.npz"
 _FOLLOW = """return Array.from({length: steps}, () => {
     lavender.step();
-    return [0, 1].map(env => lavender.getObservation(env));
+    return ["Qpos", "Qvel", "Ctrl", "Observation"].map(name => [0, 1].map(lavender["get" + name]));
 });"""
 
 
@@ -47,7 +48,7 @@ class Ornate(CartPoleBalance):
     def update(self):
         self.mean += (self.speeds - self.mean) / 4
         if len(envs := np.flatnonzero(self.steps % 3 == 0)):
-            self.swings[envs] += 1.7
+            self.swings[envs] = self.swings[envs] + 1.7
             self.mean[envs] = 0
 
     def observe(self):
@@ -78,10 +79,21 @@ def test_a_task_observes_and_acts_as_in_python(task, options, tmp_path):
     envs = BatchedEnv(task(num_envs=2)) if task is Ornate else lt.make_vec(task, 2, **options)
     policy, (observation, _) = random_policy(envs), envs.reset(seed=1)
     envs.sim.scene.export_html(module := tmp_path / "task.mjs", policy)
-    for found in in_node(module, _FOLLOW, steps=12):
-        observation, _, ended, *_ = envs.step(policy(observation))  # so exporting changed nothing
+    scene, step = envs.sim.scene, envs.sim.scene.step
+
+    def step_to(qpos, qvel):
+        """The solvers agree only to their tolerance, so the page's state is taken over."""
+        step()
+        assert scene.get_qpos() == pytest.approx(np.array(qpos), abs=2e-3)
+        scene.set_qpos(qpos)
+        scene.set_qvel(qvel)
+
+    for qpos, qvel, ctrl, found in in_node(module, _FOLLOW, steps=12):
+        scene.step = partial(step_to, qpos, qvel)
+        observation, _, ended, *_ = envs.step(policy(observation))
         assert not ended.any()
-        assert np.array(found) == pytest.approx(observation, abs=2e-3)
+        assert np.array(ctrl) == pytest.approx(scene.get_ctrl(), abs=1e-5)
+        assert np.array(found) == pytest.approx(observation, abs=1e-4)
 
 
 def test_the_manuals_quadruped_follows_a_visitors_command_and_starts_again_after_a_fall(tmp_path):
