@@ -25,7 +25,7 @@ def is_tensor(values: Any) -> bool:
 
 def namespace(array: Any) -> Any:
     """The functions of the array API standard for an array or a tensor."""
-    if type(array) is np.ndarray or isinstance(array, np.generic | float | int):
+    if isinstance(array, np.ndarray | np.generic | float | int):
         return _numpy()
     from array_api_compat import array_namespace
 

@@ -65,6 +65,7 @@ def _checked(scene: Scene, policy: Any, most_envs: int) -> LavenderEnv:
         "it runs on tensors; call lt.init without arrays='torch'": (
             internals(scene).world.simulation.runtime.torch
         ),
+        "recording it needs NumPy 2.1 or later": np.lib.NumpyVersion(np.__version__) < "2.1.0",
         f"it has more than {most_envs} environments": task.num_envs > most_envs,
         f"its observation and action have the shapes {sizes}, and the policy's {own}": sizes != own,
         "it has no episode yet; call reset() first": not episodes_of(task).started,
