@@ -120,7 +120,7 @@ class Task:
 
     def constant(self, values: Any, dtype: DTypeLike | None = None) -> Any:
         """Numbers that do not change, as an array that can be used with the others."""
-        return self._memory.constant(np.asarray(values, dtype))
+        return self._memory.constant(np.asanyarray(values, dtype))
 
     def column_stack(self, parts: Sequence[Any]) -> Any:
         """Arrays with a row for each environment, and plain numbers, side by side."""

@@ -46,5 +46,5 @@ class Actor:
         for weight, bias in self.layers[:-1]:
             x = _ACTIVATIONS[self.activation](x @ weight.T + bias)
         weight, bias = self.layers[-1]
-        action = np.asanyarray(x @ weight.T + bias)
+        action: Singles = np.asanyarray(x @ weight.T + bias)
         return action.clip(-1, 1) if self.clips else action

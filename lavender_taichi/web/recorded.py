@@ -61,7 +61,7 @@ class Register(_Recording, NDArrayOperatorsMixin):
             "turns a value of the state into a plain number, or puts it into a plain array"
         )
 
-    __int__ = __index__ = __float__  # type: ignore[assignment]
+    __int__ = __index__ = __float__
     __iadd__, __isub__ = NDArrayOperatorsMixin.__add__, NDArrayOperatorsMixin.__sub__
     __imul__, __itruediv__ = NDArrayOperatorsMixin.__mul__, NDArrayOperatorsMixin.__truediv__
     __iand__, __ior__ = NDArrayOperatorsMixin.__and__, NDArrayOperatorsMixin.__or__
@@ -118,7 +118,7 @@ class Table(np.ndarray[Any, Any]):
         )
 
 
-class Recorded(_Recording, Table):  # type: ignore[misc]
+class Recorded(_Recording, Table):
     """An array of registers, among which plain numbers may stand."""
 
     stands_for: Any = None  # the dtype to which what is put into it is cast
