@@ -19,7 +19,7 @@ from mkdocs.structure.files import File, Files
 from pydantic import BaseModel
 
 import lavender_taichi as lt
-from lavender_taichi import recording, rl, runtime, viewer
+from lavender_taichi import locomotion, recording, rl, runtime, viewer
 from lavender_taichi.core.enums import Cone, Integrator
 from lavender_taichi.engine.backends import start as backends
 from lavender_taichi.env.randomness import Random
@@ -117,6 +117,7 @@ def _method_entry(heading: str, name: str, method: Any) -> str:
 def _reference() -> Iterator[tuple[str, str]]:
     """The title and the text of each page. docs/reference.md says the same in words."""
     modules = (lt, lt.morphs, lt.options, runtime, recording, viewer, rl)
+    modules += (locomotion, locomotion.rewards)
     groups = {module.__name__: (module.__doc__, _public(module)) for module in modules}
     groups["Handed out"] = (
         "Types that calls return and options hold. There is no need to import them.",

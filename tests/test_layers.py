@@ -26,7 +26,7 @@ LAYERS = [
     "env",
     "web",
     "__init__",
-    "experiments genesis rl",
+    "experiments genesis locomotion rl",
     "sweeps",
     "cli",
     "__main__",

@@ -15,4 +15,5 @@ BUNDLED_TASKS = {
     "ManipulatorPush": "manipulator_push",
     "TactileGripperLift": "gripper_lift",
     "PegInsertion": "peg_insertion",
+    "HumanoidCommand": "humanoid",
 }

@@ -4,13 +4,14 @@ Each kind of patch is a function of a `Patch`. The first axis of a grid runs alo
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from lavender_taichi.core.columns import Floats
 
 _PLATFORM = 1.0  # metres of level ground in the middle of a patch
+_SLACK = 1e-9  # keeps an edge that falls on a line of the grid from rounding either way
 _PIT = -10.0  # between stepping stones
 
 
@@ -29,9 +30,12 @@ class Patch:
         """From the nearer edge, along x and along y."""
         return np.minimum(self.x, self.size[0] - self.x), np.minimum(self.y, self.size[1] - self.y)
 
+    @property
+    def off_centre(self) -> Floats:
+        return np.maximum(abs(self.x - self.size[0] / 2), abs(self.y - self.size[1] / 2))
+
     def with_platform(self, heights: Floats, width: float) -> Floats:
-        off_centre = np.maximum(abs(self.x - self.size[0] / 2), abs(self.y - self.size[1] / 2))
-        return np.where(off_centre < width / 2, 0.0, heights)
+        return np.where(self.off_centre < width / 2, 0.0, heights)
 
 
 def tiled(
@@ -126,6 +130,31 @@ def stepping_stones(
     is_stone = np.maximum(along, across) < stone_size
     heights = np.where(is_stone, tops[stone.astype(int), row.astype(int)], _PIT)
     return patch.with_platform(heights, platform_size)
+
+
+def gaps(patch: Patch, width: float, pitch: float = 1.5, depth: float = 1.0) -> Floats:
+    """Square trenches round the middle. A `width` under the grid's spacing has one row of it."""
+    beyond = patch.off_centre - _PLATFORM + _SLACK
+    is_gap = (beyond > 0) & (beyond % pitch < width) & (np.minimum(*patch.insets) > 0.3)
+    return -depth * is_gap
+
+
+# Kinds whose edges are near a height of 0, by a difficulty at which 1 is hard for a robot with legs
+# of 0.7 m. They are named for the way from the middle outwards.
+GRADED: dict[str, Callable[[Patch, float], Floats]] = {
+    "flat": lambda patch, hard: flat(patch),
+    "rough": lambda patch, hard: hard * random_uniform(patch, -0.04, 0.04, 0.005, 0.3),
+    "slope_up": lambda patch, hard: pyramid_sloped(patch, -0.3 * hard),
+    "slope_down": lambda patch, hard: pyramid_sloped(patch, 0.3 * hard),
+    "stairs_up": lambda patch, hard: pyramid_stairs(patch, 0.3 - _SLACK, -0.15 * hard),
+    "stairs_down": lambda patch, hard: pyramid_stairs(patch, 0.3 - _SLACK, 0.15 * hard),
+    "boxes": lambda patch, hard: discrete_obstacles(patch, 0.08 * hard, 0.5, 2.0, 40),
+    "gaps": lambda patch, hard: gaps(patch, 0.4 * hard),
+}
+
+
+def graded(kind: str, difficulty: float, random: np.random.Generator, patch: Patch) -> Floats:
+    return GRADED[kind](replace(patch, random=random), difficulty)
 
 
 def heights_of_triangles(triangles: Floats, xs: Floats, ys: Floats) -> Floats:

@@ -1,10 +1,12 @@
 """Varies a robot and its sensors, and pushes it, so that a policy does not rely on one model."""
 
+from typing import Protocol
+
 import numpy as np
 
+from lavender_taichi.core.columns import Floats
 from lavender_taichi.env.randomness import Envs, Random
 from lavender_taichi.env.task import Array, Task
-from lavender_taichi.env.tasks.quadruped_body import QuadrupedBody
 from lavender_taichi.env.tasks.quadruped_options import Randomization
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.scene.internals import internals
@@ -12,12 +14,21 @@ from lavender_taichi.scene.internals import internals
 _PUSH_GAPS = 1.5, 4.0  # seconds
 
 
+class Robot(Protocol):
+    @property
+    def base(self) -> str: ...
+    @property
+    def joints(self) -> tuple[str, ...]: ...
+    @property
+    def feet(self) -> tuple[str, ...]: ...
+    @property
+    def qpos(self) -> Floats: ...
+
+
 class DomainRandomizer:
     """`drawn` has the mass factor, the shift of the com, the friction, the delay, the strengths."""
 
-    def __init__(
-        self, task: Task, body: QuadrupedBody, ranges: Randomization, usual_noise: Array
-    ) -> None:
+    def __init__(self, task: Task, body: Robot, ranges: Randomization, usual_noise: Array) -> None:
         """`usual_noise` is the most that each sensed value is off by, at a `noise` of 1."""
         scene = task.sim.scene
         self._task, self._ranges, self._base = task, ranges, scene.get_link(body.base)

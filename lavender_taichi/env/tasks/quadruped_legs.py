@@ -35,7 +35,7 @@ def find_legs(model: Model, tree: Tree, feet: Sequence[str] | None) -> list[Leg]
     posture = Posture(tree, tree.qpos0)
     if feet is None:
         ends = {int(dof) for dof in moved_by if dof >= BASE_DOFS}
-        ends -= {above for dof in ends for above in _chain(model, dof)[:-1]}
+        ends -= {above for dof in ends for above in chain(model, dof)[:-1]}
         legs = [_leg(model, posture, np.flatnonzero(moved_by == dof)) for dof in sorted(ends)]
         if len(legs) < 4:
             raise ModelError(
@@ -97,7 +97,7 @@ def _bend(model: Model, tree: Tree, leg: Leg, target: Floats) -> Floats:
     return np.asarray(min(fits, key=rank))
 
 
-def _chain(model: Model, dof: int) -> list[int]:
+def chain(model: Model, dof: int) -> list[int]:
     dofs = []
     while dof >= BASE_DOFS:
         dofs.append(int(dof))
@@ -112,7 +112,7 @@ def _leg(model: Model, posture: Posture, geoms: Iterable[int]) -> Leg:
         box, axes = geom.bounding_box[row], quat_to_matrix(geom.quat[row])
         foot, radius = int(geom.body[row]), float(np.median(box))
         reach = axes[:, box.argmax()] * (box.max() - radius)
-        dofs, shape = _chain(model, model.body.last_dof[foot]), int((geom.body[:row] == foot).sum())
+        dofs, shape = chain(model, model.body.last_dof[foot]), int((geom.body[:row] == foot).sum())
         ends += [Leg(dofs, foot, shape, geom.pos[row] + end, radius) for end in (reach, -reach)]
     knee = posture.pos[model.dof.body[ends[0].dofs[-1]]]
     return max(ends, key=lambda leg: float(np.linalg.norm(leg.tip(posture) - knee)) + leg.radius)

@@ -29,7 +29,7 @@ class Randomization(Settings):
         return self
 
 
-def _switch(given: Any) -> Any:
+def switch(given: Any) -> Any:
     return {} if given is True else None if given is False else given
 
 
@@ -53,7 +53,7 @@ class QuadrupedOptions(Settings):
     kp: PositiveFloat | None = None
     kd: Annotated[float, Field(ge=0)] | None = None
     max_torque: PositiveFloat | None = None
-    randomize: Annotated[Randomization | None, BeforeValidator(_switch)] = None
+    randomize: Annotated[Randomization | None, BeforeValidator(switch)] = None
     observe_velocity: bool = True
 
     @model_validator(mode="after")

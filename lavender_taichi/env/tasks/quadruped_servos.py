@@ -1,6 +1,7 @@
-"""Gives an imported quadruped the servos that its task drives, in place of its own actuators."""
+"""Gives an imported robot the servos that its task drives, in place of its own actuators."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,14 @@ from lavender_taichi.env.tasks.quadruped_options import QuadrupedOptions
 from lavender_taichi.model.tables import Model
 from lavender_taichi.spec.parts import ActuatorSpec, EntitySpec, JointSpec
 
-# As for the bundled robot: kp and the most torque over weight times height, and kd over kp.
-_STIFFNESS, _TORQUE, _LAG = 1.3, 0.7, 0.024
+
+class Sizing(NamedTuple):
+    """Of servos, where a file does not say. The defaults are those of the bundled quadruped."""
+
+    action_scale: float = ACTION_SCALE
+    stiffness: float = 1.3  # kp over weight times height
+    torque: float = 0.7  # the most, likewise
+    lag: float = 0.024  # kd over kp
 
 
 def motorised(model: Model) -> dict[str, int]:
@@ -27,7 +34,12 @@ def motorised(model: Model) -> dict[str, int]:
 
 
 def with_servos(
-    entity: EntitySpec, model: Model, qpos: Floats, joints: tuple[str, ...], given: QuadrupedOptions
+    entity: EntitySpec,
+    model: Model,
+    qpos: Floats,
+    joints: tuple[str, ...],
+    given: QuadrupedOptions,
+    sizing: Sizing,
 ) -> EntitySpec:
     """A control of 0 holds the pose `qpos`. Springs hold it for the other motorised joints."""
     hinges = _hinges(model)
@@ -41,8 +53,9 @@ def with_servos(
 
     def gains(name: str) -> tuple[float, float, float]:
         dof, is_stated = hinges[name], name in has_servo
-        kp = given.kp or float(model.dof.kp[dof] if is_stated else _STIFFNESS * load)
-        kd = float(model.dof.kv[dof] if is_stated else max(_LAG * kp - model.dof.damping[dof], 0))
+        kp = given.kp or float(model.dof.kp[dof] if is_stated else sizing.stiffness * load)
+        lacking = max(sizing.lag * kp - model.dof.damping[dof], 0)
+        kd = float(model.dof.kv[dof] if is_stated else lacking)
         angle = float(qpos[model.joint.qpos_start[model.dof.joint[dof]]])
         return kp, kd if given.kd is None else given.kd, angle
 
@@ -52,12 +65,12 @@ def with_servos(
             float(np.abs(model.dof.force_range[hinges[name]]).min()),
         )
         # A limit far beyond any motor's is a placeholder, as is common in URDF.
-        most = given.max_torque or (stated if stated < 10 * load else _TORQUE * load)
+        most = given.max_torque or (stated if stated < 10 * load else sizing.torque * load)
         return ActuatorSpec(
             name=name,
             transmission="joint",
             target=name,
-            gain=(kp * ACTION_SCALE, 0.0, 0.0),
+            gain=(kp * sizing.action_scale, 0.0, 0.0),
             bias=(kp * angle, -kp, -kd),
             force_range=(-most, most),
         )

@@ -22,7 +22,7 @@ def test_it_passes_gymnasiums_checker_and_ours(task):
 
 def test_zero_and_random_actions_seldom_succeed(task):
     env, rng = lt.make_vec(task, 2 * EPISODES), np.random.default_rng(0)
-    assert env.sim.control_dt == pytest.approx(1 / 60)
+    assert env.sim.control_dt == pytest.approx(1 / (50 if task == "HumanoidCommand" else 60))
     starts = env.reset(seed=0)[0]
     assert len(np.unique(starts, axis=0)) == len(starts)
     running, succeeded = np.ones(len(starts), bool), np.zeros(len(starts), bool)
