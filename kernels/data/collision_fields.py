@@ -63,6 +63,10 @@ class CollisionFields(Fields):
     facet_inward = Field(Vec3, "facet_edge", SCRATCH)
     facet_wing = Field(Vec3, "facet_edge", SCRATCH)
     facet_seam = integer("facet_edge", SCRATCH)
+    share_launches = integer("facet_share", SCRATCH)  # see `triangles.shares`
+    share_attempt = integer("facet_share", SCRATCH)  # of the last task, counted over all candidates
+    share_row = integer("facet_share", SCRATCH)
+    share_points = integer("facet_share", SCRATCH)
 
     # Each moving geom's list of near triangles. It is checked before each use, so no state owns it.
     listed_root = integer("facet_list", FIXED)  # of the mesh, plus 1; or 0 if the list is not whole

@@ -156,6 +156,7 @@ def _lengths(model: Model, plan: Plan, together: int, queries: bool) -> dict[str
         "node_slot": NODE_SLOTS * faceted,
         "facet_edge": 3 * faceted,
         "faceted_candidate": candidates * faceted,
+        "facet_share": int(faceted),
         "facet_list": facet_lists,
         "listed_part": 4 * facet_lists,
         "listed_facet": FACET_SLOTS * facet_lists,

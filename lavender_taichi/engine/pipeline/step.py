@@ -29,6 +29,7 @@ from lavender_taichi.kernels.collision.narrowphase.terrain.rounds import (
     collide_heightfields_with_rounds,
 )
 from lavender_taichi.kernels.collision.narrowphase.terrain.solids import collide_heightfields
+from lavender_taichi.kernels.collision.narrowphase.triangles import shares
 from lavender_taichi.kernels.collision.narrowphase.triangles.distance import measure_triangles
 from lavender_taichi.kernels.collision.narrowphase.triangles.rounds import (
     collide_triangles_with_rounds,
@@ -299,12 +300,21 @@ _BROADPHASE: list[Kernel | Group] = [
         lambda o: len(o.plan.cluster) > 0,
     ),
 ]
+_SOLIDS_ON_TRIANGLES: list[Kernel | Group] = [
+    Kernel("triangles", [collide_triangles], lambda o: not o.plan.loop_budget),
+    Kernel("open_shares", [shares.open_shares], lambda o: bool(o.plan.loop_budget)),
+    Kernel(
+        "triangle_share",
+        [partial(collide_triangles, shared=True)],
+        lambda o: shares.LAUNCHES * bool(o.plan.loop_budget),
+    ),
+    Kernel("triangle_corners", [collide_triangles_corners]),
+]
 _SOLIDS: list[Kernel | Group] = [
     _narrowphase("box_box", boxes.collide_boxes, Family.BOX_BOX),
     *_manifolds("convex", partial(convex.collide_convex, family=Family.CONVEX), Family.CONVEX),
     *_manifolds("curved", partial(convex.collide_convex, family=Family.CURVED), Family.CURVED),
-    Kernel("triangles", [collide_triangles], partial(_on_triangles, rounds=False)),
-    Kernel("triangle_corners", [collide_triangles_corners], partial(_on_triangles, rounds=False)),
+    Group(_SOLIDS_ON_TRIANGLES, partial(_on_triangles, rounds=False)),
     Kernel("triangles_round", [collide_triangles_with_rounds], partial(_on_triangles, rounds=True)),
     Kernel("contact_order", [sort_contacts], lambda o: len(o.model.scenery.corner) > 0),
 ]

@@ -6,11 +6,13 @@ from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
+    Number,
     Value,
     break_if,
     each_lane,
     largest_lane,
     loop,
+    maximum,
     repeat,
     select,
     var,
@@ -26,20 +28,20 @@ _OUTWARD_PREFERENCE = 1e-3  # the depth that a unit of distance from the centre 
 class DistinctPoints:
     """The first staging slots of each lane."""
 
-    def __init__(self, d: Data, candidate: Candidate, frame: Frame) -> None:
+    def __init__(self, d: Data, candidate: Candidate, frame: Frame, count: Number = 0) -> None:
         self._d, self._candidate, self._frame = d, candidate, frame
-        self._count, self._distinct = var(0), var(1)  # so many need no thinning
+        self.count, self._distinct = var(count), var(maximum(count, 1))  # those need no thinning
 
     def add(self, wanted: Value, on_b: Vec3, normal: Vec3, distance: Value) -> None:
         """A point and a normal that are given in the frame."""
         on_b, normal = self._frame.apply(on_b), self._frame.rotation @ normal
         with each_lane(wanted):
-            stage(self._d, self._count.get(), on_b, normal, distance)
-            self._count.set(self._count + 1)
+            stage(self._d, self.count.get(), on_b, normal, distance)
+            self.count.set(self.count + 1)
 
     def thin(self) -> None:
         """Of the two that are most alike, drop one, for as long as they are close or too many."""
-        d, count, geom = self._d, self._count, self._candidate.b
+        d, count, geom = self._d, self.count, self._candidate.b
 
         def worth(index: Value) -> Value:
             arm = d.staged_pos[index] - geom.frame.pos
@@ -62,14 +64,14 @@ class DistinctPoints:
             self._distinct.set(count)
 
     def clear(self) -> None:
-        self._count.set(0)
+        self.count.set(0)
         self._distinct.set(1)
 
     def keep(self, m: ModelView, pair: Candidate | None = None, way: Value | None = None) -> None:
         """For a `pair` that has its geoms the other way round, `way` is -1."""
-        d, most = self._d, largest_lane(self._count)
+        d, most = self._d, largest_lane(self.count)
         for slot in loop(most):
-            d.staged_distance[slot] = select(slot < self._count, d.staged_distance[slot], HUGE)
+            d.staged_distance[slot] = select(slot < self.count, d.staged_distance[slot], HUGE)
             if way is not None:
                 d.staged_normal[slot] *= way
         keep_staged(m, d, pair or self._candidate, most)

@@ -9,6 +9,11 @@ from lavender_taichi.kernels.collision.narrowphase.terrain.grid import Bounds
 from lavender_taichi.kernels.collision.narrowphase.terrain.points import DistinctPoints
 from lavender_taichi.kernels.collision.narrowphase.triangles.facet import Facet
 from lavender_taichi.kernels.collision.narrowphase.triangles.nearby import LIFT, rows_near
+from lavender_taichi.kernels.collision.narrowphase.triangles.shares import (
+    AFTER_ALL,
+    BEFORE_ALL,
+    Whole,
+)
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.plan import WITH_TRIANGLES
 from lavender_taichi.kernels.data.tables import ModelView
@@ -28,12 +33,12 @@ from lavender_taichi.kernels.maths.algebra import Frame, Vec3, norm
 _DEEPEST = 2.0  # half thicknesses: far from where it is crossed, a face's plane says little
 
 
-def encounters(m: ModelView, d: Data, rounds: bool) -> Iterator["Encounter"]:
+def encounters(m: ModelView, d: Data, rounds: bool, share: Whole) -> Iterator["Encounter"]:
     """With spheres and capsules, or with all other shapes."""
     for pair in candidates(m, d, *WITH_TRIANGLES, triangles=True):
         is_round = pair.a.type <= int(GeomType.CAPSULE)
-        with when(is_round if rounds else ~is_round):
-            yield Encounter(m, d, pair)
+        with when((is_round if rounds else ~is_round) & share.is_open(pair.slot)):
+            yield Encounter(m, d, pair, share)
 
 
 class Encounter:
@@ -43,8 +48,8 @@ class Encounter:
     leaves its eye just before that triangle, from one substep to the next, until it is back.
     """
 
-    def __init__(self, m: ModelView, d: Data, pair: Candidate) -> None:
-        self._m, self._d, self._pair = m, d, pair
+    def __init__(self, m: ModelView, d: Data, pair: Candidate, share: Whole) -> None:
+        self._m, self._d, self._pair, self._share = m, d, pair, share
         self._mesh_leads = m.geom.root[pair.a.index] >= 0
         mesh, shape = (
             Geom.of(m, d, select(self._mesh_leads, one.index, other.index))
@@ -54,7 +59,9 @@ class Encounter:
         relative = shape.frame.seen_from(mesh.frame)
         self._origin, self.rotation = relative.pos, relative.rotation
         self._frame = Frame.of(shape.frame.pos, mesh.frame.rotation)  # in the world
-        self._points = DistinctPoints(d, self.candidate, self._frame)
+        self._points = DistinctPoints(
+            d, self.candidate, self._frame, share.points_so_far(pair.slot)
+        )
         self.thickness = -(-d.geom_box[shape.index]).largest()
         self.eye, self.sunk = var(Vec3.zero()), var(False)
         self._suspect = var(False)
@@ -62,6 +69,7 @@ class Encounter:
     def facets(self, bounds: Bounds, centre: Vec3) -> Iterator[Facet]:
         """Those near the bounds, and all of them again where it turns out to have sunk."""
         m, d, geom = self._m, self._d, self.candidate.b.index
+        share, slot = self._share, self._pair.slot
         last, travel, bounds = self._swept(bounds, centre)
         nearest, lifted, wanted = var(HUGE), var(centre), var(self._pair.near)
         for attempt in loop(2):
@@ -75,6 +83,7 @@ class Encounter:
                     nearest.set(select(sooner, norm(place - last), nearest))
                     before = place - facet.normal * (LIFT * self.thickness)
                     lifted.set(select(sooner, before, lifted))
+                facet.wanted = listed & share.claim(slot, attempt, row)
                 yield facet
                 self._points.thin()
             wanted.set(self._suspect | (nearest < HUGE))
@@ -82,9 +91,12 @@ class Encounter:
             self.sunk.set(wanted)
             self.eye.set(lifted)
             with when(wanted):
-                self._points.clear()
+                with when(share.claim(slot, 1, BEFORE_ALL)):
+                    self._points.clear()
                 d.next_eye[geom] = self._frame.apply(lifted.get())
-        self._keep_points()
+        share.leave_points(self._points.count)
+        with when(share.claim(slot, 1, AFTER_ALL)):
+            self._keep_points()
 
     def facets_with_peaks(self, bounds: Bounds, centre: Vec3, wanted: Value) -> Iterator[Facet]:
         """After `facets`, where it has not sunk."""

@@ -6,6 +6,7 @@ from lavender_taichi.kernels.collision.narrowphase.terrain.grid import Bounds
 from lavender_taichi.kernels.collision.narrowphase.terrain.rounds import PARALLEL
 from lavender_taichi.kernels.collision.narrowphase.triangles.encounter import Encounter, encounters
 from lavender_taichi.kernels.collision.narrowphase.triangles.facet import Facet, Ridge
+from lavender_taichi.kernels.collision.narrowphase.triangles.shares import Whole
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
@@ -23,7 +24,7 @@ from lavender_taichi.kernels.maths.algebra import Vec3, norm
 
 
 def collide_triangles_with_rounds(m: ModelView, d: Data) -> None:
-    for encounter in encounters(m, d, rounds=True):
+    for encounter in encounters(m, d, rounds=True, share=Whole()):
         shape, is_capsule = _Round(encounter), encounter.candidate.b.is_a(GeomType.CAPSULE)
         ends = select(is_capsule, 2, 1)
         for facet in encounter.facets(Bounds([shape.axis], [shape.half], shape.reach), Vec3.zero()):

@@ -10,6 +10,7 @@ from lavender_taichi.kernels.collision.narrowphase.terrain.shape import FLAT, Sh
 from lavender_taichi.kernels.collision.narrowphase.terrain.solids import CREASE
 from lavender_taichi.kernels.collision.narrowphase.triangles.encounter import Encounter, encounters
 from lavender_taichi.kernels.collision.narrowphase.triangles.facet import Facet, Ridge
+from lavender_taichi.kernels.collision.narrowphase.triangles.shares import Share, Whole
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
@@ -30,21 +31,23 @@ _STEEP = 0.5  # the sine of a slope that hides the end of a ridge under it
 _SHARED = 0.25  # of a corner's depth: how far a face's share reaches into that of its ridges
 
 
-def collide_triangles(m: ModelView, d: Data) -> None:
-    for encounter in encounters(m, d, rounds=False):
-        solid, has_peaks = _Solid(m, d, encounter), var(False)
+def collide_triangles(m: ModelView, d: Data, shared: bool = False) -> None:
+    share = Share(d) if shared else Whole()
+    for encounter in encounters(m, d, rounds=False, share=share):
+        solid, slot = _Solid(m, d, encounter), encounter.candidate.slot
+        has_peaks = var(share.is_begun(slot))  # an earlier launch may have seen one
         for facet in encounter.facets(solid.bounds, solid.centre):
             near = solid.touch_face(facet) & ~encounter.sunk
             for ridge in facet.ridges(near):
                 solid.cross_edge(facet, ridge)
             for _, hub, wanted in facet.peaks(near & ~has_peaks):
                 has_peaks.set(has_peaks | (wanted & ~solid.bounds.is_apart([hub])))
-        d.candidate_peaks[encounter.candidate.slot] = select(has_peaks & ~encounter.sunk, 1, 0)
+        d.candidate_peaks[slot] = select(has_peaks & ~encounter.sunk, 1, 0)
 
 
 def collide_triangles_corners(m: ModelView, d: Data) -> None:
     """A stage of its own: with the faces and edges, a GPU would run out of registers."""
-    for encounter in encounters(m, d, rounds=False):
+    for encounter in encounters(m, d, rounds=False, share=Whole()):
         has_peaks = d.candidate_peaks[encounter.candidate.slot] != 0
         with when(any_lane(has_peaks)):
             solid = _Solid(m, d, encounter)

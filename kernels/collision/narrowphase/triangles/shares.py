@@ -1,0 +1,70 @@
+"""Shares a substep's triangles out over launches, on a device that limits a thread's loop turns.
+
+Tasks come in a fixed order: by candidate, then by attempt, and then by the row of a facet. Each
+launch goes through the cheap part of an unfinished pair again, and does the next few tasks.
+"""
+
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.tables import ModelView
+from lavender_taichi.kernels.language import Number, Value, as_value, select, var, when
+
+LAUNCHES = 12  # the last takes all that is left
+_TASKS = 32  # of a launch
+BEFORE_ALL, AFTER_ALL = -1, 2**31 - 1  # the rows of the tasks that clear and keep a pair's points
+
+
+def open_shares(m: ModelView, d: Data) -> None:
+    d.share_launches[0], d.share_attempt[0], d.share_row[0] = 0, -1, AFTER_ALL
+
+
+class Whole:
+    """One launch does all."""
+
+    def is_open(self, slot: Value) -> Value:
+        return as_value(True)
+
+    def is_begun(self, slot: Value) -> Value:
+        return as_value(False)
+
+    def claim(self, slot: Value, attempt: Number, row: Number) -> Value:
+        return as_value(True)
+
+    def points_so_far(self, slot: Value) -> Number:
+        return 0
+
+    def leave_points(self, count: Value) -> None:
+        pass
+
+
+class Share(Whole):
+    """For one environment at a time, as on a GPU."""
+
+    def __init__(self, d: Data) -> None:
+        d.share_launches[0] += 1
+        self._d, self._left = d, var(select(d.share_launches[0] < LAUNCHES, _TASKS, AFTER_ALL))
+
+    def is_open(self, slot: Value) -> Value:
+        return self._may_do(2 * slot + 1, AFTER_ALL)
+
+    def is_begun(self, slot: Value) -> Value:
+        return self._d.share_attempt[0] >= 2 * slot
+
+    def claim(self, slot: Value, attempt: Number, row: Number) -> Value:
+        """Whether this launch does that task."""
+        is_own = self._may_do(2 * slot + attempt, row)
+        with when(is_own):
+            self._d.share_attempt[0], self._d.share_row[0] = 2 * slot + attempt, row
+            self._left.set(self._left - 1)
+        return is_own
+
+    def points_so_far(self, slot: Value) -> Number:
+        """Those that an earlier launch has left in the staging slots."""
+        return select(self.is_begun(slot), self._d.share_points[0], 0)
+
+    def leave_points(self, count: Value) -> None:
+        self._d.share_points[0] = count
+
+    def _may_do(self, attempt: Value, row: Number) -> Value:
+        last = self._d.share_attempt[0]
+        is_later = (attempt > last) | ((attempt == last) & (self._d.share_row[0] < row))
+        return is_later & (self._left > 0)
