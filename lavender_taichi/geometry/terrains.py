@@ -136,7 +136,7 @@ def gaps(patch: Patch, width: float, pitch: float = 1.5, depth: float = 1.0) -> 
     """Square trenches round the middle. A `width` under the grid's spacing has one row of it."""
     beyond = patch.off_centre - _PLATFORM + _SLACK
     is_gap = (beyond > 0) & (beyond % pitch < width) & (np.minimum(*patch.insets) > 0.3)
-    return -depth * is_gap
+    return np.where(is_gap, -depth, 0.0)
 
 
 # Kinds whose edges are near a height of 0, by a difficulty at which 1 is hard for a robot with legs

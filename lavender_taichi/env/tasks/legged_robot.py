@@ -131,7 +131,7 @@ def _find_feet(
 def _sole(model: Model, posture: Posture, link: int) -> Floats:
     """In the world, the middle of the link's lowest points."""
     geom, clouds = model.geom, []
-    for row in np.flatnonzero(geom.body == link):
+    for row in np.flatnonzero(geom.body == link).tolist():
         radius, points = 0.0, _CORNERS * geom.bounding_box[row]
         if geom.type[row] in (GeomType.SPHERE, GeomType.CAPSULE):
             radius = geom.size[row, 0]
@@ -177,10 +177,10 @@ def _knees_bent(model: Model, tree: Tree, feet: list[int], legs: list[list[int]]
         reach = np.linalg.norm(hip - knee) + np.linalg.norm(knee - ankle)
         if (rise := np.linalg.norm(hip - ankle) - _BENT * reach) > 0:
             joints = model.dof.joint[dofs]
-            columns, bounds = model.joint.qpos_start[joints], model.joint.range[joints].T
-            start = (qpos[columns] + np.sign(axes[dofs, 1]) * (-0.3, 0.6, -0.3)).clip(*bounds)
+            columns, (low, high) = model.joint.qpos_start[joints], model.joint.range[joints].T
+            start = (qpos[columns] + np.sign(axes[dofs, 1]) * (-0.3, 0.6, -0.3)).clip(low, high)
             goal = columns, foot, written.pos[foot] + (0, 0, rise)
-            qpos[columns] = least_squares(miss, start, bounds=bounds, args=goal).x
+            qpos[columns] = least_squares(miss, start, bounds=(low, high), args=goal).x
     return qpos
 
 

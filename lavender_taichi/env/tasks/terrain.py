@@ -79,7 +79,7 @@ class Terrain(Settings):
 
     def height_at(self, x: Array, y: Array) -> Array:
         """Of the ground under points, which are arrays or tensors of one shape."""
-        return self._grid.height_at(x, y)  # type: ignore[no-any-return]
+        return self._grid.height_at(x, y)
 
     def centres(self, levels: Array, kinds: Array) -> Array:
         """(n, 2) the middles of patches. `kinds` are places in the terrain's own."""

@@ -66,7 +66,7 @@ class VelocityTask(WalkingTask):
     control_dt, max_substep, horizon = 0.02, 0.01, 450
     view = (1.7, -2.0, 1.3), (0.0, 0.0, 0.65)
     start_drop, start_scatter = 0.015, 0.05
-    option_kind = VelocityOptions
+    option_kind: type[QuadrupedOptions] = VelocityOptions
 
     defaults: dict[str, Any] = {}  # noqa: RUF012
     """The task's own values of options, such as `robot`, `terrain` and `randomize`."""
@@ -211,7 +211,7 @@ class VelocityTask(WalkingTask):
         )
         places = turned(-pose[3], pose[4:], self._points - pose[:3])[:2]
         travel = self.xp.stack([forwards - turn * y, left + turn * x])
-        return places - self._stance - self._now(self._leads) * travel  # type: ignore[no-any-return]
+        return places - self._stance - self._now(self._leads) * travel
 
     def loads(self) -> tuple[Array, Array]:
         """In units of the robot's weight: (feet, n) the upward contact force on each foot, and
@@ -232,7 +232,7 @@ class VelocityTask(WalkingTask):
         cos, sin = xp.cos(heading), xp.sin(heading)
         ahead, left = self.constant(self.size * _SCAN.reshape(2, -1, 1), np.float32)
         ground = self.ground_under(x + cos * ahead - sin * left, y + sin * ahead + cos * left)
-        return (ground - (z - self.body.height)) / self.size  # type: ignore[no-any-return]
+        return (ground - (z - self.body.height)) / self.size
 
     def _leads_in_a_stride(self) -> Floats:
         """By how many seconds of travel each foot is ahead. It goes back evenly on the ground."""

@@ -26,7 +26,7 @@ class WalkingTask(CommandTask):
     takes_tensors = True
     command_names = ("forwards", "left", "turning")
     fastest: tuple[float, float, float]  # of the commands, either way
-    option_kind = QuadrupedOptions
+    option_kind: type[QuadrupedOptions] = QuadrupedOptions
     start_drop = 0.02  # metres above the ground, at which an episode starts
     start_scatter = 0.1  # radians by which each joint may then be off
     body: Robot

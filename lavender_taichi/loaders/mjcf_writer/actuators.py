@@ -29,7 +29,8 @@ def write_actuators(draft: Draft) -> list[float]:
     delays = draft.value(Data.actuator_delay, abilities.delays(model))
     commands = draft.value(Data.command, model.dof.held * Command.POSITION)
     for row, (entity, spec) in enumerate(draft.tree.actuators):
-        if spec.transmission == "none" or getattr(spec.device, "axis", 0):
+        is_further_axis = isinstance(spec.device, OrientationSpec) and spec.device.axis > 0
+        if spec.transmission == "none" or is_further_axis:
             continue  # a further input of an earlier one
         name, strength = draft.name("actuator", entity, spec.name), strengths[row]
         if spec.device and strength != 1:

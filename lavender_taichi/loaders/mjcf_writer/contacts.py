@@ -13,6 +13,7 @@ import numpy as np
 from lavender_taichi.compiler.bodies.tree import Tree
 from lavender_taichi.compiler.contacts.pairs import compile_pairs
 from lavender_taichi.compiler.contacts.partners import Collider
+from lavender_taichi.core.arrays import Array
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ModelError
 from lavender_taichi.core.shapes import PRIMITIVES
@@ -61,7 +62,7 @@ def write_contacts(draft: Draft) -> None:
     follows = np.zeros(len(keys), bool)
     follows[own] = np.isclose(_law(wanted, own), _law(given, theirs), 1e-6, 0).all(axis=1)
     follows &= ~np.isin(_keys(bodies[np.array(ends)], len(tree.bodies)), apart)
-    for row in np.flatnonzero(is_wanted & ~follows):
+    for row in np.flatnonzero(is_wanted & ~follows).tolist():
         _write_pair(draft, wanted, row, names)
 
 
@@ -117,7 +118,7 @@ def _as_set(draft: Draft, pairs: Pairs, frictions: Floats) -> Pairs:
 
 
 def _note_losses(
-    draft: Draft, pairs: Pairs, counted: Any, colliders: Sequence[Collider], names: list[str]
+    draft: Draft, pairs: Pairs, counted: Array, colliders: Sequence[Collider], names: list[str]
 ) -> None:
     for what, flags in (
         ("restitution", pairs.restitution >= 0),
@@ -136,7 +137,7 @@ def _keys(ends: Ints, count: int) -> Ints:
     return np.asarray(ends.min(axis=0).astype(np.int64) * count + ends.max(axis=0))
 
 
-def _law(pairs: Pairs, rows: Ints) -> Floats:
+def _law(pairs: Pairs, rows: Array) -> Floats:
     """All that acts in each of these pairs."""
     friction = pairs.friction * (pairs.condim[:, None] > _AXES_OF_FRICTION)
     plain = ("condim", "margin", "solref", "friction_solref", "solimp", "adhesion", "pull_reach")

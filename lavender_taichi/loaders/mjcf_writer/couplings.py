@@ -55,7 +55,7 @@ def write_equalities(draft: Draft) -> None:
         for equality in entity.spec.equalities:
             keys: dict[str, Any] = {n: getattr(equality, n) for n in ("active", "solref", "solimp")}
             if isinstance(equality, CouplingSpec):
-                tag = kind = equality.kind
+                tag = kind = str(equality.kind)
                 ends = equality.first, equality.second
                 keys["polycoef"] = equality.polynomial
             elif isinstance(equality, SiteEqualitySpec):
