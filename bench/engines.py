@@ -39,10 +39,10 @@ def random_controls(model: Any, shape: tuple[int, int], rng: np.random.Generator
 
 
 class Lavender:
-    def __init__(self, path: Path, model: Any, n_envs: int) -> None:
+    def __init__(self, path: Path, model: Any, n_envs: int, qpos: Array | None = None) -> None:
         self.scene = lt.Scene.from_file(path)
         self.scene.build(n_envs=n_envs)
-        self.scene.set_qpos(start_of(model)[0])
+        self.scene.set_qpos(start_of(model)[0] if qpos is None else qpos)
 
     def advance(self, ctrl: Array, steps: int) -> Array:
         self.scene.set_ctrl(ctrl)
@@ -75,17 +75,18 @@ class MujocoBatch:
 class MujocoWarp:
     """On Warp's default device, with the file's solver settings. On a GPU a step is a graph."""
 
-    def __init__(self, model: Any, n_envs: int) -> None:
+    def __init__(self, model: Any, n_envs: int, qpos: Array | None = None, **room: int) -> None:
         import mujoco_warp
         import warp
 
         data = mujoco.MjData(model)
-        data.qpos = start_of(model)[0]
+        data.qpos = start_of(model)[0] if qpos is None else qpos
         mujoco.mj_forward(model, data)
         self._model, self._data = (
             mujoco_warp.put_model(model),
-            mujoco_warp.put_data(model, data, nworld=n_envs),
+            mujoco_warp.put_data(model, data, nworld=n_envs, **room),
         )
+        self._model.opt.warn_overflow = False  # its kernels would print, which is slow
         self._step: Callable[[], object] = lambda: mujoco_warp.step(self._model, self._data)
         if warp.get_device().is_cuda:
             with warp.ScopedCapture() as capture:
@@ -100,3 +101,10 @@ class MujocoWarp:
 
     def contacts(self) -> float:
         return float(self._data.nacon.numpy()[0] / self._data.nworld)
+
+    def short_of_room(self) -> float:
+        """The share of environments that have had to drop contacts or rows."""
+        from mujoco_warp import OverflowType as Kind
+
+        kinds = Kind.NEFC | Kind.NJMAX_NNZ | Kind.BROADPHASE | Kind.NARROWPHASE | Kind.CCD
+        return float(np.mean(self._data.overflow.numpy() & int(kinds) != 0))
