@@ -8,7 +8,6 @@ import typer
 
 from lavender_taichi.cli.options import Overrides, Threads, Where
 from lavender_taichi.core.enums import Backend
-from lavender_taichi.core.errors import ConfigError
 
 
 def train(
@@ -32,8 +31,6 @@ def train(
     from lavender_taichi.rl.config import load_config
     from lavender_taichi.rl.extras import require
 
-    if resume and overwrite:
-        raise ConfigError("give --resume or --overwrite, but not both")
     config = load_config(task, [*(overrides or ()), *([] if seed is None else [f"seed={seed}"])])
     require("training", "torch", "tensorboard")
     if threads is None:
@@ -49,6 +46,8 @@ def train(
     from lavender_taichi.rl.team import joined_team
 
     torch.set_num_threads(threads)
+    if backends.current().backend == Backend.cuda and torch.cuda.is_available():
+        backends.init(Backend.cuda, threads=threads, arrays="torch")
     with joined_team() as team:
         if team.rank == 0:
             typer.echo(printable(f"Training {config.task} into {out}"), err=True)

@@ -16,4 +16,6 @@ BUNDLED_TASKS = {
     "TactileGripperLift": "gripper_lift",
     "PegInsertion": "peg_insertion",
     "HumanoidCommand": "humanoid",
+    "HandCubeTurn": "cube_turn",
+    "VisualReach": "visual_reach",
 }

@@ -1,20 +1,21 @@
 """The settings of a training run. docs/training.md describes each one."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveFloat
+from pydantic_core import to_jsonable_python
 
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.files import is_file
 from lavender_taichi.core.paths import CONFIGS_DIR, expanded
 from lavender_taichi.core.shape_keys import Share
-from lavender_taichi.core.validation import KeyPath, Settings, invalid
+from lavender_taichi.core.validation import KeyPath, Settings, describe, invalid
 from lavender_taichi.loaders.yaml.document import Document
 from lavender_taichi.loaders.yaml.format import FORMAT_VERSION
-from lavender_taichi.rl.tasks import MOST_SEED, task_name
+from lavender_taichi.rl.tasks import MOST_SEED, adopted, task_name
 
 _Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=8192)], ...], Field(max_length=16)]
 
@@ -52,6 +53,8 @@ class TrainingConfig(Settings):
 
     actor: _Widths = (128, 128)
     critic: _Widths = (128, 128)
+    encoder: Annotated[_Widths, Field(min_length=1)] = (16, 32, 32)
+    recurrent: int = Field(0, ge=0, le=8192)
     activation: Literal["elu", "relu", "tanh"] = "elu"
     bfloat16: bool = False
     initial_std: PositiveFloat = 0.5
@@ -79,6 +82,22 @@ def load_config(task: str, overrides: Sequence[str] = ()) -> TrainingConfig:
         name = task_name(config.task, document.folder_for("task"))
     options = _typed(config.options, ("options",), document)
     return config.model_copy(update={"task": name, "options": options})
+
+
+def config_from(task: Any, settings: Mapping[str, Any]) -> TrainingConfig:
+    """Of `train`'s arguments. Options are laid over those of the task's file and its id."""
+    task, options = adopted(task)
+    own = load_config(task).model_dump()
+    try:
+        given, options = to_jsonable_python([settings, options], fallback=lambda x: x.tolist())
+    except (AttributeError, ValueError):
+        raise ConfigError(
+            "a run stores its settings, so they must be numbers, texts, paths, lists and dicts, "
+            f"got {describe({**options, **settings})}"
+        ) from None
+    config = TrainingConfig(**own | {"options": {}} | given)
+    _check_sizes(config)
+    return config.model_copy(update={"options": own["options"] | options | config.options})
 
 
 def is_training(document: Document) -> bool:

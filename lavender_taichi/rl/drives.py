@@ -52,7 +52,7 @@ def drives_of(envs: BatchedEnv) -> dict[str, Any]:
     places = follows.nonzero()[1].tolist()
     if (follows.sum(axis=1) != 1).any() or not known.keys() >= set(places):
         return {}
-    drive = _Drive(*map(np.array, zip(*(known[place] for place in places), strict=True)))
+    drive: Any = _Drive._make(map(np.array, zip(*(known[x] for x in places), strict=True)))
     shift, factor = np.array([drive.shift, drive.factor])
     found = {
         "action_names": drive.name,

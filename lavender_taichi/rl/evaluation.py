@@ -60,6 +60,7 @@ def evaluate(
 def _play(policy: Policy, envs: BatchedEnv, seed: int) -> dict[str, Array]:
     """Sums over the first episode of each row."""
     observation, _ = envs.reset(seed=seed)
+    policy.reset()
     running, sums = np.ones(envs.num_envs, bool), dict[str, Array]()
     while running.any():
         observation, reward, terminated, truncated, info = envs.step(policy(observation))

@@ -28,6 +28,7 @@ def film(
     period = max(round(1 / (_FPS * envs.task.control_dt)), 1)
     with closing(envs), VideoWriter(path, 1 / (period * envs.task.control_dt)) as video:
         observation, _ = envs.reset(seed=first_row_seed(seed, training=False))
+        policy.reset()
         running = np.ones(count, bool)
         for step in range(period * _MOST_FRAMES):
             if step % period == 0:

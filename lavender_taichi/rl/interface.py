@@ -19,7 +19,7 @@ Interface = dict[str, Any]
 def interface_of(envs: BatchedEnv) -> Interface:
     """It steps the environments, so reset them afterwards."""
     task, drives = envs.task, drives_of(envs)
-    parts = observation_parts(task)
+    parts, image = observation_parts(task), image_shape(envs)
     frame = [column for name, width in parts.items() for column in _columns(name, width)]
     history = state_size(envs) // len(frame)
     actions = _columns("action", task.action.shape[1])
@@ -33,6 +33,7 @@ def interface_of(envs: BatchedEnv) -> Interface:
         "history": history,
         "action_names": actions,
         "clip_actions": task.clip_actions,
+        **({"pixels": image} if image else {}),
         **drives,
         **task.policy_metadata(),
     }
@@ -51,6 +52,11 @@ def interface_of(envs: BatchedEnv) -> Interface:
 def state_size(envs: BatchedEnv) -> int:
     space: Any = envs.single_observation_space
     return int((space["state"] if isinstance(space, Mapping) else space).shape[0])
+
+
+def image_shape(envs: BatchedEnv) -> tuple[int, ...] | None:
+    space: Any = envs.single_observation_space
+    return space["pixels"].shape if isinstance(space, Mapping) else None
 
 
 def observation_parts(task: Task) -> dict[str, int]:

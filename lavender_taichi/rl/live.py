@@ -35,6 +35,7 @@ class LivePolicy:
 
     def reset(self) -> None:
         self._observation, _ = self._envs.reset()
+        self._policy.reset()
 
     def step(self) -> None:
         if self._steered.value:
@@ -42,7 +43,8 @@ class LivePolicy:
                 self._task.command[:] = [slider.value for slider in self._sliders]
             if self._goal is not None:
                 self._task.set_goal(self._goal)
-        self._observation, *_ = self._envs.step(self._policy(self._observation))
+        self._observation, _, ended, cut, _ = self._envs.step(self._policy(self._observation))
+        self._policy.reset(ended | cut)
 
     def _steer(self, goal: np.ndarray | None) -> None:
         self._steered.value = True

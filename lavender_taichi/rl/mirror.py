@@ -25,9 +25,11 @@ class Mirror(NamedTuple):
     action: Reflection
 
 
-def mirror_of(task: Task, interface: Interface) -> Mirror:
+def mirror_of(task: Task, interface: Interface, device: torch.device) -> Mirror:
     owner, parts = f"{type(task).__name__}.mirror()", interface["observation_parts"]
     widths = parts | {"action": len(interface["action_names"])}
+    if "pixels" in interface:
+        raise ConfigError("a mirror says nothing of images; leave out mirror_weight or the camera")
     if not (declared := task.mirror()):
         raise ConfigError(f"mirror_weight needs a task with a mirror, but {owner} gives none")
     for name in declared.keys() - widths.keys():
@@ -38,7 +40,9 @@ def mirror_of(task: Task, interface: Interface) -> Mirror:
         for name, width in named:
             order, own = _checked(f"{name!r} of {owner}", declared.get(name, (None, 1)), width)
             orders, signs = [*orders, *(len(orders) + order)], [*signs, *own]
-        return Reflection(torch.tensor(orders), torch.tensor(signs, dtype=torch.float32))
+        return Reflection(
+            torch.tensor(orders, device=device), torch.tensor(signs).float().to(device)
+        )
 
     frames = list(parts.items()) * interface["history"]
     return Mirror(joined(frames), joined([("action", widths["action"])]))

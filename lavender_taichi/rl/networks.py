@@ -1,17 +1,25 @@
-"""The actor and the critic. `policy.py` repeats the actor's forward pass without torch."""
+"""The actor and the critic. `actor.py` repeats the actor's forward pass without torch."""
 
 import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from lavender_taichi.rl.actor import NORMALISED_LIMIT, VARIANCE_FLOOR
+from lavender_taichi.rl.actor import KERNEL, NORMALISED_LIMIT, PADDING, STRIDE, VARIANCE_FLOOR
 from lavender_taichi.rl.config import TrainingConfig
 
 _OUTLIER = 100
 _ACTIVATIONS = {"elu": nn.functional.elu_, "relu": torch.relu_, "tanh": torch.tanh_}
+
+
+class Sizes(NamedTuple):
+    observed: int
+    state: int  # with the privileged values
+    actions: int
+    image: tuple[int, ...] = (0,)  # its height, width and channels, where there is one
 
 
 class Normaliser(nn.Module):
@@ -51,12 +59,10 @@ class Normaliser(nn.Module):
 class Network(nn.Module):
     """Fully connected layers. Call it on rows that its `normaliser` has seen to."""
 
-    def __init__(self, widths: Sequence[int], config: TrainingConfig) -> None:
+    def __init__(self, observed: int, widths: Sequence[int], config: TrainingConfig) -> None:
         super().__init__()
-        self.normaliser, self._activate = Normaliser((widths[0],)), _ACTIVATIONS[config.activation]
-        # Without instructions of its own, bfloat16 is far slower than float32.
-        halves = config.bfloat16 and torch.cpu._is_avx512_bf16_supported()  # noqa: SLF001
-        self._hidden_type = torch.bfloat16 if halves else torch.float32
+        self.normaliser, self._activate = Normaliser((observed,)), _ACTIVATIONS[config.activation]
+        self._bfloat16 = config.bfloat16
         layers = [nn.Linear(*pair) for pair in pairwise(widths)]
         self.layers = nn.ModuleList(layers)
         for layer in layers:
@@ -65,21 +71,71 @@ class Network(nn.Module):
 
     def forward(self, rows: Tensor) -> Tensor:
         *hidden, last = self.layers
+        # Without instructions of its own, bfloat16 is far slower than float32.
+        halves = self._bfloat16 and (rows.is_cuda or torch.cpu._is_avx512_bf16_supported())  # noqa: SLF001
+        kind = torch.bfloat16 if halves else torch.float32
         for layer in hidden:
-            rows, weight, bias = (x.to(self._hidden_type) for x in (rows, *layer.parameters()))
+            rows, weight, bias = (x.to(kind) for x in (rows, *layer.parameters()))
             rows = self._activate(nn.functional.linear(rows, weight, bias))
         output: Tensor = last(rows.float())
         return output
 
 
+class Encoder(nn.Module):
+    """Convolutions, from images `(..., height, width, 3)` to `width` features of each."""
+
+    def __init__(self, image: Sequence[int], channels: Sequence[int]) -> None:
+        super().__init__()
+        self.normaliser = Normaliser((image[2],))
+        layers = [
+            nn.Conv2d(*two, KERNEL, STRIDE, PADDING) for two in pairwise([image[2], *channels])
+        ]
+        self.layers = nn.ModuleList(layers)
+        sides = (math.ceil(side / STRIDE ** len(layers)) for side in image[:2])
+        self.width = channels[-1] * math.prod(sides)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        images: Tensor = self.normaliser(pixels.flatten(0, -4)).permute(0, 3, 1, 2)
+        for layer in self.layers:
+            images = layer(images).relu_()
+        return images.permute(0, 2, 3, 1).reshape(*pixels.shape[:-3], self.width)
+
+
+class ActorNetwork(Network):
+    """Its layers see the observation, an image's features, and a memory of both."""
+
+    def __init__(self, sizes: Sizes, config: TrainingConfig) -> None:
+        encoder = Encoder(sizes.image, config.encoder) if all(sizes.image) else None
+        seen = sizes.observed + (encoder.width if encoder else 0)
+        super().__init__(
+            sizes.observed, [seen + config.recurrent, *config.actor, sizes.actions], config
+        )
+        self.encoder = encoder
+        self.cell = nn.GRUCell(seen, config.recurrent) if config.recurrent else None
+
+    def unroll(
+        self, rows: Tensor, pixels: Tensor, memory: Tensor, ended: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The mean actions, and the last memory. All else is by environment, and then by step."""
+        if self.encoder:
+            rows = torch.cat([rows, self.encoder(pixels)], dim=-1)
+        if self.cell:
+            memories = []
+            for step, seen in enumerate(rows.unbind(1)):
+                memories.append(memory := self.cell(seen, memory))
+                memory = memory if ended is None else memory * ~ended[:, step, None]
+            rows = torch.cat([rows, torch.stack(memories, dim=1)], dim=-1)
+        return self(rows), memory
+
+
 class Agent(nn.Module):
     """A Gaussian policy, and a critic that sees the state: observed and privileged values."""
 
-    def __init__(self, config: TrainingConfig, observed: int, state: int, actions: int) -> None:
+    def __init__(self, config: TrainingConfig, sizes: Sizes) -> None:
         super().__init__()
-        self.actor = Network([observed, *config.actor, actions], config)
-        self.log_std = nn.Parameter(torch.full((actions,), math.log(config.initial_std)))
-        self.critic = Network([state, *config.critic, 1], config)
+        self.actor = ActorNetwork(sizes, config)
+        self.log_std = nn.Parameter(torch.full((sizes.actions,), math.log(config.initial_std)))
+        self.critic = Network(sizes.state, [sizes.state, *config.critic, 1], config)
         # A spread that lags stays too large, and Adam's noise then hides small changes of value.
         self.returns = Normaliser((), least_weight=0.5)
 

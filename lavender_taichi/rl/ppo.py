@@ -18,6 +18,11 @@ _FREE_MEAN, _OVERSHOOT_WEIGHT = 1.1, 0.01
 
 
 class Samples(NamedTuple):
+    """By sequence, and then by step. Without a memory, each step is a sequence of its own."""
+
+    memory: Tensor  # from before its first step
+    ended: Tensor
+    pixels: Tensor
     observations: Tensor  # normalised, as the states are
     mirrored: Tensor  # the same, or no columns
     states: Tensor
@@ -52,7 +57,7 @@ def log_density(actions: Tensor, means: Tensor, log_std: Tensor) -> Tensor:
 
 def divergence(old_means: Tensor, old_log_std: Tensor, means: Tensor, log_std: Tensor) -> Tensor:
     """The mean Kullback-Leibler divergence of the new policy from the old."""
-    spread = (2 * old_log_std).exp() + (means - old_means).square().mean(0)
+    spread = (2 * old_log_std).exp() + (means - old_means).square().flatten(0, -2).mean(0)
     return (log_std - old_log_std + 0.5 * spread * (-2 * log_std).exp() - 0.5).sum()
 
 
@@ -79,7 +84,9 @@ class PPO:
                 self._descend(
                     Samples(*(each.index_select(0, rows) for each in samples)), old_log_std
                 )
-                for rows in torch.randperm(len(samples.actions)).tensor_split(config.minibatches)
+                for rows in torch.randperm(
+                    len(samples.actions), device=old_log_std.device
+                ).tensor_split(config.minibatches)
             ]
         kl, value_loss = self._team.mean(torch.stack(figures).mean(0)).tolist()
         std, rate = float(agent.log_std.detach().exp().mean()), actor["lr"]
@@ -92,44 +99,46 @@ class PPO:
     def _samples(self, rollout: Rollout) -> Samples:
         agent, config = self._agent, self._config
         values = torch.stack([agent.value(states) for states in rollout.states])
-        final_values = agent.value(rollout.final_states)
+        final_values = agent.value(rollout.final_states[rollout.truncated])
         advantages = advantages_of(
             rollout, values, final_values, config.discount, config.gae_lambda
-        ).flatten()
-        returns = advantages + values[:-1].flatten()
-        agent.rescale_values(*self._team.moments(returns))
-        mean, variance = self._team.moments(advantages)
-        states, actions, means = (
-            each.flatten(0, 1) for each in (rollout.states[:-1], rollout.actions, rollout.means)
         )
-        normalised = agent.actor.normaliser
-        observations = states[:, : len(normalised.mean)]
-        return Samples(
+        returns = advantages + values[:-1]
+        agent.rescale_values(*self._team.moments(returns.flatten()))
+        mean, variance = self._team.moments(advantages.flatten())
+        states, normalised = rollout.states[:-1], agent.actor.normaliser
+        observations = states[..., : len(normalised.mean)]
+        by_step = (
+            rollout.terminated | rollout.truncated,
+            rollout.pixels,
             normalised(observations),
-            normalised(self._mirror.observation(observations)) if self._mirror else states[:, :0],
+            normalised(self._mirror.observation(observations)) if self._mirror else states[..., :0],
             agent.critic.normaliser(states),
-            actions,
-            means,
-            log_density(actions, means, agent.log_std),
+            rollout.actions,
+            rollout.means,
+            log_density(rollout.actions, rollout.means, agent.log_std),
             (advantages - mean) / (variance.sqrt() + 1e-8),
             agent.returns(returns),
         )
+        if config.recurrent:
+            return Samples(rollout.memory, *(each.transpose(0, 1) for each in by_step))
+        no_memory = states.new_empty(returns.numel(), 0)
+        return Samples(no_memory, *(each.flatten(0, 1).unsqueeze(1) for each in by_step))
 
     def _descend(self, batch: Samples, old_log_std: Tensor) -> Tensor:
         """One step of the optimiser. Returns the divergence and the critic's loss before it."""
         agent, config = self._agent, self._config
-        means = agent.actor(batch.observations)
+        means, _ = agent.actor.unroll(batch.observations, batch.pixels, batch.memory, batch.ended)
         ratio = (log_density(batch.actions, means, agent.log_std) - batch.log_densities).exp()
         clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
         gain = torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()
         entropy = agent.log_std.sum()  # less a constant
-        value_loss = (agent.critic(batch.states)[:, 0] - batch.targets).square().mean()
+        value_loss = (agent.critic(batch.states)[..., 0] - batch.targets).square().mean()
         loss = value_loss - gain - config.entropy_weight * entropy
         if self._clips:
             loss += _OVERSHOOT_WEIGHT * (means.abs() - _FREE_MEAN).relu().square().sum(-1).mean()
-        if self._mirror:  # the loss of Yu, Turk and Liu (2018)
-            asymmetry = agent.actor(batch.mirrored) - self._mirror.action(means)
-            loss += config.mirror_weight * asymmetry.square().mean()
+        if self._mirror:
+            loss += config.mirror_weight * self._asymmetry(batch, means, self._mirror)
         with torch.no_grad():
             kl = divergence(batch.means, old_log_std, means, agent.log_std)
 
@@ -140,6 +149,12 @@ class PPO:
             nn.utils.clip_grad_norm_(group["params"], config.max_grad_norm, foreach=True)
         self.optimiser.step()
         return torch.stack([kl, value_loss.detach()])
+
+    def _asymmetry(self, batch: Samples, means: Tensor, mirror: Mirror) -> Tensor:
+        """The loss of Yu, Turk and Liu (2018). A memory has no image, so both sides start blank."""
+        unroll, rest = self._agent.actor.unroll, (batch.pixels, 0 * batch.memory, batch.ended)
+        own = unroll(batch.observations, *rest)[0] if self._config.recurrent else means
+        return (unroll(batch.mirrored, *rest)[0] - mirror.action(own)).square().mean()
 
     def _adapted(self, rate: float, kl: float) -> float:
         if kl > 1.5 * self._config.target_kl:
@@ -161,3 +176,5 @@ class PPO:
             shift = (reflected(mean) - mean) / 2
             mean, variance = mean + shift, (variance + reflected(variance).abs()) / 2 + shift**2
         actor.add(mean, variance)
+        if encoder := self._agent.actor.encoder:  # one step has pixels enough
+            encoder.normaliser.add(*self._team.moments(rollout.pixels[0].flatten(0, -2).float()))

@@ -1,10 +1,11 @@
 """Finding a task by the name that a user gives, building it, and seeding it."""
 
 import importlib.util
+import os
 import re
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -21,6 +22,8 @@ from lavender_taichi.env.vector import BatchedEnv
 
 MOST_SEED = 2**31 - 1
 MOST_ROWS = 2**32
+
+_adopted: dict[str, type[LavenderEnv]] = {}
 
 
 def first_row_seed(seed: int, *, training: bool) -> int:
@@ -41,9 +44,30 @@ def task_name(given: str, folder: Path) -> str:
     return name
 
 
+def adopted(task: Any) -> tuple[str, dict[str, Any]]:
+    """A name and options for what Python gave, which may also be a class or a registered id."""
+    options = {}
+    if isinstance(task, str) and task.removesuffix("-v0") not in BUNDLED_TASKS:
+        with suppress(ConfigError):  # it may be a file or a class's name
+            entry = registry.entry_of(task)
+            task, options = entry.entry_point, entry.kwargs
+            task = task_class(task) if isinstance(task, str) else task
+    if isinstance(task, type) and issubclass(task, LavenderEnv):
+        _adopted[name := f"{task.__module__}:{task.__name__}"] = task
+        return name, options
+    if not isinstance(task, str | os.PathLike):
+        raise ConfigError(
+            f"a task is an id, a file or a subclass of LavenderEnv, got {describe(task)}"
+        )
+    return os.fspath(task), options
+
+
+def is_trusted(name: str) -> bool:
+    """Whether building it runs no code but ours, or that which this process was given."""
+    return name in BUNDLED_TASKS or name in _adopted
+
+
 def build_task(name: str, num_envs: int, options: Mapping[str, Any]) -> BatchedEnv:
-    if options.get("camera") is not None:
-        raise ConfigError("our PPO does not learn from pixels; leave out the option camera")
     kind = task_class(name)
     if not kind.is_batched():
         raise ConfigError(
@@ -70,6 +94,8 @@ def misfit_options_reported(kind: type[LavenderEnv]) -> Iterator[None]:
 
 
 def task_class(name: str) -> type[LavenderEnv]:
+    if name in _adopted:
+        return _adopted[name]
     if name in BUNDLED_TASKS:
         name = str(registry.spec(name).entry_point)
     source, _, wanted = name.rpartition(":")

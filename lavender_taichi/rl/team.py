@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, distributed, nn
 
+from lavender_taichi.engine.backends import start as backends
 from lavender_taichi.env.task import Array
 
 
@@ -22,6 +23,10 @@ class Team:
         total = values.clone()
         distributed.all_reduce(total)
         return total / self.size
+
+    def wait(self) -> None:
+        """Until every process is here."""
+        self.mean(torch.zeros(1))
 
     def moments(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and variance of everyone's rows."""
@@ -49,10 +54,18 @@ class Team:
 
 @contextmanager
 def joined_team() -> Iterator[Team]:
+    if distributed.is_available() and distributed.is_initialized():  # by the user's own program
+        yield Team(distributed.get_rank(), distributed.get_world_size())
+        return
     if "TORCHELASTIC_RUN_ID" not in os.environ or os.environ.get("WORLD_SIZE") == "1":
         yield Team()
         return
-    distributed.init_process_group("gloo")
+    runtime, transport = backends.current(), "gloo"
+    if runtime.shares_tensors:
+        torch.cuda.set_device(runtime.device)
+        if int(os.environ["LOCAL_WORLD_SIZE"]) <= torch.cuda.device_count():  # NCCL shares no card
+            transport = "cpu:gloo,cuda:nccl"
+    distributed.init_process_group(transport)
     try:
         yield Team(distributed.get_rank(), distributed.get_world_size())
     finally:

@@ -24,19 +24,23 @@ Row = dict[str, float]
 class Trainer:
     def __init__(self, config: TrainingConfig, team: Team) -> None:
         rows, left_over = divmod(config.num_envs, team.size)
-        if left_over or rows * config.rollout_steps < config.minibatches:
+        sequences = rows if config.recurrent else rows * config.rollout_steps
+        if left_over or sequences < config.minibatches:
             raise ConfigError(
-                f"{team.size} processes cannot share {config.num_envs} environments and "
-                f"{config.minibatches} minibatches equally; change num_envs"
+                f"{team.size} process{'es' * (team.size > 1)} cannot share {config.num_envs} "
+                f"environments and {config.minibatches} minibatches equally; change num_envs"
             )
         self._config, self._team = config, team
         self.envs = build_task(config.task, rows, config.options)
         seed = first_row_seed(config.seed, training=True) + team.rank * rows
         self._interface = interface_of(self.envs)
-        mirror = mirror_of(self.envs.task, self._interface) if config.mirror_weight else None
-        self._collector = Collector(self.envs, seed)
+        self._collector = Collector(self.envs, seed, config.recurrent)
+        self._device = device = self._collector.device
+        mirror = (
+            mirror_of(self.envs.task, self._interface, device) if config.mirror_weight else None
+        )
         torch.manual_seed(config.seed)  # every process starts from the same networks
-        self.agent = Agent(config, *self._collector.sizes)
+        self.agent = Agent(config, self._collector.sizes).to(device)
         torch.manual_seed(int(np.random.SeedSequence(seed).generate_state(1)[0]))
         self._ppo = PPO(self.agent, config, team, self.envs.task.clip_actions, mirror)
         self.curve: list[Row] = []
@@ -45,10 +49,13 @@ class Trainer:
         """Collect a rollout and learn from it. Every process gets the same row of the curve."""
         config, began = self._config, time.perf_counter()
         before = self.curve[-1] if self.curve else {"steps": 0, "seconds": 0}
+        if self._device.type == "cuda":  # so that a checkpoint needs only the host's generator
+            torch.cuda.manual_seed_all(int(torch.randint(2**62, ())))
         self._collector.stagger(config.rollout_steps, len(self.curve))
         rollout = self._collector.collect(self.agent, config.rollout_steps)
+        own_terms = self._collector.review(rollout)
         learning = self._ppo.learn(rollout, before["steps"] / config.total_steps)
-        own = torch.tensor([time.perf_counter() - began, *rollout.reward_terms.values()])
+        own = torch.tensor([time.perf_counter() - began, *own_terms.values()])
         seconds, *terms = self._team.mean(own).tolist()
         whole = self._whole_episodes()
         row: Row = {
@@ -58,7 +65,7 @@ class Trainer:
             **dict(zip(FIGURES, whole.mean(0) if len(whole) else [np.nan] * 3, strict=True)),
             "episodes": len(whole),
             **learning,
-            **{f"reward/{name}": x for name, x in zip(rollout.reward_terms, terms, strict=True)},
+            **{f"reward/{name}": x for name, x in zip(own_terms, terms, strict=True)},
         }
         if not all(each.isfinite().all() for each in self.agent.state_dict().values()):
             raise ConfigError("the networks' weights are no longer finite; lower learning_rate")
@@ -82,12 +89,14 @@ class Trainer:
         own = self._collector.stored() | {"random": torch.get_rng_state().numpy()}
         optimiser = self._ppo.optimiser
         adam = {
-            f"{name}.{key}": values.numpy().copy()
+            f"{name}.{key}": values.cpu().numpy().copy()
             for name, parameter in self.agent.named_parameters()
             for key, values in optimiser.state[parameter].items()
         }
         arrays = in_sections(
-            agent={name: each.numpy().copy() for name, each in self.agent.state_dict().items()},
+            agent={
+                name: each.cpu().numpy().copy() for name, each in self.agent.state_dict().items()
+            },
             optimiser=adam | {"rates": np.array([each["lr"] for each in optimiser.param_groups])},
             processes={name: self._team.stacked(values).copy() for name, values in own.items()},
         )
@@ -109,7 +118,7 @@ class Trainer:
             group["lr"] = rate
         for name, values in _tensors(stored).items():
             parameter, _, key = name.rpartition(".")
-            optimiser.state[self.agent.get_parameter(parameter)][key] = values
+            optimiser.state[self.agent.get_parameter(parameter)][key] = values.to(self._device)
         self.curve = list(checkpoint.curve)
 
     def _whole_episodes(self) -> Array:

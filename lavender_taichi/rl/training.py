@@ -18,12 +18,14 @@ def train(
     config: TrainingConfig,
     folder: Path,
     team: Team,
-    show: Callable[[Row], None],
+    show: Callable[[Row], object],
     *,
     resume: bool = False,
     overwrite: bool = False,
 ) -> str:
     """Returns the setting that ended it. Only the first process writes and calls `show`."""
+    if resume and overwrite:
+        raise ConfigError("give --resume or --overwrite, but not both")
     leads = team.rank == 0
     if resume:
         _check_same_run(read_checkpoint(folder).config, config)
@@ -46,7 +48,7 @@ def train(
             row = trainer.update()
             if files:
                 files.log([row])
-                show(row)
+                show(dict(row))
             if trainer.reason_to_stop() or row["seconds"] - saved_at >= config.checkpoint_seconds:
                 checkpoint, saved_at = trainer.checkpoint(), row["seconds"]
                 if files:

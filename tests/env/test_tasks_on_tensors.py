@@ -19,6 +19,7 @@ CASES = [
     pytest.param(
         "HumanoidCommand", {"terrain": {"patch": 2}, "observe_heights": True}, id="on terrain"
     ),
+    pytest.param("HandCubeTurn", {}, id="HandCubeTurn"),
 ]
 
 

@@ -133,6 +133,13 @@ def test_a_checkpoint_gives_the_actions_that_it_gave():
     assert actions[:, 0] == pytest.approx([-0.033395, -0.186012], abs=1e-5)
 
 
+def test_a_policy_with_a_camera_and_a_memory_acts_as_it_did():
+    policy = load_policy(FILES / "training_2")
+    pixels = np.arange(24 * 24 * 3).astype(np.uint8).reshape(24, 24, 3)
+    actions = [policy({"state": [0.4, 0, 0.1, -0.1], "pixels": pixels})[0] for _ in range(2)]
+    assert actions == pytest.approx([-0.031180, -0.031611], abs=1e-5)
+
+
 def test_a_training_run_is_resumed_from_its_settings(tmp_path):
     need_training()
     run = shutil.copytree(FILES / "training", tmp_path / "run")

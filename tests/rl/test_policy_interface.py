@@ -156,4 +156,4 @@ def test_a_faulty_mirror_is_named(declared, message, arm):
     task = Arm(arm, num_envs=2)
     task.mirror = lambda: declared
     with pytest.raises(lt.ConfigError, match=message):
-        mirror_of(task, interface_of(BatchedEnv(task)))
+        mirror_of(task, interface_of(BatchedEnv(task)), "cpu")

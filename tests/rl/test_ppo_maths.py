@@ -10,7 +10,7 @@ import torch  # noqa: E402
 
 from lavender_taichi.rl import ppo  # noqa: E402
 from lavender_taichi.rl.config import TrainingConfig  # noqa: E402
-from lavender_taichi.rl.networks import Agent, Normaliser  # noqa: E402
+from lavender_taichi.rl.networks import Agent, Normaliser, Sizes  # noqa: E402
 from lavender_taichi.rl.policy import Policy  # noqa: E402
 from lavender_taichi.rl.rollout import Collector, Rollout  # noqa: E402
 from lavender_taichi.rl.tasks import build_task  # noqa: E402
@@ -37,7 +37,7 @@ def test_advantages_match_a_hand_computation():
     ends[0, 1, 1] = ends[1, 1, 2] = True
     rewards = torch.tensor([[1.0], [2.0], [3.0]]).repeat(1, 3)
     values = torch.tensor([[4.0], [2.0], [6.0], [8.0]]).repeat(1, 3)
-    rollout = Rollout(None, None, None, rewards, *ends, None, {})
+    rollout = Rollout(*[None] * 5, rewards, *ends, None, None, {})
     found = ppo.advantages_of(rollout, values, torch.tensor([20.0]), 0.5, 0.5)
     # The errors are -2 first and 1 last. In the middle they are half of 6, of 0 and of 20.
     assert found.T.tolist() == [[-2 + 3.25 / 4, 3.25, 1], [-2, 0, 1], [-2 + 10 / 4, 10, 1]]
@@ -72,7 +72,7 @@ def test_one_wild_observation_does_not_ruin_the_normaliser():
 
 @torch.no_grad()
 def test_new_units_leave_the_values_as_they_were():
-    agent, states = Agent(TrainingConfig(task=""), 2, 3, 1), torch.randn(10, 3)
+    agent, states = Agent(TrainingConfig(task=""), Sizes(2, 3, 1)), torch.randn(10, 3)
     agent.rescale_values(torch.tensor(5.0), torch.tensor(900.0))
     before = agent.value(states)
     agent.rescale_values(torch.tensor(-40.0), torch.tensor(2.0))
@@ -82,10 +82,10 @@ def test_new_units_leave_the_values_as_they_were():
 
 def test_only_the_critic_sees_privileged_values_and_of_the_last_step_too():
     collector = Collector(build_task(f"{TASKS}:Slider", 4, {"horizon": 3}), 0)
-    assert collector.sizes == (2, 3, 1)
-    rollout = collector.collect(Agent(TrainingConfig(task=""), *collector.sizes), 4)
+    assert collector.sizes == Sizes(2, 3, 1)
+    rollout = collector.collect(Agent(TrainingConfig(task=""), collector.sizes), 4)
     assert rollout.states[:, 0, 2].tolist() == [0, 1, 2, 0, 1]
-    assert rollout.final_states[:, 2].tolist() == [3] * 4
+    assert rollout.final_states[rollout.truncated][:, 2].tolist() == [3] * 4
 
 
 def test_a_time_limit_does_not_cut_the_value_short():

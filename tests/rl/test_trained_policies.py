@@ -169,7 +169,7 @@ def test_a_policy_refuses_what_it_was_not_trained_on():
         policy(np.zeros((5, 1)))
     with pytest.raises(lt.ConfigError, match="was trained on"):
         policy.make_vec(options={"history": 2})
-    with pytest.raises(lt.ConfigError, match="does not learn from pixels"):
+    with pytest.raises(lt.ConfigError, match=r"\(8, 8, 3\).*was trained on"):
         policy.make_vec(options={"camera": (8, 8)})
 
 

@@ -20,7 +20,8 @@ TINY = {"num_envs": 8, "rollout_steps": 8, "minibatches": 2, "actor": [8], "crit
 
 def need(*packages):
     if missing := [name for name in packages if find_spec(name) is None]:
-        reason = f"needs {' and '.join(missing)}: pip install -e '.[dev,rl]' stable-baselines3"
+        command = "pip install -e '.[dev,rl]' stable-baselines3 rsl-rl-lib"
+        reason = f"needs {' and '.join(missing)}: {command}"
         if os.environ.get("CI"):
             pytest.fail(reason)
         pytest.skip(reason, allow_module_level=True)

@@ -93,6 +93,24 @@ class OneSided(Greedy):
         return {"error": -np.abs(self.action[:, 0] - self.goal)}
 
 
+class Recall(Greedy):
+    """The best action is the goal's sign, which shows only before an episode's first step."""
+
+    horizon = 5
+
+    def observe(self):
+        return [self.goal * (self.steps == 0)]
+
+    def observe_privileged(self):
+        return [self.goal, self.steps]
+
+    def reward_terms(self):
+        return {"agreement": self.action[:, 0] * np.sign(self.goal)}
+
+    def success(self):
+        return self.action[:, 0] * self.goal > 0
+
+
 class Spiking(Slider):
     def observe(self):
         return [np.where((self.steps == 12) & (self.goal == self.goal.max()), 1e6, self.offset)]

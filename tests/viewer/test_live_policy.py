@@ -15,6 +15,7 @@ def live(watch, task):
         seen.append(observation)
         return np.zeros(envs.action_space.shape)
 
+    idle.reset = lambda envs_idx=None: None
     steered = LivePolicy(idle, envs, tab.viewer)
     tab.sync()
     return envs.task, tab, steered, seen

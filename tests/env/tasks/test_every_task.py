@@ -24,6 +24,7 @@ def test_zero_and_random_actions_seldom_succeed(task):
     env, rng = lt.make_vec(task, 2 * EPISODES), np.random.default_rng(0)
     assert env.sim.control_dt == pytest.approx(1 / (50 if task == "HumanoidCommand" else 60))
     starts = env.reset(seed=0)[0]
+    starts = starts["state"] if isinstance(starts, dict) else starts
     assert len(np.unique(starts, axis=0)) == len(starts)
     running, succeeded = np.ones(len(starts), bool), np.zeros(len(starts), bool)
     while running.any():
