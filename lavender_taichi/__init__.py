@@ -1,5 +1,6 @@
 """A batched rigid-body simulator: an environment per SIMD lane on a CPU, per thread on a GPU."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lavender_taichi.core import hooks
@@ -85,6 +86,10 @@ __all__ = [
 ]
 
 cpu, vulkan, cuda, metal, gpu = Backend
+
+# Git on Windows checks the link to kernels/ out as a text file.
+if Path(__file__).with_name("kernels").is_file():
+    __path__.append(str(Path(__file__).parents[1]))
 
 
 def __getattr__(name: str) -> Any:

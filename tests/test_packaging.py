@@ -65,6 +65,18 @@ def test_the_command_for_an_extra_names_its_packages(wheel, monkeypatch):
             assert shlex.split(install_command(extra)) == ["pip", "install", *packages.split()]
 
 
+def test_a_checkout_without_links_finds_its_kernels_and_assets(tmp_path):
+    for name in ["lavender_taichi", *LINKED]:
+        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns(*LINKED))
+    for name in LINKED:
+        (tmp_path / "lavender_taichi" / name).write_text(f"../{name}")  # as on Windows
+    program = (
+        "from lavender_taichi import kernels; from lavender_taichi.core import paths; import sys; "
+        "assert kernels.__path__ == [sys.argv[1]]; assert paths.ASSETS_DIR.samefile('assets')"
+    )
+    subprocess.run([sys.executable, "-c", program, tmp_path / "kernels"], cwd=tmp_path, check=True)
+
+
 def test_nothing_asks_an_index_for_this_package():
     files = [ROOT / "README.md", *ROOT.glob("docs/**/*.md"), *ROOT.glob("lavender_taichi/**/*.py")]
     asking = re.compile(r"install\W+lavender.taichi")
