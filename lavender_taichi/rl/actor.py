@@ -1,6 +1,6 @@
 """The network of a trained policy, as plain arrays."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import count, takewhile
 from typing import Any
@@ -48,8 +48,8 @@ class Actor:
     layers: list[Layer]
     activation: str
     clips: bool
-    encoder: Encoder | None
-    gates: list[Layer]  # of a gated recurrent unit, on its input and on its memory; or none
+    encoder: Encoder | None = None
+    gates: Sequence[Layer] = ()  # of a gated recurrent unit, on its input and on its memory
 
     @staticmethod
     def of(checkpoint: Checkpoint) -> "Actor":

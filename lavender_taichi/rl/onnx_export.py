@@ -1,7 +1,7 @@
 """A policy as an ONNX graph, which follows `actor.py` line by line."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -93,7 +93,7 @@ def _encoded(graph: _Graph, encoder: Encoder) -> str:
     return graph("Flatten", graph("Transpose", x, perm=[0, 2, 3, 1]))
 
 
-def _remembered(graph: _Graph, rows: str, memory: str, gates: list[Layer]) -> str:
+def _remembered(graph: _Graph, rows: str, memory: str, gates: Sequence[Layer]) -> str:
     given, kept = (
         [graph("Gemm", x, np.split(weight, 3)[k].T, np.split(bias, 3)[k]) for k in range(3)]
         for x, (weight, bias) in zip((rows, memory), gates, strict=True)
