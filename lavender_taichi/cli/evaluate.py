@@ -11,7 +11,6 @@ from typing import Annotated
 import typer
 
 from lavender_taichi.cli.options import AsJson, TaskOptions, Threads, Where
-from lavender_taichi.core.enums import Backend
 
 
 def evaluate(
@@ -34,7 +33,7 @@ def evaluate(
     ] = None,
     as_json: AsJson = False,
     threads: Threads = None,
-    backend: Where = Backend.cpu,
+    backend: Where = "cpu",
 ) -> None:
     """Measure a trained policy on episodes that training never saw."""
     # NumPy reads this as it loads. Its idle threads would spin on the cores that the physics needs.

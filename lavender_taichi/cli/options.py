@@ -16,5 +16,6 @@ TaskOptions = Annotated[
     Texts, typer.Option("--set", metavar="options.KEY=VALUE", help="Give the task an option.")
 ]
 Threads = Annotated[int | None, typer.Option(metavar="N", help="Use only N of the CPU's cores.")]
-Where = Annotated[Backend, typer.Option(case_sensitive=False, help="Where the physics runs.")]
-AnyBackend = Annotated[Backend | None, typer.Option(case_sensitive=False, help="Where to run it.")]
+_BACKENDS = f"Where the physics runs: {', '.join(Backend.__members__)}, or a card such as cuda:1."
+Where = Annotated[str, typer.Option(metavar="NAME", help=_BACKENDS)]
+AnyBackend = Annotated[str | None, typer.Option(metavar="NAME", help=_BACKENDS)]

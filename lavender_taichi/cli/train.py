@@ -23,7 +23,7 @@ def train(
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in DIR.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the run in DIR.")] = False,
     threads: Threads = None,
-    backend: Where = Backend.cpu,
+    backend: Where = "cpu",
 ) -> None:
     """Train a policy with PPO."""
     from lavender_taichi.engine.backends import start as backends
@@ -47,7 +47,7 @@ def train(
 
     torch.set_num_threads(threads)
     if backends.current().backend == Backend.cuda and torch.cuda.is_available():
-        backends.init(Backend.cuda, threads=threads, arrays="torch")
+        backends.init(backend, threads=threads, arrays="torch")
     with joined_team() as team:
         if team.rank == 0:
             typer.echo(printable(f"Training {config.task} into {out}"), err=True)

@@ -99,7 +99,7 @@ def view(
             scene.step(2**30)
 
 
-def _start(backend: Backend | None, steps_here: bool) -> None:
+def _start(backend: str | None, steps_here: bool) -> None:
     import lavender_taichi as lt
     from lavender_taichi.engine.backends import start as backends
 
@@ -110,7 +110,7 @@ def _start(backend: Backend | None, steps_here: bool) -> None:
 def _built(
     file: str,
     n_envs: int | None,
-    backend: Backend | None,
+    backend: str | None,
     keyframe: str | None,
     floor: bool,
     free: bool,

@@ -69,6 +69,7 @@ def test_help_imports_nothing_heavy(process):
         (["nowhere.yaml"], "'nowhere.yaml' is neither a file nor a bundled experiment"),
         (["franka_reach", "--n-envs", "0"], "expected from 1 to 1,000,000 environments, got 0"),
         (["franka_reach", "--backend", "abacus"], "abacus"),
+        (["franka_reach", "--backend", "CUDA:999"], "cuda:999 does not work here"),
         (["sweeps/time_step"], "run it with `lavender sweep`"),
         (["franka_reach", "--set", "scene.[/red]\x1b=1"], "scene.[/red]\\x1b: unknown key"),
     ],

@@ -13,7 +13,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.extras import installed_versions
 from lavender_taichi.core.files import is_file, write_whole
@@ -51,7 +50,7 @@ _LARGEST_MANIFEST = 2**20
 def run_into_folder(
     experiment: Experiment,
     folder: str | os.PathLike[str],
-    backend: Backend | None = None,
+    backend: str | None = None,
     n_envs: int | None = None,
     progress: Progress = quietly,
     profile: bool = False,

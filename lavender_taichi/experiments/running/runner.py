@@ -8,7 +8,6 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 
 import lavender_taichi as lt
-from lavender_taichi.core.enums import Backend
 from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.progress import Progress, quietly
 from lavender_taichi.engine.profiling import Profile
@@ -38,7 +37,7 @@ class Observer(Protocol):
 
 def run_experiment(
     experiment: Experiment,
-    backend: Backend | None = None,
+    backend: str | None = None,
     n_envs: int | None = None,
     progress: Progress = quietly,
     profile: bool = False,
@@ -61,7 +60,7 @@ class Run:
     def __init__(
         self,
         experiment: Experiment,
-        backend: Backend | None,
+        backend: str | None,
         n_envs: int | None,
         progress: Progress,
     ) -> None:
