@@ -20,6 +20,7 @@ _LARGEST_KEPT = 2**16  # bytes of a constant
 
 
 def is_tensor(values: Any) -> bool:
+    """Or a traced array, whose values cannot be looked at either, and whose `device` is None."""
     return type(values) is not np.ndarray and hasattr(values, "detach")
 
 
@@ -27,6 +28,8 @@ def namespace(array: Any) -> Any:
     """The functions of the array API standard for an array or a tensor."""
     if isinstance(array, np.ndarray | np.generic | float | int):
         return _numpy()
+    if hasattr(array, "__array_namespace__") and not isinstance(array, np.ndarray):
+        return array.__array_namespace__()
     from array_api_compat import array_namespace
 
     return array_namespace(array)
@@ -39,11 +42,13 @@ def _numpy() -> Any:
     return import_module("array_api_compat.numpy") if is_old else np
 
 
-def tensor_of(values: Any, device: str) -> Any:
+def tensor_of(values: Any, device: Any) -> Any:
     """It must not be changed: small ones are kept, since a copy to a GPU waits for it."""
     array = np.asarray(values)
+    if device is None:
+        return array
     make = _tensor_from if array.nbytes <= _LARGEST_KEPT else _tensor_from.__wrapped__
-    return make(array.tobytes(), array.dtype, array.shape, device)
+    return make(array.tobytes(), array.dtype, array.shape, str(device))
 
 
 @lru_cache(4096)
@@ -56,7 +61,7 @@ def _tensor_from(data: bytes, dtype: Any, shape: tuple[int, ...], device: str) -
 def like(array: Any, values: Any) -> Any:
     """Numbers from the host, in a form that can be used together with `array`."""
     if is_tensor(array) and not is_tensor(values):
-        return tensor_of(values, str(array.device))
+        return tensor_of(values, array.device)
     return values
 
 
@@ -80,7 +85,7 @@ def refused(values: Any, wrong: Any) -> bool:
     A write then leaves their environment as it is, and flags it.
     """
     if is_tensor(values):
-        values.masked_fill_(wrong, np.nan)
+        values[...] = namespace(values).where(wrong, np.nan, values)
         return False
     return bool(np.count_nonzero(wrong))
 

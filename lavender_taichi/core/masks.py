@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.core.arrays import as_array, is_tensor, tensor_of
+from lavender_taichi.core.arrays import as_array, is_tensor, like, namespace
 from lavender_taichi.core.columns import Ints
 
 
@@ -19,8 +19,8 @@ class Mask:
     __array_ufunc__ = None
 
     def __init__(self, flags: Any) -> None:
-        """`flags` is a tensor of its own, which nobody changes."""
-        self.flags = flags.contiguous()
+        """`flags` is a contiguous tensor of its own, which nobody changes."""
+        self.flags = flags
 
     def __len__(self) -> int:
         return len(self.flags)
@@ -35,20 +35,25 @@ class Mask:
         """This waits for the device."""
         return np.flatnonzero(as_array("the mask", self.flags)).astype(np.int32)
 
+    @staticmethod
+    def is_in(index: Any) -> bool:
+        return Mask in map(type, index if isinstance(index, tuple) else [index])
+
+    @staticmethod
+    def index(array: Any, index: Any, *written: Any) -> Any:
+        """`array[index]`, or the assignment to it, where `index` holds a mask."""
+        xp, parts = namespace(array), index if isinstance(index, tuple) else (index,)
+        place = list(map(type, parts)).index(Mask)
+        up_to = (*parts[:place], slice(None))
+        rows = array[whole := (*up_to, *parts[place + 1 :])]
+        if not written:
+            return xp.asarray(rows, copy=True)
+        later_axes = rows.ndim - array[up_to].ndim + array.ndim - place - 1
+        flags = parts[place].flags.reshape(-1, *[1] * later_axes)
+        array[whole] = xp.where(flags, xp.astype(like(array, written[0]), array.dtype), rows)
+        return None
+
     @classmethod
     def __torch_function__(cls, function: Any, types: Any, args: Any, kwargs: Any = None) -> Any:
-        if function.__name__ not in ("__getitem__", "__setitem__"):
-            return NotImplemented
-        tensor, index, *given = args
-        parts = index if isinstance(index, tuple) else (index,)
-        place = next(k for k, part in enumerate(parts) if isinstance(part, cls))
-        index = (*parts[:place], slice(None), *parts[place + 1 :])
-        rows = tensor[index]
-        if not given:
-            return rows.clone()
-        after = rows.ndim - tensor[(*parts[:place], slice(None))].ndim + tensor.ndim - place - 1
-        flags, values = parts[place].flags.reshape(-1, *[1] * after), given[0]
-        if not is_tensor(values):
-            values = tensor_of(values, str(tensor.device))
-        tensor[index] = values.to(tensor.dtype).where(flags, rows)
-        return None
+        is_index = function.__name__ in ("__getitem__", "__setitem__")
+        return cls.index(*args) if is_index else NotImplemented

@@ -107,7 +107,7 @@ class Simulation:
         """A pair that was never welded before moves the state to a batch with rows for it."""
         if (pairs := sorted({*self.welded, *welds})) == self.welded:
             return
-        self._before_change(of_parameters=True)
+        self.before_change(of_parameters=True)
         grown = weld_slots.slotted({field: self.read(field) for field in OF_WELDS}, pairs)
         before, old = dict(vars(self)), self._batch
         try:
@@ -138,7 +138,7 @@ class Simulation:
         if self._idle.is_due and substeps:
             self._idle.check(self.read)
         if self.profile is None:
-            self._before_change()
+            self.before_change()
             self._batch.step(self._substep, self._last_substep, substeps)
         else:
             for _ in range(substeps):
@@ -184,7 +184,7 @@ class Simulation:
         return [self._fetch(TAPE, part, None) for part in recorded]
 
     def run(self, kernels: tuple[str, ...], repeats: int = 1) -> None:
-        self._before_change()
+        self.before_change()
         self._batch.run(kernels, repeats)
 
     def read(self, field: Field[Any], envs: Ints | None = None, rows: Rows = None) -> NDArray[Any]:
@@ -226,7 +226,7 @@ class Simulation:
 
     def write_slots(self, field: Field[Any], slots: Slots, values: Any, envs: Envs) -> None:
         if len(slots):
-            self._before_change(envs, of_parameters=field.role is Role.PARAMETER)
+            self.before_change(envs, of_parameters=field.role is Role.PARAMETER)
             self._write((field.arena, field.kind), slots, envs, values)
 
     @contextmanager
@@ -255,7 +255,7 @@ class Simulation:
             self._batch, self._freshness, self._status_checked = own
 
     def clear_warm_starts(self, envs: Envs) -> None:
-        self._before_change(envs)
+        self.before_change(envs)
         self._write_runs(self._cold_start, envs)
 
     def restart(self) -> None:
@@ -273,7 +273,7 @@ class Simulation:
     def reset(self, envs: Envs, keyframe: Keyframe | None) -> None:
         if keyframe not in self._starts:
             self._starts[keyframe] = start_of(self.model, self.plan, self.layout, keyframe)
-        self._before_change(envs, of_parameters=len(self.mocap_rows) > 0)
+        self.before_change(envs, of_parameters=len(self.mocap_rows) > 0)
         self._write_runs(self._starts[keyframe], envs)
 
     def seed(self, seeds: NDArray[np.uint64], streams: Ints, envs: Ints | None) -> None:
@@ -287,7 +287,7 @@ class Simulation:
     def reweigh(self, envs: Envs) -> None:
         """After a change to masses, inertias or armatures."""
         self.write(Data.must_reweigh, [1], envs)
-        self._before_change(envs, of_parameters=True)
+        self.before_change(envs, of_parameters=True)
         self._batch.run_some(("inverse_weights",), envs)
 
     def flag_bad_input(self, mask: Mask, envs: Ints | None = None) -> None:
@@ -303,6 +303,20 @@ class Simulation:
         low, high = xp.astype(ticks, xp.float64).T
         elapsed = (low + high * TICKS_PER_WORD) * self.model.physics.timestep
         return get(Data.start_time, envs)[:, 0] + elapsed
+
+    def before_change(self, envs: Envs = None, of_parameters: bool = False) -> None:
+        self.runtime.require_current()
+        self.history.before_change(of_parameters)
+        self._freshness.change(envs)
+
+    @property
+    def batch(self) -> Any:
+        return self._batch
+
+    def stand_in(self, runtime: Any, batch: Any) -> None:
+        """Become one environment of these. The caller puts all variables back afterwards."""
+        self.runtime, self._batch, self.n_envs = runtime, batch, 1
+        self._freshness, self._idle = Freshness(1), IdleParameters(self.model, 1)
 
     def report_faults(self) -> None:
         """Warn once of each kind. This waits for a read, so that stepping never waits for a GPU."""
@@ -342,11 +356,6 @@ class Simulation:
             moves_base and np.isin(np.asarray(rows), self.mocap_rows).all()
         )
 
-    def _before_change(self, envs: Envs = None, of_parameters: bool = False) -> None:
-        self.runtime.require_current()
-        self.history.before_change(of_parameters)
-        self._freshness.change(envs)
-
     def _write_runs(self, runs: list[Run], envs: Envs) -> None:
         for array, slots, values in runs:
             self._batch.write(array, slots, envs, values)
@@ -374,18 +383,18 @@ class Simulation:
             self._batch.write(array, slots, envs, np.asarray(values))
             return
         # Raising an error would mean waiting for the device.
-        count = self.n_envs if envs is None else len(envs)
-        sound = (values.abs() <= HUGE).all(-1).expand(count)
+        xp, count = self.runtime.xp, self.n_envs if envs is None else len(envs)
+        wrong = ~xp.broadcast_to(xp.all(abs(values) <= HUGE, axis=-1), (count,))
         listed, good, bad = (
-            (None, envs[sound], envs[~sound])
+            (None, envs[~wrong], envs[wrong])
             if isinstance(envs, Mask)
-            else (envs, Mask(sound), Mask(~sound))
+            else (envs, Mask(~wrong), Mask(wrong))
         )
         self._batch.write_tensor(array, slots, listed, values, good)
         self.flag_bad_input(bad, listed)
 
     def _profile_substep(self, profile: Profile) -> None:
-        self._before_change()
+        self.before_change()
         profile.add_times(self._traced_substep, self._batch.time(self._traced_substep))
         profile.env_substeps += self.n_envs
         profile.contacts.add(self.read(Data.contact_count)[:, 0], self._batch.lanes)

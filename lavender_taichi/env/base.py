@@ -15,6 +15,7 @@ from lavender_taichi.core.errors import ConfigError
 from lavender_taichi.core.validation import describe, require_count
 from lavender_taichi.core.warning import warn_caller
 from lavender_taichi.engine.state.snapshot import Snapshot
+from lavender_taichi.env.compiled.stepper import Stepper
 from lavender_taichi.env.copies import recipe_for
 from lavender_taichi.env.episodes import Episodes, Info, as_given, checked_action
 from lavender_taichi.env.memory import Memory
@@ -93,6 +94,7 @@ class LavenderEnv(Task, gymnasium.Env[Any, Any]):
             self.action = self.remember("action", size)
             self.previous_action = self.remember("before", size)
             self.observation_space = self._episode_runner.prepare(history, camera)
+            self._stepper = Stepper(self._episode_runner)
             bound = 1 if self.clip_actions else np.inf
             self.action_space = Box(-bound, bound, (size,), np.float32)
 
@@ -181,6 +183,10 @@ class LavenderEnv(Task, gymnasium.Env[Any, Any]):
 def episodes_of(env: LavenderEnv) -> Episodes:
     """For a vector, which runs all of its rows."""
     return env._episode_runner  # noqa: SLF001, RUF100
+
+
+def stepper_of(env: LavenderEnv) -> Stepper:
+    return env._stepper  # noqa: SLF001, RUF100
 
 
 def _only_row(rows: Any) -> Any:

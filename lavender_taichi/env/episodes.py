@@ -40,8 +40,7 @@ class Episodes:
 
     def __init__(self, task: Task, memory: Memory) -> None:
         self.task, self.count, self.started = task, task.num_envs, False
-        self._memory, self._scene, self._all = memory, task.sim.scene, np.arange(task.num_envs)
-        self._runtime, self._xp = memory.runtime, memory.runtime.xp
+        self.memory, self._scene, self._all = memory, task.sim.scene, np.arange(task.num_envs)
         self._eye: Eye | None = None
 
     def prepare(self, history: int, camera: Any) -> Space[Any]:
@@ -61,25 +60,25 @@ class Episodes:
         if camera is None:
             return state
         self._eye = Eye(task, camera)
-        self._pixels = self._runtime.give(np.zeros((self.count, *self._eye.space.shape), np.uint8))
+        self._pixels = self.memory.runtime.give(
+            np.zeros((self.count, *self._eye.space.shape), np.uint8)
+        )
         return Dict(state=state, pixels=self._eye.space)
 
     def reset(self, envs: Envs, seeds: Array | None = None) -> tuple[Any, Info]:
         """`seeds` has one for each of `envs`. The results have all rows."""
-        envs = self._begin(envs, seeds)
-        self.started = True
-        self._history[envs] = self._joined(self.task.observe(), "observe", envs)[:, None]
+        envs = self._restart(envs, seeds)
         return self.observation(envs), {"success": self._full(False, "bool"), **self.privileged()}
 
     def step(self, actions: Array) -> Transition:
         if not self.started:
             raise ConfigError("call reset() before the first step()")
-        task, xp = self.task, self._xp
+        task, xp = self.task, self.task.xp
         task.previous_action[:] = task.action
         bound = 1 if task.clip_actions else LARGEST
-        if self._runtime.holds(actions):
+        if self.memory.runtime.holds(actions):
             actions = self._sound(actions)
-        task.action[:] = xp.clip(self._runtime.give(actions), -bound, bound)
+        task.action[:] = xp.clip(self.memory.runtime.give(actions), -bound, bound)
         task.act(xp.asarray(task.action, copy=True))
         self._scene.step()
         task.steps += 1
@@ -104,15 +103,31 @@ class Episodes:
         reward = sum(terms.values(), self._full(0, "float32"))
         return Transition(self.observation(), reward, terminated, truncated, info)
 
+    def step_and_reset(self, actions: Array) -> tuple[Any, ...]:
+        return self.reset_finished(self.step(actions))
+
+    def reset_finished(self, transition: Transition) -> tuple[Any, ...]:
+        """The transition after that, and then its observation and `info` from before."""
+        observation, reward, terminated, truncated, info = transition
+        if len(envs := self.which(terminated | truncated)):
+            self._restart(envs, None)
+            observation, info = self.observation(envs), dict(info)
+            if "privileged" in info:
+                info["privileged"] = known = self.task.xp.asarray(info["privileged"], copy=True)
+                known[envs] = self._joined(
+                    self.task.observe_privileged(), "observe_privileged", envs
+                )
+        return observation, reward, terminated, truncated, info, (transition[0], transition.info)
+
     def step_without(self, envs: Envs, actions: Array) -> Transition:
         """A scene steps all of its rows, so `envs` are put back. Their results mean nothing."""
-        of_scene, of_task = self._scene.snapshot(envs), self._memory.stored(envs)
+        of_scene, of_task = self._scene.snapshot(envs), self.memory.stored(envs)
         transition = self.step(actions)
         self._put_back(of_scene, of_task, envs)
         return transition
 
     def which(self, flags: Array) -> Envs:
-        envs: Envs = self._memory.which(flags)
+        envs: Envs = self.memory.which(flags)
         return envs
 
     def finished(self) -> Array:
@@ -123,24 +138,28 @@ class Episodes:
 
     def snapshot(self, envs_idx: Indices = None) -> Snapshot:
         fingerprint, arrays = contents(own := self._scene.snapshot(envs_idx))
-        remembered = self._memory.stored(self._chosen(envs_idx))
+        remembered = self.memory.stored(self._chosen(envs_idx))
         return Snapshot(len(own), fingerprint, {**arrays, **remembered})
 
     def restore(self, snapshot: Snapshot | bytes, envs_idx: Indices = None) -> None:
         snapshot = snapshot if isinstance(snapshot, Snapshot) else Snapshot.from_bytes(snapshot)
         fingerprint, arrays = contents(snapshot)
-        of_scene = Snapshot(len(snapshot), fingerprint, self._memory.check(arrays))
+        of_scene = Snapshot(len(snapshot), fingerprint, self.memory.check(arrays))
         self._put_back(of_scene, arrays, envs_idx)
         self.started = True
 
     def observation(self, changed: Envs | None = None) -> Any:
         """Only the pictures of the `changed` rows are taken anew."""
-        state = self._xp.asarray(self._history.reshape(self.count, -1), copy=True)
+        state = self.task.xp.asarray(self._history.reshape(self.count, -1), copy=True)
         if self._eye is None:
             return state
         if len(rows := self._chosen(changed)):
             self._pixels[rows] = self._eye.look(rows)
-        return {"state": state, "pixels": self._xp.asarray(self._pixels, copy=True)}
+        return {"state": state, "pixels": self.task.xp.asarray(self._pixels, copy=True)}
+
+    @property
+    def has_pictures(self) -> bool:
+        return self._eye is not None
 
     def frames(self, count: int | None = None) -> Array:
         """Of the first rows, or of all, from the task's `view`."""
@@ -150,19 +169,24 @@ class Episodes:
     def _filming(self) -> Eye:
         return Eye(self.task, FRAME_SIZE)
 
+    def _restart(self, rows: Envs, seeds: Array | None) -> Envs:
+        envs, self.started = self._begin(rows, seeds), True
+        self._history[envs] = self._joined(self.task.observe(), "observe", envs)[:, None]
+        return envs
+
     def _begin(self, rows: Envs, seeds: Array | None) -> Envs:
         """Returns the rows as hooks take them."""
         self._scene.reset(rows, self.task.keyframe, seed=seeds)
-        self._memory.clear(envs := self._memory.as_envs(rows), lasting_too=seeds is not None)
+        self.memory.clear(envs := self.memory.as_envs(rows), lasting_too=seeds is not None)
         if seeds is not None:
-            self._memory.seed(rows, seeds)
+            self.memory.seed(rows, seeds)
         self.task.start(envs, self.task.random(envs))
         self.task.measure()
         return envs  # type: ignore[no-any-return]
 
     def _put_back(self, scene: Snapshot, arrays: Mapping[str, Array], envs_idx: Indices) -> None:
         self._scene.restore(scene, envs_idx)
-        self._memory.restore(arrays, self._chosen(envs_idx))
+        self.memory.restore(arrays, self._chosen(envs_idx))
         self.task.measure()
 
     def _chosen(self, envs_idx: Indices) -> Envs:
@@ -172,10 +196,11 @@ class Episodes:
         return (self._scene.get_status() & _LOST) != 0  # type: ignore[no-any-return]
 
     def _sound(self, actions: Any) -> Any:
-        """An error would mean a wait. So a row that isn't finite is zeroed, and its episode ends."""
-        is_sound = actions.isfinite().all(1)
+        """An error would mean a wait, so a row that isn't finite is zeroed and its episode ends."""
+        xp = self.task.xp
+        is_sound = xp.all(abs(actions) < np.inf, axis=1)
         internals(self._scene).world.simulation.flag_bad_input(Mask(~is_sound))
-        return actions.where(is_sound[:, None], 0)
+        return xp.where(is_sound[:, None], actions, 0)
 
     def _judge(self, diverged: Array) -> tuple[Array, Array, Info]:
         """`terminated`, `truncated`, and their reasons."""
@@ -193,7 +218,7 @@ class Episodes:
 
     def _joined(self, parts: Parts, hook: str, envs: Envs | None = None, out: Any = None) -> Array:
         parts = list(parts.values()) if isinstance(parts, Mapping) else parts
-        xp, device, columns = self._xp, self._runtime.device, []
+        xp, device, columns = self.task.xp, self.memory.runtime.device, []
         for place, given in enumerate([parts] if hasattr(parts, "ndim") else parts):
             part = xp.asarray(given, device=device)
             if part.shape[:1] != (self.count,):
@@ -203,10 +228,12 @@ class Episodes:
                     "environments"
                 )
             row = part if part.ndim == 2 else part.reshape(len(part), -1)
-            columns.append(row if envs is None or self._runtime.torch else row[envs])
-        if self._runtime.torch:
-            joined = xp.concat(columns, axis=1).float().clip(-LARGEST, LARGEST)
-            return joined if out is None else out.copy_(joined)  # type: ignore[no-any-return]
+            columns.append(row if envs is None or self.memory.runtime.torch else row[envs])
+        if self.memory.runtime.torch:
+            joined = xp.clip(xp.astype(xp.concat(columns, axis=1), xp.float32), -LARGEST, LARGEST)
+            if out is not None:
+                out[...] = joined
+            return joined  # type: ignore[no-any-return]
         if out is None:
             out = np.empty((len(columns[0]), sum(part.shape[1] for part in columns)), np.float32)
         joined = np.concatenate(columns, axis=1, out=out)
@@ -216,8 +243,10 @@ class Episodes:
         """A copy, which the task cannot change later."""
         if isinstance(given, float | int):
             return self._full(given, kind)
-        xp = self._xp
-        rows = xp.asarray(given, dtype=getattr(xp, kind), device=self._runtime.device, copy=True)
+        xp = self.task.xp
+        rows = xp.asarray(
+            given, dtype=getattr(xp, kind), device=self.memory.runtime.device, copy=True
+        )
         if rows.shape not in ((), (self.count,)):
             raise ShapeError(
                 f"{name!r} of {type(self.task).__name__} has shape {tuple(rows.shape)}, but must "
@@ -226,8 +255,10 @@ class Episodes:
         return rows if rows.shape else xp.tile(rows, (self.count,))
 
     def _full(self, value: float, kind: str) -> Any:
-        xp = self._xp
-        return xp.full((self.count,), value, dtype=getattr(xp, kind), device=self._runtime.device)
+        xp = self.task.xp
+        return xp.full(
+            (self.count,), value, dtype=getattr(xp, kind), device=self.memory.runtime.device
+        )
 
 
 def as_given(results: Any, runtime: Runtime) -> Any:

@@ -93,7 +93,8 @@ class Random:
         shape, offsets, leap = _plan_draw(wanted, tuple(span.shape))
         if is_tensor(starts):
             offsets, leap = (like(starts, words.view(np.int64)) for words in (offsets, leap))
-            base, span = like(starts, base), like(starts, span).double()
+            xp = namespace(starts)
+            base, span = like(starts, base), xp.astype(like(starts, span), xp.float64)
         bits = fractions(starts[:, None] + offsets).reshape(len(starts), *shape)
         self._streams[self._envs] = starts + leap
         drawn: Floats = base + bits * (span * 2.0**-53)

@@ -53,6 +53,7 @@ class Task:
     command_names: Sequence[str] = ()
     command_range: tuple[Any, Any] = ((), ())  # the lowest and the highest
     _memory: Memory
+    _is_traceable = False  # whether its step may be compiled: see `env/compiled`
 
     def build_scene(self) -> Scene:
         """The scene of one environment, not yet built."""

@@ -17,7 +17,7 @@ from lavender_taichi.core.validation import describe, suggest
 from lavender_taichi.engine.backends import start as backends
 from lavender_taichi.engine.state.snapshot import Snapshot
 from lavender_taichi.env import attributes
-from lavender_taichi.env.base import LavenderEnv, episodes_of
+from lavender_taichi.env.base import LavenderEnv, episodes_of, stepper_of
 from lavender_taichi.env.copies import recipe_for
 from lavender_taichi.env.episodes import Info, as_given, checked_action
 from lavender_taichi.env.randomness import Seed, seeds_of
@@ -217,13 +217,7 @@ def _reset(task: LavenderEnv, mask: Array, seeds: Array, seeded: Array) -> tuple
 
 def _same_step(task: LavenderEnv, actions: Array) -> tuple[Any, ...]:
     """Its last result is the observation and `info` from before any reset."""
-    episodes = episodes_of(task)
-    observation, reward, terminated, truncated, info = episodes.step(actions)
-    last = observation, info
-    if len(envs := episodes.which(terminated | truncated)):
-        observation, fresh = episodes.reset(envs)
-        info = info | fresh | {"success": info["success"]}
-    return observation, reward, terminated, truncated, info, last
+    return stepper_of(task)(actions)  # type: ignore[no-any-return]
 
 
 def _next_step(task: LavenderEnv, actions: Array, waiting: Array) -> tuple[Any, ...]:

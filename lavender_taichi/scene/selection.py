@@ -80,11 +80,12 @@ class Selection:
     def pass_on(self, name: str, given: Any, *shape: int, unbounded: bool = False) -> Any:
         """As `take`, but a tensor on the simulation's GPU stays there, and is checked there."""
         runtime = self.runtime
-        if not (runtime and runtime.holds(given) and not given.is_complex()):
+        if not (runtime and runtime.holds(given)) or "complex" in str(given.dtype):
             return self.take(name, given, *shape, unbounded=unbounded)
-        torch = sys.modules["torch"]
-        dtype = torch.promote_types(given.dtype, torch.float32)
-        values = self._fitted(name, given.detach().to(runtime.device, dtype, copy=True), shape)
+        xp = runtime.xp
+        dtype = xp.float32 if given.dtype == xp.float32 else xp.float64
+        values = xp.asarray(given.detach(), dtype=dtype, device=runtime.device, copy=True)
+        values = self._fitted(name, values, shape)
         return values.clip(-HUGE, HUGE) if unbounded else values
 
     def column(self, name: str, given: Any) -> Any:
@@ -101,7 +102,12 @@ class Selection:
         shape = self.count, values.shape[-1]
         if values.shape == shape:
             return values
-        return values.expand(shape).clone() if is_tensor(values) else np.broadcast_to(values, shape)
+        xp = namespace(values)
+        return (
+            xp.tile(values, (self.count, 1))
+            if is_tensor(values)
+            else np.broadcast_to(values, shape)
+        )
 
     def give(self, values: Any, *shape: int) -> Array:
         """A result with a row for each environment, as the caller is to get it."""

@@ -92,6 +92,10 @@ class CpuBatch(Batch):
         self._bind(addresses, threads=1).launch(self._all_tiles, 1)
         return list(clock.intervals(len(kernels) + 2))
 
+    def arena(self, array: ArrayKey) -> NDArray[Any]:
+        """By tile, slot and lane."""
+        return self._arenas[array]
+
     def read(self, array: ArrayKey, slots: Slots, envs: Ints | None) -> NDArray[Any]:
         arena = self._arenas[array]
         if envs is not None:

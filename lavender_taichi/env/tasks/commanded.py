@@ -27,6 +27,7 @@ class CommandTask(LavenderEnv):
 
     takes_tensors = True
     horizon = 360
+    _is_traceable = True
     tolerance: Array  # for each of the parts that `sizes` gives
     stride: float  # seconds
     foot_phases: tuple[float, ...]  # where each foot is in the stride when the clock is at 0

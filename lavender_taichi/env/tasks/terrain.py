@@ -34,8 +34,12 @@ class HeightGrid:
         column, row = xp.floor(u), xp.floor(v)
         corner = xp.astype(row, xp.int64) * columns + xp.astype(column, xp.int64)
         u, v, grid = u - column, v - row, self._grids[type(x)]
-        near, far = grid.take(corner), grid.take(corner + (columns + 1))
-        side = grid.take(corner + xp.where(u > v, 1, columns))
+
+        def take(cells: Array) -> Any:
+            return xp.take(grid, cells.reshape(-1)).reshape(cells.shape)
+
+        near, far = take(corner), take(corner + (columns + 1))
+        side = take(corner + xp.where(u > v, 1, columns))
         return near + (side - near) * xp.maximum(u, v) + (far - side) * xp.minimum(u, v)
 
 

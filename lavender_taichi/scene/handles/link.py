@@ -122,7 +122,7 @@ class Link(Numbered):
         model, known = self._world.model, {"friction": static, "dynamic_friction": sliding}
         abilities.DYNAMIC_FRICTION.check(model, self.idx, known)
         geoms = abilities.touching(model, self.idx)
-        both = xp.concat([static, sliding] * len(geoms), axis=1).clip(min=LEAST_FRICTION)
+        both = xp.clip(xp.concat([static, sliding] * len(geoms), axis=1), LEAST_FRICTION, None)
         self._world.set_parameter(Data.geom_friction, both, selection, geoms)
 
     def get_sol_params(self, envs_idx: Indices = None) -> Array:

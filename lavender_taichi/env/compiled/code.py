@@ -1,0 +1,345 @@
+"""Turns a `Trace` into machine code, with an environment in each lane of a tile."""
+
+import ctypes
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from lavender_taichi.engine.codegen.machine_code import Library, compile_ir
+from lavender_taichi.env.compiled.trace import ALWAYS, Node, Place, Trace
+
+_TYPES = {"f4": "float", "f8": "double", "i4": "i32", "i8": "i64", "b1": "i8"}  # a flag is 0 or 1
+_DATA = object.__basicsize__  # where NumPy's C API has the address of an array's numbers
+# The instruction for floats, and that for whole numbers and flags.
+_ARITHMETIC = {
+    np.add: ("fadd", "add"),
+    np.subtract: ("fsub", "sub"),
+    np.multiply: ("fmul", "mul"),
+    np.divide: ("fdiv", ""),
+    np.bitwise_and: ("", "and"),
+    np.bitwise_or: ("", "or"),
+    np.bitwise_xor: ("", "xor"),
+    np.right_shift: ("", "ashr"),
+}
+_COMPARISONS = {
+    np.less: ("fcmp olt", "icmp slt"),
+    np.less_equal: ("fcmp ole", "icmp sle"),
+    np.greater: ("fcmp ogt", "icmp sgt"),
+    np.greater_equal: ("fcmp oge", "icmp sge"),
+    np.equal: ("fcmp oeq", "icmp eq"),
+    np.not_equal: ("fcmp une", "icmp ne"),
+}
+_INTRINSICS = {np.sqrt: "sqrt", np.absolute: "fabs", np.floor: "floor"}
+
+
+def compile_trace(trace: Trace, tiles: int) -> tuple[list[Callable[[], None]], Any]:
+    """The calls that make a step, and the table of `id(buffer)` in which they find the buffers."""
+    writer, calls = _Writer(trace, tiles), []
+    code = _machine_code(writer.module())
+    table = (ctypes.c_void_p * len(trace.buffers))(*map(id, trace.buffers))
+    for part in writer.parts:
+        if isinstance(part, str):
+            library = Library(code, part)
+            function: Any = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)(library.address)
+            function.library = library  # which must live as long
+            part = partial(function, table, tiles)  # noqa: PLW2901
+        calls.append(part)
+    return calls, table
+
+
+@lru_cache(16)
+def _machine_code(module: str) -> bytes:
+    return compile_ir(module)
+
+
+@cache
+def _numpy_loop(ufunc: Any, dtypes: tuple[Any, ...]) -> tuple[Any, Any]:
+    """The address of NumPy's own inner loop and its two contexts, and what keeps them alive."""
+    _, capsule = ufunc._resolve_dtypes_and_context(dtypes)  # noqa: SLF001
+    ufunc._get_strided_loop(capsule)  # noqa: SLF001
+    kind = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    opened = kind(("PyCapsule_GetPointer", ctypes.pythonapi))
+    words = (ctypes.c_int64 * 3).from_address(opened(capsule, b"numpy_1.24_ufunc_call_info"))
+    return np.array(words), capsule
+
+
+class _Writer:
+    """LLVM's text: a function over all tiles for each stretch between two pauses."""
+
+    def __init__(self, trace: Trace, tiles: int) -> None:
+        self._trace, self._tiles, self._lanes = trace, tiles, trace.lanes
+        self.parts: list[Any] = []  # the functions' names, and the pauses' calls
+        self._declared: set[str] = set()
+        self._lines: list[str] = []
+        self._count = 0
+
+    def module(self) -> str:
+        nodes, text, schedule = self._trace.nodes, [], self._trace.schedule()
+        runs = [list(run) for _, run in groupby(schedule, lambda s: nodes[s[0]].op == "pause")]
+        born = {number: place for place, run in enumerate(runs) for number, _ in run}
+        used = {
+            (o, born[n]) for n, guard in schedule for o in (*nodes[n].operands, guard) if o >= 0
+        }
+        carried = sorted({n for n, run in used if run != born[n] and nodes[n].op != "const"})
+        starts = np.cumsum([0, *(nodes[n].dtype.itemsize * self._lanes for n in carried)]).tolist()
+        spare = self._trace.buffer(np.zeros((self._tiles, starts[-1]), np.uint8))
+        self._carried = {
+            n: Place(spare, start, starts[-1], nodes[n].dtype.itemsize, nodes[n].dtype)
+            for n, start in zip(carried, starts, strict=False)
+        }
+        for place, run in enumerate(runs):
+            if nodes[run[0][0]].op == "pause":
+                self.parts += [nodes[number].detail for number, _ in run]
+            else:
+                self.parts.append(f"part{place}")
+                text.append(self._function(self.parts[-1], run))
+        helpers = (_helpers(kind, self._lanes) for kind in _TYPES.values())
+        return "\n".join([*text, *helpers, *sorted(self._declared)])
+
+    def _function(self, name: str, run: list[tuple[int, int]]) -> str:
+        """Values live in variables, which LLVM turns into registers."""
+        nodes, self._lines = self._trace.nodes, []
+        self._own = {number for number, _ in run if nodes[number].op not in ("store", "fill")}
+        for number in sorted(self._own):
+            kind = self._vector(nodes[number].dtype)
+            self._lines += [
+                f"%n{number} = alloca {kind}",
+                f"store {kind} zeroinitializer, ptr %n{number}",
+            ]
+        self._lines += [f"%room{k} = alloca [{self._lanes} x i64], align 64" for k in range(4)]
+        for block, (guard, steps) in enumerate(groupby(run, lambda step: step[1])):
+            if guard != ALWAYS:
+                bits = self._emit(f"bitcast {self._value(guard)} to i{8 * self._lanes}")
+                is_due = self._emit(f"icmp ne i{8 * self._lanes} {bits}, 0")
+                self._lines += [
+                    f"br i1 {is_due}, label %do{block}, label %on{block}",
+                    f"do{block}:",
+                ]
+            for number, _ in steps:
+                self._node(number, nodes[number])
+            if guard != ALWAYS:
+                self._lines += [f"br label %on{block}", f"on{block}:"]
+        body, loop = (
+            "\n".join(self._lines),
+            _loop("%tiles", f"call void @{name}.tile(ptr %table, i64 %k)"),
+        )
+        return (
+            f"define internal void @{name}.tile(ptr noalias %table, i64 %tile) noinline {{\n{body}\n"
+            f"ret void\n}}\ndefine void @{name}(ptr %table, i64 %tiles) {{\n{loop}\n}}"
+        )
+
+    def _node(self, number: int, node: Node) -> None:
+        op, dtype, operands, detail = node
+        values = list(map(self._value, operands))
+        if op == "store":
+            self._store(detail, *values)
+        elif op == "fill":
+            place, table = self._address(detail[0]), self._data(detail[1])
+            mask = values[0] if values else self._splat(np.True_)
+            self._lines.append(
+                f"call void @fill.{_name(dtype)}({place}, {table}, i64 {detail[2]}, {mask})"
+            )
+        elif op != "const":
+            inputs = [self._trace.nodes[each].dtype for each in operands]
+            result = f"{self._vector(dtype)} {self._compute(node, inputs, values)}"
+            self._lines.append(f"store {result}, ptr %n{number}")
+            if number in self._carried:
+                self._store(self._carried[number], result)
+
+    def _compute(self, node: Node, inputs: list[Any], values: list[str]) -> str:  # noqa: C901, PLR0911
+        (op, dtype, _, detail), emit = node, self._emit
+        if op == "load":
+            return self._load(detail)
+        kind, last, is_real = self._vector(dtype), _bare(values[-1]), inputs[-1].kind == "f"
+        if op == "where":
+            return emit(f"select {self._flags(values[0])}, {values[1]}, {values[2]}")
+        if op == "take":
+            return emit(f"call {kind} @take.{_name(dtype)}({self._data(detail)}, {values[0]})")
+        if op == "cast" and dtype.kind != "b":
+            sides, grows = inputs[0].kind + dtype.kind, dtype.itemsize > inputs[0].itemsize
+            widths = ("fptrunc", "fpext") if sides == "ff" else ("trunc", "sext")
+            cast = {"if": "sitofp", "bf": "sitofp", "fi": "fptosi"}.get(sides, widths[grows])
+            return emit(f"freeze {kind} {emit(f'{cast} {values[0]} to {kind}')}")
+        if op in _COMPARISONS or op is np.isnan:
+            test = "fcmp uno" if op is np.isnan else _COMPARISONS[op][not is_real]
+            return emit(
+                f"zext <{self._lanes} x i1> {emit(f'{test} {values[0]}, {last}')} to {kind}"
+            )
+        if op in (np.minimum, np.maximum):  # NaN wins, as in NumPy
+            wins = _COMPARISONS[np.less if op is np.minimum else np.greater][not is_real]
+            first = emit(
+                f"select <{self._lanes} x i1> {emit(f'{wins} {values[0]}, {last}')}, {values[0]}, {values[1]}"
+            )
+            if not is_real:
+                return first
+            is_nan = emit(f"fcmp uno {values[0]}, zeroinitializer")
+            return emit(f"select <{self._lanes} x i1> {is_nan}, {values[0]}, {kind} {first}")
+        if op in _ARITHMETIC and (op, dtype.kind) != (np.add, "b"):
+            return emit(f"{_ARITHMETIC[op][not is_real]} {values[0]}, {last}")
+        if op is np.invert and dtype.kind == "b":
+            return emit(f"xor {self._splat(np.True_)}, {last}")
+        if op is np.negative and is_real:
+            return emit(f"fneg {values[0]}")
+        if op in _INTRINSICS and is_real:
+            name = f"{kind} @llvm.{_INTRINSICS[op]}.v{self._lanes}f{8 * dtype.itemsize}"
+            self._declared.add(f"declare {name}({kind})")
+            return emit(f"call {name}({values[0]})")
+        return self._call_numpy(op, (*inputs, dtype), values)
+
+    def _call_numpy(self, ufunc: Any, dtypes: tuple[Any, ...], values: list[str]) -> str:
+        """`%room3` takes the addresses of the operands, their strides and their length."""
+        words = self._data(self._trace.buffer(_numpy_loop(ufunc, dtypes)[0]))
+        loop, context, extra = (self._emit(f"load ptr, {self._past(words, k)}") for k in (0, 8, 16))
+        self._lines += [f"store {value}, ptr %room{k}" for k, value in enumerate(values)]
+        cells = [*(f"ptr %room{k}" for k in range(3)), *(f"i64 {d.itemsize}" for d in dtypes)]
+        for k, cell in [*enumerate(cells), (6, f"i64 {self._lanes}")]:
+            self._lines.append(f"store {cell}, {self._past('ptr %room3', 8 * k)}")
+        length, strides = self._past("ptr %room3", 48), self._past("ptr %room3", 24)
+        self._emit(f"call i32 {loop}(ptr {context}, ptr %room3, {length}, {strides}, ptr {extra})")
+        return self._emit(f"load {self._vector(dtypes[-1])}, ptr %room{len(values)}")
+
+    def _value(self, number: int) -> str:
+        """With its type."""
+        op, dtype, _, detail = self._trace.nodes[number]
+        if op == "const":
+            return self._splat(np.frombuffer(detail, dtype)[0])
+        kind = self._vector(dtype)
+        if number in self._own:
+            return f"{kind} {self._emit(f'load {kind}, ptr %n{number}')}"
+        return f"{kind} {self._load(self._carried[number])}"
+
+    def _load(self, place: Place) -> str:
+        kind, address = self._vector(place.dtype), self._address(place)
+        if place.lane_stride == place.dtype.itemsize:
+            return self._emit(f"load {kind}, {address}, align 1")
+        name = _name(place.dtype)
+        return self._emit(f"call {kind} @gather.{name}({address}, i64 {place.lane_stride})")
+
+    def _store(self, place: Place, value: str, mask: str = "") -> None:
+        address, name = self._address(place), _name(place.dtype)
+        if mask and place.lane_stride == place.dtype.itemsize:
+            kind = self._vector(place.dtype)
+            both = self._emit(f"select {self._flags(mask)}, {value}, {kind} {self._load(place)}")
+            self._store(place, f"{kind} {both}")
+        elif mask:
+            self._lines.append(
+                f"call void @blend.{name}({address}, i64 {place.lane_stride}, {value}, {mask})"
+            )
+        elif place.lane_stride == place.dtype.itemsize:
+            self._lines.append(f"store {value}, {address}, align 1")
+        else:
+            self._lines.append(
+                f"call void @scatter.{name}({address}, i64 {place.lane_stride}, {value})"
+            )
+
+    def _address(self, place: Place) -> str:
+        start = self._emit(f"mul i64 %tile, {place.tile_stride}")
+        return self._past(self._past(self._data(place.buffer), start), place.offset)
+
+    def _data(self, buffer: int) -> str:
+        array = self._emit(f"load ptr, {self._past('ptr %table', 8 * buffer)}")
+        return f"ptr {self._emit(f'load ptr, {self._past(_pointer(array), _DATA)}, !invariant.load !{{}}')}"
+
+    def _past(self, pointer: str, offset: int | str) -> str:
+        return _pointer(self._emit(f"getelementptr i8, {pointer}, i64 {offset}"))
+
+    def _flags(self, mask: str) -> str:
+        return f"<{self._lanes} x i1> {self._emit(f'icmp ne {mask}, zeroinitializer')}"
+
+    def _splat(self, number: Any) -> str:
+        is_real = number.dtype.kind == "f"
+        text = f"0x{int(np.float64(number).view(np.uint64)):016X}" if is_real else int(number)
+        return f"{self._vector(number.dtype)} splat ({_name(number.dtype)} {text})"
+
+    def _vector(self, dtype: Any) -> str:
+        return f"<{self._lanes} x {_name(dtype)}>"
+
+    def _emit(self, instruction: str) -> str:
+        self._count += 1
+        self._lines.append(f"%v{self._count} = {instruction}")
+        return f"%v{self._count}"
+
+
+def _name(dtype: Any) -> str:
+    return _TYPES[dtype.str[1:]]
+
+
+def _pointer(name: str) -> str:
+    return f"ptr {name}"
+
+
+def _bare(value: str) -> str:
+    return value.partition("> ")[2]
+
+
+def _loop(count: str, body: str) -> str:
+    return f"""entry:
+br label %turn
+turn:
+%k = phi i64 [0, %entry], [%next, %turn]
+{body}
+%next = add i64 %k, 1
+%more = icmp ult i64 %next, {count}
+br i1 %more, label %turn, label %done
+done:
+ret void"""
+
+
+def _helpers(kind: str, lanes: int) -> str:
+    """What goes lane by lane is called, as it would be most of the code and of its compiling."""
+    vector, mask = f"<{lanes} x {kind}>", f"<{lanes} x i8>"
+
+    def each_lane(*lines: str) -> str:
+        return "\n".join(line.format(k=k, next=k + 1) for k in range(lanes) for line in lines)
+
+    strided = (
+        "%step{k} = mul i64 %stride, {k}",
+        "%at{k} = getelementptr i8, ptr %first, i64 %step{k}",
+    )
+    listed = (
+        f"%index{{k}} = extractelement <{lanes} x i64> %indices, i32 {{k}}",
+        f"%at{{k}} = getelementptr {kind}, ptr %first, i64 %index{{k}}",
+    )
+    read = (
+        f"%x{{k}} = load {kind}, ptr %at{{k}}, align 1",
+        f"%v{{next}} = insertelement {vector} %v{{k}}, {kind} %x{{k}}, i32 {{k}}",
+    )
+    write = (
+        f"%x{{k}} = extractelement {vector} %values, i32 {{k}}",
+        f"store {kind} %x{{k}}, ptr %at{{k}}, align 1",
+    )
+    blank, flags = (
+        f"%v0 = freeze {vector} poison",
+        f"%flags = icmp ne {mask} %mask, zeroinitializer",
+    )
+    fill = f"""{flags}
+%cell = getelementptr {kind}, ptr %table, i64 %k
+%one = load <1 x {kind}>, ptr %cell, align 1
+%new = shufflevector <1 x {kind}> %one, <1 x {kind}> poison, <{lanes} x i32> zeroinitializer
+%at = getelementptr {vector}, ptr %first, i64 %k
+%old = load {vector}, ptr %at, align 1
+%both = select <{lanes} x i1> %flags, {vector} %new, {vector} %old
+store {vector} %both, ptr %at, align 1"""
+    return f"""
+define internal {vector} @gather.{kind}(ptr %first, i64 %stride) noinline {{
+{blank}\n{each_lane(*strided, *read)}\nret {vector} %v{lanes}
+}}
+define internal {vector} @take.{kind}(ptr %first, <{lanes} x i64> %indices) noinline {{
+{blank}\n{each_lane(*listed, *read)}\nret {vector} %v{lanes}
+}}
+define internal void @scatter.{kind}(ptr %first, i64 %stride, {vector} %values) noinline {{
+{each_lane(*strided, *write)}\nret void
+}}
+define internal void @blend.{kind}(ptr %first, i64 %stride, {vector} %new, {mask} %mask) noinline {{
+{flags}
+%old = call {vector} @gather.{kind}(ptr %first, i64 %stride)
+%both = select <{lanes} x i1> %flags, {vector} %new, {vector} %old
+call void @scatter.{kind}(ptr %first, i64 %stride, {vector} %both)
+ret void
+}}
+define internal void @fill.{kind}(ptr %first, ptr %table, i64 %count, {mask} %mask) noinline {{
+{_loop("%count", fill)}
+}}"""

@@ -1,0 +1,205 @@
+"""Traces a task's step, and runs the code in its place."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from operator import getitem, is_
+from typing import Any
+
+import numpy as np
+
+from lavender_taichi.core.masks import Mask
+from lavender_taichi.env.compiled.arrays import Namespace, Traced
+from lavender_taichi.env.compiled.code import compile_trace
+from lavender_taichi.env.compiled.stand_ins import TracingBatch, TracingRuntime
+from lavender_taichi.env.compiled.trace import Place, Trace
+from lavender_taichi.env.episodes import Episodes
+from lavender_taichi.env.task import Array, Task
+from lavender_taichi.scene.internals import internals
+
+BUNDLED = "lavender_taichi.env.tasks."
+_LARGEST_SETTING = 1024  # bytes of an array that is watched for changes in place
+
+Variables = dict[str, Any]
+
+
+class CompiledStep:
+    """`Episodes.step_and_reset`, for as long as `is_current`."""
+
+    def __init__(self, episodes: Episodes, before: list[Variables]) -> None:
+        """`before` are copies of the task's `variables` from before its last step."""
+        task, own = episodes.task, variables(episodes.task)
+        self._count, self._scene = task.num_envs, task.sim.scene
+        self._world = world = internals(self._scene).world
+        self._simulation, self._batch = world.simulation, world.simulation.batch
+        self._trace = trace = Trace(self._batch.lanes)
+        self._measured = [
+            (each, name, value)
+            for each, old in zip(own, before, strict=True)
+            for name, value in each.items()
+            if value is not old[name]
+        ]
+        self._actions = trace.buffer(np.zeros_like(task.action))
+        self._inputs = [trace.buffer(np.array(v, order="C")) for _, _, v in self._measured]
+        self._outputs: list[tuple[int, tuple[int, ...], Any]] = []
+        with _restored([*own, *map(vars, (episodes, episodes.memory, world, self._simulation))]):
+            self._results = self._record(episodes, own)
+        self._calls, self._table = compile_trace(trace, self._count // trace.lanes)
+        places = (trace.nodes[n].detail for n, _ in trace.schedule() if trace.nodes[n].op == "load")
+        loaded = {place.buffer for place in places}
+        self._read = [
+            (b, *m[:2]) for b, m in zip(self._inputs, self._measured, strict=True) if b in loaded
+        ]
+        self._watch([*own, *map(vars, (*type(task).__mro__, world))])
+
+    def is_current(self) -> bool:
+        """Whether all that was taken for a constant is as it was."""
+        return (
+            self._simulation.batch is self._batch
+            and list(map(len, self._watched)) == self._sizes
+            and all(map(is_, map(getitem, self._holders, self._names), self._settings))
+            and list(map(np.ndarray.tobytes, self._arrays)) == self._bytes
+        )
+
+    def __call__(self, actions: Array) -> Any:
+        table, buffers = self._table, self._trace.buffers
+        self._simulation.before_change(of_parameters=True)
+        buffers[self._actions][:] = actions
+        for buffer, holder, name in self._read:
+            buffers[buffer][:] = holder[name]
+        for buffer, shape, dtype in self._outputs:
+            buffers[buffer] = array = np.empty(shape, dtype)
+            table[buffer] = id(array)
+        for call in self._calls:
+            call()
+        results, measured = _mapped(buffers.__getitem__, self._results)
+        for (holder, name, _), values in zip(self._measured, measured, strict=True):
+            holder[name] = values
+        return results
+
+    def _record(self, episodes: Episodes, own: list[Variables]) -> Any:
+        """It changes the task and its scene into those of one environment on traced arrays."""
+        trace, memory, xp = self._trace, episodes.memory, Namespace(self._trace)
+        real = vars(memory)["_arrays"]
+        remembered = {id(array): self._traced(xp, array) for array in real.values()}
+        for holder in (*own, vars(episodes), vars(memory)):
+            for name, value in holder.items():
+                if isinstance(value, np.ndarray) and id(base := _base(value)) in remembered:
+                    holder[name] = _same_view(remembered[id(base)], base, value)
+        for (holder, name, _), buffer in zip(self._measured, self._inputs, strict=True):
+            holder[name] = self._traced(xp, trace.buffers[buffer])
+        runtime: Any = TracingRuntime(self._simulation.runtime, xp)
+        vars(memory)["_arrays"] = dict(zip(real, remembered.values(), strict=True))
+        memory.runtime, episodes.task.xp = runtime, xp
+        episodes.count = episodes.task.num_envs = self._world.n_envs = 1
+        self._simulation.stand_in(runtime, TracingBatch(self._batch, self._count, xp, self._step))
+
+        def which(flags: Traced) -> Mask:
+            trace.masks.add(flags.cells.item())
+            return Mask(xp.asarray(flags, copy=True))
+
+        vars(memory)["which"] = which
+        transition = episodes.step(self._traced(xp, trace.buffers[self._actions]))
+        last = [xp.asarray(holder[name], copy=True) for holder, name, _ in self._measured]
+        results = episodes.reset_finished(transition)
+        ended = transition.terminated | transition.truncated
+        kept = [
+            pair
+            for array in real.values()
+            for pair in zip(self._places(array), remembered[id(array)].cells.flat, strict=True)
+        ]
+        known: dict[int, int] = {}
+
+        def output(values: Traced, shape: Any = None) -> int:
+            if id(values) not in known:
+                array = np.empty(shape or (self._count, *values.shape[1:]), values.dtype)
+                known[id(values)] = trace.buffer(array)
+                self._outputs.append((known[id(values)], array.shape, array.dtype))
+                kept.extend(zip(self._places(array), values.cells.flat, strict=True))
+            return known[id(values)]
+
+        merged = [
+            xp.where(ended, h[name], old)
+            for (h, name, _), old in zip(self._measured, last, strict=True)
+        ]
+        shapes = (value.shape for _, _, value in self._measured)
+        outputs = _mapped(output, results), tuple(map(output, merged, shapes))
+        trace.keep(kept)
+        return outputs
+
+    def _step(self) -> None:
+        self._scene.step()
+        self._simulation.report_faults()
+
+    def _places(self, array: Array) -> list[Place]:
+        """Of the first environment's numbers. Only the axis of the environments is as long."""
+        (axis,) = (k for k, size in enumerate(array.shape) if size == self._count)
+        stride, dtype = array.strides[axis], np.dtype(array.dtype.str.replace("u8", "i8"))
+        buffer, tile = self._trace.buffer(array), stride * self._trace.lanes
+        cells = np.ndindex(_of_one(array, self._count))
+        return [Place(buffer, int(np.dot(c, array.strides)), tile, stride, dtype) for c in cells]
+
+    def _traced(self, xp: Namespace, array: Array) -> Traced:
+        places = self._places(array)
+        cells = np.reshape(list(map(self._trace.unloaded, places)), _of_one(array, self._count))
+        return Traced(xp, cells, places[0].dtype)
+
+    def _watch(self, holders: list[Any]) -> None:
+        measured = {(id(holder), name) for holder, name, _ in self._measured}
+        pairs = [(h, name) for h in holders for name in h if (id(h), name) not in measured]
+        self._watched, self._sizes = holders, list(map(len, holders))
+        self._holders, self._names = zip(*pairs, strict=True)
+        self._settings = [holder[name] for holder, name in pairs]
+        parts = chain.from_iterable(s if isinstance(s, tuple) else [s] for s in self._settings)
+        buffers = set(map(id, self._trace.buffers))
+        self._arrays = [
+            part
+            for part in parts
+            if isinstance(part, np.ndarray)
+            and part.nbytes <= _LARGEST_SETTING
+            and id(_base(part)) not in buffers
+        ]
+        self._bytes = [array.tobytes() for array in self._arrays]
+
+
+def variables(task: Task) -> list[Variables]:
+    """The task's, and those of its helpers."""
+    helpers = (each for each in vars(task).values() if hasattr(each, "__dict__"))
+    return [vars(task), *(vars(h) for h in helpers if type(h).__module__.startswith(BUNDLED))]
+
+
+@contextmanager
+def _restored(holders: list[Variables]) -> Iterator[None]:
+    copies = list(map(dict, holders))
+    try:
+        yield
+    finally:
+        for holder, copy in zip(holders, copies, strict=True):
+            holder.clear()
+            holder.update(copy)
+
+
+def _of_one(array: Array, count: int) -> tuple[int, ...]:
+    return tuple(1 if size == count else size for size in array.shape)
+
+
+def _base(array: Array) -> Any:
+    return array if array.base is None else array.base
+
+
+def _same_view(traced: Traced, base: Array, view: Array) -> Traced:
+    """A task keeps what it remembers as it is, or transposed."""
+    (same,) = [
+        t
+        for t, b in ((traced, base), (traced.T, base.T))
+        if (b.shape, b.strides) == (view.shape, view.strides)
+    ][:1]
+    return same  # type: ignore[no-any-return]
+
+
+def _mapped(function: Callable[[Any], Any], results: Any) -> Any:
+    if isinstance(results, tuple):
+        return tuple([_mapped(function, each) for each in results])
+    if isinstance(results, dict):
+        return {name: _mapped(function, each) for name, each in results.items()}
+    return function(results)
