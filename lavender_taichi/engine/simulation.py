@@ -213,8 +213,11 @@ class Simulation:
 
         With a mask, it has a row for every environment, as has what is written with one.
         """
+        return self.fetch_slots(field, self.layout.slots(field, rows), envs)
+
+    def fetch_slots(self, field: Field[Any], slots: Slots, envs: Envs) -> Any:
         self._refresh(field)
-        return self._fetch((field.arena, field.kind), self.layout.slots(field, rows), envs)
+        return self._fetch((field.arena, field.kind), slots, envs)
 
     def write(self, field: Field[Any], values: Any, envs: Envs = None, rows: Rows = None) -> None:
         if len(slots := self.layout.slots(field, rows)):

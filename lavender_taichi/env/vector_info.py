@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from lavender_taichi.core.arrays import is_tensor
 from lavender_taichi.env.episodes import Info
 from lavender_taichi.env.task import Array
 
@@ -23,11 +24,15 @@ class _Parts(dict[str, Any]):
         raise KeyError(key)
 
 
+def _copy(mask: Any) -> Any:
+    return mask.clone() if is_tensor(mask) else mask.copy()
+
+
 def with_masks(info: Info, mask: Array, **own_masks: Array) -> Info:
     """Beside each `key`, `_key` marks the rows that have it: by default those of `mask`."""
     masked = {}
     for key, values in info.items():
-        masked[key], masked[f"_{key}"] = values, own_masks.get(key, mask) | False
+        masked[key], masked[f"_{key}"] = values, _copy(own_masks.get(key, mask))
         if isinstance(values, Mapping):
             masked[key] = parts = _Parts(values)
             parts.mask = masked[f"_{key}"]
@@ -36,5 +41,5 @@ def with_masks(info: Info, mask: Array, **own_masks: Array) -> Info:
 
 def final_info(observation: Any, info: Info, finished: Array) -> Info:
     """What a same-step reset keeps of the last step."""
-    last = {"final_info": with_masks(info, finished), "_final_info": finished | False}
+    last = {"final_info": with_masks(info, finished), "_final_info": _copy(finished)}
     return with_masks({"final_obs": observation}, finished) | last

@@ -11,7 +11,11 @@ import pytest
 from numpy.testing import assert_allclose
 
 import lavender_taichi as lt
+from lavender_taichi.core.masks import Mask
 from lavender_taichi.engine.backends import start as backends
+from lavender_taichi.engine.pipeline.schedule import substep_kernels
+from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.scene.internals import internals
 
 ROVER = """
 <worldbody><geom type="plane" size="1 1 1"/><body pos="0 0 .1"><freejoint/><geom size=".1"/>
@@ -43,6 +47,55 @@ def test_it_gives_the_answers_of_the_cpu(precision, model_file, monkeypatch):
     for values, expected in zip(drive(model_file(ROVER)), wanted, strict=True):
         assert_allclose(values, expected, atol=2e-3)
     assert wanted[-1].max() > 0
+
+
+@pytest.mark.slow
+def test_kernels_and_writes_keep_to_a_mask(model_file, monkeypatch):
+    torch, chosen = pytest.importorskip("torch"), np.arange(37) % 5 == 1
+    from device_tensors import on_stand_in
+
+    def places(mask):
+        scene = lt.Scene.from_file(model_file(ROVER))
+        scene.build(n_envs=37)
+        scene.set_qvel(np.random.default_rng(0).normal(size=(37, 7)))
+        scene.step(3)
+        scene.entities[0].get_links_pos()
+        scene.reset(mask)
+        return scene, np.asarray(scene.entities[0].get_links_pos())
+
+    lt.init(backend=lt.cpu)
+    wanted = places(chosen)[1]
+    on_stand_in(monkeypatch, physics=True)
+    scene, found = places(torch.tensor(chosen))
+    assert_allclose(found, wanted, atol=1e-5)
+    simulation = internals(scene).world.simulation
+    slots, array = (
+        simulation.layout.run_of(Data.body_pos),
+        (Data.body_pos.arena, Data.body_pos.kind),
+    )
+    simulation.batch.write(array, slots, None, np.zeros(len(slots)))
+    simulation.batch.run_some(("kinematics",), Mask(torch.tensor(chosen)))
+    assert (simulation.batch.read(array, slots, None).any(axis=1) == chosen).all()
+
+
+def test_a_step_is_one_graph_of_its_kernels_in_their_order(monkeypatch):
+    driver, scene = cuda_stand_in.install(monkeypatch, physics=False), lt.Scene(up="z")
+    lt.init(backend=lt.cuda)
+    scene.imu("imu", scene.box("box", (1, 1, 1)))
+    scene.build(n_envs=3)
+    simulation = internals(scene).world.simulation
+    early, last = (substep_kernels(simulation.model, simulation.plan, end) for end in (False, True))
+    assert early != last
+    for steps, launches, built in ((1, 1, 1), (1, 1, 0), (0, 0, 0), (40, 2, 2)):
+        driver.ran.clear()
+        driver.calls.clear()
+        scene.step(steps)
+        wanted = early * (2 * steps - 1) + last * bool(steps)
+        assert driver.ran == [f"lavender_{name}" for name in wanted]
+        counts = [
+            driver.calls[f"cu{name}"] for name in ("GraphLaunch", "GraphCreate", "LaunchKernel")
+        ]
+        assert counts == [launches, built, 0]
 
 
 @pytest.mark.slow

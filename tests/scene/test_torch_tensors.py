@@ -52,8 +52,9 @@ def test_a_value_that_is_not_finite_never_gets_in(backend, device):
             scene.set_ctrl(ctrl)
         return
     scene.set_ctrl(ctrl)
+    assert scene.get_status().tolist() == [0, lt.Status.BAD_INPUT, 0]
     with pytest.warns(RuntimeWarning, match="environment 1 was given a tensor"):
-        assert scene.get_status().tolist() == [0, lt.Status.BAD_INPUT, 0]
+        scene.snapshot()
     assert scene.get_ctrl().sum(1).tolist() == [8, 0, 8]
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lavender_taichi.core.arrays import alike, namespace
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import JointType
 from lavender_taichi.engine.motion.robot import lineage
@@ -31,22 +32,22 @@ class Target:
     quat: Floats | None
     pos_mask: Floats
 
-    def packed(self, rows: int) -> Floats:
+    def packed(self, rows: int) -> Any:
         pos = np.zeros(3) if self.pos is None else self.pos
         quat = np.eye(4)[0] if self.quat is None else self.quat
         weights = (
             self.pos_mask * (self.pos is not None),
-            [_ROTATION_WEIGHT * (self.quat is not None)],
+            np.array([_ROTATION_WEIGHT * (self.quat is not None)]),
         )
-        parts = self.point, self.axis, pos, quat, *weights
-        return np.hstack([np.broadcast_to(part, (rows, np.shape(part)[-1])) for part in parts])
+        xp = namespace((parts := alike(self.point, self.axis, pos, quat, *weights))[0])
+        return xp.concat([xp.broadcast_to(part, (rows, part.shape[-1])) for part in parts], axis=1)
 
 
 @dataclass(frozen=True)
 class Request:
     """Arrays have a row for each of `envs`."""
 
-    envs: Ints
+    envs: Any  # indices, but for a single attempt also a mask or None
     targets: list[Target]
     start: Floats  # all of the scene's coordinates
     dofs: Ints  # those that may move
@@ -66,23 +67,32 @@ def solve(
     slots = range(count * TARGET_WIDTH)
     errors = range(slots.stop, slots.stop + 6 * count)
     write(Data.ik_link, [target.body for target in request.targets], None, range(count))
-    packed = np.hstack([target.packed(len(envs)) for target in request.targets])
-    simulation.write_slots(Data.tape, slots, packed, envs)
+    packed = alike(*(target.packed(len(request.start)) for target in request.targets))
+    simulation.write_slots(Data.tape, slots, namespace(packed[0]).concat(packed, axis=1), envs)
     write(Data.ik_target_count, [count])
     write(Data.ik_tolerance, request.tolerances)
     write(Data.ik_movable, np.isin(np.arange(len(simulation.model.dof)), request.dofs))
     write(Data.ik_respect_limits, [request.respect_limits])
     write(Data.ik_best_cost, [HUGE])
 
+    def attempt_from(start: Floats, some: Any) -> None:
+        write(Data.ik_iterations, [0])
+        write(Data.ik_iterations, [request.iterations], some)
+        write(Data.ik_qpos, start, some)
+        simulation.run(("kinematics", "inverse_kinematics"))
+
+    if request.attempts == 1 and not request.collides:  # nothing needs a look, or a wait for a GPU
+        attempt_from(request.start, envs)
+        left = simulation.fetch_slots(Data.tape, errors, envs).reshape(len(request.start), count, 6)
+        is_met = simulation.fetch(Data.ik_best_cost, envs)[:, 0] < 0
+        return simulation.fetch(Data.ik_best_qpos, envs), left, is_met
+
     restarts = _Restarts(simulation.model, request, simulation.runtime.seed)
     qpos, error = request.start.copy(), np.zeros((len(envs), 6 * count), request.start.dtype)
     unsolved, rejected = np.ones(len(envs), bool), np.zeros(len(envs), bool)
     for attempt in range(request.attempts):
         rows = np.flatnonzero(unsolved).astype(np.int32)
-        write(Data.ik_iterations, [0])
-        write(Data.ik_iterations, [request.iterations], envs[rows])
-        write(Data.ik_qpos, restarts.start_of(attempt, request.start[rows]), envs[rows])
-        simulation.run(("kinematics", "inverse_kinematics"))
+        attempt_from(restarts.start_of(attempt, request.start[rows]), envs[rows])
         best = simulation.read(Data.ik_best_qpos, envs[rows])
         met = simulation.read(Data.ik_best_cost, envs[rows])[:, 0] < 0
         solved = met.copy()

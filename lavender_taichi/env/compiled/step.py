@@ -50,7 +50,8 @@ class CompiledStep:
         self._read = [
             (b, *m[:2]) for b, m in zip(self._inputs, self._measured, strict=True) if b in loaded
         ]
-        self._watch([*own, *map(vars, (*type(task).__mro__, world))])
+        classes = (kind for kind in type(task).__mro__ if kind.__module__.startswith(BUNDLED))
+        self._watch([*own, *map(vars, (*classes, world))])
 
     def is_current(self) -> bool:
         """Whether all that was taken for a constant is as it was."""

@@ -94,8 +94,8 @@ class QuadrupedTerrain(QuadrupedCommand):
         return self.column_stack([place, xp.max(self.terrain.height_at(*around), axis=1)])
 
     def measure(self) -> None:
+        self.ranges = self._fan.read()["distance"] / self.size  # first, as it places the links too
         super().measure()
-        self.ranges = self._fan.read()["distance"] / self.size
 
     def update(self) -> None:
         super().update()

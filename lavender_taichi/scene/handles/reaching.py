@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.core.arrays import Array, Indices, as_array, like
+from lavender_taichi.core.arrays import Array, Indices, as_array, like, namespace
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ConfigError, ModelError, ShapeError
 from lavender_taichi.core.transforms import quat_inverse, quat_multiply, quats_rotate
@@ -128,7 +128,9 @@ class Reaching(ABC):
 
         `poss`, `quats` and `local_points` have an entry for each link, which may be None.
         """
-        selection, simulation = self._world.select(envs_idx), self._world.simulation
+        world, is_direct = self._world, np.array_equal(max_samples, 1) and not avoid_collision
+        selection = (world.choose if is_direct else world.select)(envs_idx)
+        simulation = world.simulation
         if not (isinstance(links, Sequence) and 1 <= len(links) <= MOST_TARGETS):
             raise ConfigError(f"links must be a list of 1 to {MOST_TARGETS} links, got {links!r}")
         for name, tolerance in (("pos_tol", pos_tol), ("rot_tol", rot_tol)):
@@ -141,9 +143,12 @@ class Reaching(ABC):
         entries = zip(links, *(_one_each(*each, len(links)) for each in lists.items()), strict=True)
         masks = _mask("pos_mask", pos_mask), _mask("rot_mask", rot_mask)
         targets = [self._target(selection, masks, *entry) for entry in entries]
-        start, coordinates = simulation.read(Data.qpos, selection.envs), self._rows.coordinates
+        start = (simulation.fetch if is_direct else simulation.read)(Data.qpos, selection.envs)
+        coordinates = like(start, np.asarray(self._rows.coordinates, np.int32))
         if init_qpos is not None:
-            start[:, coordinates] = selection.take("init_qpos", init_qpos, len(coordinates))
+            take = selection.pass_on if is_direct else selection.take
+            given = like(start, take("init_qpos", init_qpos, len(coordinates)))
+            start[:, coordinates] = namespace(start).astype(given, start.dtype)
         if avoid_collision:
             robot = Robot(
                 self._rows.name, self._rows, explored_dofs(simulation.model, self._dofs(None), 0)
@@ -154,7 +159,7 @@ class Reaching(ABC):
             return np.asarray((gauge.distances(rows, qpos[:, coordinates]) < 0).any(axis=1))
 
         request = Request(
-            envs=selection.indices,
+            envs=selection.envs if is_direct else selection.indices,
             targets=targets,
             start=start,
             dofs=self._dofs(dofs_idx_local),
@@ -183,9 +188,9 @@ class Reaching(ABC):
                 "rot_mask must have one axis, or all three: two aligned axes fix the third"
             )
         if pos is not None:
-            pos = selection.take("pos", pos, 3)
+            pos = selection.pass_on("pos", pos, 3)
         if quat is not None:
-            quat = unit_quats("quat", selection.take("quat", quat, 4))
+            quat = unit_quats("quat", selection.pass_on("quat", quat, 4))
             quat = quat_multiply(quat, quat_inverse(turn)) if rot_mask.any() else None
         if (pos is None or not pos_mask.any()) and quat is None:
             raise ConfigError(
