@@ -58,7 +58,11 @@ def step_both(pair, count):
 @pytest.mark.filterwarnings("ignore:.*get_status")
 @pytest.mark.parametrize(
     ("task", "options"),
-    [("WalkerCommand", {}), ("QuadrupedTerrain", {"randomize": True, "history": 2})],
+    [
+        ("WalkerCommand", {}),
+        ("QuadrupedTerrain", {"randomize": True, "history": 2}),
+        ("HumanoidCommand", {}),
+    ],
 )
 def test_it_gives_what_numpy_gives(task, options):
     pair = twins(task, **options)
@@ -91,3 +95,13 @@ def test_a_change_to_the_task_or_a_look_at_the_past_is_honoured(monkeypatch):
     step_both(pair, 4)
     assert stepper_of(task).compiled is None
     assert task.command.max() > 1
+
+
+def test_a_hook_of_the_users_own_runs_in_every_step():
+    envs, counted = twins("HopperCommand")[0], []
+    update = envs.task.update
+    envs.task.update = lambda: (counted.append(1), update())
+    for _ in range(5):
+        envs.step(np.zeros((N, 3)))
+    assert len(counted) == 5
+    assert stepper_of(envs.task).compiled is None

@@ -72,7 +72,7 @@ class Traced(NDArrayOperatorsMixin):
 
 
 class Namespace:
-    """The part of the array API standard that legged tasks use. It has no sums: they vary in order."""
+    """What legged tasks use of the array API standard. It has no sums: they vary in order."""
 
     bool, int32, int64, float32, float64 = np.bool_, np.int32, np.int64, np.float32, np.float64
 

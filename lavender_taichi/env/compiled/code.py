@@ -122,13 +122,13 @@ class _Writer:
                 self._node(number, nodes[number])
             if guard != ALWAYS:
                 self._lines += [f"br label %on{block}", f"on{block}:"]
-        body, loop = (
-            "\n".join(self._lines),
-            _loop("%tiles", f"call void @{name}.tile(ptr %table, i64 %k)"),
-        )
-        return (
-            f"define internal void @{name}.tile(ptr noalias %table, i64 %tile) noinline {{\n{body}\n"
-            f"ret void\n}}\ndefine void @{name}(ptr %table, i64 %tiles) {{\n{loop}\n}}"
+        return "\n".join(
+            [
+                f"define internal void @{name}.tile(ptr noalias %table, i64 %tile) noinline {{",
+                *self._lines,
+                f"ret void\n}}\ndefine void @{name}(ptr %table, i64 %tiles) {{",
+                _loop("%tiles", f"call void @{name}.tile(ptr %table, i64 %k)") + "\n}",
+            ]
         )
 
     def _node(self, number: int, node: Node) -> None:
@@ -149,7 +149,7 @@ class _Writer:
             if number in self._carried:
                 self._store(self._carried[number], result)
 
-    def _compute(self, node: Node, inputs: list[Any], values: list[str]) -> str:  # noqa: C901, PLR0911
+    def _compute(self, node: Node, inputs: list[Any], values: list[str]) -> str:
         (op, dtype, _, detail), emit = node, self._emit
         if op == "load":
             return self._load(detail)
@@ -170,9 +170,8 @@ class _Writer:
             )
         if op in (np.minimum, np.maximum):  # NaN wins, as in NumPy
             wins = _COMPARISONS[np.less if op is np.minimum else np.greater][not is_real]
-            first = emit(
-                f"select <{self._lanes} x i1> {emit(f'{wins} {values[0]}, {last}')}, {values[0]}, {values[1]}"
-            )
+            has_won = emit(f"{wins} {values[0]}, {last}")
+            first = emit(f"select <{self._lanes} x i1> {has_won}, {values[0]}, {values[1]}")
             if not is_real:
                 return first
             is_nan = emit(f"fcmp uno {values[0]}, zeroinitializer")
@@ -241,7 +240,8 @@ class _Writer:
 
     def _data(self, buffer: int) -> str:
         array = self._emit(f"load ptr, {self._past('ptr %table', 8 * buffer)}")
-        return f"ptr {self._emit(f'load ptr, {self._past(_pointer(array), _DATA)}, !invariant.load !{{}}')}"
+        field = self._past(_pointer(array), _DATA)
+        return _pointer(self._emit(f"load ptr, {field}, !invariant.load !{{}}"))
 
     def _past(self, pointer: str, offset: int | str) -> str:
         return _pointer(self._emit(f"getelementptr i8, {pointer}, i64 {offset}"))

@@ -45,7 +45,7 @@ class TracingBatch:
             return
         place = Place(self._trace.buffer(flags), 0, real.lanes, 1, flags.dtype)
         self._trace.append(Node("store", flags.dtype, _cell(mask), place))
-        self._trace.pause(lambda: real.run_some(kernels, flags.nonzero()[0]))
+        self._trace.pause(lambda: real.run_some(kernels, flags.nonzero()[0].astype(np.int32)))
 
     def read_tensor(self, array: ArrayKey, slots: Slots, envs: None) -> Traced:
         places = self._places(array, slots)

@@ -15,9 +15,10 @@ from lavender_taichi.env.compiled.stand_ins import TracingBatch, TracingRuntime
 from lavender_taichi.env.compiled.trace import Place, Trace
 from lavender_taichi.env.episodes import Episodes
 from lavender_taichi.env.task import Array, Task
+from lavender_taichi.env.tasks import __name__ as _BUNDLED  # noqa: N812
 from lavender_taichi.scene.internals import internals
 
-BUNDLED = "lavender_taichi.env.tasks."
+_OURS = __name__.partition(".")[0] + "."
 _LARGEST_SETTING = 1024  # bytes of an array that is watched for changes in place
 
 Variables = dict[str, Any]
@@ -50,8 +51,7 @@ class CompiledStep:
         self._read = [
             (b, *m[:2]) for b, m in zip(self._inputs, self._measured, strict=True) if b in loaded
         ]
-        classes = (kind for kind in type(task).__mro__ if kind.__module__.startswith(BUNDLED))
-        self._watch([*own, *map(vars, (*classes, world))])
+        self._watch([*own, *_of_classes(task), vars(world)])
 
     def is_current(self) -> bool:
         """Whether all that was taken for a constant is as it was."""
@@ -140,7 +140,7 @@ class CompiledStep:
         cells = np.ndindex(_of_one(array, self._count))
         return [Place(buffer, int(np.dot(c, array.strides)), tile, stride, dtype) for c in cells]
 
-    def _traced(self, xp: Namespace, array: Array) -> Traced:
+    def _traced(self, xp: Namespace, array: Array) -> Any:
         places = self._places(array)
         cells = np.reshape(list(map(self._trace.unloaded, places)), _of_one(array, self._count))
         return Traced(xp, cells, places[0].dtype)
@@ -163,10 +163,21 @@ class CompiledStep:
         self._bytes = [array.tobytes() for array in self._arrays]
 
 
+def is_as_bundled(task: Task) -> bool:
+    """Other code might keep state in Python, which a trace would take for constants."""
+    values = chain.from_iterable(each.values() for each in (vars(task), *_of_classes(task)))
+    code = [type(task), *(each for each in values if callable(each) and not isinstance(each, type))]
+    return all(getattr(each, "__module__", "").startswith(_OURS) for each in code)
+
+
+def _of_classes(task: Task) -> list[Any]:
+    return [vars(kind) for kind in type(task).__mro__ if kind.__module__.startswith(_BUNDLED)]
+
+
 def variables(task: Task) -> list[Variables]:
     """The task's, and those of its helpers."""
     helpers = (each for each in vars(task).values() if hasattr(each, "__dict__"))
-    return [vars(task), *(vars(h) for h in helpers if type(h).__module__.startswith(BUNDLED))]
+    return [vars(task), *(vars(h) for h in helpers if type(h).__module__.startswith(_BUNDLED))]
 
 
 @contextmanager
@@ -190,12 +201,9 @@ def _base(array: Array) -> Any:
 
 def _same_view(traced: Traced, base: Array, view: Array) -> Traced:
     """A task keeps what it remembers as it is, or transposed."""
-    (same,) = [
-        t
-        for t, b in ((traced, base), (traced.T, base.T))
-        if (b.shape, b.strides) == (view.shape, view.strides)
-    ][:1]
-    return same  # type: ignore[no-any-return]
+    if view.size != base.size or view.strides not in (base.strides, base.strides[::-1]):
+        raise ValueError("this view cannot be traced")
+    return traced if (view.shape, view.strides) == (base.shape, base.strides) else traced.T
 
 
 def _mapped(function: Callable[[Any], Any], results: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lavender_taichi.core.enums import Backend
-from lavender_taichi.env.compiled.step import BUNDLED, CompiledStep, variables
+from lavender_taichi.env.compiled.step import CompiledStep, is_as_bundled, variables
 from lavender_taichi.env.episodes import Episodes
 from lavender_taichi.env.task import Array
 from lavender_taichi.scene.internals import internals
@@ -25,7 +25,6 @@ class Stepper:
         self._steps, task, simulation = 0, episodes.task, self._world.simulation
         self._is_able = (
             task._is_traceable  # noqa: SLF001
-            and type(task).__module__.startswith(BUNDLED)  # others may keep state in Python
             and simulation.runtime.backend == Backend.cpu
             and task.xp is np
             and not episodes.has_pictures
@@ -34,7 +33,7 @@ class Stepper:
         )
 
     def __call__(self, actions: Array) -> Any:
-        if not self._is_able:
+        if not (self._is_able and self._world.built):
             return self._episodes.step_and_reset(actions)
         return self._world.lock.call(self._step, actions)
 
@@ -50,6 +49,7 @@ class Stepper:
         before = list(map(dict, variables(self._episodes.task)))
         results = self._episodes.step_and_reset(actions)
         self._steps, self.patience = 0, 4 * self.patience
-        with suppress(AttributeError, KeyError, TypeError, ValueError):  # it cannot be traced
-            self.compiled = CompiledStep(self._episodes, before)
+        if is_as_bundled(self._episodes.task):
+            with suppress(AttributeError, KeyError, TypeError, ValueError):  # it cannot be traced
+                self.compiled = CompiledStep(self._episodes, before)
         return results

@@ -74,8 +74,8 @@ class Trace:
     def keep(self, results: list[tuple[Place, int]]) -> None:
         """Store the results, each as early as it can be, and a mask's changes only under it."""
         changed = [(p, self._loaded(n)) for p, n in results if n >= 0 or self._places[~n] != p]
-        for place, number in changed:
-            own = self._known.get(Node("load", place.dtype, (), place), ALWAYS)
+        for place, last in changed:
+            number, own = last, self._known.get(Node("load", place.dtype, (), place), ALWAYS)
             layers: list[tuple[int, ...]] = []
             while (node := self.nodes[number]).op == "where" and node.operands[0] in self.masks:
                 layers, number = [node.operands[1::-1], *layers], node.operands[2]
