@@ -7,6 +7,7 @@ reads, sensors and resets.
 
 The tasks take turns over several rounds of the same steps, and each part of each step counts with
 its shortest time. So neither an interruption nor a slow spell of the machine decides a figure.
+On one thread it is CPU time.
 """
 
 import argparse
@@ -30,7 +31,9 @@ class Trial:
         self.env: Any = lt.make_vec(task, n_envs)
         self.rounds: list[list[tuple[float, float]]] = []  # each step's physics, and its rest
         self._scene, self._physics = self.env.sim.scene, 0.0
-        self._on_gpu = internals(self._scene).world.simulation.runtime.backend != lt.cpu
+        runtime = internals(self._scene).world.simulation.runtime
+        self._on_gpu = runtime.backend != lt.cpu
+        self._now = time.perf_counter if self._on_gpu or runtime.threads > 1 else time.thread_time
         self._step, self._scene.step = self._scene.step, self._timed_step
         shape = WARM_UP + STEPS, *self.env.action_space.shape
         self._actions = np.random.default_rng(0).normal(0, 0.5, shape).astype(np.float32)
@@ -43,9 +46,9 @@ class Trial:
         self.env.restore(self._start)
         self.rounds.append([])
         for action in self._actions[WARM_UP:]:
-            started = time.perf_counter()
+            started = self._now()
             self.env.step(action)
-            self.rounds[-1].append((self._physics, time.perf_counter() - started - self._physics))
+            self.rounds[-1].append((self._physics, self._now() - started - self._physics))
 
     def judge(self) -> bool:
         physics, rest = np.min(self.rounds, axis=0).mean(axis=0)
@@ -58,11 +61,11 @@ class Trial:
         return bool(rate >= LEAST_RATE and (share <= MOST_SHARE or not is_limited))
 
     def _timed_step(self) -> None:
-        started = time.perf_counter()
+        started = self._now()
         self._step()
         if self._on_gpu:
             self._scene.get_status([0])  # a GPU has only been handed the work until a read
-        self._physics = time.perf_counter() - started
+        self._physics = self._now() - started
 
 
 def main() -> None:

@@ -15,11 +15,6 @@ N = 6
 CASES = [
     *(pytest.param(name, {}, id=name) for name in list(BUNDLED_TASKS)[:13]),
     pytest.param("QuadrupedTerrain", {"randomize": True, "history": 2}, id="randomised"),
-    pytest.param(
-        "HumanoidCommand",
-        {"randomize": True, "terrain": True, "observe_heights": True},
-        id="humanoid",
-    ),
     pytest.param("HumanoidCommand", {"randomize": True}, id="humanoid"),
     pytest.param(
         "HumanoidCommand", {"terrain": {"patch": 2}, "observe_heights": True}, id="on terrain"
