@@ -15,7 +15,6 @@ from lavender_taichi.env.compiled.stand_ins import TracingBatch, TracingRuntime
 from lavender_taichi.env.compiled.trace import Place, Trace
 from lavender_taichi.env.episodes import Episodes
 from lavender_taichi.env.task import Array, Task
-from lavender_taichi.env.tasks import __name__ as _BUNDLED  # noqa: N812
 from lavender_taichi.scene.internals import internals
 
 _OURS = __name__.partition(".")[0] + "."
@@ -170,14 +169,18 @@ def is_as_bundled(task: Task) -> bool:
     return all(getattr(each, "__module__", "").startswith(_OURS) for each in code)
 
 
+def _package(kind: type) -> str:
+    return kind.__module__.rpartition(".")[0]
+
+
 def _of_classes(task: Task) -> list[Any]:
-    return [vars(kind) for kind in type(task).__mro__ if kind.__module__.startswith(_BUNDLED)]
+    return [vars(kind) for kind in type(task).__mro__ if _package(kind) == _package(type(task))]
 
 
 def variables(task: Task) -> list[Variables]:
     """The task's, and those of its helpers."""
     helpers = (each for each in vars(task).values() if hasattr(each, "__dict__"))
-    return [vars(task), *(vars(h) for h in helpers if type(h).__module__.startswith(_BUNDLED))]
+    return [vars(task), *(vars(h) for h in helpers if _package(type(h)) == _package(type(task)))]
 
 
 @contextmanager
