@@ -63,20 +63,14 @@ class CollisionFields(Fields):
     facet_inward = Field(Vec3, "facet_edge", SCRATCH)
     facet_wing = Field(Vec3, "facet_edge", SCRATCH)
     facet_seam = integer("facet_edge", SCRATCH)
-    share_launches = integer("facet_share", SCRATCH)  # see `triangles.shares`
-    share_attempt = integer("facet_share", SCRATCH)  # of the last task, counted over all candidates
-    share_row = integer("facet_share", SCRATCH)
-    share_points = integer("facet_share", SCRATCH)
+    share_word = integer("share_word", SCRATCH)  # see `triangles.shares`
 
     # Each moving geom's list of near triangles. It is checked before each use, so no state owns it.
     listed_root = integer("facet_list", FIXED)  # of the mesh, plus 1; or 0 if the list is not whole
-    listed_pose = Field(Vec3, "listed_part", FIXED)  # the origin and half axes of its bounds
-    listed_skin = Field(Vec3, "facet_list", FIXED)  # the radius, shift and travel that it allows
+    listed_pose = Field(Vec3, "listed_part", FIXED)  # when it was made, and last sifted
     listed_count = integer("facet_list", FIXED)
     listed_facet = integer("listed_facet", FIXED)
     listed_gap = real("listed_facet", FIXED)  # how far the geom must still go to touch that one
-    sifted_pose = Field(Vec3, "listed_part", FIXED)  # when those gaps were last brought up to date
-    sifted_needs = Field(Vec3, "facet_list", FIXED)
 
     # The side of a mesh's triangles that a geom belongs on: see `triangles.encounter`.
     eye_tick = integer("eyed_geom", WARM_START)  # when it was last near a mesh, plus 1

@@ -13,7 +13,12 @@ from lavender_taichi.kernels.collision.narrowphase.boxes import STAGED_POINTS
 from lavender_taichi.kernels.collision.narrowphase.epa import MOST_FACES, MOST_VERTICES
 from lavender_taichi.kernels.collision.narrowphase.terrain.grid import BLOCK_VERTICES
 from lavender_taichi.kernels.collision.narrowphase.terrain.points import TERRAIN_SLOTS
-from lavender_taichi.kernels.collision.narrowphase.triangles.nearby import FACET_SLOTS, NODE_SLOTS
+from lavender_taichi.kernels.collision.narrowphase.triangles.nearby import (
+    FACET_SLOTS,
+    LIST_PARTS,
+    NODE_SLOTS,
+)
+from lavender_taichi.kernels.collision.narrowphase.triangles.shares import SHARE_WORDS
 from lavender_taichi.kernels.collision.neighbours import BLOCK
 from lavender_taichi.kernels.collision.search import most_found
 from lavender_taichi.kernels.data.field import Arena, Field, Role
@@ -156,9 +161,9 @@ def _lengths(model: Model, plan: Plan, together: int, queries: bool) -> dict[str
         "node_slot": NODE_SLOTS * faceted,
         "facet_edge": 3 * faceted,
         "faceted_candidate": candidates * faceted,
-        "facet_share": int(faceted),
+        "share_word": SHARE_WORDS * faceted,
         "facet_list": facet_lists,
-        "listed_part": 4 * facet_lists,
+        "listed_part": LIST_PARTS * facet_lists,
         "listed_facet": FACET_SLOTS * facet_lists,
         "eyed_geom": len(model.geom) * faceted,
         "terrain_vertex": len(BLOCK_VERTICES) * (len(model.heightfield) > 0),

@@ -44,7 +44,7 @@ class DistinctPoints:
         d, count, geom = self._d, self.count, self._candidate.b
 
         def worth(index: Value) -> Value:
-            arm = d.staged_pos[index] - geom.frame.pos
+            arm = d.staged_pos[index] - d.geom_frame[geom.index].pos
             return arm.dot(arm) * (_OUTWARD_PREFERENCE / size) - d.staged_distance[index]
 
         with each_lane(count > self._distinct):

@@ -8,7 +8,13 @@ from lavender_taichi.kernels.collision.broadphase import Candidate, Geom, candid
 from lavender_taichi.kernels.collision.narrowphase.terrain.grid import Bounds
 from lavender_taichi.kernels.collision.narrowphase.terrain.points import DistinctPoints
 from lavender_taichi.kernels.collision.narrowphase.triangles.facet import Facet
-from lavender_taichi.kernels.collision.narrowphase.triangles.nearby import LIFT, rows_near
+from lavender_taichi.kernels.collision.narrowphase.triangles.gaps import Query
+from lavender_taichi.kernels.collision.narrowphase.triangles.nearby import (
+    LIFT,
+    follow_shape,
+    query_of,
+    rows_near,
+)
 from lavender_taichi.kernels.collision.narrowphase.triangles.shares import (
     AFTER_ALL,
     BEFORE_ALL,
@@ -58,9 +64,8 @@ class Encounter:
         self.candidate = replace(pair, a=mesh, b=shape)
         relative = shape.frame.seen_from(mesh.frame)
         self._origin, self.rotation = relative.pos, relative.rotation
-        self._frame = Frame.of(shape.frame.pos, mesh.frame.rotation)  # in the world
         self._points = DistinctPoints(
-            d, self.candidate, self._frame, share.points_so_far(pair.slot)
+            d, self.candidate, Frame.identity(), share.points_so_far(pair.slot)
         )
         self.thickness = -(-d.geom_box[shape.index]).largest()
         self.eye, self.sunk = var(Vec3.zero()), var(False)
@@ -70,11 +75,11 @@ class Encounter:
         """Those near the bounds, and all of them again where it turns out to have sunk."""
         m, d, geom = self._m, self._d, self.candidate.b.index
         share, slot = self._share, self._pair.slot
-        last, travel, bounds = self._swept(bounds, centre)
+        last, query = self._follow(self.candidate, bounds, centre)
         nearest, lifted, wanted = var(HUGE), var(centre), var(self._pair.near)
         for attempt in loop(2):
             pair = replace(self.candidate, near=wanted.get())
-            for row, listed in rows_near(m, d, pair, self._origin, bounds, travel, self.thickness):
+            for row, listed in rows_near(m, d, pair, query):
                 facet = Facet(m, d, row, listed, self._origin, self.eye.get())
                 opposed = listed & (attempt == 0) & (facet.height(last) < 0.0)
                 with when(any_lane(opposed)):
@@ -101,9 +106,8 @@ class Encounter:
     def facets_with_peaks(self, bounds: Bounds, centre: Vec3, wanted: Value) -> Iterator[Facet]:
         """After `facets`, where it has not sunk."""
         m, d, pair = self._m, self._d, replace(self.candidate, near=wanted)
-        _, travel, bounds = self._swept(bounds, centre)
-        rows = rows_near(m, d, pair, self._origin, bounds, travel, self.thickness, peaks=True)
-        for row, listed in rows:
+        _, query = self._follow(pair, bounds, centre)
+        for row, listed in rows_near(m, d, pair, query, peaks=True):
             yield Facet(m, d, row, listed, self._origin, centre)
             self._points.thin()
         self._keep_points()
@@ -116,18 +120,27 @@ class Encounter:
         touches = touches & (distance < self._pair.margin)
         with when(any_lane(touches)):
             distance = maximum(distance, -_DEEPEST * self.thickness)
-            self._points.add(touches, on_shape, normal, distance)
+            frame = self._frame
+            self._points.add(touches, frame.apply(on_shape), frame.rotation @ normal, distance)
+
+    @property
+    def _frame(self) -> Frame:
+        """In the world. It is read each time, so that a GPU need not hold it in registers."""
+        mesh, shape = (self._d.geom_frame[g.index] for g in (self.candidate.a, self.candidate.b))
+        return Frame.of(shape.pos, mesh.rotation)
 
     def _keep_points(self) -> None:
-        # Read again, so that a GPU need not hold its frame in registers all this while.
-        pair = replace(self._pair, b=Geom.of(self._m, self._d, self._pair.b.index))
+        pair = replace(self._pair, b=Geom.of(self._m, self._d, self._pair.b.index))  # as `_frame`
         self._points.keep(self._m, pair, select(self._mesh_leads, 1.0, -1.0))
 
-    def _swept(self, bounds: Bounds, centre: Vec3) -> tuple[Vec3, Value, Bounds]:
-        """The last eye, how far off that is, and bounds that hold it."""
+    def _follow(self, pair: Candidate, bounds: Bounds, centre: Vec3) -> tuple[Vec3, Query]:
+        """The last eye, and a query that holds it."""
         last, self.eye = self._last_eye(centre), var(centre)
         travel = norm(last - centre)
-        return last, travel, replace(bounds, radius=maximum(bounds.radius, travel))
+        bounds = replace(bounds, radius=maximum(bounds.radius, travel))
+        query = query_of(self._origin, bounds, travel, self.thickness)
+        follow_shape(self._m, self._d, pair, query, travel, self.thickness)
+        return last, query
 
     def _last_eye(self, centre: Vec3) -> Vec3:
         """That of the last substep, however often this one is evaluated; or else the centre."""

@@ -39,82 +39,93 @@ from lavender_taichi.model.scenery import LEAF_TRIANGLES, Seam
 FACET_SLOTS = 64  # so many are listed at a time
 _LEVELS = 3  # of the hierarchy, which a walk descends at once
 NODE_SLOTS = 2**_LEVELS * (30 // _LEVELS)
+_POSE_PARTS = 5  # the radius, shift and travel that are allowed; the origin; and three half axes
+LIST_PARTS = 2 * _POSE_PARTS
 LIFT = 0.25  # of its half thickness: how far before the surface the eye of a sunken shape is
 _SKIN, _SKIN_STEPS = 0.15, 4.0  # of its half thickness, and of its travel in a substep
 _SPREAD = 3.0  # of its reach: a corner touches a face from so far, across and along a crease
 _AMPLE, _ROUNDING = 1.05, 0.01  # of a way, and of its half thickness: more than rounding can lose
 
 
-def rows_near(
-    m: ModelView,
-    d: Data,
-    pair: Candidate,
-    origin: Vec3,
-    bounds: Bounds,
-    travel: Value,
-    thickness: Value,
-    peaks: bool = False,
-) -> Iterator[tuple[Value, Value]]:
-    """Each lane's next facet, with the lanes that still have one. The mesh is geom a.
+def query_of(origin: Vec3, bounds: Bounds, travel: Value, thickness: Value) -> Query:
+    spread = bounds.radius * (0.0 if is_round(bounds) else _SPREAD - 1.0)
+    return Query(origin, bounds, travel + LIFT * thickness, spread + _ROUNDING * thickness)
 
-    Those with `peaks` may be asked for after all of them, in the same pose.
-    """
-    own, root = m.geom_list.index[pair.b.index], m.geom.root[pair.a.index]
-    needed = bounds.radius * (1.0 if is_round(bounds) else _SPREAD)
+
+def follow_shape(
+    m: ModelView, d: Data, pair: Candidate, query: Query, travel: Value, thickness: Value
+) -> None:
+    """Shorten the gaps on its list by how far it has gone, or give the list up. It is geom b."""
+    own, bounds = m.geom_list.index[pair.b.index], query.bounds
     arms = (axis * half for axis, half in zip(bounds.axes, bounds.halves, strict=True))
-    pose, needs = list(enumerate([origin, *arms])), Vec3(needed, 0, travel)
+    pose = list(enumerate([query.origin, *arms], 1))
+    needs = Vec3(bounds.radius + query.skin, 0, travel)
+    listed, sifted = (d.listed_pose.after(own * LIST_PARTS + start) for start in (0, _POSE_PARTS))
 
-    def beyond(poses: Array[Vec3], allowed: Array[Vec3]) -> Value:
-        moved = total(norm(poses[4 * own + k] - part) for k, part in pose)
-        return moved + (needs - allowed[own]).largest()
+    def beyond(noted: Array[Vec3]) -> Value:
+        return total(norm(noted[k] - part) for k, part in pose) + (needs - noted[0]).largest()
 
-    def note(poses: Array[Vec3], allowed: Array[Vec3], skin: Number) -> None:
-        allowed[own] = needs + Vec3(skin, skin, skin)
+    def note(noted: Array[Vec3], skin: Number) -> None:
+        noted[0] = needs + Vec3(skin, skin, skin)
         for k, part in pose:
-            poses[4 * own + k] = part
+            noted[k] = part
 
-    is_kept = d.listed_root[own] == root + 1
-    stale = pair.near & ~(is_kept & (beyond(d.listed_pose, d.listed_skin) <= 0.0))
-    skin = select(is_kept, _skin(d, own, travel, thickness), 0.0)  # or else it is of no use
-    gone = select(stale, 0.0, _AMPLE * beyond(d.sifted_pose, d.sifted_needs))
-    stacked, waiting = var(select(stale, 1, 0)), var(pair.near)
+    is_kept = d.listed_root[own] == m.geom.root[pair.a.index] + 1
+    holds = is_kept & (beyond(listed) <= 0.0)
+    with when(pair.near & holds):
+        gone = _AMPLE * beyond(sifted)
+        for slot in span(own * FACET_SLOTS, largest_lane(d.listed_count[own])):
+            d.listed_gap[slot] -= gone
+    with when(pair.near & ~holds):
+        skin = _skin(d.listed_count[own], listed[0].y, travel, thickness)
+        note(listed, select(is_kept, skin, 0.0))  # it is no use to a list that is not kept
+        d.listed_root[own] = 0
     with when(pair.near):
-        note(d.sifted_pose, d.sifted_needs, 0.0)
+        note(sifted, 0.0)
+
+
+def rows_near(
+    m: ModelView, d: Data, pair: Candidate, query: Query, peaks: bool = False
+) -> Iterator[tuple[Value, Value]]:
+    """After `follow_shape`: each lane's next facet, ascending, with the lanes that still have one.
+
+    Those with `peaks` alone may be asked for after all of them.
+    """
+    own = m.geom_list.index[pair.b.index]
+    stale = pair.near & (d.listed_root[own] == 0)
     with when(stale):
-        d.listed_root[own], d.waiting_node[0] = root + 1, 0
-        note(d.listed_pose, d.listed_skin, skin)
-    rounding = _ROUNDING * thickness
-    query = Query(origin, bounds, travel + LIFT * thickness, needed - bounds.radius + rounding)
+        d.listed_root[own], d.waiting_node[0] = m.geom.root[pair.a.index] + 1, 0
+    stacked, waiting = var(select(stale, 1, 0)), var(pair.near)
     with repeat():
         with when(stacked > 0):
-            _walk(m, d, pair, query._replace(skin=query.skin + _AMPLE * skin), stacked)
+            skin = query.skin + _AMPLE * d.listed_pose[own * LIST_PARTS].y
+            _walk(m, d, pair, query._replace(skin=skin), stacked)
             d.listed_root[own] = select(stacked > 0, 0, d.listed_root[own])
         if peaks:
             count = _with_peaks(m, d, own, waiting.get())
         else:
-            count = _sift(m, d, own, query, gone, waiting.get())
+            count = _sift(m, d, own, query, waiting.get())
         for slot in loop(largest_lane(count)):
             yield d.facet_row[slot], slot < count
         waiting.set(stacked > 0)
         break_if(~any_lane(waiting))
 
 
-def _skin(d: Data, own: Value, travel: Value, thickness: Value) -> Value:
+def _skin(last_count: Value, last: Value, travel: Value, thickness: Value) -> Value:
     """Thicker if the last list was empty, and slow to grow back after one that was too long."""
     skin = minimum(_SKIN * thickness + _SKIN_STEPS * travel, thickness)
-    most = _SKIN * thickness + 2.0 * d.listed_skin[own].y
-    return select(d.listed_count[own] == 0, 2.0 * skin, minimum(skin, most))
+    most = _SKIN * thickness + 2.0 * last
+    return select(last_count == 0, 2.0 * skin, minimum(skin, most))
 
 
-def _sift(m: ModelView, d: Data, own: Value, query: Query, gone: Value, wanted: Value) -> Value:
+def _sift(m: ModelView, d: Data, own: Value, query: Query, wanted: Value) -> Value:
     """Put those of its list that it may touch now into `facet_row`, and count them."""
     due, count = var(0), var(0)
     with each_lane(wanted & (d.listed_count[own] > 0)):
-        found, skin, way = var(0), query.skin.get(), gone.get()
+        found, skin = var(0), query.skin.get()
         for slot in span(own * FACET_SLOTS, d.listed_count[own]):
             d.due_slot[found] = slot
-            d.listed_gap[slot] = gap = d.listed_gap[slot] - way
-            found.set(found + select(gap <= skin, 1, 0))
+            found.set(found + select(d.listed_gap[slot] <= skin, 1, 0))
         due.set(found)
     for turn in loop(largest_lane(due)):
         with each_lane(turn < due):

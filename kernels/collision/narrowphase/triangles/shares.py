@@ -11,10 +11,12 @@ from lavender_taichi.kernels.language import Number, Value, as_value, select, va
 LAUNCHES = 12  # the last takes all that is left
 _TASKS = 32  # of a launch
 BEFORE_ALL, AFTER_ALL = -1, 2**31 - 1  # the rows of the tasks that clear and keep a pair's points
+SHARE_WORDS = 4  # the launches so far; the last task's attempt, over all pairs, and row; its points
+_LAUNCH, _ATTEMPT, _ROW, _POINTS = range(SHARE_WORDS)
 
 
 def open_shares(m: ModelView, d: Data) -> None:
-    d.share_launches[0], d.share_attempt[0], d.share_row[0] = 0, -1, AFTER_ALL
+    d.share_word[_LAUNCH], d.share_word[_ATTEMPT], d.share_word[_ROW] = 0, -1, AFTER_ALL
 
 
 class Whole:
@@ -40,31 +42,32 @@ class Share(Whole):
     """For one environment at a time, as on a GPU."""
 
     def __init__(self, d: Data) -> None:
-        d.share_launches[0] += 1
-        self._d, self._left = d, var(select(d.share_launches[0] < LAUNCHES, _TASKS, AFTER_ALL))
+        self._words = d.share_word
+        self._words[_LAUNCH] += 1
+        self._left = var(select(self._words[_LAUNCH] < LAUNCHES, _TASKS, AFTER_ALL))
 
     def is_open(self, slot: Value) -> Value:
         return self._may_do(2 * slot + 1, AFTER_ALL)
 
     def is_begun(self, slot: Value) -> Value:
-        return self._d.share_attempt[0] >= 2 * slot
+        return self._words[_ATTEMPT] >= 2 * slot
 
     def claim(self, slot: Value, attempt: Number, row: Number) -> Value:
         """Whether this launch does that task."""
         is_own = self._may_do(2 * slot + attempt, row)
         with when(is_own):
-            self._d.share_attempt[0], self._d.share_row[0] = 2 * slot + attempt, row
+            self._words[_ATTEMPT], self._words[_ROW] = 2 * slot + attempt, row
             self._left.set(self._left - 1)
         return is_own
 
     def points_so_far(self, slot: Value) -> Number:
         """Those that an earlier launch has left in the staging slots."""
-        return select(self.is_begun(slot), self._d.share_points[0], 0)
+        return select(self.is_begun(slot), self._words[_POINTS], 0)
 
     def leave_points(self, count: Value) -> None:
-        self._d.share_points[0] = count
+        self._words[_POINTS] = count
 
     def _may_do(self, attempt: Value, row: Number) -> Value:
-        last = self._d.share_attempt[0]
-        is_later = (attempt > last) | ((attempt == last) & (self._d.share_row[0] < row))
+        last = self._words[_ATTEMPT]
+        is_later = (attempt > last) | ((attempt == last) & (self._words[_ROW] < row))
         return is_later & (self._left > 0)
