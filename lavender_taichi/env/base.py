@@ -53,8 +53,9 @@ class LavenderEnv(Task, gymnasium.Env[Any, Any]):
         an observation has the keys `state` and `pixels`.
         """
         self.horizon = self.horizon if horizon is None else horizon
-        self.clip_actions = self.clip_actions if clip_actions is None else clip_actions
-        if not isinstance(self.clip_actions, bool):
+        if isinstance(clip_actions, bool):
+            self.clip_actions = clip_actions
+        elif clip_actions is not None:
             raise ConfigError(f"clip_actions must be true or false, got {describe(clip_actions)}")
         require_count("horizon", self.horizon, 1, 2**31 - 1)
         require_count("history", history, 1, 1000)

@@ -16,6 +16,7 @@ from lavender_taichi.scene.internals import dofs_of, internals
 
 _OPEN = np.array([-np.inf, np.inf])
 _TOLERANCE = 1e-4  # of an action
+_MOST_ROWS = 64
 
 
 class _Drive(NamedTuple):
@@ -44,7 +45,7 @@ def drives_of(envs: BatchedEnv) -> dict[str, Any]:
         inputs.append(np.hstack([_read(scene, Data.ctrl), _read(scene, Data.command_target)]))
     if not (size and going.any()):
         return {}
-    at_zero, at_one, tried = (each[going] for each in inputs)
+    at_zero, at_one, tried = (each[going][:_MOST_ROWS] for each in inputs)
     offsets, scales = at_zero[0], at_one[0] - at_zero[0]
     errors = np.abs(tried - offsets - scales * trial[:, None, None]).max(axis=1)
     follows = errors < _TOLERANCE * np.abs(scales)  # by action and input

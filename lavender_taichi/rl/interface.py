@@ -32,7 +32,7 @@ def interface_of(envs: BatchedEnv) -> Interface:
         "observation_parts": parts,
         "history": history,
         "action_names": actions,
-        "clip_actions": task.clip_actions,
+        "clip_actions": bool(task.clip_actions),
         **({"pixels": image} if image else {}),
         **drives,
         **task.policy_metadata(),
@@ -62,11 +62,10 @@ def image_shape(envs: BatchedEnv) -> tuple[int, ...] | None:
 def observation_parts(task: Task) -> dict[str, int]:
     """The width of each. One that has no name is called as the attribute that holds it."""
     parts: Any = task.observe()
+    names = list(parts.names) if isinstance(parts, Named) else []
     if isinstance(parts, Mapping):
-        parts = Named(**parts)
-    elif hasattr(parts, "shape"):
-        parts = [parts]
-    names = list(getattr(parts, "names", ()))
+        names, parts = list(map(str, parts)), parts.values()
+    parts = [parts] if hasattr(parts, "shape") else list(parts)
     attributes = {id(value): name.lstrip("_") for name, value in vars(task).items()}
     for part in parts[len(names) :]:
         name = attributes.get(id(part))

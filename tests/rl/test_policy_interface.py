@@ -4,12 +4,12 @@ import json
 
 import numpy as np
 import pytest
-from rl_helpers import VERSION_1, lavender, need, need_training, train_words
-from toy_tasks import Slider
+from rl_helpers import TINY, VERSION_1, lavender, need, need_training, train_words
+from toy_tasks import OneSided, Slider
 
 import lavender_taichi as lt
 from lavender_taichi.env.vector import BatchedEnv
-from lavender_taichi.rl import load_policy
+from lavender_taichi.rl import load_policy, train
 from lavender_taichi.rl.interface import interface_of
 
 ARM = """<mujoco><compiler angle="radian"/><worldbody>
@@ -82,6 +82,14 @@ def test_commands_to_joints_are_stated_with_the_gains_that_were_set(arm):
     assert found == [["a", "b"], [0.5, -1], [0.25, 0.25], [11, 12]]
 
 
+def test_a_joint_with_a_pd_and_no_actuator_is_stated():
+    scene = lt.Scene(up="z")
+    scene.prismatic("rail", None, scene.sphere("puck", 0.1), pd=lt.PD(30, 2, 20))
+    stated = interface_of(BatchedEnv(Slider(scene=scene, num_envs=2)))
+    found = [stated[key] for key in ("action_names", "action_scale", "kp", "kd", "torque_range")]
+    assert found == [["rail"], [1], [30], [2], [[-20, 20]]]
+
+
 def test_no_law_is_stated_for_actions_that_are_more_than_targets(arm):
     class Smoothed(Arm):
         def act(self, action):
@@ -97,8 +105,10 @@ def test_no_law_is_stated_for_actions_that_are_more_than_targets(arm):
 
 def test_the_parts_of_a_plain_list_are_named_after_their_attributes():
     class Listed(Slider):
+        clip_actions = 100.0  # a released task may have its own use for the name
+
         def observe(self):
-            return [self.offset, 2 * self.goal, self.action]
+            yield from [self.offset, 2 * self.goal, self.action]
 
     stated = interface_of(BatchedEnv(Listed(num_envs=4)))
     assert stated["observation_names"] == ["offset", "part_1", "action"]
@@ -132,11 +142,13 @@ def test_a_mirror_teaches_the_side_that_training_never_saw(tmp_path):
     need_training()
     sizes = {"total_steps": 4000, "num_envs": 32, "learning_rate": 0.01, "actor": [16]}
     answers = []
-    for weight in (0, 1):
-        run = tmp_path / str(weight)
-        assert lavender(*train_words("OneSided", run, mirror_weight=weight, **sizes)) == 0
-        answers.append(load_policy(run)([[0.7, 0, 5], [0, 0.7, 5], [0, 0.3, 5]])[:, 0])
+    for number, settings in enumerate(
+        [{}, {"mirror_weight": 1}, {"mirror_weight": 1, "recurrent": 2}]
+    ):
+        policy = train(OneSided, tmp_path / str(number), **TINY | sizes | settings)
+        answers.append(policy([[0.7, 0, 5], [0, 0.7, 5], [0, 0.3, 5]])[:, 0])
     assert answers[0] != pytest.approx([0.7, -0.7, -0.3], abs=0.15) == answers[1]
+    assert answers[2] == pytest.approx([0.7, -0.7, -0.3], abs=0.2)
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ class HandCubeTurn(LavenderEnv):
 
     takes_tensors = True
     horizon = 240
-    max_substep = 1 / 120
+    max_substep = 1 / 240
     view = (0.24, -0.24, 0.44), (0.0, 0.0, 0.2)
 
     def build_scene(self) -> Scene:

@@ -12,7 +12,7 @@ _ROOT = 0.068, PALM_HEIGHT - 0.05  # of each finger: from the middle, and high
 _RADIUS, _LOWER, _UPPER = 0.01, 0.05, 0.045
 _BEND = 0.35  # of the upper bone, inwards, at a control of 0
 _REACH = {"sway": 0.5, "knuckle": 0.3, "joint": 0.6}  # radians at a control of 1
-_SERVO = {"kp": 1.0, "kd": 0.04, "force_range": (-0.3, 0.3)}
+_SERVO = {"kp": 1.0, "kd": 0.1, "force_range": (-0.2, 0.2)}
 JOINTS = len(_FINGERS) * len(_REACH)
 _UP = np.array([0.0, 0.0, 1.0])
 
