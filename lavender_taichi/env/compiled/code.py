@@ -13,6 +13,7 @@ from lavender_taichi.env.compiled.trace import ALWAYS, Node, Place, Trace
 
 _TYPES = {"f4": "float", "f8": "double", "i4": "i32", "i8": "i64", "b1": "i8"}  # a flag is 0 or 1
 _DATA = object.__basicsize__  # where NumPy's C API has the address of an array's numbers
+_SELDOM = '!prof !{!"branch_weights", i32 1, i32 1000}'  # which moves the code out of the way
 # The instruction for floats, and that for whole numbers and flags.
 _ARITHMETIC = {
     np.add: ("fadd", "add"),
@@ -115,7 +116,7 @@ class _Writer:
                 bits = self._emit(f"bitcast {self._value(guard)} to i{8 * self._lanes}")
                 is_due = self._emit(f"icmp ne i{8 * self._lanes} {bits}, 0")
                 self._lines += [
-                    f"br i1 {is_due}, label %do{block}, label %on{block}",
+                    f"br i1 {is_due}, label %do{block}, label %on{block}, {_SELDOM}",
                     f"do{block}:",
                 ]
             for number, _ in steps:
@@ -170,12 +171,12 @@ class _Writer:
             )
         if op in (np.minimum, np.maximum):  # NaN wins, as in NumPy
             wins = _COMPARISONS[np.less if op is np.minimum else np.greater][not is_real]
-            has_won = emit(f"{wins} {values[0]}, {last}")
+            has_won = emit(f"{wins.replace(' o', ' u')} {values[0]}, {last}")
             first = emit(f"select <{self._lanes} x i1> {has_won}, {values[0]}, {values[1]}")
             if not is_real:
                 return first
-            is_nan = emit(f"fcmp uno {values[0]}, zeroinitializer")
-            return emit(f"select <{self._lanes} x i1> {is_nan}, {values[0]}, {kind} {first}")
+            is_nan = emit(f"fcmp uno {values[1]}, zeroinitializer")
+            return emit(f"select <{self._lanes} x i1> {is_nan}, {values[1]}, {kind} {first}")
         if op in _ARITHMETIC and (op, dtype.kind) != (np.add, "b"):
             return emit(f"{_ARITHMETIC[op][not is_real]} {values[0]}, {last}")
         if op is np.invert and dtype.kind == "b":

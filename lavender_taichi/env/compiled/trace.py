@@ -1,5 +1,6 @@
 """What a step does to the numbers of one environment, and under which masks it need be done."""
 
+from bisect import bisect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -38,7 +39,7 @@ class Trace:
     masks: set[int] = field(default_factory=set)  # flags that most often are set in no lane
     _known: dict[Node, int] = field(default_factory=dict)
     _places: list[Place] = field(default_factory=list)
-    _follows: dict[int, int] = field(default_factory=dict)  # for results: the node to store after
+    _turns: dict[int, tuple[int, ...]] = field(default_factory=dict)  # of the results' stores
 
     def add(self, op: Any, dtype: Any, operands: Iterable[int] = (), detail: Any = None) -> int:
         """A number that depends on its operands alone."""
@@ -74,19 +75,23 @@ class Trace:
     def keep(self, results: list[tuple[Place, int]]) -> None:
         """Store the results, each as early as it can be, and a mask's changes only under it."""
         changed = [(p, self._loaded(n)) for p, n in results if n >= 0 or self._places[~n] != p]
+        pauses = [*(n for n, node in enumerate(self.nodes) if node.op == "pause"), len(self.nodes)]
         for place, last in changed:
             number, own = last, self._known.get(Node("load", place.dtype, (), place), ALWAYS)
             layers: list[tuple[int, ...]] = []
             while (node := self.nodes[number]).op == "where" and node.operands[0] in self.masks:
                 layers, number = [node.operands[1::-1], *layers], node.operands[2]
-            turn = own
-            for operands in [(number,)] * (number != own) + layers:
-                turn = max(turn, *operands)
-                self._follows[self.append(Node("store", place.dtype, operands, place))] = turn
+            turn = max(own, number)
+            if number != own:
+                self._turns[self.append(Node("store", place.dtype, (number,), place))] = turn, 0
+            for depth, (value, mask) in enumerate(layers):  # together, just before the next pause
+                turn = pauses[bisect(pauses, max(turn, value, mask))] - 1
+                store = self.append(Node("store", place.dtype, (value, mask), place))
+                self._turns[store] = turn, 1 + depth, mask
 
     def schedule(self) -> list[tuple[int, int]]:
         """The nodes that are needed, in order, each with the mask without which it is not."""
-        order = sorted(range(len(self.nodes)), key=lambda n: self._follows.get(n, n))
+        order = sorted(range(len(self.nodes)), key=lambda n: self._turns.get(n, (n,)))
         guards: dict[int, int] = {}
         for number in reversed(order):
             op, _, operands, _ = self.nodes[number]
