@@ -16,19 +16,21 @@ from lavender_taichi.engine.backends.tile_loop import Job, tile_loop
 
 _SECONDS_WORTH_A_THREAD = 200e-6  # less work is over about as soon as another thread has woken
 
+Offer = tuple[Callable[[int], None], int, Any]  # a loop, its job, and the lock that claims it
+
 
 @cache
-def _helpers(count: int) -> SimpleQueue[tuple[int, Lock]]:
+def _helpers(count: int) -> SimpleQueue[Offer]:
     """Threads that run the jobs put here. A pool's futures add about 5% to a short step."""
-    offers: SimpleQueue[tuple[int, Lock]] = SimpleQueue()
+    offers: SimpleQueue[Offer] = SimpleQueue()
     for _ in range(count):
-        Thread(target=_help, args=(offers, tile_loop()), name="lavender", daemon=True).start()
+        Thread(target=_help, args=(offers,), name="lavender", daemon=True).start()
     return offers
 
 
-def _help(offers: SimpleQueue[tuple[int, Lock]], loop: Callable[[int], None]) -> None:
+def _help(offers: SimpleQueue[Offer]) -> None:
     while True:
-        job, claim = offers.get()
+        loop, job, claim = offers.get()
         if claim.acquire(blocking=False):  # or the offer has been withdrawn
             loop(job)
             claim.release()
@@ -40,11 +42,15 @@ if hasattr(os, "register_at_fork"):
 
 class Program:
     def __init__(
-        self, kernels: list[int], arrays: Sequence[Sequence[NDArray[Any]]], strides: tuple[int, ...]
+        self,
+        kernels: list[int],
+        arrays: Sequence[Sequence[NDArray[Any]]],
+        strides: tuple[int, ...],
+        flushes: bool = True,
     ) -> None:
         """`kernels` are addresses. `arrays` has the kernels' arguments for each thread."""
         self._kernels = (ctypes.c_int64 * len(kernels))(*kernels)
-        self._next_tile, self._loop = ctypes.c_int64(), tile_loop()
+        self._next_tile, self._loop = ctypes.c_int64(), tile_loop(flushes)
         self._jobs = [
             Job(
                 arrays=tuple(array.ctypes.data for array in own),
@@ -76,7 +82,7 @@ class Program:
     def _share_out(self, turns: int) -> None:
         wanted = int(turns * self._tile_seconds / _SECONDS_WORTH_A_THREAD)
         own, *rest = self._addresses
-        offers = [(job, Lock()) for job in rest[:wanted]]
+        offers = [(self._loop, job, Lock()) for job in rest[:wanted]]
         try:
             for offer in offers:
                 _helpers(len(rest)).put(offer)
@@ -84,5 +90,5 @@ class Program:
             self._loop(own)
             self._tile_seconds = (perf_counter() - started) * (1 + len(offers)) / turns
         finally:  # no thread may outlive the arrays, even on Ctrl-C
-            for _, claim in offers:
+            for *_, claim in offers:
                 claim.acquire()

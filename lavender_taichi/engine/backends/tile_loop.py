@@ -97,11 +97,14 @@ done:
 
 
 @cache
-def _library() -> Library:
+def _library(flushes: bool) -> Library:
     architecture = host()[0].split("-")[0].replace("arm64", "aarch64")
-    return Library(compile_ir(tile_loop_ir(architecture)), "lavender_tile_loop")
+    return Library(compile_ir(tile_loop_ir(architecture * flushes)), "lavender_tile_loop")
 
 
-def tile_loop() -> Callable[[int], None]:
-    """The loop as a function of a `Job`'s address. Calling it releases the GIL."""
-    return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(_library().address)
+def tile_loop(flushes: bool = True) -> Callable[[int], None]:
+    """The loop as a function of a `Job`'s address. Calling it releases the GIL.
+
+    Unless it `flushes` denormal numbers, it rounds as NumPy does.
+    """
+    return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(_library(flushes).address)

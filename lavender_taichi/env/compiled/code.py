@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from lavender_taichi.engine.backends.cpu_program import Program
+from lavender_taichi.engine.codegen.llvm_text import KERNEL_ARRAYS
 from lavender_taichi.engine.codegen.machine_code import Library, compile_ir
 from lavender_taichi.env.compiled.trace import ALWAYS, Node, Place, Trace
 
 _TYPES = {"f4": "float", "f8": "double", "i4": "i32", "i8": "i64", "b1": "i8"}  # a flag is 0 or 1
 _DATA = object.__basicsize__  # where NumPy's C API has the address of an array's numbers
+_TILES_AT_A_TIME = 16  # for one thread: fewer would share lines of the cache with another's
 _SELDOM = '!prof !{!"branch_weights", i32 1, i32 1000}'  # which moves the code out of the way
 # The instruction for floats, and that for whole numbers and flags.
 _ARITHMETIC = {
@@ -36,19 +39,23 @@ _COMPARISONS = {
 _INTRINSICS = {np.sqrt: "sqrt", np.absolute: "fabs", np.floor: "floor"}
 
 
-def compile_trace(trace: Trace, tiles: int) -> tuple[list[Callable[[], None]], Any]:
-    """The calls that make a step, and the table of `id(buffer)` in which they find the buffers."""
-    writer, calls = _Writer(trace, tiles), []
-    code = _machine_code(writer.module())
-    table = (ctypes.c_void_p * len(trace.buffers))(*map(id, trace.buffers))
-    for part in writer.parts:
-        if isinstance(part, str):
-            library = Library(code, part)
-            function: Any = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int64)(library.address)
-            function.library = library  # which must live as long
-            part = partial(function, table, tiles)  # noqa: PLW2901
-        calls.append(part)
-    return calls, table
+class Code:
+    """`calls` make a step. They find each buffer by its `id` in `table`, which may be changed."""
+
+    def __init__(self, trace: Trace, tiles: int, threads: int) -> None:
+        writer, self._bounds = _Writer(trace, tiles), np.r_[0:tiles:_TILES_AT_A_TIME, tiles]
+        shares = np.arange(len(self._bounds) - 1, dtype=np.int64)
+        code = _machine_code(writer.module())
+        self.table = np.array(list(map(id, trace.buffers)), np.uint64)
+        self._libraries = {p: Library(code, p) for p in writer.parts if isinstance(p, str)}
+        arrays = [[self.table, self._bounds]] * min(threads, len(shares))
+        self.calls: list[Callable[[], None]] = []
+        for part in writer.parts:
+            if isinstance(part, str):
+                program = Program([self._libraries[part].address], arrays, (0, 8), flushes=False)
+                self.calls.append(partial(program.launch, shares, 1))
+            else:
+                self.calls.append(part)
 
 
 @lru_cache(16)
@@ -68,7 +75,7 @@ def _numpy_loop(ufunc: Any, dtypes: tuple[Any, ...]) -> tuple[Any, Any]:
 
 
 class _Writer:
-    """LLVM's text: a function over all tiles for each stretch between two pauses."""
+    """LLVM's text: a kernel for each stretch between two pauses."""
 
     def __init__(self, trace: Trace, tiles: int) -> None:
         self._trace, self._tiles, self._lanes = trace, tiles, trace.lanes
@@ -123,14 +130,19 @@ class _Writer:
                 self._node(number, nodes[number])
             if guard != ALWAYS:
                 self._lines += [f"br label %on{block}", f"on{block}:"]
-        return "\n".join(
-            [
-                f"define internal void @{name}.tile(ptr noalias %table, i64 %tile) noinline {{",
-                *self._lines,
-                f"ret void\n}}\ndefine void @{name}(ptr %table, i64 %tiles) {{",
-                _loop("%tiles", f"call void @{name}.tile(ptr %table, i64 %k)") + "\n}",
-            ]
-        )
+        body, unused = "\n".join(self._lines), ", ptr" * (KERNEL_ARRAYS - 2)
+        return f"""
+define internal void @{name}.tile(ptr noalias %table, i64 %tile) noinline {{
+{body}
+ret void
+}}
+define void @{name}(ptr %table, ptr %bounds{unused}) {{
+entry:
+%second = getelementptr i64, ptr %bounds, i64 1
+%first = load i64, ptr %bounds
+%end = load i64, ptr %second
+{_loop("%first", "%end", f"call void @{name}.tile(ptr %table, i64 %k)")}
+}}"""
 
     def _node(self, number: int, node: Node) -> None:
         op, dtype, operands, detail = node
@@ -276,14 +288,14 @@ def _bare(value: str) -> str:
     return value.partition("> ")[2]
 
 
-def _loop(count: str, body: str) -> str:
-    return f"""entry:
-br label %turn
+def _loop(first: str, end: str, body: str) -> str:
+    """The rest of a function, which counts in `%k`."""
+    return f"""br label %turn
 turn:
-%k = phi i64 [0, %entry], [%next, %turn]
+%k = phi i64 [{first}, %entry], [%next, %turn]
 {body}
 %next = add i64 %k, 1
-%more = icmp ult i64 %next, {count}
+%more = icmp ult i64 %next, {end}
 br i1 %more, label %turn, label %done
 done:
 ret void"""
@@ -342,5 +354,6 @@ call void @scatter.{kind}(ptr %first, i64 %stride, {vector} %both)
 ret void
 }}
 define internal void @fill.{kind}(ptr %first, ptr %table, i64 %count, {mask} %mask) noinline {{
-{_loop("%count", fill)}
+entry:
+{_loop("0", "%count", fill)}
 }}"""

@@ -10,7 +10,7 @@ import numpy as np
 
 from lavender_taichi.core.masks import Mask
 from lavender_taichi.env.compiled.arrays import Namespace, Traced
-from lavender_taichi.env.compiled.code import compile_trace
+from lavender_taichi.env.compiled.code import Code
 from lavender_taichi.env.compiled.stand_ins import TracingBatch, TracingRuntime
 from lavender_taichi.env.compiled.trace import Place, Trace
 from lavender_taichi.env.episodes import Episodes
@@ -44,7 +44,7 @@ class CompiledStep:
         self._outputs: list[tuple[int, tuple[int, ...], Any]] = []
         with _restored([*own, *map(vars, (episodes, episodes.memory, world, self._simulation))]):
             self._results = self._record(episodes, own)
-        self._calls, self._table = compile_trace(trace, self._count // trace.lanes)
+        self._code = Code(trace, self._count // trace.lanes, self._simulation.runtime.threads)
         places = (trace.nodes[n].detail for n, _ in trace.schedule() if trace.nodes[n].op == "load")
         loaded = {place.buffer for place in places}
         self._read = [
@@ -62,7 +62,7 @@ class CompiledStep:
         )
 
     def __call__(self, actions: Array) -> Any:
-        table, buffers = self._table, self._trace.buffers
+        table, buffers = self._code.table, self._trace.buffers
         self._simulation.before_change(of_parameters=True)
         buffers[self._actions][:] = actions
         for buffer, holder, name in self._read:
@@ -70,7 +70,7 @@ class CompiledStep:
         for buffer, shape, dtype in self._outputs:
             buffers[buffer] = array = np.empty(shape, dtype)
             table[buffer] = id(array)
-        for call in self._calls:
+        for call in self._code.calls:
             call()
         results, measured = _mapped(buffers.__getitem__, self._results)
         for (holder, name, _), values in zip(self._measured, measured, strict=True):
