@@ -12,8 +12,10 @@ from lavender_taichi.web.program import FUNCTIONS, Trace, UnrecordableError
 
 _FLAG, _WHOLE, _REAL = "bif"  # the kinds of numbers, each of which holds those before it
 _TESTS = ("less", "greater", "equal", "not_equal", "logical_", "is")
-_CLOSED = ("add", "subtract", "multiply", "negative", "absolute", "remainder", "floor_divide")
-_CHOOSING = ("minimum", "maximum", "fmin", "fmax", "clip", "where", "bitwise_", "positive")
+_KEEPING = (  # the kind of their operands
+    *("add", "subtract", "multiply", "negative", "positive", "absolute", "remainder"),
+    *("floor_divide", "minimum", "maximum", "fmin", "fmax", "clip", "where", "bitwise_"),
+)
 
 
 def kind_of(dtype: Any) -> str:
@@ -30,6 +32,8 @@ class _Recording:
         if method == "reduce":
             axis, keepdims = options.get("axis", 0), options.get("keepdims", False)
             result = _reduced(ufunc, operands[0], axis, keepdims)
+            if isinstance(initial := options.get("initial"), int | float | np.generic):
+                result = _each(name, result, initial)
         else:
             result = _product(*operands) if name == "matmul" else _each(name, *operands)
         if out is None:
@@ -83,13 +87,13 @@ class Table(np.ndarray[Any, Any]):
         parts = tuple(map(_decided, key if isinstance(key, tuple) else (key,)))
         if not (places := [k for k, part in enumerate(parts) if _is_recorded(part)]):
             return super().__getitem__(parts)
-        if all(isinstance(part, np.ndarray | Register | int) for part in parts):
+        if all(_is_recorded(part) or np.asarray(part).dtype.kind in "iu" for part in parts):
             sizes = self.shape[: len(parts)]
-            flat = sum(p % sizes[k] * math.prod(sizes[k + 1 :]) for k, p in enumerate(parts))
+            flat = sum(np.mod(p, sizes[k]) * math.prod(sizes[k + 1 :]) for k, p in enumerate(parts))
             return self.reshape(-1, *self.shape[len(parts) :]).take(flat, axis=0)
         place, rest = places[0], [part for part in parts if not _is_recorded(part)]
-        if len(places) > 1 or not all(part is ... or part == slice(None) for part in rest):
-            raise UnrecordableError("indexes a table by the state and by a slice at once")
+        if len(places) > 1 or not all(part is ... or _is_whole(part) for part in rest):
+            raise UnrecordableError("indexes a table by the state and by a slice or a mask at once")
         from_the_end = any(part is ... for part in parts[:place])
         return self.take(parts[place], axis=place - len(parts) * from_the_end)
 
@@ -105,16 +109,13 @@ class Table(np.ndarray[Any, Any]):
         count, later = table.shape[axis], table.shape[axis + 1 :]
         indices = np.asarray(indices).view(Recorded)
         indices = indices.clip(0, count - 1) if mode == "clip" else indices % count
-        starts = (
-            np.arange(table.size).reshape(table.shape).take(np.zeros(np.shape(indices), int), axis)
-        )
-        cells = starts + np.reshape(indices, (*np.shape(indices), *[1] * len(later))) * math.prod(
-            later
-        )
-        trace = _trace_of(np.ravel(cells))
+        places = np.arange(table.size).reshape(table.shape)
+        starts = places.take(np.zeros(np.shape(indices), int), axis)
+        offsets = np.reshape(indices, (*np.shape(indices), *[1] * len(later))) * math.prod(later)
+        trace, kind = _trace_of(np.ravel(offsets)), kind_of(self.dtype)
         look_up = partial(trace.once, "lookUp", trace.table(table))
         return _mapped(
-            lambda cell: Register(trace, look_up(index_of(trace, cell)), kind_of(self.dtype)), cells
+            lambda k: Register(trace, look_up(index_of(trace, k)), kind), starts + offsets
         )
 
 
@@ -127,10 +128,9 @@ class Recorded(_Recording, Table):
         self.stands_for = getattr(original, "stands_for", None)
 
     def __setitem__(self, key: Any, values: Any) -> None:
-        is_cast = self.stands_for is not None
-        super().__setitem__(
-            key, _mapped(partial(_cast, self.stands_for), values) if is_cast else values
-        )
+        if self.stands_for is not None:
+            values = _mapped(partial(_cast, self.stands_for), values)
+        super().__setitem__(key, values)
 
     def astype(self, dtype: Any, *_: Any, **__: Any) -> Any:
         return self.copy() if np.dtype(dtype) == object else _mapped(partial(_cast, dtype), self)
@@ -171,12 +171,11 @@ def _one(name: str, *numbers: Any) -> Any:
         return getattr(np, name)(*numbers)[()]
     kinds = [n.kind if isinstance(n, Register) else kind_of(type(n)) for n in numbers]
     widest = max(kinds[name == "where" :], key="bif".index)
-    name = "logical_not" if (name, widest) == ("invert", _FLAG) else name
+    if widest == _FLAG:
+        name = {"invert": "logical_not", "add": "logical_or"}.get(name, name)
     if name not in FUNCTIONS:
         raise UnrecordableError(f"uses np.{name}, which a page lacks")
-    kind = _FLAG if name.startswith(_TESTS) else widest if name.startswith(_CHOOSING) else _REAL
-    if name in _CLOSED and widest != _REAL:
-        kind = widest if name == "multiply" else _WHOLE
+    kind = _FLAG if name.startswith(_TESTS) else widest if name.startswith(_KEEPING) else _REAL
     trace = _trace_of(numbers)
     return Register(trace, trace.once(name, *(index_of(trace, n) for n in numbers)), kind)
 
@@ -238,6 +237,10 @@ def _decided(key: Any) -> Any:
     if kinds == {_FLAG}:
         return plain.astype(bool)
     return key if _has_register(plain) else plain.astype(np.intp)
+
+
+def _is_whole(key: Any) -> bool:
+    return isinstance(key, slice) and key == slice(None)
 
 
 def _has_register(values: Any) -> bool:

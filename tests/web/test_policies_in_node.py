@@ -1,6 +1,7 @@
 """A task and its policy as they were recorded, against their Python."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +13,6 @@ import lavender_taichi as lt
 from lavender_taichi.env.tasks.cart_pole import CartPoleBalance
 from lavender_taichi.env.vector import BatchedEnv
 from lavender_taichi.rl import load_policy
-from lavender_taichi.rl.actor import Actor
 from lavender_taichi.web.task import task_of
 
 WALKER = Path(__file__).parents[2] / "scripts" / "quadruped.npz"
@@ -29,7 +29,7 @@ def random_policy(envs):
         (rng.normal(0, 0.1, shape).astype("f"), rng.normal(0, 0.1, shape[0]).astype("f"))
         for shape in ((16, seen), (acted, 16))
     ]
-    policy._actor = Actor(np.zeros(seen, "f"), np.ones(seen, "f"), layers, "tanh", True)
+    policy._actor = replace(policy._actor, mean=np.zeros(seen), scale=np.ones(seen), layers=layers)
     policy.observation_size, policy.action_size = seen, acted
     return policy
 
@@ -61,6 +61,8 @@ class Ornate(CartPoleBalance):
             self.levels[self.swings % 3, self.steps % 4],
             self.levels[:, self.steps % 4].T,
             ~(self.steps > 4) * 3 // 2,
+            np.round(self.steps / -2) + ((self.steps > 2) + (self.steps > 5)),
+            self.speeds.max(axis=1, initial=0.3),
         ]
 
 

@@ -8,7 +8,16 @@ import { Panel } from "./panel.js";
 import { Stage } from "./stage.js";
 
 async function start() {
-  const { contents, world, api } = await openScene(document.getElementById("contents").text);
+  const opened = await openScene(document.getElementById("contents").text);
+  try {
+    await show(opened);
+  } finally { // the physics needs no WebGL
+    window.lavender = opened.api;
+    dispatchEvent(new Event("lavender"));
+  }
+}
+
+async function show({ contents, world, api }) {
   const textures = await Promise.all(contents.looks.images.map(textureOf));
   const stage = new Stage(document.querySelector("canvas"), world, contents.looks, textures);
   const hand = new Hand(stage), overlays = new Overlays(stage, hand);
@@ -37,11 +46,8 @@ async function start() {
   }
   panel.refresh();
   requestAnimationFrame(frame);
-  window.lavender = Object.assign(api, {
-    play: () => void (pace.paused = false),
-    pause: () => void (pace.paused = true),
-  });
-  dispatchEvent(new Event("lavender"));
+  api.play = () => void (pace.paused = false);
+  api.pause = () => void (pace.paused = true);
 }
 
 start().catch(error => {

@@ -10,6 +10,7 @@ const NUMPY = {
   sin: Math.sin, cos: Math.cos, tan: Math.tan,
   arcsin: Math.asin, arccos: Math.acos, arctan: Math.atan, arctan2: Math.atan2,
   floor: Math.floor, ceil: Math.ceil, trunc: Math.trunc,
+  rint: a => Math.round(a) - (a - Math.floor(a) === 0.5 && Math.round(a) % 2 !== 0),
   minimum: Math.min, maximum: Math.max, clip: (a, low, high) => Math.min(Math.max(a, low), high),
   fmin: (a, b) => a < b || isNaN(b) ? a : b, fmax: (a, b) => a > b || isNaN(b) ? a : b,
   less: (a, b) => a < b, less_equal: (a, b) => a <= b, equal: (a, b) => a === b,

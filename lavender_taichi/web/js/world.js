@@ -22,6 +22,7 @@ export class World {
   reset(env) {
     this.physics.reset(env);
     this.pilot?.reset(env);
+    for (const pull of this.pulls) if (pull.pushedEnv === env) this.pulls.delete(pull);
   }
 
   /** At a body's centre of mass, on top of the scene's own. Returns what takes it away again. */
@@ -41,7 +42,7 @@ export class World {
       if (--left === 0) this.pulls.delete(pull);
       return [env, body, impulse.map(part => part / (steps * this.parts.dt))];
     };
-    this.pulls.add(pull);
+    this.pulls.add(Object.assign(pull, { pushedEnv: env }));
   }
 
   /** Lets the actuators drive these dofs again. */
