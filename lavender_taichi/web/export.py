@@ -2,6 +2,7 @@
 
 import html
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from string import Template
 from typing import Any
@@ -18,7 +19,7 @@ from lavender_taichi.scene.internals import internals
 from lavender_taichi.web.looks import looks_of
 from lavender_taichi.web.packing import SCRIPTS, linked, packed
 from lavender_taichi.web.parts import parts_of
-from lavender_taichi.web.physics import physics_of
+from lavender_taichi.web.physics import kernels_of, physics_of
 from lavender_taichi.web.task import task_of
 
 MOST_ENVS = 64
@@ -47,14 +48,19 @@ def export(
 ) -> None:
     path, simulation = checked_path(path), internals(scene).world.simulation
     envs = np.arange(min(simulation.n_envs, MOST_ENVS), dtype=np.int32)
-    task, kernels = (None, set()) if policy is None else task_of(scene, policy, MOST_ENVS)
-    physics = physics_of(simulation, envs, sorted(kernels), progress)
+    task, of_task = (None, set()) if policy is None else task_of(scene, policy, MOST_ENVS)
+    physics, names = physics_of(simulation, envs)
     contents: dict[str, Any] = {"physics": physics, "parts": parts_of(scene), "task": task}
-    if path.suffix.lower() == _MODULE:
+    is_page = path.suffix.lower() != _MODULE
+    with ThreadPoolExecutor(1) as pool:  # meshes are read while the kernels compile
+        code = pool.submit(kernels_of, [*names, *of_task], simulation.runtime.float64, progress)
+        if is_page:
+            contents |= {"looks": looks_of(scene, envs), "paused": bool(paused)}
+        physics["kernels"] = code.result()
+    if not is_page:
         opening = f'(await openScene("{packed(contents)}")).api'
         text = f"{linked('api.js')}\nexport default {opening};\n"
     else:
-        contents |= {"looks": looks_of(scene, envs), "paused": bool(paused)}
         text = Template((SCRIPTS / "page.html").read_text(encoding="utf-8")).substitute(
             title=html.escape(title or scene.name),
             style=(SCRIPTS / "page.css").read_text(encoding="utf-8"),

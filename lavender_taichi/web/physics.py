@@ -20,24 +20,16 @@ from lavender_taichi.kernels.language.trace import Kind
 _READ = (Data.body_pos, Data.body_quat, Data.file_reading, Data.instrument_reading)
 
 
-def physics_of(
-    simulation: Simulation, envs: Ints, also: Iterable[str], progress: Progress
-) -> dict[str, Any]:
-    """`also` names the kernels that are wanted besides those of steps and of the page's reads."""
+def physics_of(simulation: Simulation, envs: Ints) -> tuple[dict[str, Any], list[str]]:
+    """Also the names of the kernels that its steps and reads launch."""
     model, runtime = simulation.model, simulation.runtime
     plan = make_plan(model, welds=simulation.welded)  # the simulation's may be cut up for a GPU
     layout = Layout(model, plan, together=1)
     substep, last_substep = (substep_kernels(model, plan, last) for last in (False, True))
     outputs = OUTPUTS | scratch_outputs(model, plan)
     refreshes = {field: outputs.get(field, ()) for field in _READ}
-    # The last kernels of a step take longest, so they are begun first.
-    names = [
-        *last_substep[::-1],
-        *substep,
-        *also,
-        *(name for own in refreshes.values() for name in own),
-    ]
-    code = fetch_code(list(dict.fromkeys(names)), "wasm", runtime.float64, progress)
+    # The last kernels of a step take longest to compile, so they come first.
+    names = [*last_substep[::-1], *substep, *(name for own in refreshes.values() for name in own)]
     fields = [field for field in FIELDS if field.arena is Arena.ENVIRONMENT]
     states = {
         kind: np.zeros((len(envs), layout.sizes[Arena.ENVIRONMENT, kind]), runtime.dtype(kind))
@@ -49,7 +41,6 @@ def physics_of(
     reals, ints = pack(model, plan, layout.starts)
     return {
         "count": len(envs),
-        "kernels": {name: np.frombuffer(code[name], np.uint8) for name in sorted(code)},
         "substep": substep,
         "lastSubstep": last_substep,
         "tables": [reals.astype(runtime.dtype(Kind.REAL)), ints],
@@ -71,4 +62,9 @@ def physics_of(
             }
             for field in fields
         },
-    }
+    }, names
+
+
+def kernels_of(names: Iterable[str], float64: bool, progress: Progress) -> dict[str, Any]:
+    code = fetch_code(list(dict.fromkeys(names)), "wasm", float64, progress)
+    return {name: np.frombuffer(code[name], np.uint8) for name in sorted(code)}

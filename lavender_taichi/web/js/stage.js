@@ -75,13 +75,14 @@ export class Stage {
     this.renderer.render(this.scene, this.camera);
   }
 
-  /** A device that cannot keep up gets fewer pixels, and then no shadows. */
+  /** A device that cannot keep up gets fewer pixels, then no shadows, and then fewer still. */
   noteFrame(seconds) {
     const isSharp = this.resolution > 1, isSlow = seconds > (isSharp ? 1 / 20 : 1 / 8);
     this.slowFrames = isSlow ? this.slowFrames + 1 : 0;
     if (this.slowFrames < PATIENCE) return;
     if (isSharp) this.resolution = 1;
-    else this.sun.castShadow = false;
+    else if (this.sun.castShadow) this.sun.castShadow = false;
+    else this.resolution = 0.7;
     this.slowFrames = 0;
   }
 
