@@ -88,8 +88,8 @@ def test_it_starts_paused_and_steps_plays_and_resets(page):
 
 
 def test_sliders_drive_a_joint_and_then_its_actuator(page):
-    for section, name, angle in (("Joints", ODD, 0.25), ("Actuators", "turn", -0.25)):
-        page.get_by_text(section, exact=True).dispatch_event("click")
+    page.get_by_text("Actuators", exact=True).dispatch_event("click")
+    for name, angle in ((ODD, 0.25), ("turn", -0.25)):
         page.get_by_role("slider", name=name).fill(str(angle))
         found = page.evaluate("lavender.step(500), [0, 1].map(env => lavender.getQpos(env)[7])")
         assert found == pytest.approx([angle, 0], abs=0.01)

@@ -22,6 +22,7 @@ export function objectOf(shape, textures) {
     const [specular, shininess] = part.finish;
     const mesh = new THREE.Mesh(geometry, new THREE.MeshPhongMaterial({
       vertexColors: true,
+      flatShading: shape.isGround, // or terrain would hide its ledges
       map: part.uv && textures[part.image],
       specular: new THREE.Color().setScalar(shape.isGround ? 0 : 0.06 * specular),
       shininess: 10 + 100 * shininess,

@@ -83,7 +83,7 @@ export class Panel {
       world.pilot?.switchTo(false);
       for (const env of stage.isGrid ? world.envs : [stage.env]) act(value, env);
     };
-    this.section("Joints", false, parts.joints.map(joint => this.slider(
+    this.section("Joints", !world.pilot, parts.joints.map(joint => this.slider(
       joint.name, joint.span, () => world.jointValue(joint, stage.env),
       drive((value, env) => world.moveJoint(joint, value, pace.paused, env)),
     )));
