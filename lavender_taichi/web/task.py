@@ -24,18 +24,20 @@ from lavender_taichi.web.stand_ins import (
 )
 
 _STREAM, _HISTORY = "random stream", "observations"  # among what each task remembers
+_RECURRENT = "·policy"
 _HOOKS = ("act", "measure", "update", "observe", "failure", "success", "set_goal")
 
 
 def task_of(scene: Scene, policy: Any, most_envs: int) -> tuple[dict[str, Any], set[str]]:
     """Also the kernels that the task's reads launch."""
     task = _checked(scene, policy, most_envs)
-    remembered = dict(task._memory._arrays)  # noqa: SLF001
+    remembered, actor = dict(task._memory._arrays), policy._actor  # noqa: SLF001
     del remembered[_STREAM]
+    remembered[_RECURRENT] = np.zeros((task.num_envs, actor.memory_size))
     memory = np.hstack([own.reshape(len(own), -1) for own in remembered.values()], dtype=float)
     kernels: set[str] = set()
     with recording_arrays(task, remembered) as twins:
-        step = _Step(task, policy._actor, twins, kernels)  # noqa: SLF001
+        step = _Step(task, actor, twins, kernels)
         try:
             program = record(step)
         except Exception as error:  # noqa: BLE001 - the task's code may fail in any way
@@ -61,7 +63,6 @@ def _checked(scene: Scene, policy: Any, most_envs: int) -> LavenderEnv:
     reasons = {
         "it overrides reset or step, and only hooks can be recorded": not task.is_batched(),
         "it observes pixels, and a page has no cameras": sizes[0] is None,
-        "the policy is recurrent": getattr(policy, "is_recurrent", False),
         "it runs on tensors; call lt.init without arrays='torch'": (
             internals(scene).world.simulation.runtime.torch
         ),
@@ -94,7 +95,7 @@ class _Step:
     def __init__(
         self,
         task: LavenderEnv,
-        actor: Callable[[Any], Any],
+        actor: Any,
         twins: Mapping[str, Any],
         kernels: set[str],
     ) -> None:
@@ -140,7 +141,8 @@ class _Step:
         is_commanded, is_led = inputs[0], inputs[commands + 1]
         task.measure()
         task.previous_action[:] = task.action
-        action, space = self._actor(history.reshape(task.num_envs, -1)), task.action_space
+        memory, space = self._twins[_RECURRENT], task.action_space
+        action, memory[:] = self._actor.step(history.reshape(task.num_envs, -1), None, memory)
         task.action[:] = action.clip(space.low, space.high)  # type: ignore[attr-defined]
         task.act(task.action.copy())
         trace.do("step")

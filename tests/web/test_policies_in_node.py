@@ -22,20 +22,19 @@ _FOLLOW = """return Array.from({length: steps}, () => {
 });"""
 
 
-def random_policy(envs):
+def random_policy(envs, memory=0):
     policy, rng = load_policy(WALKER), np.random.default_rng(0)
     (seen,), (acted,) = envs.single_observation_space.shape, envs.single_action_space.shape
-    layers = [
-        (rng.normal(0, 0.1, shape).astype("f"), rng.normal(0, 0.1, shape[0]).astype("f"))
-        for shape in ((16, seen), (acted, 16))
-    ]
-    policy._actor = replace(policy._actor, mean=np.zeros(seen), scale=np.ones(seen), layers=layers)
-    policy.observation_size, policy.action_size = seen, acted
+    shapes = (16, seen + memory), (acted, 16), (3 * memory, seen), (3 * memory, memory)
+    layers = [(rng.normal(0, 0.1, shape), rng.normal(0, 0.1, shape[0])) for shape in shapes]
+    own = {"layers": layers[:2], "gates": layers[2:] if memory else []}
+    policy._actor = replace(policy._actor, mean=np.zeros(seen), scale=np.ones(seen), **own)
+    policy.observation_size, policy.action_size, policy.is_recurrent = seen, acted, memory > 0
     return policy
 
 
 class Ornate(CartPoleBalance):
-    """Plain NumPy, as a user would write it."""
+    """Plain NumPy, as a user would write it. Its policy is recurrent."""
 
     def setup(self):
         super().setup()
@@ -74,12 +73,13 @@ class Ornate(CartPoleBalance):
         ("WalkerCommand-v0", {}),
         ("QuadrupedCommand-v0", {}),
         pytest.param("QuadrupedTerrain-v0", {}, marks=pytest.mark.slow),
+        pytest.param("HumanoidCommand-v0", {}, marks=pytest.mark.slow),
         (Ornate, {}),
     ],
 )
 def test_a_task_observes_and_acts_as_in_python(task, options, tmp_path):
     envs = BatchedEnv(task(num_envs=2)) if task is Ornate else lt.make_vec(task, 2, **options)
-    policy, (observation, _) = random_policy(envs), envs.reset(seed=1)
+    policy, (observation, _) = random_policy(envs, memory=4 * (task is Ornate)), envs.reset(seed=1)
     envs.sim.scene.export_html(module := tmp_path / "task.mjs", policy)
     scene, step = envs.sim.scene, envs.sim.scene.step
 
