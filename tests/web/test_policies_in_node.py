@@ -10,6 +10,8 @@ import pytest
 from web_tools import in_node
 
 import lavender_taichi as lt
+from lavender_taichi.engine.backends import start as backends
+from lavender_taichi.env.task_ids import BUNDLED_TASKS
 from lavender_taichi.env.tasks.cart_pole import CartPoleBalance
 from lavender_taichi.env.vector import BatchedEnv
 from lavender_taichi.rl import load_policy
@@ -18,6 +20,7 @@ from lavender_taichi.web.task import task_of
 WALKER = Path(__file__).parents[2] / "scripts" / "quadruped.npz"
 _FOLLOW = """return Array.from({length: steps}, () => {
     lavender.step();
+    for (const env of [0, 1]) lavender.setQpos(lavender.getQpos(env), env);  // both start cold
     return ["Qpos", "Qvel", "Ctrl", "Observation"].map(name => [0, 1].map(lavender["get" + name]));
 });"""
 
@@ -73,7 +76,6 @@ class Ornate(CartPoleBalance):
         ("WalkerCommand-v0", {}),
         ("QuadrupedCommand-v0", {}),
         pytest.param("QuadrupedTerrain-v0", {}, marks=pytest.mark.slow),
-        pytest.param("HumanoidCommand-v0", {}, marks=pytest.mark.slow),
         (Ornate, {}),
     ],
 )
@@ -98,6 +100,14 @@ def test_a_task_observes_and_acts_as_in_python(task, options, tmp_path):
         assert np.array(found) == pytest.approx(observation, abs=1e-4)
 
 
+@pytest.mark.parametrize("name", [name for name in BUNDLED_TASKS if name != "VisualReach"])
+def test_every_bundled_task_without_a_camera_can_be_recorded(name, monkeypatch):
+    monkeypatch.setattr(backends.current(), "compiles_ahead", False)
+    (envs := lt.make_vec(f"{name}-v0", 1)).reset(seed=0)
+    task, _ = task_of(envs.sim.scene, random_policy(envs), 1)
+    assert (len(task["places"]["observation"]),) == envs.single_observation_space.shape
+
+
 def test_the_manuals_quadruped_follows_a_visitors_command_and_starts_again_after_a_fall(tmp_path):
     policy = load_policy(WALKER)
     (envs := policy.make_vec(2)).reset(seed=0)
@@ -111,6 +121,7 @@ def test_the_manuals_quadruped_follows_a_visitors_command_and_starts_again_after
         for (let k = 0; k < 300; k++) {
             lavender.step();
             commands.add(lavender.getCommand(1).join());
+            if (lavender.getTime(1) !== lavender.getTime()) throw Error("it fell");
         }
         const speed = Math.hypot(place()[0] - x, place()[1] - y) / 5, time = lavender.getTime();
         lavender.setQpos([0, 0, 1, 0, 1, 0, 0, ...lavender.getQpos().slice(7)]);

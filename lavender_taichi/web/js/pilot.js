@@ -6,6 +6,7 @@ export class Pilot {
     Object.assign(this, { world, places, commands, isOn: true, starts: memory });
     this.program = new Program(program);
     this.memories = memory.map(start => start.slice());
+    this.streams = Uint32Array.from(world.envs, env => world.physics.read("random_key", env)[0]);
     this.wishes = memory.map(() => ({ command: null, goal: null }));
   }
 
@@ -19,6 +20,7 @@ export class Pilot {
     ];
     let hasEnded;
     this.program.run({
+      draw: () => this.draw(env),
       input: (_, place) => inputs[place],
       load: place => memory[place],
       store: (_, place, from) => memory[place] = values[from],
@@ -30,6 +32,14 @@ export class Pilot {
     });
     physics.outdate(env);
     return Boolean(hasEnded || physics.read("status", env)[0] & parts.statuses.DIVERGED);
+  }
+
+  /** From 0 to below 1, by MurmurHash3's last step on a counter. So a page repeats itself. */
+  draw(env) {
+    let bits = this.streams[env] += 0x9e3779b9;
+    bits = Math.imul(bits ^ bits >>> 16, 0x85ebca6b);
+    bits = Math.imul(bits ^ bits >>> 13, 0xc2b2ae35);
+    return ((bits ^ bits >>> 16) >>> 0) / 2 ** 32;
   }
 
   reset(env) {

@@ -26,7 +26,6 @@ export class Program {
     Object.assign(this, { start, values });
     this.own = {
       constant: (_, text) => Number(text),
-      draw: Math.random,
       lookUp: (_, table, cell) => tables[table][values[cell]],
       multiplyRow(first, table, ...row) {
         const weights = tables[table], factors = row.map(register => values[register]);
