@@ -1,6 +1,7 @@
 """Where the bundled files and the cache are, and how a model file is found."""
 
 import os
+import re
 from collections.abc import Sequence
 from itertools import chain, filterfalse
 from pathlib import Path
@@ -33,14 +34,21 @@ def is_yaml(file: object) -> bool:
     return isinstance(file, str | os.PathLike) and str(file).lower().endswith((".yaml", ".yml"))
 
 
+def with_home(file: str | os.PathLike[str]) -> str:
+    """On Windows, `expanduser` takes any `~name` for a user. Unlike pathlib's, it never raises."""
+    text, home = os.fspath(file), os.path.expanduser
+    first = re.split(r"[\\/]", text)[0]
+    return home(text) if first == "~" or os.path.isdir(home(first)) else text  # noqa: PTH112
+
+
 def expanded(file: str | os.PathLike[str], folder: Path) -> Path:
     """The absolute path of a file that is named from `folder`, and perhaps with `~`."""
-    return folder.absolute() / os.path.expanduser(file)  # noqa: PTH111 - pathlib's can raise
+    return folder.absolute() / with_home(file)
 
 
 def find_model_file(file: str | os.PathLike[str], folder: Path | None = None) -> Path:
     """The absolute path of `file`: from `folder` (the current one by default), else bundled."""
-    given = os.path.expanduser(file)  # noqa: PTH111 - pathlib's raises for an unknown user
+    given = with_home(file)
     places = dict.fromkeys([(folder or Path.cwd()).absolute() / given, ASSETS_DIR / given])
     for place in places:
         if os.path.isfile(place):  # noqa: PTH113 - pathlib's raises for an over-long name

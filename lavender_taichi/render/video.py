@@ -68,6 +68,7 @@ class VideoWriter:
             if self._encoder is None:
                 kind, self._shape = _ENCODERS[self.path.suffix.lower()], image.shape
                 self._encoder = kind(self._draft_path, image.shape[1], image.shape[0], self._fps)
+                self._draft.callback(self._encoder.stop)  # Windows deletes no open file
             self._encoder.add(image)
         except OSError as error:
             self.discard()
@@ -89,8 +90,6 @@ class VideoWriter:
 
     def discard(self) -> None:
         """Stop, and leave whatever was at the path as it was."""
-        if self._encoder:
-            self._encoder.stop()
         self._drop_draft()
 
     def __enter__(self) -> "VideoWriter":

@@ -1,5 +1,6 @@
 """Videos are read back by ffmpeg and Pillow, and compared with what went in."""
 
+import os
 import re
 import sys
 import tracemalloc
@@ -80,6 +81,8 @@ def test_the_old_file_stays_until_the_new_one_is_whole(tmp_path, suffix):
 
 @pytest.mark.parametrize("name", ["-y.mp4", "pipe:1.mp4", "concat:a|b/%03d 'é'.mp4"])
 def test_a_name_is_only_a_name(tmp_path, monkeypatch, name):
+    if os.name == "nt" and ":" in name:
+        pytest.skip("no file has such a name on Windows")
     monkeypatch.chdir(tmp_path)
     write(name, clip(2))
     assert len(read((tmp_path / name).rename(tmp_path / "plain.mp4"))[0]) == 2

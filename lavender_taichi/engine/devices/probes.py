@@ -6,7 +6,7 @@ import platform
 import sys
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +50,7 @@ def probe(backend: Backend, card: int | None = None) -> BackendReport:
     """Without a `card`, CUDA's is the one of this process's rank under `torchrun`, or the first."""
     return {
         Backend.cpu: _probe_cpu,
-        Backend.cuda: partial(_probe_cuda, card),
+        Backend.cuda: lambda: _probe_cuda(card),
         Backend.vulkan: _probe_vulkan,
         Backend.metal: _probe_metal,
     }[backend]()

@@ -6,7 +6,7 @@ from typing import Any
 
 from lavender_taichi.builder.declarations import Kind
 from lavender_taichi.core.errors import ConfigError
-from lavender_taichi.core.paths import CONFIGS_DIR, expanded
+from lavender_taichi.core.paths import CONFIGS_DIR, expanded, with_home
 from lavender_taichi.core.validation import describe, suggest
 
 FORMAT_VERSION = 1
@@ -30,7 +30,7 @@ def bundled_configs() -> dict[str, Path]:
 
 def find_config(config: str | os.PathLike[str], folder: Path | None = None) -> Path:
     """A path that exists, from `folder` or else the current one, or a bundled file of that name."""
-    given = Path(os.path.expanduser(config))  # noqa: PTH111 - pathlib's raises for an unknown user
+    given = Path(with_home(config))
     path = expanded(config, folder) if folder else given
     bundled, name = bundled_configs(), given.as_posix().removesuffix(".yaml")
     exists = os.path.exists(path)  # noqa: PTH110 - pathlib's raises for an over-long name
