@@ -11,6 +11,7 @@ PRIMITIVES = {
     "plane": 'type="plane" size="1 1 1"',
     "box": 'type="box" size=".1 .07 .03"',
     "capsule": 'type="capsule" size=".03 .07" euler="90 0 0"',
+    "cylinder": 'type="cylinder" size=".1 .03"',
 }
 
 
@@ -86,6 +87,7 @@ def test_a_mesh_meets_a_plane_in_mujocos_points(mesh, margin, model_file):
         (5, 6, 0),
         ("pebble", "pebble", 0),
         ("capsule", 6, 0),
+        ("cylinder", "pebble", 0),
     ],
 )
 def test_convex_shapes_mostly_meet_in_mujocos_points(lower, upper, margin, model_file):
