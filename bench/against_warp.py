@@ -54,10 +54,10 @@ def compare(workload: Any, n_envs: int) -> dict[str, Any]:
         peer = MujocoWarp(model, n_envs, start, nconmax=contacts, njmax=rows)
         seconds, ends = np.zeros((TURNS + 1, 2)), [start, start]
         for turn, some in zip(seconds, actions, strict=True):
-            for side, engine in enumerate((ours, peer)):
+            for side, advance in enumerate((ours.advance, peer.advance)):
                 started = time.perf_counter()
                 for ctrl in some:
-                    ends[side] = engine.advance(ctrl, STEPS_PER_ACTION)
+                    ends[side] = advance(ctrl, STEPS_PER_ACTION)
                 turn[side] = time.perf_counter() - started
         if peer.short_of_room() <= _MOST_SHORT:
             break
