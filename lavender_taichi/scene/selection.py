@@ -64,7 +64,7 @@ class Selection:
         values = as_array(name, given)
         if values.dtype.kind not in "fiub":
             if any(hasattr(value, "is_recorded") for value in values.flat):  # for a page
-                return np.asanyarray(given)
+                return cast(Floats, np.asanyarray(given))
             raise ShapeError(f"{name} must hold real numbers, got {reprlib.repr(given)}")
         values = cast(Floats, self._fitted(name, values, shape))
         if unbounded:

@@ -79,6 +79,27 @@ def test_a_control_loop_never_reads_from_the_device(backend, device, monkeypatch
     assert all(tensor.is_cuda and tensor.isfinite().all() for tensor in seen)
 
 
+@pytest.mark.gpu
+def test_a_task_on_the_card_never_waits_and_agrees_with_numpy(backend, device):
+    if device == "cpu":
+        pytest.skip("needs --backend cuda")
+
+    def played(arrays, actions):
+        lt.init(backend=backend, arrays=arrays)
+        envs = lt.make_vec("QuadrupedTerrain", 64, randomize=True, horizon=3)
+        envs.reset(seed=0)
+        try:
+            for step in range(8):
+                torch.cuda.set_sync_debug_mode("error" if step > 2 else "default")
+                observation = envs.step(actions)[0]
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+        return torch.as_tensor(observation).cpu()
+
+    found = played("torch", torch.zeros((64, 12), device=device))
+    torch.testing.assert_close(found, played("numpy", np.zeros((64, 12))), atol=2e-3, rtol=1e-3)
+
+
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_half_precision_is_taken_and_checked(dtype):
     scene = lt.Scene(up="z")
