@@ -13,7 +13,7 @@ On one thread it is CPU time.
 import argparse
 import sys
 import time
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -28,7 +28,7 @@ LEAST_RATE, MOST_SHARE = 25_000, 0.25
 class Trial:
     def __init__(self, task: str, n_envs: int) -> None:
         self.task, self.n_envs = task, n_envs
-        self.env: Any = lt.make_vec(task, n_envs)
+        self.env = cast(Any, lt.make_vec(task, n_envs))
         self.rounds: list[list[tuple[float, float]]] = []  # each step's physics, and its rest
         self._scene, self._physics = self.env.sim.scene, 0.0
         runtime = internals(self._scene).world.simulation.runtime
