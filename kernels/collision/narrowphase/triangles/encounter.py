@@ -144,9 +144,9 @@ class Encounter:
 
     def _last_eye(self, centre: Vec3) -> Vec3:
         """That of the last substep, however often this one is evaluated; or else the centre."""
-        d, geom, now = self._d, self.candidate.b.index, self._d.ticks[0]
+        d, geom, now, frame = self._d, self.candidate.b.index, self._d.ticks[0], self._frame
         with when(self._pair.near & (d.eye_tick[geom] != now + 1)):
-            here, follows = self._frame.apply(centre), (d.eye_tick[geom] == now) & (now > 0)
+            here, follows = frame.apply(centre), (d.eye_tick[geom] == now) & (now > 0)
             d.last_eye[geom] = select(follows, d.next_eye[geom], here)
             d.next_eye[geom], d.eye_tick[geom] = here, now + 1
-        return self._frame.to_local(d.last_eye[geom])
+        return frame.to_local(d.last_eye[geom])

@@ -25,9 +25,6 @@ class Whole:
     def is_open(self, slot: Value) -> Value:
         return as_value(True)
 
-    def is_begun(self, slot: Value) -> Value:
-        return as_value(False)
-
     def claim(self, slot: Value, attempt: Number, row: Number) -> Value:
         return as_value(True)
 
@@ -49,9 +46,6 @@ class Share(Whole):
     def is_open(self, slot: Value) -> Value:
         return self._may_do(2 * slot + 1, AFTER_ALL)
 
-    def is_begun(self, slot: Value) -> Value:
-        return self._words[_ATTEMPT] >= 2 * slot
-
     def claim(self, slot: Value, attempt: Number, row: Number) -> Value:
         """Whether this launch does that task."""
         is_own = self._may_do(2 * slot + attempt, row)
@@ -62,7 +56,7 @@ class Share(Whole):
 
     def points_so_far(self, slot: Value) -> Number:
         """Those that an earlier launch has left in the staging slots."""
-        return select(self.is_begun(slot), self._words[_POINTS], 0)
+        return select(self._words[_ATTEMPT] >= 2 * slot, self._words[_POINTS], 0)
 
     def leave_points(self, count: Value) -> None:
         self._words[_POINTS] = count

@@ -35,13 +35,14 @@ def collide_triangles(m: ModelView, d: Data, shared: bool = False) -> None:
     share = Share(d) if shared else Whole()
     for encounter in encounters(m, d, rounds=False, share=share):
         solid, slot = _Solid(m, d, encounter), encounter.candidate.slot
-        has_peaks = var(share.is_begun(slot))  # an earlier launch may have seen one
+        has_peaks = var(shared)  # one share cannot tell
         for facet in encounter.facets(solid.bounds, solid.centre):
             near = solid.touch_face(facet) & ~encounter.sunk
             for ridge in facet.ridges(near):
                 solid.cross_edge(facet, ridge)
-            for _, hub, wanted in facet.peaks(near & ~has_peaks):
-                has_peaks.set(has_peaks | (wanted & ~solid.bounds.is_apart([hub])))
+            if not shared:
+                for _, hub, wanted in facet.peaks(near & ~has_peaks):
+                    has_peaks.set(has_peaks | (wanted & ~solid.bounds.is_apart([hub])))
         d.candidate_peaks[slot] = select(has_peaks & ~encounter.sunk, 1, 0)
 
 
