@@ -26,7 +26,7 @@ LAYERS = [
     "env",
     "web",
     "__init__",
-    "experiments genesis locomotion rl",
+    "experiments fitting genesis locomotion rl",
     "sweeps",
     "cli",
     "__main__",

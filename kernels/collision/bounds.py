@@ -53,6 +53,11 @@ def body_frame(d: Data, body: Value) -> Frame:
     return Frame.of(d.body_pos[body], d.body_quat[body].matrix())
 
 
+def frame_of_geom(m: ModelView, geom: Value, carrier: Frame) -> Frame:
+    axes = Mat3(*m.placement.axes[geom])
+    return Frame.of(carrier.apply(m.geom.pos[geom]), carrier.rotation.after(axes))
+
+
 def presence_of(d: Data, body: Value) -> Value:
     """0, or where the body takes no part a padding that makes its boxes empty."""
     return select(is_running(d) & (d.body_absent[body] == 0), 0.0, -HUGE)
@@ -62,8 +67,8 @@ def place_geom(
     m: ModelView, d: Data, geom: Value, carrier: Frame, presence: Value, ahead: bool
 ) -> Box:
     """Returns its box, with room for any margin."""
-    shape, axes = m.geom.type[geom], Mat3(*m.placement.axes[geom])
-    d.geom_frame[geom] = Frame.of(carrier.apply(m.geom.pos[geom]), carrier.rotation.after(axes))
+    shape = m.geom.type[geom]
+    d.geom_frame[geom] = frame_of_geom(m, geom, carrier)
     presence = select(_is_chosen(m, d, geom), presence, -HUGE)
     padding, box = presence + m.placement.padding[geom], var(Box.zero())
     if ahead:

@@ -119,7 +119,7 @@ class ModelView(Model, Sensing, Scenery, Plan):
     tables: ClassVar[Mapping[str, type[Table]]] = TABLES
 
     def __init__(self, reals: Buffer, ints: Buffer) -> None:
-        self._ints = ints
+        self._ints, self.buffers = ints, (reals, ints)
         for number, (name, table) in enumerate(self.tables.items()):
             view = TableView(table, number, reals, ints)
             vars(self)[name] = SettingsView(view) if issubclass(table, OneRow) else view

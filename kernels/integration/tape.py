@@ -26,22 +26,22 @@ def play_controls(m: ModelView, d: Data) -> None:
 
 
 def record_state(m: ModelView, d: Data) -> None:
-    for slot, place in _slots(d, 1 + 2 * _number(d, as_value(0))):
+    for slot, place in _slots(d, 1 + 2 * number_at(d, as_value(0))):
         d.tape[place] = d.zero[slot]
 
 
 def _slots(d: Data, listed: Value) -> Iterator[tuple[Value, Value]]:
     """Each, counted from the field `zero`, with its place on the tape. The head moves past them."""
     head = shared_var(largest_lane(d.tape_head[0]))
-    for run in loop(_number(d, listed)):
-        first, count = (_number(d, listed + 2 * run + k) for k in (1, 2))
+    for run in loop(number_at(d, listed)):
+        first, count = (number_at(d, listed + 2 * run + k) for k in (1, 2))
         for k in loop(count):
             yield first + k, head + k
         head.set(head + count)
     d.tape_head[0] = select(d.in_use[0] != 0, head, 0)
 
 
-def _number(d: Data, place: Value) -> Value:
+def number_at(d: Data, place: Value) -> Value:
     number = var(0)
     with each_lane(d.in_use[0] != 0):
         number.set(to_integer(d.tape[place]))

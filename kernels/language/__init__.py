@@ -30,9 +30,18 @@ from lavender_taichi.kernels.language.functions import (
     to_integer,
     to_real,
 )
+from lavender_taichi.kernels.language.graph import differentiating
 from lavender_taichi.kernels.language.memory import Array
 from lavender_taichi.kernels.language.values import Number, Value, as_value, maximum, minimum
-from lavender_taichi.kernels.language.vectors import Vector, select, shared_var, total, var
+from lavender_taichi.kernels.language.vectors import (
+    Vector,
+    frozen,
+    select,
+    shared_var,
+    total,
+    var,
+    with_slope,
+)
 
 __all__ = [
     "HUGE",
@@ -45,11 +54,13 @@ __all__ = [
     "as_value",
     "break_if",
     "clamp",
+    "differentiating",
     "each_lane",
     "each_value",
     "epsilon",
     "first_quadrant_angle",
     "floor",
+    "frozen",
     "largest_lane",
     "log_of_share",
     "loop",
@@ -68,4 +79,5 @@ __all__ = [
     "total",
     "var",
     "when",
+    "with_slope",
 ]

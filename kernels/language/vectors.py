@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar, TypeVar, overload
 
+from lavender_taichi.kernels.language.graph import frozen_value
 from lavender_taichi.kernels.language.trace import Kind, current
 from lavender_taichi.kernels.language.values import Number, Value, Variable, as_value, choose
 
@@ -98,6 +99,25 @@ def var(initial: Any) -> Any:
     if isinstance(initial, Vector):
         return initial.map(var)
     return Variable(as_value(initial), current().wide)
+
+
+@overload
+def frozen(value: V) -> V: ...
+@overload
+def frozen(value: Value) -> Value: ...
+def frozen(value: Any) -> Any:
+    """The same numbers, with no derivative. Only for use while `differentiating`."""
+    return value.map(frozen_value) if isinstance(value, Vector) else frozen_value(value)
+
+
+@overload
+def with_slope(value: V, model: V) -> V: ...
+@overload
+def with_slope(value: Value, model: Value) -> Value: ...
+def with_slope(value: Any, model: Any) -> Any:
+    """The numbers of `value`, with the derivative of `model`."""
+    model = model.get()
+    return frozen(value) + (model - frozen(model))
 
 
 def shared_var(initial: Number) -> Value:

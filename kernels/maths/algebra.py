@@ -8,6 +8,7 @@ from lavender_taichi.kernels.language import (
     TINY,
     Value,
     Vector,
+    differentiating,
     first_quadrant_angle,
     maximum,
     select,
@@ -20,6 +21,10 @@ from lavender_taichi.kernels.language import (
 
 def norm(vector: Vector) -> Value:
     return sqrt(vector.dot(vector))
+
+
+def _is_slight(turn: Vector) -> Value:
+    return turn.dot(turn) < 1e-20
 
 
 class Vec3(Vector):
@@ -97,12 +102,18 @@ class Quat(Vector):
 
     @staticmethod
     def exp(rotation_vector: Vec3) -> Quat:
-        return Quat.about(rotation_vector.unit(), norm(rotation_vector))
+        turn = Quat.about(rotation_vector.unit(), norm(rotation_vector))
+        if differentiating():  # no turn has no axis, and yet a slope
+            return select(_is_slight(rotation_vector), Quat(1, *(rotation_vector * 0.5)), turn)
+        return turn
 
     def log(self) -> Vec3:
         """The rotation vector, the short way round."""
         angle = 2.0 * first_quadrant_angle(norm(self.vector), abs(self.w))
-        return self.vector.unit() * (angle * sign(self.w))
+        turn = self.vector.unit() * (angle * sign(self.w))
+        if differentiating():
+            return select(_is_slight(self.vector), self.vector * (2.0 / self.w), turn)
+        return turn
 
     def __matmul__(self, other: Quat) -> Quat:
         u, v = self.vector, other.vector

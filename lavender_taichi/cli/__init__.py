@@ -10,6 +10,7 @@ import typer
 
 from lavender_taichi.cli.evaluate import evaluate
 from lavender_taichi.cli.export import export
+from lavender_taichi.cli.fit import fit
 from lavender_taichi.cli.options import AnyBackend, AsJson, Overrides, TaskOptions
 from lavender_taichi.cli.schema import schema
 from lavender_taichi.cli.sweep import sweep
@@ -138,6 +139,7 @@ def check(
 
 app.command()(view)
 app.command()(sweep)
+app.command()(fit)
 app.command()(export)
 app.command()(schema)
 

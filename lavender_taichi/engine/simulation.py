@@ -18,7 +18,7 @@ from lavender_taichi.core.masks import Mask
 from lavender_taichi.core.progress import Progress, quietly
 from lavender_taichi.core.warning import warn_caller
 from lavender_taichi.engine.backends import start as backends
-from lavender_taichi.engine.backends.batch import Envs, Slots
+from lavender_taichi.engine.backends.batch import Batch, Envs, Slots
 from lavender_taichi.engine.pipeline.layout import OF_WELDS, TAPE, ArrayKey, Layout
 from lavender_taichi.engine.pipeline.schedule import OUTPUTS, scratch_outputs, substep_kernels
 from lavender_taichi.engine.plan.planning import make_plan
@@ -92,6 +92,7 @@ class Simulation:
         self.layout = Layout(model, self.plan, batch.lanes if batch.shares_loops else 1)
         tables = pack(model, self.plan, self.layout.starts)
         self._batch = batch(self.runtime, self.layout, tables, self.n_envs)
+        self.workshop: Any = None  # where derivatives are worked out, once some are asked for
         self.history = CopyOnWrite(self._batch, self.layout)
         self._substep, self._last_substep, self._traced_substep = (
             substep_kernels(model, self.plan, last, traced)
@@ -129,6 +130,11 @@ class Simulation:
             "since it holds machine code; copy it before build(), and carry its state over with "
             "snapshot() and restore()"
         )
+
+    @property
+    def batch(self) -> Batch:
+        """To copy from. A change to it would go unnoticed."""
+        return self._batch
 
     @cached_property
     def fingerprint(self) -> Fingerprint:
@@ -176,12 +182,16 @@ class Simulation:
         self._write(TAPE, range(len(tape.header)), None, tape.header)
         self._write(TAPE, played, None, controls)
         self.write(Data.tape_head, [len(tape.header)])
-        outputs = OUTPUTS | self._scratch_outputs
-        groups = dict.fromkeys(outputs.get(field, ()) for field, _ in tape.recorded)
-        step = (*self._last_substep * substeps, *(name for group in groups for name in group))
+        step = self._last_substep * substeps + self.kernels_for(tape)
         self.run(("play_controls", *step, "record_state"), tape.steps)
         self._status_checked = False
         return [self._fetch(TAPE, part, None) for part in recorded]
+
+    def kernels_for(self, tape: Tape) -> tuple[str, ...]:
+        """Those that bring what it records up to date."""
+        outputs = OUTPUTS | self._scratch_outputs
+        groups = dict.fromkeys(outputs.get(field, ()) for field, _ in tape.recorded)
+        return tuple(name for group in groups for name in group)
 
     def run(self, kernels: tuple[str, ...], repeats: int = 1) -> None:
         self.before_change()

@@ -1,6 +1,6 @@
 """A scene: described once, built as a batch of environments, then stepped."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
 from pathlib import Path
@@ -30,13 +30,14 @@ from lavender_taichi.model.tables import Keyframe
 from lavender_taichi.morphs import Morph
 from lavender_taichi.options import RendererName, RigidOptions, SimOptions, VisOptions
 from lavender_taichi.scene.builder import Builder
-from lavender_taichi.scene.built import measures, rollouts, welds
+from lavender_taichi.scene.built import derivatives, gradients, measures, rollouts, welds
 from lavender_taichi.scene.cameras.aim import Aim
 from lavender_taichi.scene.cameras.lens import DEFAULT_RES, make_lens
 from lavender_taichi.scene.cameras.setup import Setup
 from lavender_taichi.scene.cameras.visualizer import Grid
 from lavender_taichi.scene.description.description import OPTIONS, Description
 from lavender_taichi.scene.handles.camera import Camera
+from lavender_taichi.scene.handles.differentiable import unknowns_in
 from lavender_taichi.scene.handles.entity import Entity
 from lavender_taichi.scene.handles.parts import Actuator, Joint, Link, Sensor, Site
 from lavender_taichi.scene.handles.sensor_reading import rows_of, warn_of_shortfall
@@ -300,6 +301,7 @@ class Scene(Builder):
         links: Sequence[Link] = (),
         sites: Sequence[Site] = (),
         sensors: Sequence[Sensor] = (),
+        parameters: Mapping[Any, Mapping[str, ArrayLike]] | None = None,
         envs_idx: Indices = None,
     ) -> dict[str, Array]:
         """Take a step for each row of `controls`, of shape (n_envs, T, nu), in one call.
@@ -314,6 +316,10 @@ class Scene(Builder):
         `links` add `link_pos`, `link_quat` and `link_contact_force`, `sites` add `site_pos` and
         `site_quat`, and `sensors` add a key "name/quantity" for all that each reads. With
         `envs_idx` the other environments stay as they are, but it takes as long as for all.
+
+        `parameters` such as `{link: {"mass": mass}}` are set first, as by `link.set_mass`. If one
+        of them, the controls or a part of the start is a tensor that requires a gradient, the
+        results are tensors that carry one.
         """
         own = self._internals
         request = rollouts.Request(
@@ -324,9 +330,18 @@ class Scene(Builder):
             readings=own.readings(sensors),
         )
         world, substeps = self._world, self._description.settings.substeps
-        if envs_idx is None:
-            return rollouts.roll_out(world, controls, request, substeps)
-        return rollouts.roll_out_some(world, controls, request, substeps, world.select(envs_idx))
+        unknowns = [] if parameters is None else unknowns_in(world, parameters)
+        return gradients.roll_out(world, controls, request, substeps, unknowns, envs_idx)
+
+    def linearize(self, sensors: bool = False, envs_idx: Indices = None) -> tuple[Array, ...]:
+        """`A` and `B`, the exact derivatives of one `step()` by the state and by the controls.
+
+        The state has 2 nv + na numbers, as in `mjd_transitionFD`: a move along the dofs, `qvel` and
+        `act`. With `sensors` there follow `C` and `D`, those of `get_sensordata` at the present
+        state and with the forces of the coming substep. It changes nothing.
+        """
+        selection, substeps = self._world.select(envs_idx), self._description.settings.substeps
+        return derivatives.linearize(self._world, selection, substeps, sensors)
 
     def reset(
         self,

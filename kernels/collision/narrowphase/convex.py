@@ -7,6 +7,7 @@ the triangle on which GJK ended, from which the next run most often ends in one 
 
 from lavender_taichi.core.enums import GeomType
 from lavender_taichi.kernels.collision.broadphase import Candidate, Geom, candidates
+from lavender_taichi.kernels.collision.narrowphase.carrying import carried
 from lavender_taichi.kernels.collision.narrowphase.contacts import keep_staged, stage
 from lavender_taichi.kernels.collision.narrowphase.features import find_feature
 from lavender_taichi.kernels.collision.narrowphase.gjk import Start, find_separation
@@ -24,6 +25,7 @@ from lavender_taichi.kernels.language import (
     HUGE,
     Value,
     as_value,
+    differentiating,
     each_lane,
     epsilon,
     loop,
@@ -116,6 +118,8 @@ def _collide_pair(
     trusted_depth = select((age == 0) | (age == 1), _TRUSTED_DEPTH * thickness, 0.0)
     start = Start(guess.get(), known, trusted_depth)
     found = find_separation(d, shapes, start, radii + candidate.margin)
+    if differentiating():
+        found = carried(shapes, found)
     axis, distance = found.axis.get(), found.gap - radii
 
     d.axis_owner[slot], d.axis_tick[slot] = candidate.pair + 1, d.ticks[0]

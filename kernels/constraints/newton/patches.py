@@ -102,8 +102,13 @@ def deal_patches(m: ModelView, d: Data, model: ContactModel) -> None:
     d.block_count[0], d.patch_count[0], d.patch_start[patches] = block, patches, block
 
 
-def build_patches(m: ModelView, d: Data, model: ContactModel) -> None:
-    """Their rows, and the excess over aref at the acceleration that the solve starts from."""
+def build_patches(
+    m: ModelView, d: Data, model: ContactModel, references: Array[Vector] | None = None
+) -> None:
+    """Their rows, and the excess over aref at the acceleration that the solve starts from.
+
+    A derivative needs aref itself, which it gets in `references`.
+    """
     for index in loop(d.patch_count[0]):
         first = d.patch_start[index]
         ends = d.block_last_dof_a[first], d.block_last_dof_b[first]
@@ -128,7 +133,11 @@ def build_patches(m: ModelView, d: Data, model: ContactModel) -> None:
             d.block_softness[block] = softness
             d.block_stiffness[block] = select(acts, 1.0 / softness, 0.0)
             held = _held(m, cone, last)
-            excess = along(rows, acceleration) - reference_acceleration(m, d, cone, speeds, held)
+            reached = along(rows, acceleration)
+            reference = reference_acceleration(m, d, cone, speeds, held)
+            if references is not None:
+                references[block] = reference
+            excess = reached - reference
             law = contact_law(m, d, block, model)
             law.keep(law.first_guess(last, excess))
 

@@ -71,7 +71,7 @@ def solve_by_newton(m: ModelView, d: Data, model: ContactModel | None) -> None:
     """Called again in the same substep, it goes on from where `iterations_per_launch` left it."""
     tolerance = maximum(m.settings.tolerance, _FINEST_TOLERANCE * epsilon())
     for _ in loop(m.settings.iterations_per_launch):
-        _list_live(m, d, tolerance)
+        list_live(m, d, tolerance)
         break_if((d.live_tree_count[0] == 0) | (d.newton_turn[0] == m.settings.iterations))
         assemble(m, d, model)
         triples.solve(m, d)
@@ -85,7 +85,7 @@ def solve_by_newton(m: ModelView, d: Data, model: ContactModel | None) -> None:
     _keep_solution(m, d, model)
 
 
-def _list_live(m: ModelView, d: Data, tolerance: Value) -> None:
+def list_live(m: ModelView, d: Data, tolerance: Value) -> None:
     """The trees, rows and patches that some unconverged lane has."""
     trees, rows, patches = map(shared_var, (0, 0, 0))
     for tree in m.tree.rows():

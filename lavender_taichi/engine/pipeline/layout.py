@@ -49,10 +49,13 @@ class Arenas:
         self.sizes: Counter[tuple[Arena, Kind]] = Counter()  # in slots
         self._slots: dict[Field[Any], range] = {}
         for field in fields:
-            length = field.length if isinstance(field.length, int) else lengths[field.length]
-            start = self.sizes[field.arena, field.kind]
-            self.sizes[field.arena, field.kind] += length * field.width
-            self._slots[field] = range(start, start + length * field.width)
+            self.append(field, lengths)
+
+    def append(self, field: Field[Any], lengths: Mapping[str, int]) -> None:
+        length = field.length if isinstance(field.length, int) else lengths[field.length]
+        start = self.sizes[field.arena, field.kind]
+        self.sizes[field.arena, field.kind] += length * field.width
+        self._slots[field] = range(start, start + length * field.width)
 
     @property
     def starts(self) -> list[int]:
@@ -74,7 +77,7 @@ class Layout(Arenas):
     """`together` is the number of environments that share their loops: a CPU's lanes, or 1."""
 
     def __init__(self, model: Model, plan: Plan, together: int, queries: bool = False) -> None:
-        lengths = _lengths(model, plan, together, queries)
+        lengths = self.lengths = _lengths(model, plan, together, queries)
         self._contacts = lengths["contact"]
         super().__init__(sorted(FIELDS, key=OF_WELDS.__contains__), lengths)
 

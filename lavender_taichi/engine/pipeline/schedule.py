@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from lavender_taichi.core.enums import Integrator
+from lavender_taichi.engine.pipeline.derivatives import derived_kernel
 from lavender_taichi.engine.pipeline.kernel import Group, Kernel, Occasion, by_name, launches
 from lavender_taichi.engine.pipeline.rays import PICTURES
 from lavender_taichi.engine.pipeline.sensors import ENERGY, SAMPLING, needs_dynamics, served
@@ -32,7 +33,15 @@ _ON_REQUEST = [
 ]
 _CARRYING = Kernel("carry_held_bodies", [clearance.carry_held_bodies])
 _NEAREST = Kernel("nearest_pairs", [clearance.keep_nearest_pairs])
-KERNELS = by_name([*STEP, _CARRYING, MEASURING, _NEAREST, *_ON_REQUEST, *PICTURES])
+
+
+class _Kernels(dict[str, Kernel]):
+    def __missing__(self, name: str) -> Kernel:
+        """Those of derivatives are made when they are asked for."""
+        return derived_kernel(name, self)
+
+
+KERNELS = _Kernels(by_name([*STEP, _CARRYING, MEASURING, _NEAREST, *_ON_REQUEST, *PICTURES]))
 
 # The kernels that bring a field up to date with the state.
 OUTPUTS: dict[Field[Any], tuple[str, ...]] = {

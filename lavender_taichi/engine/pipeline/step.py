@@ -76,6 +76,14 @@ from lavender_taichi.kernels.integration import euler, sleep
 from lavender_taichi.kernels.integration.runge_kutta import advance_stage
 from lavender_taichi.kernels.queries import diagnostics
 
+_CONES: dict[Cone, type[FrictionCone]] = {
+    Cone.ELLIPTIC: EllipticCone,
+    Cone.PYRAMIDAL: PyramidalCone,
+}
+CONTACT_MODELS = {
+    f"{cone.value}_{axes}": ContactModel(_CONES[cone], axes) for cone in _CONES for axes in (3, 6)
+}
+
 
 def _delayed(o: Occasion) -> bool:
     return o.first_stage and bool(o.plan.settings.longest_delay[0])
@@ -178,20 +186,16 @@ def _rows(name: str, stage: Stage, kind: RowKind) -> Kernel:
 def _for_each_cone(kernels: Callable[[str, ContactModel], list[Kernel | Group]]) -> list[Group]:
     """Kernels that are compiled for the shape of the friction cone and the rows of a contact."""
 
-    def variant(cone: Cone, model: ContactModel) -> Group:
+    def variant(name: str, model: ContactModel) -> Group:
         return Group(
-            kernels(f"{cone.value}_{model.axes}", model),
+            kernels(name, model),
             lambda o: (
                 _touching(o)
-                and (o.model.physics.cone, o.plan.settings.contact_axes[0]) == (cone, model.axes)
+                and f"{o.model.physics.cone.value}_{o.plan.settings.contact_axes[0]}" == name
             ),
         )
 
-    cones: dict[Cone, type[FrictionCone]] = {
-        Cone.ELLIPTIC: EllipticCone,
-        Cone.PYRAMIDAL: PyramidalCone,
-    }
-    return [variant(cone, ContactModel(cones[cone], axes)) for cone in cones for axes in (3, 6)]
+    return [variant(*each) for each in CONTACT_MODELS.items()]
 
 
 def _with_or_without_contacts(
@@ -289,7 +293,7 @@ _FORCES: list[Kernel | Group] = [
     Kernel("coriolis_drag", [drag.clear_skew_mass, drag.add_coriolis_drag], _skewed),
     Kernel("fluid_drag", [fluid.add_fluid_drag], _dragged),
 ]
-_BROADPHASE: list[Kernel | Group] = [
+BROADPHASE: list[Kernel | Group] = [
     Kernel("broadphase", [find_candidates], lambda o: not _ahead(o)),
     Kernel("swept_broadphase", [partial(find_candidates, ahead=True)], _ahead),
     Group(
@@ -341,7 +345,7 @@ _DISTANCES = [
     Kernel("triangle_distance", [measure_triangles], lambda o: len(o.plan.shapes_on_triangles) > 0),
 ]
 MEASURING = Group(
-    [*_BROADPHASE, *_DISTANCES, *(k for k in _NARROWPHASE if k not in _SOLIDS)], _touching
+    [*BROADPHASE, *_DISTANCES, *(k for k in _NARROWPHASE if k not in _SOLIDS)], _touching
 )
 _HOLD_SLEEPERS = Kernel("hold_sleepers", [sleep.hold_sleepers], _sleepy)
 _CONSTRAINTS: list[Kernel | Group] = [
@@ -368,7 +372,7 @@ _UNWHITENING: list[Kernel | Group] = [
     ),
     _HOLD_SLEEPERS,
 ]
-_INTEGRATION: list[Kernel | Group] = [
+INTEGRATION: list[Kernel | Group] = [
     Kernel(
         "implicit_damping",
         [factorization.solve_in_effective_mass],
@@ -402,7 +406,7 @@ STEP: list[Kernel | Group] = [
     *DYNAMICS,
     SAMPLING,
     *_FORCES,
-    Group(_BROADPHASE, _touching),
+    Group(BROADPHASE, _touching),
     Kernel("cull_sleepers", [sleep.cull_sleepers], _sleepy),
     Group(_NARROWPHASE, _touching),
     Kernel("wake_on_contact", [sleep.wake_on_contact], _sleepy),
@@ -429,7 +433,7 @@ STEP: list[Kernel | Group] = [
     Kernel("net_contact_forces", [surfaces.report_net_forces], _sticky),
     Group(_UNWHITENING, _whitened),
     FORCE_SENSORS,
-    *_INTEGRATION,
+    *INTEGRATION,
     Kernel("watch_speeds", [speed_limits.watch_speeds], lambda o: len(o.plan.rated_dof) > 0),
     Kernel("unwind_orientations", [controllers.unwind_orientations], _winding),
     Kernel("fall_asleep", [sleep.fall_asleep], _sleepy),

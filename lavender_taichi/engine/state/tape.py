@@ -19,7 +19,7 @@ class Tape:
         origin = layout.run_of(Data.zero).start
         slots = [np.array(layout.slots(*track), int) - origin for track in (played, *recorded)]
         self.widths = list(map(len, slots))
-        self.header = np.r_[_runs(slots[0]), _runs(np.concatenate(slots[1:]))]
+        self.header = np.r_[listed_runs(slots[0]), listed_runs(np.concatenate(slots[1:]))]
 
     def places(self) -> list[Ints]:
         """Of each track, the played one first. In each, the steps follow each other."""
@@ -29,7 +29,7 @@ class Tape:
         return [track.ravel() for track in tracks]
 
 
-def _runs(slots: Ints) -> Ints:
+def listed_runs(slots: Ints) -> Ints:
     starts = np.flatnonzero(np.diff(slots, prepend=slots[:1]) != 1)
     runs = np.c_[slots[starts], np.diff(starts, append=len(slots))]
     return np.asarray(np.r_[len(runs), runs.ravel()])

@@ -1,6 +1,6 @@
 """Many steps in one call, with a control played and the state recorded at each."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,8 +19,9 @@ from lavender_taichi.model.sensors import Quantity
 from lavender_taichi.scene.built.world import World
 from lavender_taichi.scene.selection import Selection
 
+Shape = tuple[int, ...]
 _STATE = Data.qpos, Data.qvel, Data.act
-_OF_LINKS: dict[str, Field[Any]] = {
+OF_LINKS: dict[str, Field[Any]] = {
     "link_pos": Data.body_pos,
     "link_quat": Data.body_quat,
     "link_contact_force": Data.link_contact_force,
@@ -35,15 +36,24 @@ class Request:
     links: Ints
     sites: Ints
     readings: Mapping[str, tuple[Track, Quantity]]
+    before: Callable[[Any], None] = lambda controls: None  # called once the start is in place
+
+
+def tape_for(world: World, controls: Any, request: Request) -> tuple[Tape, dict[str, Shape]]:
+    """And by key, the shape at one step of each thing that it records."""
+    shape = np.shape(controls if is_on_gpu(controls) else as_array("controls", controls))
+    tracks, dofs = _tracks(world, request), request.dofs
+    played = (Data.ctrl, None) if dofs is None else (Data.command_target, dofs)
+    recorded, steps = [track for track, _ in tracks.values()], shape[-2] if len(shape) > 1 else 1
+    shapes = {key: shape for key, (_, shape) in tracks.items()}
+    return Tape(world.simulation.layout, played, recorded, steps), shapes
 
 
 def roll_out(world: World, controls: Any, request: Request, substeps: int) -> dict[str, Array]:
     simulation, selection, dofs = world.simulation, world.select(None), request.dofs
     given = controls if is_on_gpu(controls) else as_array("controls", controls)
-    steps = np.shape(given)[-2] if len(np.shape(given)) > 1 else 1
-    tracks = _tracks(world, request)
-    played = (Data.ctrl, None) if dofs is None else (Data.command_target, dofs)
-    tape = Tape(simulation.layout, played, [track for track, _ in tracks.values()], steps)
+    tape, shapes = tape_for(world, given, request)
+    steps = tape.steps
     simulation.reserve_tape(tape)
     inputs = selection.pass_on("controls", given, steps, tape.widths[0])
     starts = {
@@ -62,11 +72,10 @@ def roll_out(world: World, controls: Any, request: Request, substeps: int) -> di
     elif steps:
         world.command(request.command, inputs[..., 0, :], selection, dofs)
     flat = inputs.reshape(*inputs.shape[:-2], steps * tape.widths[0])
-    recorded = zip(tracks.items(), simulation.rollout(tape, flat, substeps), strict=True)
+    request.before(inputs)
+    recorded = zip(shapes.items(), simulation.rollout(tape, flat, substeps), strict=True)
     world.forget(None)
-    found = {
-        key: rows.reshape(selection.count, steps, *shape) for (key, (_, shape)), rows in recorded
-    }
+    found = {key: rows.reshape(selection.count, steps, *shape) for (key, shape), rows in recorded}
     if len(request.sites):
         found |= _site_poses(world, request.sites, found["site_pos"], found["site_quat"])
     found |= {key: found[key] > 0 for key, (_, each) in request.readings.items() if each.is_flag}
@@ -104,14 +113,14 @@ def roll_out_some(
     return {key: values[chosen.indices.tolist()] for key, values in results.items()}
 
 
-def _tracks(world: World, request: Request) -> dict[str, tuple[Track, tuple[int, ...]]]:
+def _tracks(world: World, request: Request) -> dict[str, tuple[Track, Shape]]:
     """By key, what is recorded and its shape at one step. A site's link stands in for it."""
     layout, links = world.simulation.layout, request.links
-    tracks: dict[str, tuple[Track, tuple[int, ...]]] = {
+    tracks: dict[str, tuple[Track, Shape]] = {
         field.name: ((field, None), (len(layout.run_of(field)),)) for field in _STATE
     }
     carriers = world.model.site.body[request.sites]
-    posed = [(key, field, links) for key, field in _OF_LINKS.items()]
+    posed = [(key, field, links) for key, field in OF_LINKS.items()]
     posed += [("site_pos", Data.body_pos, carriers), ("site_quat", Data.body_quat, carriers)]
     tracks |= {key: ((f, rows), (len(rows), f.width)) for key, f, rows in posed if len(rows)}
     return tracks | {key: (track, each.shape) for key, (track, each) in request.readings.items()}

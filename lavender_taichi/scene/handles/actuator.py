@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lavender_taichi.core.arrays import Array, Indices, like, namespace
+from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.locking import synchronized
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.model.abilities import GAINS, Key
@@ -65,19 +66,25 @@ class Actuator(Numbered):
 
     def set_kp(self, kp: ArrayLike, envs_idx: Indices = None) -> None:
         """Of a position servo. The control still means the same target."""
-        self._set_gain("kp", kp, _ON_LENGTH, envs_idx)
+        self._set_gain("kp", kp, envs_idx)
 
     def set_kv(self, kv: ArrayLike, envs_idx: Indices = None) -> None:
         """Of a position or velocity servo. The control still means the same target."""
-        self._set_gain("kv", kv, _ON_SPEED, envs_idx)
+        self._set_gain("kv", kv, envs_idx)
 
-    def _set_gain(self, name: str, given: ArrayLike, part: int, envs_idx: Indices) -> None:
-        """The gain that follows the target takes the control's with it, so the target stays."""
+    def _set_gain(self, name: str, given: ArrayLike, envs_idx: Indices) -> None:
         selection, values = self._checked(GAINS[name], given, envs_idx)
-        actuator = self._world.model.actuator
-        gain, bias = actuator.gain[self.idx], actuator.bias[self.idx]
         gains = self._world.simulation.fetch(Data.actuator_gains, selection.envs, self._rows)
-        gains[:, part] = -like(gains, values)[:, 0]
-        if part == (_ON_LENGTH if bias[_ON_LENGTH] else _ON_SPEED):
-            gains[:, _ON_INPUT] = gains[:, part] * (gain[0] / bias[part])
+        for part, slope in enumerate(self._gains_for_unit(name).tolist()):
+            if slope:
+                gains[:, part] = like(gains, values)[:, 0] * slope
         self._world.set_parameter(Data.actuator_gains, gains, selection, self._rows)
+
+    def _gains_for_unit(self, name: str) -> Floats:
+        """The gain that follows the target takes the control's with it, so the target stays."""
+        actuator, part = self._world.model.actuator, _ON_LENGTH if name == "kp" else _ON_SPEED
+        gain, bias, slopes = actuator.gain[self.idx], actuator.bias[self.idx], np.zeros(3)
+        slopes[part] = -1
+        if bias[part] and part == (_ON_LENGTH if bias[_ON_LENGTH] else _ON_SPEED):
+            slopes[_ON_INPUT] = -gain[0] / bias[part]
+        return slopes

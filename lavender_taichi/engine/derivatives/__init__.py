@@ -1,0 +1,1 @@
+"""Exact derivatives of steps, worked out on a second batch."""

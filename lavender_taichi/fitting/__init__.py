@@ -1,0 +1,1 @@
+"""Fits a model's parameters to a log of its motion: `lavender fit`."""
