@@ -48,6 +48,7 @@ nav:
   - Model files: [mjcf.md, urdf.md, yaml.md]
   - Seeing: [cameras.md, video.md, viewer.md, browser.md]
   - Learning: [tasks.md, training.md, control.md, locomotion.md, manipulation.md]
+  - Optimising: [derivatives.md, fitting.md]
   - Experiments: [experiments.md, runs.md, recording.md, sweeps.md]
   - How it works: [dynamics.md, solver.md, architecture.md, code-map.md, performance.md]
   - contributing.md
