@@ -21,7 +21,15 @@ from lavender_taichi.kernels.language.control import break_if, repeat, when
 from lavender_taichi.kernels.language.graph import Block, Node
 from lavender_taichi.kernels.language.memory import Array
 from lavender_taichi.kernels.language.trace import Kind, current
-from lavender_taichi.kernels.language.values import Value, apply, as_value, minimum, read, write
+from lavender_taichi.kernels.language.values import (
+    Value,
+    apply,
+    as_value,
+    choose,
+    minimum,
+    read,
+    write,
+)
 from lavender_taichi.kernels.language.vectors import shared_var
 
 LARGEST_FRAME = 4096
@@ -178,6 +186,9 @@ class Backwards:
                 write(self._adjoint_of(result), Kind.REAL, result.wide, 0.0)
         for operand, scale, factors in self._activity.partials(node):
             terms = [adjoint, *map(self._factor, factors), *[as_value(float(scale))] * (scale != 1)]
+            if node.name == "select":  # as a product, one overflow would stay in scratch for good
+                sides = (adjoint, 0.0) if scale else (0.0, adjoint)
+                terms = [choose(terms[1] > 0.0, *sides)]
             if operand.owner in self._activity.shared:
                 before = read(self._adjoint_of(operand), Kind.REAL, operand.wide)
                 write(self._adjoint_of(operand), Kind.REAL, operand.wide, _added(before, terms))

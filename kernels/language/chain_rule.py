@@ -25,12 +25,10 @@ def _where(mask: Value) -> Value:
     return choose(mask, 1.0, 0.0)
 
 
-def _unless(mask: Value) -> Value:
-    return choose(mask, 0.0, 1.0)
-
-
 Factor = tuple[Callable[[Value], Value], Node]
-Partial = tuple[Node, float, list[Factor]]  # an operand, and the derivative by it as a product
+# An operand, and the derivative by it as a product. A `select` has instead its mask, and the value
+# of that for which it takes the operand.
+Partial = tuple[Node, float, list[Factor]]
 
 
 def partials(node: Node) -> list[Partial]:
@@ -46,7 +44,7 @@ def partials(node: Node) -> list[Partial]:
         case ("sqrt", a):
             return [(a, 0.5, [(_inverse, node)])]
         case ("select", mask, a, b):
-            return [(a, 1, [(_where, mask)]), (b, 1, [(_unless, mask)])]
+            return [(a, 1, [(_where, mask)]), (b, 0, [(_where, mask)])]
         case ("copy" | "vector", a, *_):
             return [(a, 1, [])]
         case ("floor" | "convert" | "frozen", _):

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lavender_taichi.core.columns import Ints
 from lavender_taichi.core.enums import Status
-from lavender_taichi.core.errors import ConfigError
+from lavender_taichi.core.errors import BackendError, ConfigError
 from lavender_taichi.engine.backends import start as backends
 from lavender_taichi.engine.backends.batch import Batch
 from lavender_taichi.engine.pipeline.derivatives import REFUSED_SENSORS, Passes
@@ -140,6 +140,10 @@ class Workshop:
         self.runtime.require_current()
         while True:
             result = work()
+            if (self.read(Data.status) & Status.TRUNCATED).any():
+                raise BackendError(
+                    "this device cut a derivative's kernel short; use the cpu backend"
+                )
             if (demand := self.read(Extra.journal_demand).max()) <= self._room:
                 return result
             self._allocate(int(demand) * 3 // 2)
