@@ -17,7 +17,6 @@ _LEAST_NOISE = 1e-6  # about what float32 leaves
 # In standard deviations: a step that ends the search, and how far off it may then see its goal.
 _STALLED, _NEAR = 0.3, 3.0
 _PRECISION = 1e-4  # of a value, where a log has no noise
-_STRIDES = 1, 3  # a long one gets over the ripples that a chattering contact leaves in the cost
 _DAMPINGS = 10.0 ** np.arange(-6, 5)
 _SHARES = np.array([1, 0.5, 0.2, 0])
 _UNSEEN = 1e-9  # of the information that a parameter would have if the starts were known
@@ -54,14 +53,10 @@ def estimate(
         whole = _step(matrix, vector, len(values), _DAMPINGS[0])[0]
         for damping in _DAMPINGS:
             change, moves = _step(matrix, vector, len(values), damping)
-            trials = []
-            for stride in _STRIDES:
-                tried = before + stride * change
-                tried = np.where(signed, tried, np.maximum(tried, 0.2 * before))
-                trials.append(_best_starts(windows, guess, tried, stride * moves, noise))
-            costs = [np.log(noise_of(each) / noise).sum() for _, each in trials]
-            if min(costs) < 0:
-                guess, errors = trials[np.argmin(costs)]
+            tried = np.where(signed, before + change, np.maximum(before + change, 0.2 * before))
+            trial, trial_errors = _best_starts(windows, guess, tried, moves, noise)
+            if np.log(noise_of(trial_errors) / noise).sum() < 0:
+                guess, errors = trial, trial_errors
                 break
         gain = -count * np.log(noise_of(errors) / noise).sum()  # in the log of the likelihood
         stalled = gain < 1 and (abs(guess.values - before) <= _STALLED * tolerance).all()
