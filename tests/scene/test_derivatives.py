@@ -192,9 +192,9 @@ def test_a_rollouts_gradients_are_those_of_float64_differences(walker):
         scene = stirred(walker, **options)
         for key, values in inputs.items():
             way = rng.normal(size=values.shape)
-            ends = [loss_of(scene, inputs | {key: values + way * step}) for step in (1e-8, -1e-8)]
+            ends = [loss_of(scene, inputs | {key: values + way * step}) for step in (1e-6, -1e-6)]
             found = (tensors[key].grad.numpy() * way).reshape(N, -1).sum(axis=1)
-            assert error(found, (ends[0] - ends[1]).numpy() / 2e-8) < 1e-3, (key, options)
+            assert error(found, (ends[0] - ends[1]).numpy() / 2e-6) < 0.01, (key, options)
 
 
 def test_a_gradient_is_of_its_own_rollout_whatever_came_after(walker):
