@@ -65,8 +65,10 @@ def find_imbalance(m: ModelView, d: Data, model: ContactModel | None) -> None:
     if model is not None:
         for patch in live_patches(m, d):
             wrench = var(Spatial.zero())
-            for _, rows, force in _contact_forces(m, d, patch, model):
-                wrench.set(sum((row * f for row, f in zip(rows, force, strict=True)), wrench.get()))
+            for _, rows, forces in _contact_forces(m, d, patch, model):
+                wrench.set(
+                    sum((row * f for row, f in zip(rows, forces, strict=True)), wrench.get())
+                )
             _apply(m, d, patch, wrench.get())
 
 

@@ -34,18 +34,18 @@ Partial = tuple[Node, float, list[Factor]]
 def partials(node: Node) -> list[Partial]:
     if node.kind is not Kind.REAL:
         return []
-    match node.name, *node.operands:
-        case ("add" | "sub", a, b):
+    match node.name, node.operands:
+        case ("add" | "sub", (a, b)):
             return [(a, 1, []), (b, 1 if node.name == "add" else -1, [])]
-        case ("mul" | "multiply_add", a, b, *summand):
+        case ("mul" | "multiply_add", (a, b, *summand)):
             return [(a, 1, [(_itself, b)]), (b, 1, [(_itself, a)]), *((c, 1, []) for c in summand)]
-        case ("div", a, b):
+        case ("div", (a, b)):
             return [(a, 1, [(_inverse, b)]), (b, -1, [(_inverse, b), (_itself, node)])]
-        case ("sqrt", a):
+        case ("sqrt", (a,)):
             return [(a, 0.5, [(_inverse, node)])]
-        case ("select", mask, a, b):
+        case ("select", (mask, a, b)):
             return [(a, 1, [(_where, mask)]), (b, 0, [(_where, mask)])]
-        case ("copy" | "vector", a, *_):
+        case ("copy" | "vector", (a, *_)):
             return [(a, 1, [])]
         case ("floor" | "convert" | "frozen", _):
             return []
@@ -124,7 +124,7 @@ class Activity:
     def _plan_statement(self, node: Node) -> None:
         if node.name == "vector":
             raise TypeError("a value that a whole tile shares cannot have a derivative")
-        target = [(node.operands[0], 1.0, [])] if node.name == "assign" else []
+        target: list[Partial] = [(node.operands[0], 1.0, [])] if node.name == "assign" else []
         for operand, _, factors in [*target, *self.partials(node)]:
             owner = operand.owner
             if owner.block is not node.block or owner.assigned or owner is not operand:

@@ -12,7 +12,7 @@ from lavender_taichi.core.validation import suggest
 from lavender_taichi.fitting.config import Columns
 from lavender_taichi.loaders.csv_tables import MAX_CELLS, read_table
 from lavender_taichi.recording import Recording
-from lavender_taichi.recording.streams import leaves
+from lavender_taichi.recording.streams import Keys, leaves
 
 _JITTER = 0.25  # of the interval
 
@@ -74,7 +74,8 @@ class Log:
 
 def _read_recording(folder: Path) -> Log:
     """Keys are joined by dots, and the parts of a vector are numbered. The action is `ctrl`."""
-    recording, parts, cells = Recording(folder), defaultdict(list), 0
+    recording, cells = Recording(folder), 0
+    parts: dict[Keys, list[Floats]] = defaultdict(list)
     for steps in recording.chunks():
         parts["",].append(np.stack([steps.env, steps.episode], axis=-1))
         for path, values in [*leaves("", steps.observation), *leaves("", {"ctrl": steps.action})]:

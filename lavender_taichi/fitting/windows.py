@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from lavender_taichi.core.arrays import Array
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.enums import Status
 from lavender_taichi.engine.derivatives.linearization import linearize
@@ -120,6 +121,6 @@ class Windows:
         for unknown, value in zip(self._unknowns, np.split(values, self._ends[:-1]), strict=True):
             unknown.set(value.squeeze(), None)
 
-    def _roll_out(self, controls: Floats, starts: tuple[Floats, ...]) -> dict[str, Floats]:
+    def _roll_out(self, controls: Floats, starts: tuple[Floats, ...]) -> dict[str, Array]:
         request = rollouts.Request(self._command, self._dofs, starts, _NONE, _NONE, {})
         return rollouts.roll_out(self._world, controls, request, self._substeps)

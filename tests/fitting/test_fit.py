@@ -24,7 +24,7 @@ PENDULUM = """<mujoco><option timestep="0.005"/><worldbody><body name="bob">
 TRUTH = {"mass": 1.5, "damping": 0.2}
 
 
-def swing(seed=0, rows=150):
+def swing(seed=0, rows=1000):
     """Rows of time, qpos, qvel and ctrl."""
     model = mujoco.MjModel.from_xml_string(PENDULUM.format(**TRUTH))
     data, rng, table = mujoco.MjData(model), np.random.default_rng(seed), []
@@ -106,7 +106,7 @@ def test_a_recording_and_a_spreadsheets_file_give_the_same(fit, monkeypatch):
 
 
 def test_torques_can_be_commands_to_the_joints(fit):
-    save(np.c_[swing(), np.zeros(150)][:, [0, 1, 2, 5, 6]], "time,qpos0,qpos1,ctrl0,ctrl1")
+    save(np.c_[swing(), np.zeros(1000)][:, [0, 1, 2, 5, 6]], "time,qpos0,qpos1,ctrl0,ctrl1")
     assert column(fit("command=force"), "value") == pytest.approx([1.5, 0.2], rel=0.02)
 
 

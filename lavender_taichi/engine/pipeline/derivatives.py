@@ -3,7 +3,7 @@
 `x_noted` does the work of `x` and takes notes, from which `x_adjoint` goes back through it.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -17,7 +17,7 @@ from lavender_taichi.kernels.derivatives import contacts, passes, solution, tang
 
 
 def _at_solution(name: str, model: ContactModel | None) -> list[Kernel]:
-    stages = {
+    stages: dict[str, list[Callable[..., None]]] = {
         "hessian": [solution.assemble_at_solution],
         "imbalance": [solution.find_imbalance],
         "forces": [solution.follow_forces],

@@ -66,8 +66,8 @@ def roll_out(
     tensors = autograd.attach(results, [inputs[k] for k in wanted], pull_back)
     if len(sites):
         count, site = len(request.links), world.model.site
-        carriers = (tensors[key][..., count:, :] for key in ("link_pos", "link_quat"))
-        pos, quat = autograd.carry(*carriers, site.pos[sites], site.quat[sites])
+        pos, quat = (tensors[key][..., count:, :] for key in ("link_pos", "link_quat"))
+        pos, quat = autograd.carry(pos, quat, site.pos[sites], site.quat[sites])
         of_links = {key: tensors.pop(key)[..., :count, :] for key in rollouts.OF_LINKS}
         tensors |= (of_links if count else {}) | {"site_pos": pos, "site_quat": quat}
     return tensors
