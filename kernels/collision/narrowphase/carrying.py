@@ -15,6 +15,7 @@ from lavender_taichi.kernels.language import TINY, Value, frozen, loop, maximum,
 from lavender_taichi.kernels.maths.algebra import Vec3, norm
 
 _FLAT = 1e-3, 1e-2  # radians, between polytopes and where there is a curve: the search's error
+_SHORT_OF_THE_END = 0.9999
 _ASKEW = 0.02  # the sine under which two flat directions are one
 
 
@@ -33,7 +34,7 @@ def carried(shapes: Difference, found: Separation) -> Separation:
     shift = _change(frame.apply(frozen(frame.to_local(on_a + n * gap))))
     turn = _change(frame.rotation @ frozen(frame.to_local_axes(n)))
     flat = select(shapes.is_curved, _FLAT[1], _FLAT[0])
-    first, second = _flattest(shapes, n, flat)
+    first, second = _flattest(shapes, n, flat, (on_a, on_a + n * gap))
     u = frozen(select(first.exists, first.direction.across(n), n.perpendicular()).unit())
     v = n.cross(u)
     (a_u, a_v), (b_u, b_v) = (_rolling(shape, n, flat, u, v) for shape in (shapes.a, shapes.b))
@@ -89,13 +90,15 @@ def _rolling(shape: Convex, axis: Vec3, flat: Value, *tilts: Vec3) -> list[Vec3]
     return [frozen(select(rolls, image, Vec3.zero())) for image in images]
 
 
-def _flattest(shapes: Difference, axis: Vec3, flat: Value) -> list[_Flat]:
+def _flattest(
+    shapes: Difference, axis: Vec3, flat: Value, points: tuple[Vec3, Vec3]
+) -> list[_Flat]:
     """Two directions of edges that lie across the axis, if there are so many."""
     found = [_Flat(var(Vec3.zero()), var(False), var(False)) for _ in range(2)]
     for turn in loop(2):
         least, earlier = var(flat), found[0].direction.get()
-        for shape in (shapes.a, shapes.b):
-            for edge in _edges(shape, axis, flat):
+        for shape, point in zip((shapes.a, shapes.b), points, strict=True):
+            for edge in _edges(shape, axis, flat, point):
                 direction = (shape.frame.rotation @ edge).unit()
                 is_new = (turn == 0) | (norm(direction.cross(earlier)) > _ASKEW)
                 with when(is_new & (abs(direction.dot(axis)) < least)):
@@ -108,12 +111,14 @@ def _flattest(shapes: Difference, axis: Vec3, flat: Value) -> list[_Flat]:
     return found
 
 
-def _edges(shape: Convex, axis: Vec3, flat: Value) -> Iterator[Vec3]:
+def _edges(shape: Convex, axis: Vec3, flat: Value, point: Vec3) -> Iterator[Vec3]:
     """In its frame: those at a hull's furthest vertex, or the lines on a capsule or a cylinder."""
     m, vertex = shape.m, shape.vertex.get()
     is_cylinder, is_hull = shape.type == int(GeomType.CYLINDER), shape.hull >= 0
     on_cap = is_cylinder & (norm(shape.frame.z_axis.cross(axis)) <= flat)
-    lines = select(on_cap, 3, select(is_cylinder | (shape.type == int(GeomType.CAPSULE)), 1, 0))
+    has_side = is_cylinder | (shape.type == int(GeomType.CAPSULE))
+    on_side = has_side & (abs(shape.frame.to_local(point).z) < _SHORT_OF_THE_END * shape.scale.z)
+    lines = select(on_cap, 3, select(on_side, 1, 0))
     for k in loop(select(is_hull, m.vertex.edge_count[vertex], lines)):
         head = m.edge.head[m.vertex.edge_start[vertex] + select(is_hull, k, 0)]
         edge = (m.vertex.pos[head] - m.vertex.pos[vertex]).times(shape.scale)
