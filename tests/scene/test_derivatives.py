@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 torch = pytest.importorskip("torch")
 
 # Every kind of joint, a limit, friction loss, an activation, and contacts that stick and slide.
-WALKER = """<option cone="elliptic" timestep="0.004" iterations="100" tolerance="1e-12"/>
+WALKER = """<option cone="elliptic" timestep="0.004"/>
   <default><geom contype="0" conaffinity="1" friction=".4"/></default>
   <worldbody><geom type="plane" size="2 2 1" contype="1" conaffinity="0"/>
     <body name="trunk" pos="0 0 .06"><freejoint/><geom type="box" size=".2 .1 .05" mass="2"/>
@@ -181,8 +181,11 @@ def wanting(inputs):
 
 def test_a_rollouts_gradients_are_those_of_float64_differences(walker):
     """As MuJoCo would step it, and with our own integrator and friction that remembers."""
-    own = lt.options.RigidOptions(integrator="discrete", coulomb_sliding=True)
-    kinds, gradients, rng = [{}, {"rigid_options": own}], [], np.random.default_rng(3)
+    kinds = [
+        {"rigid_options": lt.options.RigidOptions(tolerance=1e-12, **more)}
+        for more in ({}, {"integrator": "discrete", "coulomb_sliding": True})
+    ]
+    gradients, rng = [], np.random.default_rng(3)
     inputs = inputs_for(stirred(walker))
     for options in kinds:
         gradients.append(tensors := wanting(inputs))
@@ -194,7 +197,7 @@ def test_a_rollouts_gradients_are_those_of_float64_differences(walker):
             way = rng.normal(size=values.shape)
             ends = [loss_of(scene, inputs | {key: values + way * step}) for step in (1e-6, -1e-6)]
             found = (tensors[key].grad.numpy() * way).reshape(N, -1).sum(axis=1)
-            assert error(found, (ends[0] - ends[1]).numpy() / 2e-6) < 0.01, (key, options)
+            assert error(found, (ends[0] - ends[1]).numpy() / 2e-6) < 1e-3, (key, options)
 
 
 def test_a_gradient_is_of_its_own_rollout_whatever_came_after(walker):
