@@ -18,7 +18,7 @@ from lavender_taichi.core.masks import Mask
 from lavender_taichi.core.progress import Progress, quietly
 from lavender_taichi.core.warning import warn_caller
 from lavender_taichi.engine.backends import start as backends
-from lavender_taichi.engine.backends.batch import Batch, Envs, Slots
+from lavender_taichi.engine.backends.batch import Envs, Slots
 from lavender_taichi.engine.pipeline.layout import OF_WELDS, TAPE, ArrayKey, Layout
 from lavender_taichi.engine.pipeline.schedule import OUTPUTS, scratch_outputs, substep_kernels
 from lavender_taichi.engine.plan.planning import make_plan
@@ -130,11 +130,6 @@ class Simulation:
             "since it holds machine code; copy it before build(), and carry its state over with "
             "snapshot() and restore()"
         )
-
-    @property
-    def batch(self) -> Batch:
-        """To copy from. A change to it would go unnoticed."""
-        return self._batch
 
     @cached_property
     def fingerprint(self) -> Fingerprint:
