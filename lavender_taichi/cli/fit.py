@@ -7,7 +7,6 @@ from typing import Annotated
 import typer
 
 from lavender_taichi.cli.options import AsJson, Overrides, Threads, Where
-from lavender_taichi.core.enums import Backend
 
 
 def fit(
@@ -19,7 +18,7 @@ def fit(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace an earlier fit in that folder.")
     ] = False,
-    backend: Where = Backend.cpu,
+    backend: Where = "cpu",
     threads: Threads = None,
     as_json: AsJson = False,
 ) -> None:
