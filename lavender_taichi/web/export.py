@@ -29,7 +29,8 @@ _MODULE = ".mjs"
 def checked_path(path: str | os.PathLike[str]) -> Path:
     """Its suffix also keeps a page off a model's file."""
     suffixes = (".html", ".htm", _MODULE)
-    if not (isinstance(path, str | os.PathLike) and Path(path).suffix.lower() in suffixes):
+    path = os.fspath(path) if isinstance(path, os.PathLike) else path
+    if not (isinstance(path, str) and Path(path).suffix.lower() in suffixes):
         raise ConfigError(
             f"the file's name must end in .html, or in {_MODULE} for Node, got {describe(path)}"
         )

@@ -1,16 +1,17 @@
 """An exported page in headless Chromium, from a file and with no network. Tests share one."""
 
 import io
+import shutil
 
 import numpy as np
 import pytest
 from browser_tools import browser, new_page, press  # noqa: F401 - the first is a fixture
 from PIL import Image
+from rl_helpers import lavender
 from viewer_tools import until
 from web_tools import ODD, YARD
 
 import lavender_taichi as lt
-from lavender_taichi.rl import load_policy
 
 pytestmark = pytest.mark.browser
 SCALE = 0.4
@@ -120,10 +121,9 @@ def test_contact_forces_and_the_grid_are_shown(page):
     page.get_by_label("All environments").uncheck()
 
 
-def test_a_policy_is_steered_on_a_phone(browser, tmp_path, request):  # noqa: F811
-    policy = load_policy(request.config.rootpath / "scripts" / "quadruped.npz")
-    (envs := policy.make_vec(1)).reset(seed=0)
-    envs.sim.scene.export_html(tmp_path / "walk.html", policy, paused=True)
+def test_a_runs_policy_is_steered_on_a_phone(browser, tmp_path, request):  # noqa: F811
+    shutil.copy(request.config.rootpath / "scripts" / "quadruped.npz", tmp_path / "checkpoint.npz")
+    assert lavender("view", tmp_path, "--paused", "--export", tmp_path / "walk.html") == 0
     page = opened(browser, tmp_path / "walk.html", width=360, height=700, has_touch=True)
     for name, value in (("forwards", "0"), ("left", "0"), ("turning", "0.75")):
         page.get_by_role("slider", name=name, exact=True).fill(value)
