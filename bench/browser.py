@@ -32,10 +32,14 @@ PLAYING = """async seconds => {
     const frame = async () => [await new Promise(requestAnimationFrame), lavender.getTime()];
     for (let k = 0; k < 20; k++) await frame();  // shaders compile, and the quality settles
     const first = await frame();
-    let last = first, frames = 0;
-    for (; last[0] - first[0] < 1000 * seconds; frames++) last = await frame();
+    let last = first, frames = 0, played = 0;
+    for (; last[0] - first[0] < 1000 * seconds; frames++) {
+        const before = last[1];
+        last = await frame();
+        played += last[1] - (last[1] < before ? 0 : before);  // a policy's episode may have ended
+    }
     const clock = (last[0] - first[0]) / 1000;
-    return [(last[1] - first[1]) / clock, frames / clock];
+    return [played / clock, frames / clock];
 }"""
 
 

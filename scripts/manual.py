@@ -131,7 +131,11 @@ def _reference() -> Iterator[tuple[str, str]]:
 
 
 def _walking_quadruped() -> bytes:
-    """Its policy is the actor of `lavender train QuadrupedCommand --seed 0`."""
+    """Its policy is the actor of this run after 4 million steps, stored without the options:
+
+    lavender train QuadrupedCommand --seed 0 --set total_steps=5000000 \\
+        --set options.horizon=1080 --set "options.randomize={noise: 0, delay: 0}"
+    """
     lt.init(backend=lt.cpu)
     backends.current().compiles_ahead = False
     policy = rl.load_policy(ROOT / "scripts" / "quadruped.npz")
