@@ -116,8 +116,8 @@ def _method_entry(heading: str, name: str, method: Any) -> str:
 
 def _reference() -> Iterator[tuple[str, str]]:
     """The title and the text of each page. docs/reference.md says the same in words."""
-    modules = (lt, lt.morphs, lt.options, runtime, recording, viewer, rl)
-    modules += (locomotion, locomotion.rewards)
+    ours = (lt, lt.morphs, lt.options, runtime, recording, viewer, rl, locomotion)
+    modules = (*ours, locomotion.rewards)
     groups = {module.__name__: (module.__doc__, _public(module)) for module in modules}
     groups["Handed out"] = (
         "Types that calls return and options hold. There is no need to import them.",
