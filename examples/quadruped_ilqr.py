@@ -105,7 +105,7 @@ def main(file: Path, iterations: int = ITERATIONS) -> Floats:
             trials.step()
             paths.append(state())
         tried, played = np.stack(paths, axis=1), np.stack(plans, axis=1)
-        costs = [(minus(each, goals) ** 2 @ weights).sum() for each in tried]
+        costs = np.array([(minus(each, goals) ** 2 @ weights).sum() for each in tried])
         costs += EFFORT * np.square(played - stance).sum(axis=(1, 2))
         if costs.min() >= least:
             break

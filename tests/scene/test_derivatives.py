@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import lavender_taichi as lt
+from lavender_taichi.core.paths import find_model_file
 from lavender_taichi.engine.derivatives import workshop
 
 pytestmark = pytest.mark.slow
@@ -61,6 +62,7 @@ def compare_with_mujoco(path, steps, sensors=False):
     """At states that MuJoCo reaches. Returns the numbers of contacts in those without a switch."""
     model, rng, states = mujoco.MjModel.from_xml_path(str(path)), np.random.default_rng(0), []
     model.opt.tolerance, model.opt.iterations, model.opt.integrator = 1e-14, 200, 0
+    model.opt.ccd_tolerance = 1e-13
     data = mujoco.MjData(model)
     for count in steps:
         data.ctrl[:] = rng.uniform(-0.3, 0.3, model.nu)
@@ -99,6 +101,38 @@ def test_a_step_and_its_sensors_have_mujocos_derivatives(walker):
 def test_other_peoples_robots_have_mujocos_derivatives(models_dir, name):
     (path,) = (models_dir / name).glob(f"{name.removeprefix('gym_')}.xml")
     assert max(compare_with_mujoco(path, [3, 30, 60, 100, 100])) > 0
+
+
+def test_contacts_of_meshes_move_with_them(model_file):
+    """A ball and a tetrahedron, on a rock."""
+    points = np.random.default_rng(0).normal(size=(40, 3))
+    points *= (0.5, 0.5, 0.1) / np.linalg.norm(points, axis=1, keepdims=True)
+    path = model_file(f"""<option cone="elliptic"/><asset>
+        <mesh name="rock" vertex="{" ".join(map(str, points.ravel()))}"/>
+        <mesh name="spike" vertex="0 0 -.1 .1 0 0 -.05 .09 0 -.05 -.08 0"/></asset>
+      <worldbody><geom type="mesh" mesh="rock"/>
+        <body pos=".2 0 .145"><freejoint name="ball"/><geom size=".05"/></body>
+        <body pos="-.1 0 .2"><freejoint/><geom type="mesh" mesh="spike"/></body></worldbody>
+      <actuator><motor joint="ball" gear="1 0 0 0 0 0"/></actuator>""")
+    assert compare_with_mujoco(path, [40, 10, 10, 10, 10]).count(2) >= 3
+
+
+def test_runge_kutta_is_differentiated_through_its_stages():
+    path, start = find_model_file("xml/cartpole/cartpole.xml"), np.array([0.1, 2, -0.5, 3, 0.4])
+    model, scene = mujoco.MjModel.from_xml_path(str(path)), lt.Scene.from_file(path)
+
+    def step(inputs):
+        data = mujoco.MjData(model)
+        data.qpos[:], data.qvel[:], data.ctrl[:] = np.split(inputs, [2, 4])
+        mujoco.mj_step(model, data)
+        return np.r_[data.qpos, data.qvel]
+
+    scene.build()
+    scene.set_qpos(start[:2])
+    scene.set_qvel(start[2:4])
+    scene.set_ctrl(start[4:])
+    expected = np.transpose([step(start + e) - step(start - e) for e in 1e-6 * np.eye(5)]) / 2e-6
+    assert np.hstack(scene.linearize()) == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_body_at_rest_turns_as_it_is_spun(walker):
