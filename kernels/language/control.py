@@ -1,6 +1,6 @@
 """Branches and loops. Where lanes disagree, a block runs under a mask."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from lavender_taichi.kernels.language.trace import Kind, current
@@ -91,6 +91,22 @@ def each_lane(condition: Value) -> Iterator[None]:
         waiting.set(waiting & (waiting - 1))
         with trace.block(lane=lane):
             yield
+
+
+def gathered(fetch: Callable[[], Sequence[Value]]) -> Sequence[Value]:
+    """The reals that `fetch` reads in each lane, for a few loads whose indices differ by lane.
+
+    It is unrolled and has no branch, so the indices must be valid in masked lanes too. Of
+    the values that differ by lane it may use reals only: `llvm_text` would take integers for a fold.
+    """
+    trace, lanes = current(), []
+    if not trace.wide:
+        return fetch()
+    for lane in range(trace.lanes):
+        with trace.block(lane=as_value(lane)):
+            lanes.append([value.expr for value in fetch()])
+    vectors = (trace.emit.vector(list(parts), Kind.REAL) for parts in zip(*lanes, strict=True))
+    return [Value(vector, Kind.REAL, wide=True) for vector in vectors]
 
 
 def each_value(number: Value, condition: Value) -> Iterator[Value]:

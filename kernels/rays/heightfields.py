@@ -3,15 +3,17 @@
 Cells are split along the diagonal x = y, as for collision. Only the heights are read lane by lane.
 """
 
+from collections.abc import Sequence
+
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.language import (
     HUGE,
     Value,
     any_lane,
     break_if,
-    each_lane,
     epsilon,
     floor,
+    gathered,
     loop,
     maximum,
     minimum,
@@ -49,25 +51,19 @@ class Relief:
     def place(self, point: Vec3) -> Vec3:
         return (point + Vec3(self.size.x, self.size.y, 0)).times(self.scale)
 
-    def height(self, place: Vec3, wanted: Value) -> Value:
+    def height(self, place: Vec3) -> Value:
         column, row, u, v = self._cell(place)
-        far, near, height = maximum(u, v), minimum(u, v), var(0.0)
-        aside = select(v > u, self.columns, 1)
-        with each_lane(wanted):
-            low, third, high = self._corners(column, row, aside)
-            height.set(low + (third - low) * far + (high - third) * near)
-        return height.get()
+        low, third, high = self._corners(column, row, v > u)
+        return low + (third - low) * maximum(u, v) + (high - third) * minimum(u, v)
 
-    def normal(self, point: Vec3, wanted: Value) -> Vec3:
+    def normal(self, point: Vec3) -> Vec3:
         """Of the face that a point of the surface is on."""
-        place, result = self.place(point), var(Vec3.zero())
+        place = self.place(point)
         column, row, u, v = self._cell(place)
-        with each_lane(wanted):
-            low, third, high = self._corners(column, row, select(v > u, self.columns, 1))
-            first, second = low - third, third - high
-            result.set(select(v > u, Vec3(second, first, 1), Vec3(first, second, 1)))
-        top = result.get().times(self.scale).unit()
-        off_top = abs(point.z - self.height(place, wanted)) * top.z
+        low, third, high = self._corners(column, row, v > u)
+        first, second = low - third, third - high
+        top = select(v > u, Vec3(second, first, 1), Vec3(first, second, 1)).times(self.scale).unit()
+        off_top = abs(point.z - self.height(place)) * top.z
         off_base = minimum(abs(point.z), abs(point.z + self.size.z))
         off_box = Vec3(self.size.x - abs(point.x), self.size.y - abs(point.y), off_base)
         outwards = Vec3(point.x, point.y, point.z + 0.5 * self.size.z).signs()
@@ -79,9 +75,14 @@ class Relief:
         column, row = (minimum(maximum(floor(place[k]), 0.0), self._cells[k] - 1) for k in range(2))
         return column, row, place.x - column, place.y - row
 
-    def _corners(self, column: Value, row: Value, aside: Value) -> list[Value]:
-        low = self._start + to_integer(row) * self.columns + to_integer(column)
-        return [self._heights[index] for index in (low, low + aside, low + self.columns + 1)]
+    def _corners(self, column: Value, row: Value, upper: Value) -> Sequence[Value]:
+        aside = select(upper, to_real(self.columns), 1.0)
+
+        def fetch() -> list[Value]:
+            low = self._start + to_integer(row) * self.columns + to_integer(column)
+            return [self._heights[low + step] for step in (0, to_integer(aside), self.columns + 1)]
+
+        return gathered(fetch)
 
 
 def hit_heightfield(relief: Relief, ray: Ray) -> Hit:
@@ -103,14 +104,14 @@ def hit_heightfield(relief: Relief, ray: Ray) -> Hit:
             distance.set(start + walked)
         distance.set(minimum(distance, base.first_crossing()))
     found = distance.get()
-    return Hit(found, lambda: relief.normal(ray.at(found), found < HUGE))
+    return Hit(found, lambda: relief.normal(ray.at(found)))
 
 
 def _drop(relief: Relief, ray: Ray) -> Value:
     """A vertical ray stays in one triangle."""
     (x, y, z), size = ray.origin, relief.size
     over = (abs(x) <= size.x + SEAM) & (abs(y) <= size.y + SEAM)
-    faces = Vec3(relief.height(relief.place(ray.origin), over), 0, -size.z)
+    faces = Vec3(relief.height(relief.place(ray.origin)), 0, -size.z)
     distances = faces.map(lambda face: (face - z) * sign(ray.direction.z))
     a, b, c = (select(distance >= 0.0, distance, HUGE) for distance in distances)
     return select(over, minimum(a, minimum(b, c)), HUGE)
@@ -132,7 +133,7 @@ def _walk(relief: Relief, ray: Ray, enters: Value, leaves: Value) -> Value:
         break_if(~any_lane(walking != 0))
         with when(walking != 0):
             place, was = origin + heading * here, clearance.get()
-            now = place.z - relief.height(place, walking != 0)
+            now = place.z - relief.height(place)
             crossed = (turn > 0) & select(was < 0.0, now >= 0.0, now < 0.0)
             ended = here >= ray.reach
             at_side = (now < 0.0) & ((enters & (turn == 0)) | (leaves & ended))
