@@ -97,7 +97,7 @@ def gathered(fetch: Callable[[], Sequence[Value]]) -> Sequence[Value]:
     """The reals that `fetch` reads in each lane, for a few loads whose indices differ by lane.
 
     It is unrolled and has no branch, so the indices must be valid in masked lanes too. Of
-    the values that differ by lane it may use reals only: `llvm_text` would take integers for a fold.
+    what differs by lane it may use reals only: `llvm_text` would take integers for a fold.
     """
     trace, lanes = current(), []
     if not trace.wide:
