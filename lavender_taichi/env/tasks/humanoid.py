@@ -16,8 +16,8 @@ class HumanoidCommand(VelocityTask):
 
     def reward_terms(self) -> dict[str, Array]:
         return {
-            "speed": 2 * rewards.speed(self),
-            "turning": rewards.turning(self),
+            "speed": 6 * rewards.speed(self),
+            "turning": 3 * rewards.turning(self),
             "foot lift": 1.5 * rewards.foot_lift(self),
             "foot placement": rewards.foot_placement(self),
             "swing load": -rewards.swing_load(self),

@@ -15,13 +15,13 @@ __all__ = [
 
 
 def speed(task: VelocityTask, width: float = 0.4) -> Array:
-    """Follows the command forwards and to the left. An error of `width` m/s leaves 1/e."""
-    return _nearness(task, task.error[0], width * task.pace)
+    """Follows the command forwards and to the left. Little is left at an error of `width` m/s."""
+    return _following(task, 0, width * task.pace)
 
 
 def turning(task: VelocityTask, width: float = 0.5) -> Array:
     """Follows the commanded turn, likewise in rad/s."""
-    return _nearness(task, task.error[1], width / task.pace)
+    return _following(task, 1, width / task.pace)
 
 
 def foot_lift(task: VelocityTask, height: float = 0.08) -> Array:
@@ -81,6 +81,15 @@ def effort(task: VelocityTask) -> Array:
 def collisions(task: VelocityTask) -> Array:
     """The contact forces on all links but the feet, as a share of the robot's weight, up to 1."""
     return task.xp.clip(sum(task.loads()[1], 0 * task.height), 0, 1)
+
+
+def _following(task: VelocityTask, part: int, width: float) -> Array:
+    """Most is for the smoothed velocity, as the sway of each stride hides a steady error.
+
+    That part is a bell, so that the hardest commands count for more than those already followed.
+    """
+    now, steady = task.error[part], task.smoothed_error()[part]
+    return (_nearness(task, now, width) + 2 * task.xp.exp(-((steady / (0.55 * width)) ** 2))) / 3
 
 
 def _nearness(task: VelocityTask, error: Array, width: float) -> Array:

@@ -198,6 +198,10 @@ class VelocityTask(WalkingTask):
             **(scan if self.options.observe_heights else {}),
         }
 
+    def smoothed_error(self) -> Array:
+        """(2, n) of speed and of turning, as success is judged."""
+        return self.sizes(self._smoothed - self.command.T)
+
     def foot_normals(self) -> Array:
         """(3, feet, n) the way that each sole faces up, in the world."""
         return turned(self._quats[0], self._quats[1:], self._normals)
