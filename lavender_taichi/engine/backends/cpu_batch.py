@@ -72,7 +72,7 @@ class CpuBatch(Batch):
         self._tables[0][: len(reals)] = reals
 
     def run(self, kernels: tuple[str, ...], repeats: int = 1) -> None:
-        program = self._program(kernels)
+        program = self.program(kernels)
         for done in range(0, repeats, self._stride):
             program.launch(self._all_tiles, min(self._stride, repeats - done))
 
@@ -80,7 +80,7 @@ class CpuBatch(Batch):
         if envs is None:
             self.run(kernels)
         elif len(envs):
-            self._program(kernels).launch(np.bincount(envs // self.lanes).nonzero()[0], 1)
+            self.program(kernels).launch(np.bincount(envs // self.lanes).nonzero()[0], 1)
 
     def time(self, kernels: tuple[str, ...]) -> list[float]:
         """The tile loop calls a clock between the kernels."""
@@ -134,7 +134,7 @@ class CpuBatch(Batch):
     def copy_in(self, array: ArrayKey, slots: range, copy: Any) -> None:
         self._arenas[array][:, _as_index(slots)] = copy
 
-    def _program(self, kernels: tuple[str, ...]) -> Program:
+    def program(self, kernels: tuple[str, ...]) -> Program:
         if kernels not in self._programs:
             self.prepare(kernels, quietly)
             addresses = [self._loaded[name].address for name in kernels]

@@ -65,6 +65,10 @@ class Program:
         self._tiles, self._repeats = np.zeros(0, np.int64), 0
         self._tile_seconds = 1.0  # for one repeat, as last seen; at first all threads help
 
+    def job(self, thread: int) -> Job:
+        """A copy, for code that calls the tile loop itself. It lasts as long as the program."""
+        return Job.from_buffer_copy(self._jobs[thread])
+
     def launch(self, tiles: NDArray[np.int64], repeats: int) -> None:
         """It uses as many threads as the work is worth. That changes no result."""
         if tiles is not self._tiles or repeats != self._repeats:

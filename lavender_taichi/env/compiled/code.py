@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from lavender_taichi.engine.backends.cpu_program import Program
+from lavender_taichi.engine.backends.tile_loop import Job, tile_loop
 from lavender_taichi.engine.codegen.llvm_text import KERNEL_ARRAYS
 from lavender_taichi.engine.codegen.machine_code import Library, compile_ir
-from lavender_taichi.env.compiled.trace import ALWAYS, Node, Place, Trace
+from lavender_taichi.env.compiled.trace import ALWAYS, EFFECTS, Node, Place, Trace
 
 _TYPES = {"f4": "float", "f8": "double", "i4": "i32", "i8": "i64", "b1": "i8"}  # a flag is 0 or 1
 _DATA = object.__basicsize__  # where NumPy's C API has the address of an array's numbers
-_TILES_AT_A_TIME = 16  # for one thread: fewer would share lines of the cache with another's
+_TILES_AT_A_TIME = 8  # for one thread: fewer would share lines of the cache with another's
 _SELDOM = '!prof !{!"branch_weights", i32 1, i32 1000}'  # which moves the code out of the way
 # The instruction for floats, and that for whole numbers and flags.
 _ARITHMETIC = {
@@ -48,7 +49,8 @@ class Code:
         code = _machine_code(writer.module())
         self.table = np.array(list(map(id, trace.buffers)), np.uint64)
         self._libraries = {p: Library(code, p) for p in writer.parts if isinstance(p, str)}
-        arrays = [[self.table, self._bounds]] * min(threads, len(shares))
+        self._jobs = [_jobs(writer.programs, thread) for thread in range(min(threads, len(shares)))]
+        arrays = [[self.table, self._bounds, jobs] for jobs in self._jobs]
         self.calls: list[Callable[[], None]] = []
         for part in writer.parts:
             if isinstance(part, str):
@@ -56,6 +58,12 @@ class Code:
                 self.calls.append(partial(program.launch, shares, 1))
             else:
                 self.calls.append(part)
+
+
+def _jobs(programs: list[Program], thread: int) -> Any:
+    """The address of the tile loop, and then a thread's job for each program."""
+    loop = ctypes.cast(tile_loop(), ctypes.c_void_p)  # type: ignore[arg-type]
+    return np.frombuffer(bytearray().join([loop, *(p.job(thread) for p in programs)]), np.int64)
 
 
 @lru_cache(16)
@@ -80,6 +88,7 @@ class _Writer:
     def __init__(self, trace: Trace, tiles: int) -> None:
         self._trace, self._tiles, self._lanes = trace, tiles, trace.lanes
         self.parts: list[Any] = []  # the functions' names, and the pauses' calls
+        self.programs: list[Program] = []  # the engine's, which the functions call
         self._declared: set[str] = set()
         self._lines: list[str] = []
         self._count = 0
@@ -105,12 +114,12 @@ class _Writer:
                 self.parts.append(f"part{place}")
                 text.append(self._function(self.parts[-1], run))
         helpers = (_helpers(kind, self._lanes) for kind in _TYPES.values())
-        return "\n".join([*text, *helpers, *sorted(self._declared)])
+        return "\n".join([*text, *helpers, _run(self._lanes), *sorted(self._declared)])
 
     def _function(self, name: str, run: list[tuple[int, int]]) -> str:
         """Values live in variables, which LLVM turns into registers."""
         nodes, self._lines = self._trace.nodes, []
-        self._own = {number for number, _ in run if nodes[number].op not in ("store", "fill")}
+        self._own = {number for number, _ in run if nodes[number].op not in EFFECTS}
         for number in sorted(self._own):
             kind = self._vector(nodes[number].dtype)
             self._lines += [
@@ -130,18 +139,18 @@ class _Writer:
                 self._node(number, nodes[number])
             if guard != ALWAYS:
                 self._lines += [f"br label %on{block}", f"on{block}:"]
-        body, unused = "\n".join(self._lines), ", ptr" * (KERNEL_ARRAYS - 2)
+        body, unused = "\n".join(self._lines), ", ptr" * (KERNEL_ARRAYS - 3)
         return f"""
-define internal void @{name}.tile(ptr noalias %table, i64 %tile) noinline {{
+define internal void @{name}.tile(ptr noalias %table, ptr %jobs, i64 %tile) noinline {{
 {body}
 ret void
 }}
-define void @{name}(ptr %table, ptr %bounds{unused}) {{
+define void @{name}(ptr %table, ptr %bounds, ptr %jobs{unused}) {{
 entry:
 %second = getelementptr i64, ptr %bounds, i64 1
 %first = load i64, ptr %bounds
 %end = load i64, ptr %second
-{_loop("%first", "%end", f"call void @{name}.tile(ptr %table, i64 %k)")}
+{_loop("%first", "%end", f"call void @{name}.tile(ptr %table, ptr %jobs, i64 %k)")}
 }}"""
 
     def _node(self, number: int, node: Node) -> None:
@@ -155,6 +164,11 @@ entry:
             self._lines.append(
                 f"call void @fill.{_name(dtype)}({place}, {table}, i64 {detail[2]}, {mask})"
             )
+        elif op == "run":
+            job = self._past("ptr %jobs", 8 + len(self.programs) * ctypes.sizeof(Job))
+            mask = values[0] if values else self._splat(np.True_)
+            self._lines.append(f"call void @run(ptr %jobs, {job}, i64 %tile, {mask})")
+            self.programs.append(detail)
         elif op != "const":
             inputs = [self._trace.nodes[each].dtype for each in operands]
             result = f"{self._vector(dtype)} {self._compute(node, inputs, values)}"
@@ -299,6 +313,38 @@ turn:
 br i1 %more, label %turn, label %done
 done:
 ret void"""
+
+
+def _run(lanes: int) -> str:
+    """Runs a job on a tile that has a lane in the mask. The loop flushes the denormals."""
+    words = {
+        "next_tile": "ptr %next",
+        "tiles": "ptr %list",
+        "tile_count": "i64 1",
+        "repeats": "i64 1",
+    }
+    stores = "\n".join(
+        f"%{name} = getelementptr i8, ptr %job, i64 {getattr(Job, name).offset}\n"
+        f"store {value}, ptr %{name}"
+        for name, value in words.items()
+    )
+    return f"""
+define internal void @run(ptr %jobs, ptr %job, i64 %tile, <{lanes} x i8> %mask) noinline {{
+%next = alloca i64
+%list = alloca i64
+%bits = bitcast <{lanes} x i8> %mask to i{8 * lanes}
+%is_due = icmp ne i{8 * lanes} %bits, 0
+br i1 %is_due, label %do, label %done
+do:
+store i64 0, ptr %next
+store i64 %tile, ptr %list
+{stores}
+%loop = load ptr, ptr %jobs
+call void %loop(ptr %job)
+br label %done
+done:
+ret void
+}}"""
 
 
 def _helpers(kind: str, lanes: int) -> str:

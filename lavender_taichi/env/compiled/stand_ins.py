@@ -1,7 +1,6 @@
 """A runtime and a batch that pass for a GPU's, and put what they are asked into a `Trace`."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,22 +29,16 @@ class TracingRuntime:
 
 
 class TracingBatch:
-    """Kernels run in pauses, as they would without a trace."""
+    """Physics runs in a pause. Other kernels are called for each tile in its turn."""
 
-    def __init__(self, real: CpuBatch, count: int, xp: Namespace, step: Callable[[], None]) -> None:
-        self._real, self._count, self._xp, self._trace, self._step = real, count, xp, xp.trace, step
+    def __init__(self, real: CpuBatch, xp: Namespace, step: Callable[[], None]) -> None:
+        self._real, self._xp, self._trace, self._step = real, xp, xp.trace, step
 
     def step(self, *_: Any) -> None:
         self._trace.pause(self._step)
 
     def run_some(self, kernels: tuple[str, ...], mask: Mask | None) -> None:
-        real, flags = self._real, np.zeros(self._count, bool)
-        if mask is None:
-            self._trace.pause(partial(real.run, kernels))
-            return
-        place = Place(self._trace.buffer(flags), 0, real.lanes, 1, flags.dtype)
-        self._trace.append(Node("store", flags.dtype, _cell(mask), place))
-        self._trace.pause(lambda: real.run_some(kernels, flags.nonzero()[0].astype(np.int32)))
+        self._trace.append(Node("run", None, _cell(mask), self._real.program(kernels)))
 
     def read_tensor(self, array: ArrayKey, slots: Slots, envs: None) -> Traced:
         places = self._places(array, slots)

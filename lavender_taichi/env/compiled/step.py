@@ -92,7 +92,7 @@ class CompiledStep:
         vars(memory)["_arrays"] = dict(zip(real, remembered.values(), strict=True))
         memory.runtime, episodes.task.xp = runtime, xp
         episodes.count = episodes.task.num_envs = self._world.n_envs = 1
-        self._simulation.stand_in(runtime, TracingBatch(self._batch, self._count, xp, self._step))
+        self._simulation.stand_in(runtime, TracingBatch(self._batch, xp, self._step))
 
         def which(flags: Traced) -> Mask:
             trace.masks.add(flags.cells.item())

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 ALWAYS = -1
+EFFECTS = "store", "fill", "run", "pause"  # the nodes that have no value
 
 
 class Place(NamedTuple):
@@ -21,7 +22,7 @@ class Place(NamedTuple):
 
 
 class Node(NamedTuple):
-    """`op` is a ufunc, or const, load, cast, where, take, store, fill or pause."""
+    """`op` is a ufunc, or const, load, cast, where, take, store, fill, run or pause."""
 
     op: Any
     dtype: Any
@@ -75,7 +76,8 @@ class Trace:
     def keep(self, results: list[tuple[Place, int]]) -> None:
         """Store the results, each as early as it can be, and a mask's changes only under it."""
         changed = [(p, self._loaded(n)) for p, n in results if n >= 0 or self._places[~n] != p]
-        pauses = [*(n for n, node in enumerate(self.nodes) if node.op == "pause"), len(self.nodes)]
+        calls = [n for n, node in enumerate(self.nodes) if node.op in ("run", "pause")]
+        calls.append(len(self.nodes))
         for place, last in changed:
             number, own = last, self._known.get(Node("load", place.dtype, (), place), ALWAYS)
             layers: list[tuple[int, ...]] = []
@@ -84,8 +86,8 @@ class Trace:
             turn = max(own, number)
             if number != own:
                 self._turns[self.append(Node("store", place.dtype, (number,), place))] = turn, 0
-            for depth, (value, mask) in enumerate(layers):  # together, just before the next pause
-                turn = pauses[bisect(pauses, max(turn, value, mask))] - 1
+            for depth, (value, mask) in enumerate(layers):  # together, just before the next call
+                turn = calls[bisect(calls, max(turn, value, mask))] - 1
                 store = self.append(Node("store", place.dtype, (value, mask), place))
                 self._turns[store] = turn, 1 + depth, mask
 
@@ -95,7 +97,7 @@ class Trace:
         guards: dict[int, int] = {}
         for number in reversed(order):
             op, _, operands, _ = self.nodes[number]
-            if op in ("store", "fill", "pause"):
+            if op in EFFECTS:
                 is_masked = len(operands) > (op == "store")
                 guards[number] = self._guard_of(operands[-1]) if is_masked else ALWAYS
             if number not in guards:
