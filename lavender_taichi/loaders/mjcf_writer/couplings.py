@@ -70,7 +70,7 @@ def write_equalities(draft: Draft) -> None:
                 keys |= (
                     {"anchor": second, "relpose": relative} if equality.weld else {"anchor": first}
                 )
-            if tag == "weld":
+            if not isinstance(equality, CouplingSpec) and equality.weld:
                 keys["torquescale"] = equality.torque_scale
             keys |= {f"{kind}{n}": draft.name(kind, entity, end) for n, end in enumerate(ends, 1)}
             name = draft.name("equality", entity, equality.name)
