@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from lavender_taichi.core.arrays import is_tensor, like, namespace
 from lavender_taichi.core.columns import Floats, Table
 from lavender_taichi.model.tables import Terms
 from lavender_taichi.spec.parts import SOLIMP
@@ -46,9 +47,12 @@ class TermList:
 def clamped_solimp(solimp: ArrayLike) -> Floats:
     """Impedances and the midpoint stay inside (0, 1), and the power is at least 1."""
     low, high = (1e-4, 1e-4, 0, 1e-4, 1), (0.9999, 0.9999, np.inf, 0.9999, np.inf)
-    clamped = np.clip(np.asarray(solimp, np.float64), low, high)
+    values: Any = solimp if is_tensor(solimp) else np.asarray(solimp, np.float64)
+    xp = namespace(values)
+    clamped: Floats = xp.minimum(xp.maximum(values, like(values, low)), like(values, high))
     # Without a width the impedance is the mean of its ends, which any width then gives too.
     is_flat = clamped[..., 2:3] <= 1e-15
-    clamped[..., :2] = np.where(is_flat, clamped[..., :2].mean(-1, keepdims=True), clamped[..., :2])
-    clamped[..., 2:3] = np.where(is_flat, SOLIMP[2], clamped[..., 2:3])
+    ends = clamped[..., :2]
+    clamped[..., :2] = xp.where(is_flat, xp.mean(ends, axis=-1, keepdims=True), ends)
+    clamped[..., 2:3] = xp.where(is_flat, SOLIMP[2], clamped[..., 2:3])
     return clamped

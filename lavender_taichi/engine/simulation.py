@@ -25,6 +25,7 @@ from lavender_taichi.engine.plan.planning import make_plan
 from lavender_taichi.engine.profiling import Profile
 from lavender_taichi.engine.state import weld_slots
 from lavender_taichi.engine.state.fingerprint import fingerprint
+from lavender_taichi.engine.state.flag_mail import FlagMail
 from lavender_taichi.engine.state.freshness import Freshness
 from lavender_taichi.engine.state.idle_parameters import IdleParameters
 from lavender_taichi.engine.state.lazy_copy import CopyOnWrite, LazyCopy
@@ -73,6 +74,7 @@ class Simulation:
         self._allocate([], progress)
         self._status = (Arena.ENVIRONMENT, Kind.INT), self.layout.run_of(Data.status)
         self._status_checked, self._reported = True, Status(0)
+        self._mail: FlagMail | None = None
         self.mocap_rows: Ints = self.plan.topology.base[model.body.mocap >= 0]  # of `base_pos`
         self._watches_speeds = len(self.plan.rated_dof) > 0
         self._idle = IdleParameters(model, n_envs)
@@ -334,6 +336,18 @@ class Simulation:
         if self._watches_speeds:
             self._report_speeding()
         status = self._batch.read(*self._status, None)
+        self._warn_of(status if self._mail is None else status | self._mail.arrived)
+
+    def report_faults_later(self) -> None:
+        """Without a wait: send the GPU's flags off, and warn of those that have come so far."""
+        if self._status_checked or not self.runtime.shares_tensors or not self.runtime.device:
+            return
+        status = self._batch.read_tensor(*self._status, None)
+        self._mail = self._mail or FlagMail(status)
+        self._mail.send(status)
+        self._warn_of(self._mail.arrived.copy())
+
+    def _warn_of(self, status: NDArray[Any]) -> None:
         if not np.count_nonzero(status):
             return
         for fault, advice in _ADVICE.items():

@@ -385,7 +385,9 @@ class Scene(Builder):
 
     def get_status(self, envs_idx: Indices = None) -> Array:
         """Each environment's `Status` flags since its last reset: 0 when all is well."""
-        return self._world.get(Data.status, envs_idx)[..., 0]
+        status = self._world.get(Data.status, envs_idx)[..., 0]
+        self._world.simulation.report_faults_later()
+        return status
 
     def snapshot(self, envs_idx: Indices = None) -> Snapshot:
         """State, commands, warm starts, sensors' memories, parameters, time and random streams."""

@@ -105,3 +105,33 @@ def test_a_hook_of_the_users_own_runs_in_every_step():
         envs.step(np.zeros((N, 3)))
     assert len(counted) == 5
     assert stepper_of(envs.task).compiled is None
+
+
+def test_a_curriculum_may_change_lists_in_place():
+    pair = twins("HopperCommand")
+    for envs in pair:
+        envs.task.command_range = [-1.0], [1.0]
+    step_both(pair, 3)
+    assert stepper_of(pair[0].task).compiled
+    for envs in pair:
+        envs.task.command_range[1][0] = 5.0
+    step_both(pair, 4)
+    assert pair[0].task.command.max() > 1
+
+
+def test_so_does_a_helper_of_the_users_own_run_in_every_step():
+    class Rising:
+        calls = 0
+
+        def height_at(self, x, y):
+            self.calls += 1
+            return 0 * x + 1e-4 * self.calls
+
+        def centres(self, levels):
+            return levels[:, None] * np.zeros(2)
+
+    envs = twins("QuadrupedTerrain")[0]
+    envs.task.terrain = Rising()
+    for _ in range(3):
+        envs.step(np.zeros((N, 12)))
+    assert stepper_of(envs.task).compiled is None

@@ -152,7 +152,8 @@ def test_an_action_that_is_not_finite_ends_its_episode_alone(monkeypatch):
     envs.reset(seed=0)
     actions = torch.zeros((3, 4))
     actions[1, 2] = torch.inf
-    observation, reward, terminated, _, info = envs.step(actions)
+    with pytest.warns(RuntimeWarning, match="environment 1 was given a tensor"):
+        observation, reward, terminated, _, info = envs.step(actions)
     assert terminated.tolist() == info["diverged"].tolist() == [False, True, False]
     assert observation.isfinite().all()
     assert (reward == 0).tolist() == [False, True, False]

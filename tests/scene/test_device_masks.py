@@ -1,10 +1,13 @@
 """Masks and tensors that stay on a GPU, for which tensors on the host stand in."""
 
+import warnings
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import lavender_taichi as lt
+from lavender_taichi.core.arrays import like
 from lavender_taichi.core.masks import Mask
 from lavender_taichi.engine.state.snapshot import contents
 from lavender_taichi.scene.internals import internals
@@ -39,6 +42,8 @@ def calls(scene):
         "variant": (lambda x, envs: thing.set_variant((0.7 * x).round(), envs), ()),
         "mass": (crate.set_mass, ()),
         "com": (lambda x, envs: arm.set_com(x / 100, envs), (3,)),
+        "inertia": (lambda x, envs: arm.set_inertia(diagonal(x), envs), (3,)),
+        "softness": (arm.set_sol_params, (7,)),
         "size": (lambda x, envs: crate.set_size(x / 3, envs), (3,)),
         "length": (lambda x, envs: arm.set_size(length=x, envs_idx=envs), ()),
         "friction": (lambda x, envs: crate.set_friction(x, envs, dynamic=0.2), ()),
@@ -60,6 +65,10 @@ def calls(scene):
         "strength": (servo.set_strength, ()),
         "delay": (lambda x, envs: servo.set_delay(x / 60, envs), ()),
     }
+
+
+def diagonal(moments):
+    return moments[..., None] * like(moments, np.eye(3))
 
 
 def drawn(shape):
@@ -139,7 +148,7 @@ def test_none_of_them_waits(monkeypatch):
     [
         *(("mass", -1), ("size", 0), ("size", 1e9), ("length", 0.05), ("friction", 0.1)),
         *(("quat", 0), ("force", np.inf), ("dofs kp", -1), ("force range", -2), ("delay", 9)),
-        *(("kp", -1), ("variant", 3)),
+        *(("kp", -1), ("variant", 3), ("inertia", -1), ("softness", 2)),
     ],
 )
 def test_a_wrong_value_flags_its_environment_and_is_ignored(name, wrong, monkeypatch):
@@ -151,13 +160,41 @@ def test_a_wrong_value_flags_its_environment_and_is_ignored(name, wrong, monkeyp
     given = values.clone()
     setter(given, torch.tensor(CHOSEN))
     assert_array_equal(given, values)
-    assert scene.get_status().tolist() == [0, 0, 0, lt.Status.BAD_INPUT, 0]
     with pytest.warns(RuntimeWarning, match="environment 3 was given a tensor"):
-        after = contents(scene.snapshot())[1]
+        assert scene.get_status().tolist() == [0, 0, 0, lt.Status.BAD_INPUT, 0]
+    after = contents(scene.snapshot())[1]
     changed = [~np.isclose(after[key], before[key], 1e-4) for key in before if key != "status"]
     if name == "force":
         changed = [after["external_wrench"] != before["external_wrench"]]
     assert np.hstack(changed).any(axis=1).tolist() == [False, True, False, False, True]
+
+
+def test_an_inertia_is_judged_as_by_its_eigenvalues(monkeypatch):
+    on_cpu_as_on_a_gpu(monkeypatch)
+    scene, rng = workshop(), np.random.default_rng(0)
+    moments = np.array([(1e-9, 1, 1), (1, 2, 3), (1, 2, 3.001), (-1e-3, 1, 1), (-1, -1, 3)])
+    for _ in range(8):
+        axes = np.linalg.qr(rng.normal(size=(N, 3, 3)))[0]
+        scene.reset()
+        scene.get_link("arm").set_inertia(
+            torch.tensor(axes @ diagonal(moments) @ axes.swapaxes(1, 2))
+        )
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            assert (scene.get_status() != 0).tolist() == [False, False, True, True, True]
+
+
+def test_a_fault_is_told_even_if_its_flag_comes_after_a_reset(monkeypatch):
+    on_cpu_as_on_a_gpu(monkeypatch)
+    scene = workshop()
+    scene.get_link("crate").set_mass(torch.tensor([1.0, 1, -1, 1, 1]))
+    with monkeypatch.context() as slow:
+        slow.setattr(torch.Tensor, "copy_", lambda *_, **__: None)
+        scene.get_status()
+    scene.reset()
+    scene.step()
+    with pytest.warns(RuntimeWarning, match="environment 2 was given a tensor"):
+        assert not scene.get_status().any()
 
 
 def test_cameras_take_them_too_by_way_of_the_host(monkeypatch):

@@ -1,6 +1,6 @@
 """Traces a task's step, and runs the code in its place."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 from operator import getitem, is_
@@ -18,6 +18,7 @@ from lavender_taichi.env.task import Array, Task
 from lavender_taichi.scene.internals import internals
 
 _OURS = __name__.partition(".")[0] + "."
+_PLAIN = "builtins.", "numpy.", "gymnasium.", "pathlib."  # whose objects hold no code of users
 _LARGEST_SETTING = 1024  # bytes of an array that is watched for changes in place
 
 Variables = dict[str, Any]
@@ -147,10 +148,12 @@ class CompiledStep:
     def _watch(self, holders: list[Any]) -> None:
         measured = {(id(holder), name) for holder, name, _ in self._measured}
         pairs = [(h, name) for h in holders for name in h if (id(h), name) not in measured]
+        parts = list(_unnested(holder[name] for holder, name in pairs))
+        lists = [part for part in parts if isinstance(part, list)]
+        holders, pairs = holders + lists, pairs + [(h, k) for h in lists for k in range(len(h))]
         self._watched, self._sizes = holders, list(map(len, holders))
         self._holders, self._names = zip(*pairs, strict=True)
         self._settings = [holder[name] for holder, name in pairs]
-        parts = chain.from_iterable(s if isinstance(s, tuple) else [s] for s in self._settings)
         buffers = set(map(id, self._trace.buffers))
         self._arrays = [
             part
@@ -164,9 +167,21 @@ class CompiledStep:
 
 def is_as_bundled(task: Task) -> bool:
     """Other code might keep state in Python, which a trace would take for constants."""
-    values = chain.from_iterable(each.values() for each in (vars(task), *_of_classes(task)))
+    holders = *variables(task), *_of_classes(task)
+    values = list(chain.from_iterable(each.values() for each in holders))
     code = [type(task), *(each for each in values if callable(each) and not isinstance(each, type))]
-    return all(getattr(each, "__module__", "").startswith(_OURS) for each in code)
+    return all((getattr(each, "__module__", "") or "").startswith(_OURS) for each in code) and all(
+        f"{type(each).__module__}.".startswith((_OURS, *_PLAIN))
+        for each in values
+        if not isinstance(each, type)
+    )
+
+
+def _unnested(values: Iterable[Any]) -> Iterator[Any]:
+    for each in values:
+        yield each
+        if isinstance(each, tuple | list):
+            yield from _unnested(each)
 
 
 def _package(kind: type) -> str:

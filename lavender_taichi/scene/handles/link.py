@@ -8,10 +8,20 @@ from numpy.typing import ArrayLike
 
 from lavender_taichi.compiler.contacts.partners import LEAST_FRICTION
 from lavender_taichi.compiler.rows import clamped_solimp
-from lavender_taichi.core.arrays import Array, Indices, alike, at_most, like, namespace
+from lavender_taichi.core.arrays import (
+    Array,
+    Indices,
+    alike,
+    at_most,
+    is_tensor,
+    like,
+    namespace,
+    refused,
+)
 from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.errors import ModelError, ShapeError
 from lavender_taichi.core.locking import synchronized
+from lavender_taichi.core.masks import Mask
 from lavender_taichi.core.transforms import quats_rotate
 from lavender_taichi.engine.backends.batch import Envs
 from lavender_taichi.kernels.data.field import Field
@@ -94,12 +104,14 @@ class Link(Numbered):
     def set_inertia(self, inertia: ArrayLike, envs_idx: Indices = None) -> None:
         """(3, 3) as `get_inertia`, in kg m². It must be that of a real body."""
         abilities.moving(self._world.model, self.idx)
-        selection, simulation = self._world.select(envs_idx), self._world.simulation
-        tensors = _real_inertias(selection.take("inertia", inertia, 3, 3).astype(float))
-        masses = simulation.read(Data.body_mass, selection.envs, self._rows)
-        if not (masses > 0).all():
+        selection, simulation = self._world.choose(envs_idx), self._world.simulation
+        moments = _real_moments(selection.pass_on("inertia", inertia, 3, 3))
+        stays = is_tensor(moments) or isinstance(selection.envs, Mask)
+        get: Any = simulation.fetch if stays else simulation.read
+        masses = get(Data.body_mass, selection.envs, self._rows)
+        if refused(masses, masses <= 0):
             raise ModelError(f"the link {self.name!r} has no mass: call set_mass first")
-        gyration = tensors[..., _ROWS, _COLUMNS] / masses
+        gyration = like(masses, moments) / masses
         self._set_gyration(at_most(abilities.LONGEST**2, "inertia over mass", gyration), selection)
 
     def get_friction(self, envs_idx: Indices = None, *, dynamic: bool = False) -> Array:
@@ -140,12 +152,12 @@ class Link(Numbered):
         a width in metres, a midpoint and a power. They are clamped as a file's are: the time
         constant to two substeps or more. Where both sides are set, their mean governs.
         """
-        selection, key = self._world.select(envs_idx), Data.body_sol_params.key
-        values = selection.take(key.name, sol_params, key.width)
-        key.check(self._world.model, self.idx, {key.name: values})
-        physics, (solref, solimp) = self._world.model.physics, np.split(values, [2], axis=-1)
-        solref = np.maximum(solref, [2 * physics.timestep * physics.safe_solref, 0])
-        values = np.concatenate([solref, clamped_solimp(solimp)], axis=-1)
+        selection, values = self._checked(Data.body_sol_params.key, sol_params, envs_idx)
+        physics, xp = self._world.model.physics, namespace(values)
+        values = xp.astype(values, xp.float64)
+        least = like(values, [2 * physics.timestep * physics.safe_solref, 0.0])
+        parts = xp.maximum(values[..., :2], least), clamped_solimp(values[..., 2:])
+        values = xp.concat(parts, axis=-1)
         self._world.set_parameter(Data.body_sol_params, values, selection, self._rows)
 
     def get_size(self, envs_idx: Indices = None) -> dict[str, Array]:
@@ -280,15 +292,26 @@ def _frictions(geom: GeomSpec) -> Vector:
     return static, static if surface.dynamic_friction is None else surface.dynamic_friction
 
 
-def _real_inertias(tensors: Floats) -> Floats:
-    moments = np.linalg.eigvalsh(tensors)
-    slack = 1e-5 * np.abs(moments).max(axis=-1)
-    if (np.abs(tensors - tensors.swapaxes(-1, -2)).max(axis=(-1, -2)) > slack).any():
+def _real_moments(tensors: Any) -> Any:
+    """The six of each. Eigenvalues would make PyTorch wait for its device."""
+    xp, rows, columns = namespace(tensors), like(tensors, _ROWS), like(tensors, _COLUMNS)
+    tensors = xp.astype(tensors, xp.float64)
+    moments = tensors[..., rows, columns]
+    slack = 1e-5 * xp.max(abs(moments), axis=-1, keepdims=True)
+    if refused(moments, ~(abs(moments - tensors[..., columns, rows]) <= slack)):
         raise ShapeError("inertia must be symmetric; for three moments, give np.diag(moments)")
-    low, middle, high = np.moveaxis(moments, -1, 0)
-    if ((low <= 0) | (low + middle + slack < high)).any():
+    half_trace = (xp.sum(moments[..., :3], axis=-1, keepdims=True) + 3 * slack) / 2
+    spread = half_trace * like(moments, [1.0, 1, 1, 0, 0, 0]) - moments  # of the mass, in space
+    if refused(moments, ~(_is_positive_definite(moments) & _is_positive_definite(spread))):
         raise ShapeError(
             "no real body has that inertia: its principal moments must be positive, and none may "
             "exceed the sum of the others"
         )
-    return tensors
+    return moments
+
+
+def _is_positive_definite(moments: Any) -> Any:
+    """By the signs of Cholesky's pivots, each multiplied by the earlier ones."""
+    xx, yy, zz, xy, xz, yz = (moments[..., k : k + 1] for k in range(6))
+    minor = xx * yy - xy * xy
+    return (xx > 0) & (minor > 0) & (minor * (xx * zz - xz * xz) > (xx * yz - xy * xz) ** 2)
