@@ -113,6 +113,11 @@ class RoverWaypoint(LavenderEnv):
             self.distance,
         )
 
+    @property
+    def to_own_axes(self) -> Array:
+        """It turns a vector on the ground, as a complex number, into the rover's axes."""
+        return self.xp.exp(-1j * self.heading)  # type: ignore[no-any-return]
+
     def observe(self) -> list[Array]:
         xp = self.xp
         return Named(

@@ -78,7 +78,7 @@ class TiltMaze(LavenderEnv):
         return scene
 
     def setup(self) -> None:
-        self.ball = self.sim.scene.get_link("ball")
+        self.ball, self.board = map(self.sim.scene.get_link, ("ball", "board"))
         self.goal, self.goal_cell = self.remember("goal", 3), self.remember("cell", dtype=np.int32)
         self.target = self.goal[:, :2]
         self.steps_there, self.way_before, self.progress = map(
