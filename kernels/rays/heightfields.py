@@ -76,13 +76,14 @@ class Relief:
         return column, row, place.x - column, place.y - row
 
     def _corners(self, column: Value, row: Value, upper: Value) -> Sequence[Value]:
-        aside = select(upper, to_real(self.columns), 1.0)
+        cell = row * to_real(self.columns) + column  # exact, as no grid has 2**24 heights
 
         def fetch() -> list[Value]:
-            low = self._start + to_integer(row) * self.columns + to_integer(column)
-            return [self._heights[low + step] for step in (0, to_integer(aside), self.columns + 1)]
+            low = self._start + to_integer(cell)
+            return [self._heights[low + step] for step in (0, 1, self.columns, self.columns + 1)]
 
-        return gathered(fetch)
+        low, along, across, high = gathered(fetch)
+        return low, select(upper, across, along), high
 
 
 def hit_heightfield(relief: Relief, ray: Ray) -> Hit:
@@ -127,24 +128,22 @@ def _walk(relief: Relief, ray: Ray, enters: Value, leaves: Value) -> Value:
     inverse = slope.map(inverse_slope)
     way = inverse.signs()
     line = var(start.map(lambda at, ahead: floor(at) + maximum(ahead, 0.0), way))
-    distance, walking = var(HUGE), var(1)
-    here, before, clearance = var(0.0), var(0.0), var(0.0)
-    for turn in loop(2 * (relief.columns + relief.rows) + 2):
-        break_if(~any_lane(walking != 0))
-        with when(walking != 0):
-            place, was = origin + heading * here, clearance.get()
-            now = place.z - relief.height(place)
-            crossed = (turn > 0) & select(was < 0.0, now >= 0.0, now < 0.0)
-            ended = here >= ray.reach
-            at_side = (now < 0.0) & ((enters & (turn == 0)) | (leaves & ended))
-            between = before + (here - before) * was / (was - now)
-            distance.set(select(crossed, between, select(at_side, here, HUGE)))
-            walking.set(select(crossed | at_side | ended, 0, 1))
-            ahead = (line.get() - start).times(inverse)
-            step = minimum(minimum(ahead.x, ahead.y), minimum(ahead.z, ray.reach))
-            for axis in range(3):
-                line[axis].set(line[axis] + select(ahead[axis] <= step, way[axis], 0.0))
-            before.set(here)
-            here.set(step)
-            clearance.set(now)
-    return distance.get()
+    first = origin.z - relief.height(origin)
+    here, before, now, was = var(0.0), var(0.0), var(first), var(first)
+    below = first < 0.0
+    reach = select(below & enters, 0.0, ray.reach)
+    for _ in loop(2 * (relief.columns + relief.rows) + 1):
+        walking = ~((now < 0.0) ^ below) & (here < reach)
+        break_if(~any_lane(walking))
+        # Lanes that are done go on too, so that a turn need not wait for the last one's heights.
+        ahead = (line.get() - start).times(inverse)
+        step = minimum(minimum(ahead.x, ahead.y), minimum(ahead.z, reach))
+        for axis in range(3):
+            line[axis].set(line[axis] + select(ahead[axis] <= step, way[axis], 0.0))
+        place = origin + heading * step
+        clearance = place.z - relief.height(place)
+        for kept, value in ((before, here), (was, now), (here, step), (now, clearance)):
+            kept.set(select(walking, value, kept))
+    at_side = below & (enters | (leaves & (here >= reach)))
+    between = before + (here - before) * was / (was - now)
+    return select((now < 0.0) ^ below, between, select(at_side, here, HUGE))

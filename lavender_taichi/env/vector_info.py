@@ -1,9 +1,9 @@
 """A vector's `info`, in the form that Gymnasium's own vectors give it."""
 
-from collections.abc import Mapping
 from typing import Any
 
-from lavender_taichi.core.arrays import is_tensor
+import numpy as np
+
 from lavender_taichi.env.episodes import Info
 from lavender_taichi.env.task import Array
 
@@ -25,17 +25,18 @@ class _Parts(dict[str, Any]):
 
 
 def _copy(mask: Any) -> Any:
-    return mask.clone() if is_tensor(mask) else mask.copy()
+    return mask.copy() if isinstance(mask, np.ndarray) else mask.clone()
 
 
 def with_masks(info: Info, mask: Array, **own_masks: Array) -> Info:
     """Beside each `key`, `_key` marks the rows that have it: by default those of `mask`."""
     masked = {}
     for key, values in info.items():
-        masked[key], masked[f"_{key}"] = values, _copy(own_masks.get(key, mask))
-        if isinstance(values, Mapping):
-            masked[key] = parts = _Parts(values)
-            parts.mask = masked[f"_{key}"]
+        own = _copy(own_masks.get(key, mask))
+        if isinstance(values, dict):
+            values = _Parts(values)  # noqa: PLW2901
+            values.mask = own
+        masked[key], masked["_" + key] = values, own
     return masked
 
 

@@ -1,6 +1,7 @@
 """Turns a `Trace` into machine code, with an environment in each lane of a tile."""
 
 import ctypes
+from collections import Counter
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from itertools import groupby
@@ -16,7 +17,9 @@ from lavender_taichi.env.compiled.trace import ALWAYS, EFFECTS, Node, Place, Tra
 
 _TYPES = {"f4": "float", "f8": "double", "i4": "i32", "i8": "i64", "b1": "i8"}  # a flag is 0 or 1
 _DATA = object.__basicsize__  # where NumPy's C API has the address of an array's numbers
-_TILES_AT_A_TIME = 8  # for one thread: fewer would share lines of the cache with another's
+_TILES_AT_A_TIME = 4  # for one thread: fewer would share lines of the cache with another's
+_BLOCK = 4  # columns that are transposed at once
+_CACHE_LINE = 64  # bytes
 _SELDOM = '!prof !{!"branch_weights", i32 1, i32 1000}'  # which moves the code out of the way
 # The instruction for floats, and that for whole numbers and flags.
 _ARITHMETIC = {
@@ -127,6 +130,7 @@ class _Writer:
                 f"store {kind} zeroinitializer, ptr %n{number}",
             ]
         self._lines += [f"%room{k} = alloca [{self._lanes} x i64], align 64" for k in range(4)]
+        self._stage([nodes[number] for number, guard in run if guard == ALWAYS])
         for block, (guard, steps) in enumerate(groupby(run, lambda step: step[1])):
             if guard != ALWAYS:
                 bits = self._emit(f"bitcast {self._value(guard)} to i{8 * self._lanes}")
@@ -139,6 +143,7 @@ class _Writer:
                 self._node(number, nodes[number])
             if guard != ALWAYS:
                 self._lines += [f"br label %on{block}", f"on{block}:"]
+        self._unstage()
         body, unused = "\n".join(self._lines), ", ptr" * (KERNEL_ARRAYS - 3)
         return f"""
 define internal void @{name}.tile(ptr noalias %table, ptr %jobs, i64 %tile) noinline {{
@@ -152,6 +157,33 @@ entry:
 %end = load i64, ptr %second
 {_loop("%first", "%end", f"call void @{name}.tile(ptr %table, ptr %jobs, i64 %k)")}
 }}"""
+
+    def _stage(self, nodes: list[Node]) -> None:
+        """Rows that are written whole are put together as columns, and transposed at the end."""
+        places = {n.detail for n in nodes if n.op == "store" and len(n.operands) == 1}
+        widths = Counter(place._replace(offset=0) for place in places)
+        self._staged = {
+            first: _pointer(self._emit(f"alloca [{first.tile_stride} x i8], align 64"))
+            for first, width in sorted(widths.items())
+            if width >= _BLOCK and width * first.dtype.itemsize == first.lane_stride
+        }
+        self._declared.add("declare void @llvm.prefetch.p0(ptr, i32, i32, i32)")
+        for first in self._staged:
+            start = self._address(first)
+            for offset in range(0, first.tile_stride, _CACHE_LINE):
+                line = self._past(start, offset)
+                self._lines.append(f"call void @llvm.prefetch.p0({line}, i32 1, i32 3, i32 1)")
+
+    def _unstage(self) -> None:
+        for first, columns in self._staged.items():
+            size, start = first.dtype.itemsize, self._address(first)
+            last = first.lane_stride - _BLOCK * size
+            for offset in (*range(0, last, _BLOCK * size), last):
+                rows, block = self._past(start, offset), self._past(columns, offset * self._lanes)
+                self._lines.append(
+                    f"call void @transpose.{_name(first.dtype)}"
+                    f"({rows}, i64 {first.lane_stride}, {block})"
+                )
 
     def _node(self, number: int, node: Node) -> None:
         op, dtype, operands, detail = node
@@ -239,27 +271,26 @@ entry:
 
     def _load(self, place: Place) -> str:
         kind, address = self._vector(place.dtype), self._address(place)
-        if place.lane_stride == place.dtype.itemsize:
+        if not place.is_strided:
             return self._emit(f"load {kind}, {address}, align 1")
         name = _name(place.dtype)
         return self._emit(f"call {kind} @gather.{name}({address}, i64 {place.lane_stride})")
 
     def _store(self, place: Place, value: str, mask: str = "") -> None:
-        address, name = self._address(place), _name(place.dtype)
-        if mask and place.lane_stride == place.dtype.itemsize:
-            kind = self._vector(place.dtype)
-            both = self._emit(f"select {self._flags(mask)}, {value}, {kind} {self._load(place)}")
-            self._store(place, f"{kind} {both}")
-        elif mask:
+        columns, kind = self._staged.get(place._replace(offset=0)), self._vector(place.dtype)
+        address = (
+            self._past(columns, place.offset * self._lanes) if columns else self._address(place)
+        )
+        if place.is_strided and not columns:
+            name, given = ("blend", f"{value}, {mask}") if mask else ("scatter", value)
             self._lines.append(
-                f"call void @blend.{name}({address}, i64 {place.lane_stride}, {value}, {mask})"
+                f"call void @{name}.{_name(place.dtype)}({address}, i64 {place.lane_stride}, {given})"
             )
-        elif place.lane_stride == place.dtype.itemsize:
-            self._lines.append(f"store {value}, {address}, align 1")
-        else:
-            self._lines.append(
-                f"call void @scatter.{name}({address}, i64 {place.lane_stride}, {value})"
-            )
+            return
+        if mask:
+            old = self._emit(f"load {kind}, {address}, align 1")
+            value = f"{kind} {self._emit(f'select {self._flags(mask)}, {value}, {kind} {old}')}"
+        self._lines.append(f"store {value}, {address}, align 1")
 
     def _address(self, place: Place) -> str:
         start = self._emit(f"mul i64 %tile, {place.tile_stride}")
@@ -374,6 +405,13 @@ def _helpers(kind: str, lanes: int) -> str:
         f"%v0 = freeze {vector} poison",
         f"%flags = icmp ne {mask} %mask, zeroinitializer",
     )
+    block, row = f"<{_BLOCK * lanes} x {kind}>", f"<{_BLOCK} x {kind}>"
+    picks = (", ".join(f"i32 {c * lanes + k}" for c in range(_BLOCK)) for k in range(lanes))
+    transposed = "\n".join(
+        f"%x{k} = shufflevector {block} %block, {block} poison, <{_BLOCK} x i32> <{pick}>\n"
+        f"store {row} %x{k}, ptr %at{k}, align 1"
+        for k, pick in enumerate(picks)
+    )
     fill = f"""{flags}
 %cell = getelementptr {kind}, ptr %table, i64 %k
 %one = load <1 x {kind}>, ptr %cell, align 1
@@ -391,6 +429,10 @@ define internal {vector} @take.{kind}(ptr %first, <{lanes} x i64> %indices) noin
 }}
 define internal void @scatter.{kind}(ptr %first, i64 %stride, {vector} %values) noinline {{
 {each_lane(*strided, *write)}\nret void
+}}
+define internal void @transpose.{kind}(ptr %first, i64 %stride, ptr %columns) noinline {{
+%block = load {block}, ptr %columns, align 1
+{each_lane(*strided)}\n{transposed}\nret void
 }}
 define internal void @blend.{kind}(ptr %first, i64 %stride, {vector} %new, {mask} %mask) noinline {{
 {flags}

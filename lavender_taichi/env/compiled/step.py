@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain
-from operator import getitem, is_
+from operator import getitem, is_, itemgetter
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,7 @@ class CompiledStep:
         self._inputs = [trace.buffer(np.array(v, order="C")) for _, _, v in self._measured]
         self._outputs: list[tuple[int, tuple[int, ...], Any]] = []
         with _restored([*own, *map(vars, (episodes, episodes.memory, world, self._simulation))]):
-            self._results = self._record(episodes, own)
+            self._results = _picker(self._record(episodes, own))
         self._code = Code(trace, self._count // trace.lanes, self._simulation.runtime.threads)
         places = (trace.nodes[n].detail for n, _ in trace.schedule() if trace.nodes[n].op == "load")
         loaded = {place.buffer for place in places}
@@ -73,7 +73,7 @@ class CompiledStep:
             table[buffer] = id(array)
         for call in self._code.calls:
             call()
-        results, measured = _mapped(buffers.__getitem__, self._results)
+        results, measured = self._results(buffers)
         for (holder, name, _), values in zip(self._measured, measured, strict=True):
             holder[name] = values
         return results
@@ -222,6 +222,19 @@ def _same_view(traced: Traced, base: Array, view: Array) -> Traced:
     if view.size != base.size or view.strides not in (base.strides, base.strides[::-1]):
         raise ValueError("this view cannot be traced")
     return traced if (view.shape, view.strides) == (base.shape, base.strides) else traced.T
+
+
+def _picker(numbers: Any) -> Callable[[list[Any]], Any]:
+    """A function that puts a list's items in the place of their nested `numbers`."""
+    if isinstance(numbers, int):
+        return itemgetter(numbers)
+    if isinstance(numbers, dict):
+        names, values = list(numbers), _picker(tuple(numbers.values()))
+        return lambda items: dict(zip(names, values(items), strict=True))
+    if len(numbers) > 1 and all(isinstance(each, int) for each in numbers):
+        return itemgetter(*numbers)
+    parts = list(map(_picker, numbers))
+    return lambda items: tuple([part(items) for part in parts])
 
 
 def _mapped(function: Callable[[Any], Any], results: Any) -> Any:

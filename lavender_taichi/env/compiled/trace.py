@@ -20,6 +20,10 @@ class Place(NamedTuple):
     lane_stride: int
     dtype: np.dtype[Any]
 
+    @property
+    def is_strided(self) -> bool:
+        return self.lane_stride != self.dtype.itemsize
+
 
 class Node(NamedTuple):
     """`op` is a ufunc, or const, load, cast, where, take, store, fill, run or pause."""
@@ -77,13 +81,14 @@ class Trace:
         """Store the results, each as early as it can be, and a mask's changes only under it."""
         changed = [(p, self._loaded(n)) for p, n in results if n >= 0 or self._places[~n] != p]
         calls = [n for n, node in enumerate(self.nodes) if node.op in ("run", "pause")]
+        last_pause = max(n for n in calls if self.nodes[n].op == "pause")
         calls.append(len(self.nodes))
         for place, last in changed:
             number, own = last, self._known.get(Node("load", place.dtype, (), place), ALWAYS)
             layers: list[tuple[int, ...]] = []
             while (node := self.nodes[number]).op == "where" and node.operands[0] in self.masks:
                 layers, number = [node.operands[1::-1], *layers], node.operands[2]
-            turn = max(own, number)
+            turn = max(own, number, last_pause if place.is_strided else 0)  # rows are written whole
             if number != own:
                 self._turns[self.append(Node("store", place.dtype, (number,), place))] = turn, 0
             for depth, (value, mask) in enumerate(layers):  # together, just before the next call
