@@ -23,9 +23,9 @@ from lavender_taichi.core.validation import describe, require_count, suggest
 from lavender_taichi.engine.profiling import Profile
 from lavender_taichi.engine.simulation import Rows
 from lavender_taichi.engine.snapshots import restore_snapshot, take_snapshot
-from lavender_taichi.engine.state.snapshot import Snapshot
+from lavender_taichi.engine.state.snapshot import Snapshot, contents
 from lavender_taichi.kernels.data.field import Field
-from lavender_taichi.kernels.data.fields import Data
+from lavender_taichi.kernels.data.fields import Command, Data
 from lavender_taichi.model.tables import Keyframe
 from lavender_taichi.morphs import Morph
 from lavender_taichi.options import RendererName, RigidOptions, SimOptions, VisOptions
@@ -403,7 +403,8 @@ class Scene(Builder):
                 "be restored; name as many with envs_idx, or restore a snapshot of one"
             )
         restore_snapshot(self._world.simulation, snapshot, selection.envs)
-        self._world.commanded = True
+        commands = contents(snapshot)[1].get(Data.command.name, Command.ACTUATORS)
+        self._world.commanded |= bool(np.any(commands != Command.ACTUATORS))
         self._world.forget(selection.envs)
 
     def get_time(self, envs_idx: Indices = None) -> Array:

@@ -97,6 +97,21 @@ def test_a_change_to_the_task_or_a_look_at_the_past_is_honoured(monkeypatch):
     assert task.command.max() > 1
 
 
+def test_a_restore_keeps_the_code_unless_it_brings_commands():
+    pair = twins("HopperCommand")
+    step_both(pair, 3)
+    code, start = stepper_of(pair[0].task).compiled, pair[0].snapshot()
+    for envs in pair:
+        envs.restore(start)
+    step_both(pair, 2)
+    assert stepper_of(pair[0].task).compiled is code
+    assert code.is_current()
+    other = twins("HopperCommand")[0]
+    other.sim.scene.entities[-1].control_dofs_force([1.0], [3])
+    pair[0].restore(other.snapshot())
+    assert not code.is_current()
+
+
 def test_a_hook_of_the_users_own_runs_in_every_step():
     envs, counted = twins("HopperCommand")[0], []
     update = envs.task.update

@@ -283,9 +283,8 @@ entry:
         )
         if place.is_strided and not columns:
             name, given = ("blend", f"{value}, {mask}") if mask else ("scatter", value)
-            self._lines.append(
-                f"call void @{name}.{_name(place.dtype)}({address}, i64 {place.lane_stride}, {given})"
-            )
+            name += "." + _name(place.dtype)
+            self._lines.append(f"call void @{name}({address}, i64 {place.lane_stride}, {given})")
             return
         if mask:
             old = self._emit(f"load {kind}, {address}, align 1")
