@@ -22,10 +22,24 @@ class Named(list[Any]):
 
     def __init__(self, /, **parts: Any) -> None:
         super().__init__(parts.values())
-        self.names = tuple(parts)
+        self._given = parts
+
+    @property
+    def names(self) -> tuple[str | None, ...]:
+        """Of the parts as they are now. One that took another's place has that one's name."""
+        unused, names = dict(self._given), list[str | None]()
+        for part in self:
+            names.append(name := next((key for key in unused if unused[key] is part), None))
+            unused.pop(name or "", None)
+        if len(self) != len(self._given):
+            return tuple(names)
+        pairs = zip(names, self._given, strict=True)
+        return tuple(name or (former if former in unused else None) for name, former in pairs)
 
     def and_also(self, /, **more: Any) -> "Named":
-        return Named(**dict(zip(self.names, self, strict=True)), **more)
+        joined = Named(**self._given, **more)
+        joined[: len(self._given)] = self
+        return joined
 
 
 class Task:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, PositiveFloat
+from pydantic import BeforeValidator, Field, PositiveFloat
 from pydantic_core import to_jsonable_python
 
 from lavender_taichi.core.errors import ConfigError
@@ -23,6 +23,12 @@ _FOLDER = CONFIGS_DIR / "train"
 _MOST_SAMPLES = 2**26  # in one rollout
 _WHOLE = re.compile(r"[+-]?\d{1,30}")
 _REAL = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,2})?")
+
+
+def _no_switch(given: Any) -> Any:
+    if given is True:  # which would pass for a width of 1
+        raise invalid(message="it is the width of the memory, so give a number such as 64")
+    return given
 
 
 class TrainingConfig(Settings):
@@ -54,7 +60,7 @@ class TrainingConfig(Settings):
     actor: _Widths = (128, 128)
     critic: _Widths = (128, 128)
     encoder: Annotated[_Widths, Field(min_length=1)] = (16, 32, 32)
-    recurrent: int = Field(0, ge=0, le=8192)
+    recurrent: Annotated[int, BeforeValidator(_no_switch)] = Field(0, ge=0, le=8192)
     activation: Literal["elu", "relu", "tanh"] = "elu"
     bfloat16: bool = False
     initial_std: PositiveFloat = 0.5

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -62,15 +63,18 @@ def image_shape(envs: BatchedEnv) -> tuple[int, ...] | None:
 def observation_parts(task: Task) -> dict[str, int]:
     """The width of each. One that has no name is called as the attribute that holds it."""
     parts: Any = task.observe()
-    names = list(parts.names) if isinstance(parts, Named) else []
+    given: list[str | None] = list(parts.names) if isinstance(parts, Named) else []
     if isinstance(parts, Mapping):
-        names, parts = list(map(str, parts)), parts.values()
+        given, parts = list(map(str, parts)), parts.values()
     parts = [parts] if hasattr(parts, "shape") else list(parts)
     attributes = {id(value): name.lstrip("_") for name, value in vars(task).items()}
-    for part in parts[len(names) :]:
-        name = attributes.get(id(part))
-        names.append(name if name and name not in names else f"part_{len(names)}")
-    return {name: math.prod(np.shape(part)[1:]) for name, part in zip(names, parts, strict=False)}
+    widths: dict[str, int] = {}
+    for own, part in zip_longest(given, parts):
+        name = own or attributes.get(id(part))
+        if not own and name in (None, *given, *widths):
+            name = f"part_{len(widths)}"
+        widths[str(name)] = math.prod(np.shape(part)[1:])
+    return widths
 
 
 def _columns(name: str, width: int) -> list[str]:

@@ -114,6 +114,31 @@ def test_the_parts_of_a_plain_list_are_named_after_their_attributes():
     assert stated["observation_names"] == ["offset", "part_1", "action"]
 
 
+@pytest.mark.parametrize(
+    ("edit", "wanted"),
+    [
+        (lambda parts: parts.pop(0), ["error", "tilt", "speeds"]),
+        (lambda parts: parts.insert(1, -parts[0]), ["place", "part_1", "error", "tilt", "speeds"]),
+        (lambda parts: parts.__setitem__(1, 2 * parts[1]), ["place", "error", "tilt", "speeds"]),
+        (list.reverse, ["speeds", "tilt", "error", "place"]),
+    ],
+)
+def test_names_follow_their_parts_when_a_subclass_edits_the_list(edit, wanted):
+    from lavender_taichi.env.tasks.cart_pole import CartPoleBalance
+
+    class Edited(CartPoleBalance):
+        def observe(self):
+            edit(parts := super().observe())
+            return parts
+
+    assert list(interface_of(BatchedEnv(Edited(num_envs=4)))["observation_parts"]) == wanted
+
+
+def test_a_memory_needs_its_width(tmp_path):
+    with pytest.raises(lt.ConfigError, match="recurrent: it is the width of the memory"):
+        train("CartPoleBalance", tmp_path, recurrent=True)
+
+
 def test_a_run_of_version_1_is_exported_with_names(tmp_path):
     need("onnx")
     load_policy(VERSION_1).export_onnx(tmp_path / "old.onnx")
