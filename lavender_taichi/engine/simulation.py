@@ -255,14 +255,15 @@ class Simulation:
             self._freshness.change(None)
 
     @contextmanager
-    def diverted(self, batch: Any) -> Iterator[None]:
-        """In this block reads, writes and kernels go to a stand-in, which finds nothing current."""
-        own = self._batch, self._freshness, self._status_checked
-        self._batch, self._freshness, self._status_checked = batch, Freshness(self.n_envs), True
+    def diverted(self, batch: Any, runtime: Any, n_envs: int) -> Iterator[None]:
+        """In this block reads, writes and kernels go to stand-ins, which find nothing current."""
+        before = dict(vars(self))
+        self._batch, self.runtime, self.n_envs, self._status_checked = batch, runtime, n_envs, True
+        self._freshness, self._idle = Freshness(n_envs), IdleParameters(self.model, n_envs)
         try:
             yield
         finally:
-            self._batch, self._freshness, self._status_checked = own
+            vars(self).update(before)
 
     def clear_warm_starts(self, envs: Envs) -> None:
         self.before_change(envs)
@@ -322,11 +323,6 @@ class Simulation:
     @property
     def batch(self) -> Any:
         return self._batch
-
-    def stand_in(self, runtime: Any, batch: Any) -> None:
-        """Become one environment of these. The caller puts all variables back afterwards."""
-        self.runtime, self._batch, self.n_envs = runtime, batch, 1
-        self._freshness, self._idle = Freshness(1), IdleParameters(self.model, 1)
 
     def report_faults(self) -> None:
         """Warn once of each kind. This waits for a read, so that stepping never waits for a GPU."""

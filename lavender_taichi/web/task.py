@@ -110,7 +110,8 @@ class _Step:
             trace, count if envs is None else len(envs)
         )
         simulation = internals(task.sim.scene).world.simulation
-        with simulation.diverted(RecordingBatch(trace, count, self._kernels)):
+        batch = RecordingBatch(trace, count, self._kernels)
+        with simulation.diverted(batch, simulation.runtime, count):
             ended = self._step(trace, partial(simulation.run, ()))
         cells = [cell for twin in self._twins.values() for cell in common_row(trace, twin)]
         for place, register in enumerate(cells):

@@ -43,8 +43,13 @@ class CompiledStep:
         self._actions = trace.buffer(np.zeros_like(task.action))
         self._inputs = [trace.buffer(np.array(v, order="C")) for _, _, v in self._measured]
         self._outputs: list[tuple[int, tuple[int, ...], Any]] = []
-        with _restored([*own, *map(vars, (episodes, episodes.memory, world, self._simulation))]):
-            self._results = _picker(self._record(episodes, own))
+        runtime = TracingRuntime(self._simulation.runtime, Namespace(trace))
+        batch = TracingBatch(self._batch, runtime.xp, self._step)
+        with (
+            _restored([*own, *map(vars, (episodes, episodes.memory, world))]),
+            self._simulation.diverted(batch, runtime, n_envs=1),
+        ):
+            self._results = _picker(self._record(episodes, own, runtime))
         self._code = Code(trace, self._count // trace.lanes, self._simulation.runtime.threads)
         places = (trace.nodes[n].detail for n, _ in trace.schedule() if trace.nodes[n].op == "load")
         loaded = {place.buffer for place in places}
@@ -78,9 +83,9 @@ class CompiledStep:
             holder[name] = values
         return results
 
-    def _record(self, episodes: Episodes, own: list[Variables]) -> Any:
+    def _record(self, episodes: Episodes, own: list[Variables], runtime: Any) -> Any:
         """It changes the task and its scene into those of one environment on traced arrays."""
-        trace, memory, xp = self._trace, episodes.memory, Namespace(self._trace)
+        trace, memory, xp = self._trace, episodes.memory, runtime.xp
         real = vars(memory)["_arrays"]
         remembered = {id(array): self._traced(xp, array) for array in real.values()}
         for holder in (*own, vars(episodes), vars(memory)):
@@ -89,11 +94,9 @@ class CompiledStep:
                     holder[name] = _same_view(remembered[id(base)], base, value)
         for (holder, name, _), buffer in zip(self._measured, self._inputs, strict=True):
             holder[name] = self._traced(xp, trace.buffers[buffer])
-        runtime: Any = TracingRuntime(self._simulation.runtime, xp)
         vars(memory)["_arrays"] = dict(zip(real, remembered.values(), strict=True))
         memory.runtime, episodes.task.xp = runtime, xp
         episodes.count = episodes.task.num_envs = self._world.n_envs = 1
-        self._simulation.stand_in(runtime, TracingBatch(self._batch, xp, self._step))
 
         def which(flags: Traced) -> Mask:
             trace.masks.add(flags.cells.item())
