@@ -143,13 +143,14 @@ def _built(
 def _export(scene: "Scene", page: Path, title: str, paused: bool, policy: object = None) -> None:
     from lavender_taichi.cli.progress import progress_on_stderr
     from lavender_taichi.cli.terminal import printable
-    from lavender_taichi.web.export import export
+    from lavender_taichi.web.export import MOST_ENVS, export
 
     with progress_on_stderr() as show:
         export(
             scene, page, policy, paused, lambda k, of, name: show(k, of, f"compiling {name}"), title
         )
-    print(printable(f"Wrote {page} ({page.stat().st_size / 1e6:.1f} MB)"))
+    cut = f", with the first {MOST_ENVS} environments" * (scene.n_envs > MOST_ENVS)
+    print(printable(f"Wrote {page} ({page.stat().st_size / 1e6:.1f} MB){cut}"))
 
 
 @contextmanager

@@ -51,7 +51,8 @@ def export(
     envs = np.arange(min(simulation.n_envs, MOST_ENVS), dtype=np.int32)
     task, of_task = (None, set()) if policy is None else task_of(scene, policy, MOST_ENVS)
     physics, names = physics_of(simulation, envs)
-    contents: dict[str, Any] = {"physics": physics, "parts": parts_of(scene), "task": task}
+    parts = parts_of(scene) | {"name": title or scene.name}
+    contents: dict[str, Any] = {"physics": physics, "parts": parts, "task": task}
     is_page = path.suffix.lower() != _MODULE
     with ThreadPoolExecutor(1) as pool:  # meshes are read while the kernels compile
         code = pool.submit(kernels_of, [*names, *of_task], simulation.runtime.float64, progress)
@@ -63,7 +64,7 @@ def export(
         text = f"{linked('api.js')}\nexport default {opening};\n"
     else:
         text = Template((SCRIPTS / "page.html").read_text(encoding="utf-8")).substitute(
-            title=html.escape(title or scene.name),
+            title=html.escape(parts["name"]),
             style=(SCRIPTS / "page.css").read_text(encoding="utf-8"),
             contents=packed(contents),
             script=linked("page.js"),

@@ -24,7 +24,6 @@ def parts_of(scene: Scene) -> dict[str, Any]:
     from_files = (each.quantities["value"] for each in model.sensing.sensors if each.from_file)
     quaternions = joint.qpos_start + 3 * (joint.type == JointType.FREE)
     return {
-        "name": scene.name,
         "dt": scene.dt,
         "substeps": own.description.settings.substeps,
         "timestep": model.physics.timestep,

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from lavender_taichi.engine.pipeline.layout import ARRAYS, ArrayKey
 from lavender_taichi.env.randomness import Random
+from lavender_taichi.env.restoring import restored
 from lavender_taichi.env.task import Task
 from lavender_taichi.env.tasks import __name__ as _BUNDLED  # noqa: N812
 from lavender_taichi.kernels.language.trace import Kind
@@ -90,7 +91,7 @@ def recording_arrays(
         name: standing_for(a.dtype, np.zeros_like(a, object)) for name, a in remembered.items()
     }
     modules = {base.__module__ for base in type(task).__mro__ if issubclass(base, Task)}
-    saved: dict[int, tuple[dict[str, Any], dict[str, Any]]] = {}
+    seen: set[int] = set()
 
     def replaced(value: Any) -> Any:
         kind = type(value)
@@ -104,18 +105,15 @@ def recording_arrays(
         if kind is dict:
             return {key: replaced(each) for key, each in value.items()}
         is_own = kind.__module__ in modules or kind.__module__.startswith(_BUNDLED)
-        if is_own and hasattr(value, "__dict__") and id(value) not in saved:
-            saved[id(value)] = vars(value), dict(vars(value))
+        if is_own and hasattr(value, "__dict__") and id(value) not in seen:
+            seen.add(id(value))
+            afterwards.enter_context(restored([vars(value)]))
             vars(value).update(replaced(vars(value)))
         return value
 
-    try:
+    with ExitStack() as afterwards:
         replaced(task)
         yield twins
-    finally:
-        for attributes, before in saved.values():
-            attributes.clear()
-            attributes.update(before)
 
 
 def _same_view(view: NDArray[Any], whole: NDArray[Any], twin: Any) -> Any:

@@ -82,7 +82,12 @@ def test_bad_input_names_its_cause_and_changes_nothing(run):
         "setQpos([1])": "takes 8 numbers",
         "setQpos([0, 0, 9, 0, 0, 0, 0, 0])": "quaternion of zeros",
         "setQvel([1, 1, 1, 1, 1, 1, NaN])": "qvel[6] is NaN",
-        'setCtrl(["1"])': "not a finite number",
+        'setCtrl(["1"])': 'is "1", not a finite number',
+        "setCtrl([Symbol()])": "not a finite number",
+        "setCtrl([1e300])": "too large",
+        "setCtrl(0.5)": "must be an array, got 0.5",
+        "getQpos([0])": "got an array",
+        'step("5")': 'got "5"',
         "setCtrl([1], 2)": "from 0 to 1",
         "step(1.5)": "whole number",
         'getLinkPos("constructor")': "there are: ",
@@ -90,13 +95,14 @@ def test_bad_input_names_its_cause_and_changes_nothing(run):
     *messages, is_same = run(
         """const state = () => [lavender.getQpos(), lavender.getQvel(), lavender.getCtrl()].join();
         const before = state(), attempt = call => {
-            try { eval("lavender." + call) } catch (error) { return error.message }
+            try { eval("lavender." + call) } catch (error) { return String(error) }
         };
         return [...calls.map(attempt), state() === before];""",
         calls=list(calls),
     )
     assert is_same
     for expected, message in zip(calls.values(), messages, strict=True):
+        assert message.startswith("RangeError")
         assert expected in message
 
 
@@ -104,6 +110,13 @@ def test_the_command_exports_at_the_keyframe(write, tmp_path):
     file = write(YARD + '<keyframe><key name="high" qpos="0 0 2 1 0 0 0 0"/></keyframe>')
     assert lavender("view", file, "--n-envs", 3, "--export", module := tmp_path / "a.mjs") == 0
     assert in_node(module, "return [lavender.nEnvs, lavender.getQpos(2)[2]]") == [3, 2]
+
+
+def test_the_command_replaces_a_file_and_says_that_it_cut_a_batch(write, tmp_path, capsys):
+    (module := tmp_path / "a.mjs").write_text("an earlier export")
+    assert lavender("view", write(YARD), "--n-envs", 65, "--export", module) == 0
+    assert "the first 64 environments" in capsys.readouterr().out
+    assert in_node(module, "return [lavender.nEnvs, lavender.name]") == [64, "model"]
 
 
 @pytest.mark.parametrize(("name", "cause"), [("model.xml", "must end in"), ("no/a.html", "folder")])

@@ -1,7 +1,6 @@
 """Traces a task's step, and runs the code in its place."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from itertools import chain
 from operator import getitem, is_, itemgetter
 from typing import Any
@@ -14,6 +13,7 @@ from lavender_taichi.env.compiled.code import Code
 from lavender_taichi.env.compiled.stand_ins import TracingBatch, TracingRuntime
 from lavender_taichi.env.compiled.trace import Place, Trace
 from lavender_taichi.env.episodes import Episodes
+from lavender_taichi.env.restoring import restored
 from lavender_taichi.env.task import Array, Task
 from lavender_taichi.scene.internals import internals
 
@@ -46,7 +46,7 @@ class CompiledStep:
         runtime = TracingRuntime(self._simulation.runtime, Namespace(trace))
         batch = TracingBatch(self._batch, runtime.xp, self._step)
         with (
-            _restored([*own, *map(vars, (episodes, episodes.memory, world))]),
+            restored([*own, *map(vars, (episodes, episodes.memory, world))]),
             self._simulation.diverted(batch, runtime, n_envs=1),
         ):
             self._results = _picker(self._record(episodes, own, runtime))
@@ -199,17 +199,6 @@ def variables(task: Task) -> list[Variables]:
     """The task's, and those of its helpers."""
     helpers = (each for each in vars(task).values() if hasattr(each, "__dict__"))
     return [vars(task), *(vars(h) for h in helpers if _package(type(h)) == _package(type(task)))]
-
-
-@contextmanager
-def _restored(holders: list[Variables]) -> Iterator[None]:
-    copies = list(map(dict, holders))
-    try:
-        yield
-    finally:
-        for holder, copy in zip(holders, copies, strict=True):
-            holder.clear()
-            holder.update(copy)
 
 
 def _of_one(array: Array, count: int) -> tuple[int, ...]:

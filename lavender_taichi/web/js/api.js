@@ -12,26 +12,39 @@ export async function openScene(base64) {
   return { contents, world, api: apiOf(world) };
 }
 
+/** For a message, in which "5" and [5] must not pass for 5. */
+function described(value) {
+  if (typeof value === "string") return JSON.stringify(value);
+  if (typeof value === "bigint") return `${value}n`;
+  if (Object(value) !== value) return String(value);
+  return Array.isArray(value) ? "an array" : "an object";
+}
+
 function apiOf(world) {
   const { physics, parts, pilot } = world, links = new Map(parts.links);
   const readings = new Map(parts.readings.map(([key, ...place]) => [key, place]));
 
   function whole(name, value, most) {
     if (Number.isInteger(value) && value >= 0 && value <= most) return value;
-    throw new RangeError(`${name} must be a whole number from 0 to ${most}, got ${value}`);
+    throw new RangeError(`${name} must be a whole number from 0 to ${most}, got ${described(value)}`);
   }
   function numbers(name, given, length) {
-    const values = Array.from(given ?? []);
-    if (values.length !== length) {
-      throw new RangeError(`${name} takes ${length} numbers, got ${values.length}`);
+    if (!Array.isArray(given) && !ArrayBuffer.isView(given)) {
+      throw new RangeError(`${name} must be an array, got ${described(given)}`);
     }
-    const bad = values.findIndex(x => typeof x !== "number" || !(Math.abs(x) <= parts.largest));
-    if (bad >= 0) throw new RangeError(`${name}[${bad}] is ${values[bad]}, not a finite number`);
-    return values;
+    if (given.length !== length) {
+      throw new RangeError(`${name} takes ${length} numbers, got ${given.length}`);
+    }
+    return Array.from(given, (x, k) => {
+      if (typeof x === "number" && Math.abs(x) <= parts.largest) return x;
+      const fault = Number.isFinite(x) ? "which is too large" : "not a finite number";
+      throw new RangeError(`${name}[${k}] is ${described(x)}, ${fault}`);
+    });
   }
   function named(kind, table, name) {
     if (table.has(name)) return table.get(name);
-    throw new RangeError(`there is no ${kind} "${name}"; there are: ${[...table.keys()].join(", ")}`);
+    const known = [...table.keys()].join(", ") || "none";
+    throw new RangeError(`there is no ${kind} ${described(name)}; there are: ${known}`);
   }
   const chosen = (env = 0) => whole("the environment", env, physics.count - 1);
   const read = (name, env) => physics.read(name, chosen(env));
