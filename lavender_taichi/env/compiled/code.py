@@ -13,12 +13,12 @@ from lavender_taichi.engine.backends.cpu_program import Program
 from lavender_taichi.engine.backends.tile_loop import Job, tile_loop
 from lavender_taichi.engine.codegen.llvm_text import KERNEL_ARRAYS
 from lavender_taichi.engine.codegen.machine_code import Library, compile_ir
+from lavender_taichi.env.compiled.routines import BLOCK, lane_routines, loop, run_routine
 from lavender_taichi.env.compiled.trace import ALWAYS, EFFECTS, Node, Place, Trace
 
 _TYPES = {"f4": "float", "f8": "double", "i4": "i32", "i8": "i64", "b1": "i8"}  # a flag is 0 or 1
 _DATA = object.__basicsize__  # where NumPy's C API has the address of an array's numbers
-_TILES_AT_A_TIME = 4  # for one thread: fewer would share lines of the cache with another's
-_BLOCK = 4  # columns that are transposed at once
+_FEWEST_TILES = 2  # that a thread takes at a time
 _CACHE_LINE = 64  # bytes
 _SELDOM = '!prof !{!"branch_weights", i32 1, i32 1000}'  # which moves the code out of the way
 # The instruction for floats, and that for whole numbers and flags.
@@ -47,7 +47,7 @@ class Code:
     """`calls` make a step. They find each buffer by its `id` in `table`, which may be changed."""
 
     def __init__(self, trace: Trace, tiles: int, threads: int) -> None:
-        writer, self._bounds = _Writer(trace, tiles), np.r_[0:tiles:_TILES_AT_A_TIME, tiles]
+        writer, self._bounds = _Writer(trace, tiles), _bounds(tiles, threads)
         shares = np.arange(len(self._bounds) - 1, dtype=np.int64)
         code = _machine_code(writer.module())
         self.table = np.array(list(map(id, trace.buffers)), np.uint64)
@@ -63,10 +63,18 @@ class Code:
                 self.calls.append(part)
 
 
+def _bounds(tiles: int, threads: int) -> Any:
+    """Of the shares that threads take. They shrink, so that all threads end together."""
+    bounds = [0]
+    while left := tiles - bounds[-1]:
+        bounds.append(bounds[-1] + min(left, max(left // (2 * threads), _FEWEST_TILES)))
+    return np.array(bounds, np.int64)
+
+
 def _jobs(programs: list[Program], thread: int) -> Any:
     """The address of the tile loop, and then a thread's job for each program."""
-    loop = ctypes.cast(tile_loop(), ctypes.c_void_p)  # type: ignore[arg-type]
-    return np.frombuffer(bytearray().join([loop, *(p.job(thread) for p in programs)]), np.int64)
+    entry = ctypes.cast(tile_loop(), ctypes.c_void_p)  # type: ignore[arg-type]
+    return np.frombuffer(bytearray().join([entry, *(p.job(thread) for p in programs)]), np.int64)
 
 
 @lru_cache(16)
@@ -116,8 +124,8 @@ class _Writer:
             else:
                 self.parts.append(f"part{place}")
                 text.append(self._function(self.parts[-1], run))
-        helpers = (_helpers(kind, self._lanes) for kind in _TYPES.values())
-        return "\n".join([*text, *helpers, _run(self._lanes), *sorted(self._declared)])
+        helpers = (lane_routines(kind, self._lanes) for kind in _TYPES.values())
+        return "\n".join([*text, *helpers, run_routine(self._lanes), *sorted(self._declared)])
 
     def _function(self, name: str, run: list[tuple[int, int]]) -> str:
         """Values live in variables, which LLVM turns into registers."""
@@ -155,17 +163,17 @@ entry:
 %second = getelementptr i64, ptr %bounds, i64 1
 %first = load i64, ptr %bounds
 %end = load i64, ptr %second
-{_loop("%first", "%end", f"call void @{name}.tile(ptr %table, ptr %jobs, i64 %k)")}
+{loop("%first", "%end", f"call void @{name}.tile(ptr %table, ptr %jobs, i64 %k)")}
 }}"""
 
     def _stage(self, nodes: list[Node]) -> None:
         """Rows that are written whole are put together as columns, and transposed at the end."""
         places = {n.detail for n in nodes if n.op == "store" and len(n.operands) == 1}
-        widths = Counter(place._replace(offset=0) for place in places)
+        widths = Counter(place.row for place in places)
         self._staged = {
             first: _pointer(self._emit(f"alloca [{first.tile_stride} x i8], align 64"))
             for first, width in sorted(widths.items())
-            if width >= _BLOCK and width * first.dtype.itemsize == first.lane_stride
+            if width >= BLOCK and width * first.dtype.itemsize == first.lane_stride
         }
         self._declared.add("declare void @llvm.prefetch.p0(ptr, i32, i32, i32)")
         for first in self._staged:
@@ -177,8 +185,8 @@ entry:
     def _unstage(self) -> None:
         for first, columns in self._staged.items():
             size, start = first.dtype.itemsize, self._address(first)
-            last = first.lane_stride - _BLOCK * size
-            for offset in (*range(0, last, _BLOCK * size), last):
+            last = first.lane_stride - BLOCK * size
+            for offset in (*range(0, last, BLOCK * size), last):
                 rows, block = self._past(start, offset), self._past(columns, offset * self._lanes)
                 self._lines.append(
                     f"call void @transpose.{_name(first.dtype)}"
@@ -250,13 +258,15 @@ entry:
     def _call_numpy(self, ufunc: Any, dtypes: tuple[Any, ...], values: list[str]) -> str:
         """`%room3` takes the addresses of the operands, their strides and their length."""
         words = self._data(self._trace.buffer(_numpy_loop(ufunc, dtypes)[0]))
-        loop, context, extra = (self._emit(f"load ptr, {self._past(words, k)}") for k in (0, 8, 16))
+        inner, context, extra = (
+            self._emit(f"load ptr, {self._past(words, k)}") for k in (0, 8, 16)
+        )
         self._lines += [f"store {value}, ptr %room{k}" for k, value in enumerate(values)]
         cells = [*(f"ptr %room{k}" for k in range(3)), *(f"i64 {d.itemsize}" for d in dtypes)]
         for k, cell in [*enumerate(cells), (6, f"i64 {self._lanes}")]:
             self._lines.append(f"store {cell}, {self._past('ptr %room3', 8 * k)}")
         length, strides = self._past("ptr %room3", 48), self._past("ptr %room3", 24)
-        self._emit(f"call i32 {loop}(ptr {context}, ptr %room3, {length}, {strides}, ptr {extra})")
+        self._emit(f"call i32 {inner}(ptr {context}, ptr %room3, {length}, {strides}, ptr {extra})")
         return self._emit(f"load {self._vector(dtypes[-1])}, ptr %room{len(values)}")
 
     def _value(self, number: int) -> str:
@@ -277,10 +287,9 @@ entry:
         return self._emit(f"call {kind} @gather.{name}({address}, i64 {place.lane_stride})")
 
     def _store(self, place: Place, value: str, mask: str = "") -> None:
-        columns, kind = self._staged.get(place._replace(offset=0)), self._vector(place.dtype)
-        address = (
-            self._past(columns, place.offset * self._lanes) if columns else self._address(place)
-        )
+        columns, kind = self._staged.get(place.row), self._vector(place.dtype)
+        offset = (place.offset - place.row.offset) * self._lanes
+        address = self._past(columns, offset) if columns else self._address(place)
         if place.is_strided and not columns:
             name, given = ("blend", f"{value}, {mask}") if mask else ("scatter", value)
             name += "." + _name(place.dtype)
@@ -330,117 +339,3 @@ def _pointer(name: str) -> str:
 
 def _bare(value: str) -> str:
     return value.partition("> ")[2]
-
-
-def _loop(first: str, end: str, body: str) -> str:
-    """The rest of a function, which counts in `%k`."""
-    return f"""br label %turn
-turn:
-%k = phi i64 [{first}, %entry], [%next, %turn]
-{body}
-%next = add i64 %k, 1
-%more = icmp ult i64 %next, {end}
-br i1 %more, label %turn, label %done
-done:
-ret void"""
-
-
-def _run(lanes: int) -> str:
-    """Runs a job on a tile that has a lane in the mask. The loop flushes the denormals."""
-    words = {
-        "next_tile": "ptr %next",
-        "tiles": "ptr %list",
-        "tile_count": "i64 1",
-        "repeats": "i64 1",
-    }
-    stores = "\n".join(
-        f"%{name} = getelementptr i8, ptr %job, i64 {getattr(Job, name).offset}\n"
-        f"store {value}, ptr %{name}"
-        for name, value in words.items()
-    )
-    return f"""
-define internal void @run(ptr %jobs, ptr %job, i64 %tile, <{lanes} x i8> %mask) noinline {{
-%next = alloca i64
-%list = alloca i64
-%bits = bitcast <{lanes} x i8> %mask to i{8 * lanes}
-%is_due = icmp ne i{8 * lanes} %bits, 0
-br i1 %is_due, label %do, label %done
-do:
-store i64 0, ptr %next
-store i64 %tile, ptr %list
-{stores}
-%loop = load ptr, ptr %jobs
-call void %loop(ptr %job)
-br label %done
-done:
-ret void
-}}"""
-
-
-def _helpers(kind: str, lanes: int) -> str:
-    """What goes lane by lane is called, as it would be most of the code and of its compiling."""
-    vector, mask = f"<{lanes} x {kind}>", f"<{lanes} x i8>"
-
-    def each_lane(*lines: str) -> str:
-        return "\n".join(line.format(k=k, next=k + 1) for k in range(lanes) for line in lines)
-
-    strided = (
-        "%step{k} = mul i64 %stride, {k}",
-        "%at{k} = getelementptr i8, ptr %first, i64 %step{k}",
-    )
-    listed = (
-        f"%index{{k}} = extractelement <{lanes} x i64> %indices, i32 {{k}}",
-        f"%at{{k}} = getelementptr {kind}, ptr %first, i64 %index{{k}}",
-    )
-    read = (
-        f"%x{{k}} = load {kind}, ptr %at{{k}}, align 1",
-        f"%v{{next}} = insertelement {vector} %v{{k}}, {kind} %x{{k}}, i32 {{k}}",
-    )
-    write = (
-        f"%x{{k}} = extractelement {vector} %values, i32 {{k}}",
-        f"store {kind} %x{{k}}, ptr %at{{k}}, align 1",
-    )
-    blank, flags = (
-        f"%v0 = freeze {vector} poison",
-        f"%flags = icmp ne {mask} %mask, zeroinitializer",
-    )
-    block, row = f"<{_BLOCK * lanes} x {kind}>", f"<{_BLOCK} x {kind}>"
-    picks = (", ".join(f"i32 {c * lanes + k}" for c in range(_BLOCK)) for k in range(lanes))
-    transposed = "\n".join(
-        f"%x{k} = shufflevector {block} %block, {block} poison, <{_BLOCK} x i32> <{pick}>\n"
-        f"store {row} %x{k}, ptr %at{k}, align 1"
-        for k, pick in enumerate(picks)
-    )
-    fill = f"""{flags}
-%cell = getelementptr {kind}, ptr %table, i64 %k
-%one = load <1 x {kind}>, ptr %cell, align 1
-%new = shufflevector <1 x {kind}> %one, <1 x {kind}> poison, <{lanes} x i32> zeroinitializer
-%at = getelementptr {vector}, ptr %first, i64 %k
-%old = load {vector}, ptr %at, align 1
-%both = select <{lanes} x i1> %flags, {vector} %new, {vector} %old
-store {vector} %both, ptr %at, align 1"""
-    return f"""
-define internal {vector} @gather.{kind}(ptr %first, i64 %stride) noinline {{
-{blank}\n{each_lane(*strided, *read)}\nret {vector} %v{lanes}
-}}
-define internal {vector} @take.{kind}(ptr %first, <{lanes} x i64> %indices) noinline {{
-{blank}\n{each_lane(*listed, *read)}\nret {vector} %v{lanes}
-}}
-define internal void @scatter.{kind}(ptr %first, i64 %stride, {vector} %values) noinline {{
-{each_lane(*strided, *write)}\nret void
-}}
-define internal void @transpose.{kind}(ptr %first, i64 %stride, ptr %columns) noinline {{
-%block = load {block}, ptr %columns, align 1
-{each_lane(*strided)}\n{transposed}\nret void
-}}
-define internal void @blend.{kind}(ptr %first, i64 %stride, {vector} %new, {mask} %mask) noinline {{
-{flags}
-%old = call {vector} @gather.{kind}(ptr %first, i64 %stride)
-%both = select <{lanes} x i1> %flags, {vector} %new, {vector} %old
-call void @scatter.{kind}(ptr %first, i64 %stride, {vector} %both)
-ret void
-}}
-define internal void @fill.{kind}(ptr %first, ptr %table, i64 %count, {mask} %mask) noinline {{
-entry:
-{_loop("0", "%count", fill)}
-}}"""

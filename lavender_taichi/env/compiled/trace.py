@@ -21,6 +21,11 @@ class Place(NamedTuple):
     dtype: np.dtype[Any]
 
     @property
+    def row(self) -> "Place":
+        """The first of the numbers that lie between one environment's and the next one's."""
+        return self._replace(offset=self.offset - self.offset % self.lane_stride)
+
+    @property
     def is_strided(self) -> bool:
         return self.lane_stride != self.dtype.itemsize
 
