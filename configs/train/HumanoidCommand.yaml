@@ -1,6 +1,6 @@
 version: 1
 task: HumanoidCommand
-total_steps: 10_000_000
+total_steps: 12_000_000
 num_envs: 384
 rollout_steps: 16
 minibatches: 4

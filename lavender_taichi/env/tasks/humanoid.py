@@ -14,10 +14,24 @@ class HumanoidCommand(VelocityTask):
 
     takes_tensors = True
 
+    def setup(self) -> None:
+        super().setup()
+        self._stayed_up = self.remember("stayed up", lasting=True)  # in the last episode: 0 or 1
+
+    def update(self) -> None:
+        super().update()
+        lasted = self.xp.where(self.steps >= self.horizon, 1, self._stayed_up)
+        self._stayed_up[:] = self.xp.where(self.failure(), 0, lasted)
+
+    def observe_privileged(self) -> list[Array]:
+        return [*super().observe_privileged(), self._stayed_up]
+
     def reward_terms(self) -> dict[str, Array]:
+        # Paid in full from the start, a robot learns to dive the commanded way and never to step.
+        following = 1 + 2 * self._stayed_up
         return {
-            "speed": 6 * rewards.speed(self),
-            "turning": 3 * rewards.turning(self),
+            "speed": 2 * following * rewards.speed(self),
+            "turning": following * rewards.turning(self),
             "foot lift": 1.5 * rewards.foot_lift(self),
             "foot placement": rewards.foot_placement(self),
             "swing load": -rewards.swing_load(self),
