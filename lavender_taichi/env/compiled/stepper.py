@@ -1,15 +1,17 @@
 """Decides whether a batch's step runs on NumPy or as machine code."""
 
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from lavender_taichi.core.enums import Backend
-from lavender_taichi.env.compiled.step import CompiledStep, is_as_bundled, variables
 from lavender_taichi.env.episodes import Episodes
 from lavender_taichi.env.task import Array
 from lavender_taichi.scene.internals import internals
+
+if TYPE_CHECKING:
+    from lavender_taichi.env.compiled.step import CompiledStep
 
 _FEWEST_ENVS = 256
 
@@ -46,6 +48,8 @@ class Stepper:
         self.compiled, self._steps = None, self._steps + 1
         if self._steps < self.patience:
             return self._episodes.step_and_reset(actions)
+        from lavender_taichi.env.compiled.step import CompiledStep, is_as_bundled, variables
+
         before = list(map(dict, variables(self._episodes.task)))
         results = self._episodes.step_and_reset(actions)
         self._steps, self.patience = 0, 4 * self.patience
