@@ -116,7 +116,7 @@ class RoverWaypoint(LavenderEnv):
     @property
     def to_own_axes(self) -> Array:
         """It turns a vector on the ground, as a complex number, into the rover's axes."""
-        return self.xp.exp(-1j * self.heading)  # type: ignore[no-any-return]
+        return self.xp.exp(-1j * self.heading)
 
     def observe(self) -> list[Array]:
         xp = self.xp
