@@ -123,8 +123,10 @@ def test_contact_forces_and_the_grid_are_shown(page):
 
 def test_a_runs_policy_is_steered_on_a_phone(browser, tmp_path, request):  # noqa: F811
     shutil.copy(request.config.rootpath / "scripts" / "quadruped.npz", tmp_path / "checkpoint.npz")
-    assert lavender("view", tmp_path, "--paused", "--export", tmp_path / "walk.html") == 0
-    page = opened(browser, tmp_path / "walk.html", width=360, height=700, has_touch=True)
+    file = tmp_path / "walk.html"
+    assert lavender("view", tmp_path, "--n-envs", 2, "--paused", "--export", file) == 0
+    page = opened(browser, file, width=360, height=700, has_touch=True)
+    assert page.get_by_label("Follow").is_checked()  # or a grid's robots would walk out of sight
     for name, value in (("forwards", "0"), ("left", "0"), ("turning", "0.75")):
         page.get_by_role("slider", name=name, exact=True).fill(value)
     turning = "Array.from({length: 120}, () => (lavender.step(), lavender.getQvel()[5]))"

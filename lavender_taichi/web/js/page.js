@@ -22,7 +22,7 @@ async function show({ contents, world, api }) {
   const stage = new Stage(document.querySelector("canvas"), world, contents.looks, textures);
   const hand = new Hand(stage), overlays = new Overlays(stage, hand);
   const pace = new Pace(world, contents.paused);
-  if (!stage.isGrid) stage.followed = contents.task?.followed ?? null;
+  stage.followed = contents.task?.followed ?? null;
   const panel = new Panel(api, pace, stage, overlays);
   let last = null;
 
