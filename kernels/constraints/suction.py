@@ -26,11 +26,13 @@ def apply_suction(m: ModelView, d: Data) -> None:
         for cup in m.cup.rows():
             d.cup_contacts[cup] += select(_holds(m, d, cup, contact, pair), 1.0, 0.0)
     for contact, pair in contact_pairs(m, d.found_pair, d.found_count[0]):
-        pull = var(0.0)
+        pull, is_held = var(0.0), var(False)
         for cup in m.cup.rows():
             share = d.actuator_force[m.cup.actuator[cup]] / maximum(d.cup_contacts[cup], 1.0)
-            pull.set(pull + select(_holds(m, d, cup, contact, pair), share, 0.0))
-        with when(pull != 0.0):
+            holds = _holds(m, d, cup, contact, pair)
+            pull.set(pull + select(holds, share, 0.0))
+            is_held.set(is_held | holds)
+        with when(is_held.get()):  # a pull of 0 has a derivative too
             for dof, effort in efforts_of_pull(m, d, contact, pair, pull.get()):
                 is_taken = d.command[dof] != int(Command.ACTUATORS)
                 d.passive_force[dof] += select(is_taken, effort, 0.0)

@@ -10,7 +10,6 @@ from lavender_taichi.kernels.language import (
     TINY,
     Value,
     Vector,
-    clamp,
     maximum,
     select,
     total,
@@ -52,12 +51,18 @@ def _pull_tendons(m: ModelView, d: Data) -> None:
         stiffness, damping = m.tendon.stiffness[index], m.tendon.damping[index]
         with when(((stiffness != 0.0) | (damping != 0.0)) & (m.tendon.polynomial[index] == 0)):
             tendon = Transmission(m, d, index)
-            stretch = tendon.length - clamp(tendon.length, *m.tendon.spring_range[index])
+            stretch = tendon_stretch(m, tendon)
             taut = select(stretch != 0.0, stiffness, 0.0)
             fade = cable_fade(m, tendon, stretch * stiffness, damping)
             drag = damping * fade + spring_drag(m, taut)
             tendon.push(d.passive_force, -stretch * stiffness - tendon.velocity * drag)
             tendon.add_effective_mass(implicit_mass(m, damping * fade * fade * fade, taut))
+
+
+def tendon_stretch(m: ModelView, tendon: Transmission) -> Value:
+    """With no `clamp`, which at the very length of rest would cancel the derivative."""
+    length, (low, high) = tendon.length, m.tendon.spring_range[tendon.index]
+    return length - select(length < high, maximum(length, low), high)
 
 
 def is_cable(m: ModelView, tendon: Value) -> Value:

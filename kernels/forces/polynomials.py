@@ -6,9 +6,9 @@ from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
 from lavender_taichi.kernels.dynamics.joints import Joint, vec3_at
 from lavender_taichi.kernels.dynamics.mass_matrix import diagonal_entry
-from lavender_taichi.kernels.forces.passive_forces import cable_fade, is_cable
+from lavender_taichi.kernels.forces.passive_forces import cable_fade, is_cable, tendon_stretch
 from lavender_taichi.kernels.forces.transmission import Transmission, implicit_mass, spring_drag
-from lavender_taichi.kernels.language import Value, Vector, clamp, maximum, select, var, when
+from lavender_taichi.kernels.language import Value, Vector, maximum, select, var, when
 from lavender_taichi.kernels.maths.algebra import norm
 
 
@@ -36,18 +36,15 @@ def tendon_law(m: ModelView, tendon: Transmission) -> tuple[Value, Value, Value]
     stiffness, springs = m.tendon.stiffness[index], m.tendon.higher_stiffness[index]
     damping, dampers = m.tendon.damping[index], m.tendon.higher_damping[index]
     tension = stretch * (stiffness + _secant(springs, stretch))
-    is_slack = (stretch == 0.0) | (is_cable(m, index) & (tension < 0.0))
-    tension, drag = select(is_slack, 0.0, tension), damping + _secant(dampers, speed)
+    would_push = is_cable(m, index) & (tension < 0.0)
+    is_slack = (stretch == 0.0) | would_push
+    tension, drag = select(would_push, 0.0, tension), damping + _secant(dampers, speed)
     fade = cable_fade(m, tendon, tension, drag)
     return (
         tension + tendon.velocity * drag * fade,
         (damping + _tangent(dampers, speed)) * fade * fade * fade,
         select(is_slack, 0.0, maximum(stiffness + _tangent(springs, stretch), 0.0)),
     )
-
-
-def tendon_stretch(m: ModelView, tendon: Transmission) -> Value:
-    return tendon.length - clamp(tendon.length, *m.tendon.spring_range[tendon.index])
 
 
 def joint_stretches(m: ModelView, d: Data) -> Iterator[tuple[Value, Value]]:

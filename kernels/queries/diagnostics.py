@@ -3,11 +3,10 @@
 from lavender_taichi.kernels.data.field import Interval
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.kernels.data.tables import ModelView
-from lavender_taichi.kernels.forces.passive_forces import stretch_joint_springs
+from lavender_taichi.kernels.forces.passive_forces import stretch_joint_springs, tendon_stretch
 from lavender_taichi.kernels.forces.polynomials import (
     energy_per_square,
     joint_stretches,
-    tendon_stretch,
 )
 from lavender_taichi.kernels.forces.tendon_armature import tendon_masses
 from lavender_taichi.kernels.forces.transmission import Transmission

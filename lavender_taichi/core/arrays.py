@@ -24,6 +24,13 @@ def is_tensor(values: Any) -> bool:
     return type(values) is not np.ndarray and hasattr(values, "detach")
 
 
+def wants_gradient(values: Any) -> bool:
+    torch = sys.modules.get("torch")
+    if type(values) is np.ndarray or torch is None or not isinstance(values, torch.Tensor):
+        return False
+    return bool(values.requires_grad and torch.is_grad_enabled())
+
+
 def namespace(array: Any) -> Any:
     """The functions of the array API standard for an array or a tensor."""
     if isinstance(array, np.ndarray | np.generic | float | int):

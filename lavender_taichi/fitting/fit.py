@@ -115,6 +115,7 @@ def _start(scene: Scene, config: FitConfig, document: Document, k: int) -> tuple
         )
         if len(start) != found.width:
             raise ConfigError(f"start must have {found.width} numbers, got {len(start)}")
+        found.require_derivative(start)
         found.set(start.squeeze(), None)
     return found, start
 

@@ -68,7 +68,30 @@ def estimate(
     )
     fitted = len(errors) * (len(vector[0]) - len(values)) + len(values)
     spare = np.sqrt(count * len(noise) / max(count * len(noise) - fitted, 1))
-    return Estimate(guess.values, deviations * spare, noise_of(errors), errors, done, converged)
+    deviations *= spare * _roughness(windows, guess, signed, matrix, noise)
+    return Estimate(guess.values, deviations, noise_of(errors), errors, done, converged)
+
+
+def _roughness(
+    windows: Windows, guess: Guess, signed: Floats, matrix: Floats, noise: Floats
+) -> Floats:
+    """By how much each deviation falls short, since a search can end in any dip of a rough cost.
+
+    A smooth sum of squares rises by 1 at one deviation. A greater rise is the depth of the dips,
+    and values whose smooth cost is within that cannot be told apart.
+    """
+    count, least = len(guess.values), np.square(windows.errors(guess) / noise).sum()
+    _, carried, reduced = _reduced(matrix, count, _DAMPINGS[0])
+    covariance = _inverse(reduced, np.einsum("wii->i", matrix)[-count:], 1e-3 * _UNSEEN)
+    room, rises = np.where(signed, np.inf, guess.values / 2), np.ones(count)
+    for k in np.flatnonzero(_deviations(matrix, count) < room):
+        way = (covariance[k] / np.sqrt(abs(covariance[k, k]))).clip(-room, room)
+        ends = (
+            _best_starts(windows, guess, guess.values + change, -carried @ change, noise)[1]
+            for change in (way, -way)
+        )
+        rises[k] = np.mean([np.square(errors / noise).sum() for errors in ends]) - least
+    return np.sqrt(rises.clip(min=1))
 
 
 def _best_starts(

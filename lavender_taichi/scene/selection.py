@@ -3,12 +3,20 @@
 import math
 import reprlib
 import sys
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, cast
 
 import numpy as np
 
-from lavender_taichi.core.arrays import Array, as_array, is_tensor, like, namespace, resolve_indices
+from lavender_taichi.core.arrays import (
+    Array,
+    as_array,
+    is_tensor,
+    like,
+    namespace,
+    resolve_indices,
+    wants_gradient,
+)
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ShapeError
 from lavender_taichi.core.masks import Mask
@@ -25,11 +33,14 @@ class Selection:
     runtime: Runtime | None = None  # None only checks inputs, before any backend has started
     takes_all: bool = False  # whether an input may have a row for every environment
     gives_all: bool = False  # whether a result has
+    detached: set[str] = field(default_factory=set)  # gets the inputs that lose a gradient
 
     @staticmethod
-    def of(n_envs: int, envs_idx: Any, runtime: Runtime, on_device: bool = False) -> "Selection":
+    def of(
+        n_envs: int, envs_idx: Any, runtime: Runtime, detached: set[str], on_device: bool = False
+    ) -> "Selection":
         if envs_idx is None:
-            return Selection(n_envs, None, runtime)
+            return Selection(n_envs, None, runtime, detached=detached)
         if n_envs == 0:
             raise ShapeError(
                 "envs_idx was given, but the scene was built with n_envs=0 and has no batch "
@@ -38,10 +49,10 @@ class Selection:
         is_own = isinstance(envs_idx, Mask)
         if not (is_own or _is_mask(envs_idx, n_envs)):
             indices = resolve_indices("envs_idx", envs_idx, n_envs, "environments")
-            return Selection(n_envs, indices, runtime)
+            return Selection(n_envs, indices, runtime, detached=detached)
         mask = envs_idx if is_own else Mask(envs_idx.clone())
         stays = on_device and runtime.holds(mask.flags)
-        return Selection(n_envs, mask if stays else mask.indices, runtime, True, is_own)
+        return Selection(n_envs, mask if stays else mask.indices, runtime, True, is_own, detached)
 
     @property
     def count(self) -> int:
@@ -61,6 +72,8 @@ class Selection:
 
     def take(self, name: str, given: Any, *shape: int, unbounded: bool = False) -> Floats:
         """An input as one row for each environment, or as a single row for all."""
+        if wants_gradient(given):
+            self.detached.add(name)
         values = as_array(name, given)
         if values.dtype.kind not in "fiub":
             if any(hasattr(value, "is_recorded") for value in values.flat):  # for a page
@@ -82,6 +95,8 @@ class Selection:
         runtime = self.runtime
         if not (runtime and runtime.holds(given)) or "complex" in str(given.dtype):
             return self.take(name, given, *shape, unbounded=unbounded)
+        if wants_gradient(given):
+            self.detached.add(name)
         xp = runtime.xp
         dtype = xp.float32 if given.dtype == xp.float32 else xp.float64
         values = xp.asarray(given.detach(), dtype=dtype, device=runtime.device, copy=True)

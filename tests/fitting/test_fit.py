@@ -126,6 +126,7 @@ def test_what_the_log_cannot_tell_has_no_deviation(fit):
         ("fit.0.start=-1", "mass"),
         ("fit.0.start=[1, 2]", "start must have"),
         ("fit.1={link: bob, parameter: mass}", "listed twice"),
+        ("fit.1.parameter=friction_loss", "friction_loss of 0"),
         ("columns.qpos=[qpos0]", "takes 2 columns"),
         ("columns.ctrl=[torque]", "no column 'torque'"),
         ("columns.time=qpos1", "column 'qpos1' must rise|resample"),
@@ -147,6 +148,19 @@ def test_a_missing_row_is_refused(fit):
 
 def test_the_example_finds_every_value_to_two_percent(tmp_path):
     assert runpy.run_path(EXAMPLES / "identify.py")["main"](tmp_path) < 0.02
+
+
+def test_a_rough_cost_widens_the_deviation_that_it_touches(fit, monkeypatch):
+    """In short windows the chatter of the example's box traps the search, 16% from the truth."""
+    monkeypatch.setattr("lavender_taichi.fitting.report.save", lambda *_: None)
+    example = runpy.run_path(EXAMPLES / "identify.py")
+    example["record"](Path("recording"))
+    Path("model.xml").write_text(example["MODEL"].format(**example["BELIEF"]))
+    Path("fit.yaml").write_text(example["CONFIG"])
+    result = fit("window=0.2", "iterations=10", status=1)
+    truth, deviations = [*example["TRUTH"].values()], column(result, "deviation")
+    assert (abs(column(result, "value") - truth) < 4 * deviations).all()
+    assert (deviations[:4] < 0.003).all()
 
 
 def test_ilqr_makes_the_quadruped_follow(tmp_path):

@@ -145,6 +145,23 @@ def test_a_body_at_rest_turns_as_it_is_spun(walker):
     assert (np.diag(a[19:22, 8:11]) < -0.1).all()  # the ball joint's spring, at its rest
 
 
+def test_a_force_that_is_just_zero_has_its_derivative(model_file):
+    """Tendons at their length of rest, and suction that is off."""
+    path = model_file("""<option cone="elliptic"/><worldbody><geom type="plane" size="2 2 1"/>
+        <body name="cup" pos="0 0 .049"><joint type="slide"/><geom size=".05"/>
+          <joint name="x" type="slide" axis="1 0 0"/><joint name="y" type="slide" axis="0 1 0"/>
+        </body></worldbody>
+      <tendon><fixed stiffness="900"><joint joint="x" coef="1"/></fixed>
+        <fixed stiffness="500 0 20"><joint joint="y" coef="1"/></fixed></tendon>
+      <actuator><adhesion body="cup" gain="9" ctrlrange="0 1"/></actuator>""")
+    model, scene = mujoco.MjModel.from_xml_path(str(path)), lt.Scene.from_file(path)
+    scene.build()
+    expected = by_mujoco(model, mujoco.MjData(model), 1e-7)
+    a, b = scene.linearize()
+    assert a == pytest.approx(expected[0], rel=1e-3, abs=1e-5)
+    assert b == pytest.approx(expected[1], rel=1e-3, abs=1e-7)
+
+
 def test_the_substeps_of_a_step_are_chained(walker):
     whole = stirred(walker, sim_options=lt.options.SimOptions(dt=0.008, substeps=2))
     halves = stirred(walker)
@@ -262,14 +279,29 @@ def test_an_input_for_all_environments_gets_the_sum(walker):
         assert isinstance(scene.rollout(torch.zeros(5, 2, requires_grad=True))["qpos"], np.ndarray)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_gradient_that_a_setter_dropped_is_warned_of(walker):
+    scene, controls = stirred(walker), torch.zeros(2, 2, requires_grad=True)
+    leg, mass = scene.get_link("leg"), torch.tensor(0.7, requires_grad=True)
+    leg.set_mass(mass)
+    scene.set_qvel(torch.zeros(1, 11, requires_grad=True), envs_idx=[2])
+    scene.rollout(controls.detach())
+    with pytest.warns(lt.ModelWarning, match="no gradient will reach the mass, qvel that"):
+        scene.rollout(controls, parameters={leg: {"com": torch.zeros(3, requires_grad=True)}})
+    with torch.no_grad():
+        leg.set_mass(mass)
+    scene.rollout(controls)
+
+
 def test_a_refused_parameter_changes_nothing(walker):
     scene = stirred(walker)
-    leg, before = scene.get_link("leg"), scene.snapshot().to_bytes()
+    leg, hip, before = scene.get_link("leg"), scene.get_joint("hip"), scene.snapshot().to_bytes()
     for parameters, controls, message in (
         ({leg: {"mass": 3, "size": 1}}, np.zeros((3, 2)), "no derivative by 'size'"),
         ({leg: {"mass": 3, "friction": -1}}, np.zeros((3, 2)), "friction"),
         ({leg: {"mass": 3}}, np.zeros((3, 5)), "controls has shape"),
         ({"leg": {"mass": 3}}, np.zeros((3, 2)), "expected a link, a joint or an actuator"),
+        ({hip: {"friction_loss": torch.zeros((), requires_grad=True)}}, np.zeros((3, 2)), "of 0"),
         ({leg: 3}, np.zeros((3, 2)), "parameters must be like"),
     ):
         with pytest.raises(lt.LavenderError, match=message):

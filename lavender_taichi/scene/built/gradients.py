@@ -1,7 +1,6 @@
 """Rollouts with parameters, and with inputs that require a gradient."""
 
 import math
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.core.arrays import Array, Indices
+from lavender_taichi.core.arrays import Array, Indices, wants_gradient
+from lavender_taichi.core.warning import warn_caller
 from lavender_taichi.engine.derivatives.replay import Replay
 from lavender_taichi.engine.snapshots import restore_snapshot, take_snapshot
 from lavender_taichi.scene.built import rollouts
@@ -37,9 +37,17 @@ def roll_out(
             return rollouts.roll_out_some(world, controls, request, substeps, chosen)
 
     inputs = [controls, *request.starts, *(value for _, value in parameters)]
-    wanted = [k for k, each in enumerate(inputs) if getattr(each, "requires_grad", False)]
-    if not (wanted and sys.modules["torch"].is_grad_enabled()):
+    wanted = [k for k, each in enumerate(inputs) if wants_gradient(each)]
+    if not wanted:
         return play(request)
+    for unknown, value in parameters:
+        if wants_gradient(value):
+            unknown.require_derivative(value)
+    if world.detached:
+        warn_caller(
+            f"no gradient will reach the {', '.join(sorted(world.detached))} that a setter was "
+            "given; pass such a tensor to rollout itself, or detach it"
+        )
     from lavender_taichi.scene.built import autograd
 
     simulation, envs, sites = world.simulation, world.select(envs_idx).indices, request.sites
@@ -47,7 +55,10 @@ def roll_out(
     linked = replace(request, links=links, sites=sites[:0])
     tape, shapes = rollouts.tape_for(world, controls, linked)
     replay = Replay(simulation, tape, substeps)
-    results = play(replace(linked, before=lambda played: replay.begin(simulation, played)))
+    try:
+        results = play(replace(linked, before=lambda played: replay.begin(simulation, played)))
+    finally:
+        world.detached.clear()  # of its own inputs too
 
     def pull_back(by_results: list[Array]) -> list[Array]:
         seeds = np.zeros((simulation.n_envs, tape.steps, sum(tape.widths[1:])), by_results[0].dtype)

@@ -58,6 +58,7 @@ class World:
         self.paths: dict[int, Floats] = {}  # points along the last that was planned, if watched
         self.task: Any = None  # the `LavenderEnv` whose scene it is
         self.commanded = False  # whether any dof was ever taken from its actuators
+        self.detached: set[str] = set()  # inputs that lost a gradient since the last was asked for
         for cached in ("actuated_dofs", "_quaternion_starts"):
             vars(self).pop(cached, None)
 
@@ -123,12 +124,12 @@ class World:
     def select(self, envs_idx: Indices) -> Selection:
         """For work on the host, to which a mask on a GPU is copied."""
         (runtime := self.simulation.runtime).require_current()
-        return Selection.of(self.n_envs, envs_idx, runtime)
+        return Selection.of(self.n_envs, envs_idx, runtime, self.detached)
 
     def choose(self, envs_idx: Indices) -> Selection:
         """For work that only fetches and writes, so that a mask on a GPU can stay there."""
         (runtime := self.simulation.runtime).require_current()
-        return Selection.of(self.n_envs, envs_idx, runtime, on_device=True)
+        return Selection.of(self.n_envs, envs_idx, runtime, self.detached, on_device=True)
 
     def get(self, field: Field[Any], envs_idx: Indices, rows: Rows = None, *shape: int) -> Array:
         selection = self.choose(envs_idx)

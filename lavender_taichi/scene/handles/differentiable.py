@@ -58,4 +58,4 @@ def unknown(world: World, part: Any, name: str) -> Unknown:
     else:
         field = getattr(Data, {"com": "body_com", "strength": "actuator_strength"}.get(name, name))
         tracks, slopes = [(field, rows)], [np.eye(len(rows) * field.width)]
-    return Unknown(getattr(part, f"set_{name}"), tracks, slopes)
+    return Unknown(name, getattr(part, f"set_{name}"), tracks, slopes)
