@@ -17,7 +17,7 @@ from lavender_taichi.fitting.windows import Measured, Windows, cut
 from lavender_taichi.kernels.data.fields import Command
 from lavender_taichi.loaders.yaml.document import Document
 from lavender_taichi.model.tables import Model
-from lavender_taichi.options import SimOptions
+from lavender_taichi.options import RigidOptions, SimOptions
 from lavender_taichi.scene import Scene
 from lavender_taichi.scene.built.unknowns import Unknown
 from lavender_taichi.scene.handles.differentiable import unknown
@@ -99,7 +99,10 @@ def _scene(config: FitConfig, document: Document, interval: float) -> tuple[Scen
             f"the log's rows are {interval:g} s apart, which is over {_MOST_SUBSTEPS} of the "
             f"model's steps of {substep:g} s; if its time is not in seconds, give interval"
         )
-    return Scene.from_file(file, sim_options=SimOptions(dt=interval, substeps=substeps)), substeps
+    rubs = any(each.parameter == "friction_loss" for each in config.fit)
+    steps = SimOptions(dt=interval, substeps=substeps)
+    room = RigidOptions(reserve_friction_loss=True) if rubs else None
+    return Scene.from_file(file, sim_options=steps, rigid_options=room), substeps
 
 
 def _start(scene: Scene, config: FitConfig, document: Document, k: int) -> tuple[Unknown, Floats]:

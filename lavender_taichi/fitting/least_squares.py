@@ -62,13 +62,13 @@ def estimate(
         stalled = gain < 1 and (abs(guess.values - before) <= _STALLED * tolerance).all()
         if stalled:
             break
-    converged = bool(
-        stalled
-        and (abs(np.where(signed, whole, np.maximum(whole, -before))) <= _NEAR * tolerance).all()
-    )
+    left = abs(np.where(signed, whole, np.maximum(whole, -before)))
+    converged = bool(stalled and (left <= _NEAR * tolerance).all())
     fitted = len(errors) * (len(vector[0]) - len(values)) + len(values)
     spare = np.sqrt(count * len(noise) / max(count * len(noise) - fitted, 1))
     deviations *= spare * _roughness(windows, guess, signed, matrix, noise)
+    if not converged:
+        deviations = np.hypot(deviations, left)
     return Estimate(guess.values, deviations, noise_of(errors), errors, done, converged)
 
 

@@ -34,7 +34,7 @@ SAME_MEANING = {
     "alias": edited("{max: 1e-3}", "&tight {max: 0.001}").replace("{max: 1e-3}", "*tight"),
 }
 REFUSED = {
-    "empty": ("", "trial.yaml: expected version, scene and stages as keys, got nothing"),
+    "empty": ("", "trial.yaml: expected keys, such as version, got nothing"),
     "tab": (edited("  n_envs", "\tn_envs"), f":{line_of('n_envs')}: this line is indented with a"),
     "twice": (edited("  n_envs: 3", "  n_envs: 3\n  n_envs: 4"), "'n_envs' was already given on"),
     "unclosed": (edited("[x, y]", "[x, y"), f"flow sequence from line {line_of('[x, y]')}"),

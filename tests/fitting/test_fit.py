@@ -12,6 +12,8 @@ import pytest
 from released import FILES
 
 from lavender_taichi.cli import main
+from lavender_taichi.fitting.config import load_fit
+from lavender_taichi.fitting.fit import run_fit
 from lavender_taichi.recording import RecordingWriter
 
 pytestmark = pytest.mark.slow
@@ -24,9 +26,9 @@ PENDULUM = """<mujoco><option timestep="0.005"/><worldbody><body name="bob">
 TRUTH = {"mass": 1.5, "damping": 0.2}
 
 
-def swing(seed=0, rows=1000):
+def swing(seed=0, rows=1000, model=PENDULUM):
     """Rows of time, qpos, qvel and ctrl."""
-    model = mujoco.MjModel.from_xml_string(PENDULUM.format(**TRUTH))
+    model = mujoco.MjModel.from_xml_string(model.format(**TRUTH))
     data, rng, table = mujoco.MjData(model), np.random.default_rng(seed), []
     for _ in range(rows):
         data.ctrl[:] = np.sin(3 * data.time) + np.sin(8 * data.time)
@@ -110,6 +112,13 @@ def test_torques_can_be_commands_to_the_joints(fit):
     assert column(fit("command=force"), "value") == pytest.approx([1.5, 0.2], rel=0.02)
 
 
+def test_a_dry_friction_that_the_model_lacks_is_found(fit):
+    save(swing(model=PENDULUM.replace('name="swing"', 'name="swing" frictionloss=".15"')))
+    Path("pendulum.xml").write_text(PENDULUM.format(**TRUTH))
+    result = fit("fit.1={joint: swing, parameter: friction_loss, start: 0.05}")
+    assert column(result, "value") == pytest.approx([1.5, 0.15], rel=0.02)
+
+
 def test_what_the_log_cannot_tell_has_no_deviation(fit):
     result = fit("fit.1={joint: swing, parameter: kp, start: 5}", status=1)
     assert result["parameters"][1]["deviation"] is None
@@ -150,17 +159,15 @@ def test_the_example_finds_every_value_to_two_percent(tmp_path):
     assert runpy.run_path(EXAMPLES / "identify.py")["main"](tmp_path) < 0.02
 
 
-def test_a_rough_cost_widens_the_deviation_that_it_touches(fit, monkeypatch):
-    """In short windows the chatter of the example's box traps the search, 16% from the truth."""
-    monkeypatch.setattr("lavender_taichi.fitting.report.save", lambda *_: None)
+def test_a_rough_cost_widens_the_deviation_that_it_touches(tmp_path):
+    """In short windows, the chatter of the example's box traps the search short of the truth."""
     example = runpy.run_path(EXAMPLES / "identify.py")
-    example["record"](Path("recording"))
-    Path("model.xml").write_text(example["MODEL"].format(**example["BELIEF"]))
-    Path("fit.yaml").write_text(example["CONFIG"])
-    result = fit("window=0.2", "iterations=10", status=1)
-    truth, deviations = [*example["TRUTH"].values()], column(result, "deviation")
-    assert (abs(column(result, "value") - truth) < 4 * deviations).all()
-    assert (deviations[:4] < 0.003).all()
+    example["record"](tmp_path / "recording")
+    (tmp_path / "model.xml").write_text(example["MODEL"].format(**example["BELIEF"]))
+    (tmp_path / "fit.yaml").write_text(example["CONFIG"])
+    found = run_fit(*load_fit(tmp_path / "fit.yaml", ["window=0.2"])).estimate
+    assert (abs(found.values - [*example["TRUTH"].values()]) < 3 * found.deviations).all()
+    assert (found.deviations[:4] < 0.003).all()
 
 
 def test_ilqr_makes_the_quadruped_follow(tmp_path):

@@ -132,7 +132,7 @@ def _blamed(node: Node, key: str) -> Iterator[None]:
 def _top_level(root: Node) -> dict[str, Node]:
     if not isinstance(root.value, dict):
         got = describe(root.plain())
-        raise ConfigError(f"{root.place}: expected version, scene and stages as keys, got {got}")
+        raise ConfigError(f"{root.place}: expected keys, such as version, got {got}")
     keys: dict[str, Node] = {}
     for key, node in root.value.items():
         if (first := keys.setdefault(key.lower(), node)) is not node:
