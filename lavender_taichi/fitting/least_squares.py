@@ -91,7 +91,7 @@ def _roughness(
             for change in (way, -way)
         )
         rises[k] = np.mean([np.square(errors / noise).sum() for errors in ends]) - least
-    return np.sqrt(rises.clip(min=1))
+    return np.asarray(np.sqrt(rises.clip(min=1)))
 
 
 def _best_starts(
