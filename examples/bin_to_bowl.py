@@ -22,7 +22,9 @@ def random_block(random: np.random.Generator) -> trimesh.Trimesh:
     half_width, height = random.uniform(0.012, 0.028), random.uniform(0.035, 0.06)
     x = random.uniform(0.6, 1.4, (2, 6)) * [-0.028, -0.014, 0.014, 0.028, 0.014, -0.014]
     y = np.tile([0, half_width, half_width, 0, -half_width, -half_width], 2)
-    return trimesh.convex.convex_hull(np.c_[x.ravel(), y, np.repeat([0, height], 6)])
+    corners = np.c_[x.ravel(), y, np.repeat([0, height], 6)]
+    hull: trimesh.Trimesh = trimesh.convex.convex_hull(corners)
+    return hull
 
 
 def success_rate(n_envs: int, view: bool = False) -> float:
