@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from lavender_taichi.core.arrays import alike, column_stack, namespace
 from lavender_taichi.core.columns import OneRow, Table
 from lavender_taichi.kernels.data.plan import Plan
 from lavender_taichi.kernels.language import HUGE, Array, Number, Value, Vector, as_value, loop
@@ -65,17 +66,25 @@ def pack_tables(
 ) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
     """The reals and the integers. The starts of the arena's fields follow the header."""
     header: list[int] = []
-    blocks: dict[type, list[NDArray[Any]]] = {np.float64: [], np.int32: []}
     ends: dict[type, int] = {np.float64: 0, np.int32: 3 * len(tables) + len(field_starts)}
     for table in tables:
-        header.append(len(table))
-        for dtype, packed in blocks.items():
-            header.append(ends[dtype])
-            if columns := _columns(type(table), dtype):
-                packed.append(np.column_stack([getattr(table, c.name) for c in columns]).ravel())
-                ends[dtype] += packed[-1].size
-    integers = np.concatenate([header, field_starts, *blocks[np.int32]]).astype(np.int32)
-    return np.concatenate(blocks[np.float64]).clip(-HUGE, HUGE), integers
+        header += [len(table), *ends.values()]
+        for dtype in ends:
+            ends[dtype] += len(table) * sum(c.width for c in _columns(type(table), dtype))
+    integers = np.concatenate([header, field_starts, *_blocks(tables, np.int32)]).astype(np.int32)
+    return pack_reals(tables), integers
+
+
+def pack_reals(tables: list[Table]) -> Any:
+    """A tensor, if some tables have tensors for their reals."""
+    blocks = alike(*_blocks(tables, np.float64))
+    return namespace(blocks[0]).concat(blocks).clip(-HUGE, HUGE)
+
+
+def _blocks(tables: list[Table], dtype: type) -> Iterator[Any]:
+    for table in tables:
+        if columns := _columns(type(table), dtype):
+            yield column_stack([getattr(table, c.name) for c in columns]).reshape(-1)
 
 
 class TableView:

@@ -72,6 +72,14 @@ def like(array: Any, values: Any) -> Any:
     return values
 
 
+def rows_like(array: Any, rows: Any) -> Any:
+    """As `like`. Equal rows travel as one, which is kept however many they are."""
+    if is_tensor(rows) or not is_tensor(array):
+        return rows
+    are_equal = np.array_equal(rows[1:], rows[:-1], equal_nan=True)
+    return like(array, rows[:1] if are_equal else rows).expand(rows.shape)
+
+
 def alike(*parts: Any) -> list[Any]:
     """All as tensors, if one is."""
     lead = next(filter(is_tensor, parts), None)

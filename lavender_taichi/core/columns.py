@@ -34,10 +34,12 @@ class Table:
     def __post_init__(self) -> None:
         for column in fields(self):
             if column.metadata:
-                values = np.array(getattr(self, column.name), column.metadata["dtype"])
-                width = column.metadata["width"]
+                values, width = getattr(self, column.name), column.metadata["width"]
+                if not hasattr(values, "detach"):  # a picture's tensors stay on their device
+                    values = np.array(values, column.metadata["dtype"])
                 values = values.reshape((-1, width) if width > 1 else -1)
-                values.flags.writeable = False
+                if isinstance(values, np.ndarray):
+                    values.flags.writeable = False
                 object.__setattr__(self, column.name, values)
         lengths = {column.name: len(getattr(self, column.name)) for column in fields(self)}
         if len(set(lengths.values())) > 1:

@@ -133,7 +133,7 @@ def cross(a: Any, b: Any) -> Any:
 
 def quats_to_axes(quats: ArrayLike) -> Array:
     """The x, y and z axes of each frame, as rows."""
-    return quats_rotate(np.asarray(quats)[..., None, :], np.eye(3))
+    return quats_rotate(_doubles(quats)[0][..., None, :], np.eye(3))
 
 
 def looking_along(forward: ArrayLike, up: ArrayLike) -> Array:

@@ -153,7 +153,11 @@ class Episodes:
         state = self.task.xp.asarray(self._history.reshape(self.count, -1), copy=True)
         if self._eye is None:
             return state
-        if len(rows := self._chosen(changed)):
+        if changed is None:
+            self._pixels[...] = self._eye.look(self._all)
+        elif isinstance(changed, Mask) and self.memory.runtime.holds(changed.flags):
+            self._pixels[changed] = self._eye.look(changed)
+        elif len(rows := self._chosen(changed)):
             self._pixels[rows] = self._eye.look(rows)
         return {"state": state, "pixels": self.task.xp.asarray(self._pixels, copy=True)}
 

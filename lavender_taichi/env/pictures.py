@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium.spaces import Box
 
 from lavender_taichi.core.arrays import as_array
+from lavender_taichi.core.masks import Mask
 from lavender_taichi.env.randomness import Envs
 from lavender_taichi.env.task import Array, Task
 from lavender_taichi.scene import Camera
@@ -29,11 +30,12 @@ class Eye:
     def look(self, envs: Envs) -> Array:
         task, rows = self._task, envs if self._task.sim.n_envs else None
         if self._is_own:
+            posed = None if isinstance(rows, Mask) else rows  # finding its rows would wait
             eye, target = np.array(task.view, float)
             if task.followed:
-                shift = as_array("pos", task.sim.scene.get_link(task.followed).get_pos(rows))
+                shift = as_array("pos", task.sim.scene.get_link(task.followed).get_pos(posed))
                 shift[..., "xyz".index(task.sim.scene.up)] = 0  # so that the view does not bob
                 eye, target = eye + shift, target + shift
-            self._camera.set_pose(pos=eye, lookat=target, envs_idx=rows)
+            self._camera.set_pose(pos=eye, lookat=target, envs_idx=posed)
         images: Array = self._camera.render(envs_idx=rows)[0]
         return images.reshape(len(envs), *self.space.shape)

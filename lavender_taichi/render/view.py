@@ -1,6 +1,7 @@
 """One request for pictures, as plain data, and what a renderer gives back.
 
 A camera looks along its -z axis, with +x to the right and +y up. Row 0 of an image is its top.
+The ray caster also takes a view whose arrays are all tensors on its GPU, and then gives tensors.
 """
 
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from lavender_taichi.core.arrays import like
 from lavender_taichi.core.columns import Floats, Ints
 
 BACKGROUND = 0  # in a segmentation. Any other pixel holds its body's row in the model, plus 1
@@ -57,7 +59,9 @@ class Shown:
 
     def present(self, bodies: Ints | list[int], variants: Ints | list[int]) -> NDArray[np.bool_]:
         """Whether each environment has each of some shapes."""
-        return np.asarray(~self.body_absent[:, bodies] & (self.body_variant[:, bodies] == variants))
+        rows, wanted = (like(self.body_pos, each) for each in (bodies, variants))
+        has: NDArray[np.bool_] = ~self.body_absent[:, rows] & (self.body_variant[:, rows] == wanted)
+        return has
 
 
 @dataclass(frozen=True, eq=False)

@@ -78,6 +78,29 @@ def test_kernels_and_writes_keep_to_a_mask(model_file, monkeypatch):
     assert (simulation.batch.read(array, slots, None).any(axis=1) == chosen).all()
 
 
+@pytest.mark.slow
+def test_images_that_stay_on_the_device_are_those_that_go_by_the_host(model_file, monkeypatch):
+    pytest.importorskip("torch")
+    from device_tensors import on_stand_in
+
+    def images():
+        scene = lt.Scene.from_file(model_file(ROVER))
+        scene.build(n_envs=3)
+        scene.set_qvel(np.random.default_rng(0).normal(0, 9, (3, 7)))
+        (camera := scene.add_camera((11, 6), pos=(0.5, 0, 0.5), far=3)).name = "each"
+        first = camera.render(True, True, True, True)
+        scene.step(3)
+        return *first, *camera.render(True, True, True, True)
+
+    on_stand_in(monkeypatch, physics=True)
+    found = images()
+    lt.init(backend=lt.cuda)
+    wanted = images()
+    assert (wanted[0] != wanted[4]).any()
+    for tensor, array in zip(found, wanted, strict=True):
+        assert_allclose(tensor.numpy(), array, atol=1e-6)
+
+
 def test_a_step_is_one_graph_of_its_kernels_in_their_order(monkeypatch):
     driver, scene = cuda_stand_in.install(monkeypatch, physics=False), lt.Scene(up="z")
     lt.init(backend=lt.cuda)

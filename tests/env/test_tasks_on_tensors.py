@@ -20,6 +20,8 @@ CASES = [
         "HumanoidCommand", {"terrain": {"patch": 2}, "observe_heights": True}, id="on terrain"
     ),
     pytest.param("HandCubeTurn", {}, id="HandCubeTurn"),
+    pytest.param("VisualReach", {}, id="VisualReach"),
+    pytest.param("CartPoleBalance", {"camera": (8, 6)}, id="camera at the view"),
 ]
 
 
@@ -55,7 +57,7 @@ def test_a_task_gives_the_same_on_tensors_as_on_arrays(task, options, monkeypatc
     lt.init(backend=lt.cpu)
     options = options | {"horizon": 5}
     _, wanted = play(task, options, 13, np.asarray)
-    assert sum("4/final_obs/" in step for step in wanted) >= 4
+    assert sum(any(name.startswith("4/final_obs/") for name in step) for step in wanted) >= 4
     on_cpu_as_on_a_gpu(monkeypatch)
     envs, found = play(task, options, 13, torch.tensor)
     assert torch.is_tensor(envs.task.steps)

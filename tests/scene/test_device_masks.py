@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pytest
+from camera_scenes import EVERY_SHAPE
 from numpy.testing import assert_allclose, assert_array_equal
 
 import lavender_taichi as lt
@@ -197,7 +198,7 @@ def test_a_fault_is_told_even_if_its_flag_comes_after_a_reset(monkeypatch):
         assert not scene.get_status().any()
 
 
-def test_cameras_take_them_too_by_way_of_the_host(monkeypatch):
+def test_cameras_take_them_too(monkeypatch):
     def pictures(convert):
         scene = workshop()
         (camera := scene.add_camera((8, 6))).name = "each"
@@ -209,6 +210,52 @@ def test_cameras_take_them_too_by_way_of_the_host(monkeypatch):
     wanted = pictures(lambda values: (values[CHOSEN], CHOSEN))
     on_cpu_as_on_a_gpu(monkeypatch)
     assert_array_equal(pictures(FORMS["a row for all"]), wanted)
+
+
+def filmed(model_file, mode, n_envs=N):
+    """Every kind of shape, and a camera on a body that differs between environments."""
+    target = 'target="mark"' * mode.startswith("target")
+    scene = lt.Scene.from_file(
+        model_file(f"""{EVERY_SHAPE}<worldbody>
+      <body name="mark" pos="0 0 .8"><joint type="slide"/><geom size=".1"/></body>
+      <body pos="0 -2 2"><joint type="slide" axis="1 0 0"/><geom size=".05" pos="0 -1 0"/>
+        <camera name="eye" mode="{mode}" {target} euler="45 0 0" resolution="21 14"/>
+        <body pos=".4 -1 0"><joint/><geom size=".1" pos="0 .2 0"/></body></body></worldbody>""")
+    )
+    scene.build(n_envs=n_envs)
+    scene.set_qpos(np.random.default_rng(0).uniform(-0.3, 0.3, (n_envs, 3)))
+    return scene, scene.get_camera("eye"), scene.get_link("mark")
+
+
+@pytest.mark.parametrize("mode", ["fixed", "track", "trackcom", "targetbody"])
+def test_images_are_the_same_as_on_arrays(mode, model_file, monkeypatch):
+    def pictures(envs):
+        _, camera, mark = filmed(model_file, mode)
+        mark.set_color((0, 1, 0), [1])
+        mark.set_present(False, [3])
+        mark.set_size(radius=0.3, envs_idx=[4])
+        return camera.render(True, True, True, True, envs_idx=envs)
+
+    lt.init(backend=lt.cpu)
+    wanted = pictures(CHOSEN)
+    assert len(np.unique(wanted[2])) > 6
+    on_cpu_as_on_a_gpu(monkeypatch)
+    for found, images in zip(pictures(Mask(torch.tensor(CHOSEN))), wanted, strict=True):
+        assert found.is_contiguous()
+        assert found.numpy().dtype == images.dtype
+        assert_allclose(found.numpy()[CHOSEN], images, atol=1e-5)
+
+
+@pytest.mark.parametrize(("mode", "n_envs"), [("fixed", 3000), ("trackcom", N)])
+def test_rendering_does_not_wait(mode, n_envs, model_file, monkeypatch):
+    driver = on_stand_in(monkeypatch)
+    _, camera, mark = filmed(model_file, mode, n_envs)
+    mark.set_color((0, 1, 0))
+    camera.set_lens(res=(4, 3))
+    camera.render(True, True, True, True)
+    with counted_waits(driver) as waits:
+        camera.render(True, True, True, True)
+    assert not waits
 
 
 def test_only_the_rows_that_were_reset_are_measured_again(monkeypatch):

@@ -122,6 +122,9 @@ class StandIn:
             "cuMemcpyHtoDAsync_v2": lambda at, host, size, _: ctypes.memmove(
                 at.value, host, size.value
             ),
+            "cuMemcpyDtoDAsync_v2": lambda to, at, size, _: ctypes.memmove(
+                to.value, at.value, size.value
+            ),
             "cuMemcpyDtoH_v2": lambda host, at, size: ctypes.memmove(host, at.value, size.value),
             "cuModuleLoadData": lambda module, code: self.hand_out(module, self.modules, code),
             "cuModuleGetFunction": self.find_function,

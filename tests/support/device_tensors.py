@@ -23,6 +23,7 @@ READS = {
 }
 MAKE = {"zeros", "ones", "empty", "full", "arange", "linspace", "eye", "rand", "randn"}
 NEVER_WAIT = {"cuLaunchKernel", "cuGraphLaunch", "cuCtxPushCurrent_v2", "cuCtxPopCurrent_v2"}
+NEVER_WAIT |= {"cuMemcpyDtoDAsync_v2"}  # within the device, queued as a launch is
 
 
 def on_stand_in(monkeypatch, physics=False):

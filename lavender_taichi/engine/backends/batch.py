@@ -35,7 +35,7 @@ class Batch(Protocol):
         """Make room for at least so many slots in each environment."""
 
     def overwrite_reals(self, reals: Floats) -> None:
-        """Replace the first of the tables' reals."""
+        """Replace the first of the tables' reals. A device that PyTorch shares takes a tensor."""
 
     def run(self, kernels: tuple[str, ...], repeats: int = 1) -> None: ...
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lavender_taichi.core.arrays import is_tensor
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.masks import Mask
 from lavender_taichi.core.progress import Progress, quietly
@@ -102,8 +103,13 @@ class CudaBatch(Batch):
             self._sizes[TAPE] = slots
             self._arguments, self._graphs = self._bind(), {}
 
-    def overwrite_reals(self, reals: Floats) -> None:
-        self._tables[0].upload(reals.astype(self._runtime.dtype(Kind.REAL)))
+    def overwrite_reals(self, reals: Any) -> None:
+        dtype = self._runtime.dtype(Kind.REAL)
+        if is_tensor(reals):
+            reals = reals.to(getattr(self._runtime.xp, dtype.name)).contiguous()
+            self._tables[0].copy_from(reals.data_ptr(), len(reals) * dtype.itemsize)
+        else:
+            self._tables[0].upload(reals.astype(dtype))
 
     def run(self, kernels: tuple[str, ...], repeats: int = 1) -> None:
         self._launch(kernels, repeats, self._arguments)

@@ -110,6 +110,11 @@ class DeviceMemory:
             "cuMemcpyHtoDAsync_v2", c_uint64(self.address + offset), source, size, None
         )
 
+    def copy_from(self, address: int, size: int) -> None:
+        """From elsewhere on the device. It queues behind earlier launches, and does not wait."""
+        places = c_uint64(self.address), c_uint64(address)
+        self._driver.call("cuMemcpyDtoDAsync_v2", *places, c_size_t(size), None)
+
     def download(self, values: NDArray[Any]) -> None:
         target, size = c_void_p(values.ctypes.data), c_size_t(values.nbytes)
         self._driver.call("cuMemcpyDtoH_v2", target, c_uint64(self.address), size)

@@ -1,10 +1,11 @@
 """Turns a view into the tables of a batch of pixels, and that batch's fields into images."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from lavender_taichi.core.arrays import is_tensor, namespace
 from lavender_taichi.core.transforms import quats_rotate, z_axis_to_quat
 from lavender_taichi.engine.canvas import Canvas, patch_and_run
 from lavender_taichi.engine.devices.runtime import Runtime
@@ -39,11 +40,12 @@ class RayCaster:
         self._canvases = dict([*self._canvases.items(), (key, canvas)][-_KEPT_CANVASES:])
         canvas.paint(self._kernel, changed)
         rgb, depth, segmentation, normal = view.outputs
+        read = partial(canvas.read, on_device=is_tensor(view.camera_pos))
         return Images(
-            _unpacked(canvas.read(Pixels.rgb)) if rgb else None,
-            _whole(canvas.read(Pixels.depth)[..., 0], np.float32) if depth else None,
-            _whole(canvas.read(Pixels.segmentation)[..., 0], np.int32) if segmentation else None,
-            _whole(canvas.read(Pixels.normal), np.float32) if normal else None,
+            _unpacked(read(Pixels.rgb)) if rgb else None,
+            _whole(read(Pixels.depth)[..., 0], "float32") if depth else None,
+            _whole(read(Pixels.segmentation)[..., 0], "int32") if segmentation else None,
+            _whole(read(Pixels.normal), "float32") if normal else None,
         )
 
     def close(self) -> None:
@@ -68,12 +70,17 @@ class RayCaster:
         return Settings(**row)
 
 
-def _whole(values: NDArray[Any], dtype: type) -> NDArray[Any]:
-    return np.ascontiguousarray(values, dtype)
+def _whole(values: Any, kind: str) -> Any:
+    dtype = getattr(namespace(values), kind)
+    return (
+        values.to(dtype).contiguous() if is_tensor(values) else np.ascontiguousarray(values, dtype)
+    )
 
 
-def _unpacked(packed: NDArray[Any]) -> NDArray[np.uint8]:
-    words, rgb = packed.astype("<u4", order="C"), np.empty((*packed.shape[:-1], 3), np.uint8)
+def _unpacked(packed: Any) -> Any:
+    xp, words = namespace(packed), _whole(packed, "int32").reshape(-1)
+    channels = words.view(xp.uint8).reshape(*packed.shape[:-1], 4)  # the lowest byte comes first
+    rgb = xp.empty_like(channels[..., :3])
     for channel in range(3):  # far quicker than copying three bytes at a time
-        rgb[..., channel] = words.view(np.uint8)[..., channel]
+        rgb[..., channel] = channels[..., channel]
     return rgb

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lavender_taichi.builder.values import UP_AXES
-from lavender_taichi.core.columns import Floats, Ints
+from lavender_taichi.core.arrays import like, namespace, rows_like
+from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.errors import ShapeError
 from lavender_taichi.core.transforms import compose, looking_along, quat_multiply, quats_rotate
 from lavender_taichi.core.validation import describe
-from lavender_taichi.engine.simulation import Simulation
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.model.tables import Model
+from lavender_taichi.scene.cameras.reading import Reader
 from lavender_taichi.scene.selection import Selection, unit_quats
 from lavender_taichi.spec.parts import IDENTITY, ORIGIN, Vector, finite_vector, vector
 
@@ -60,35 +61,37 @@ class Aim:
         new["quat"][turned] = _looking(ahead[turned], new["up"][turned])
         return replace(self, pos=new["pos"], quat=new["quat"], lookat=new["lookat"], up=new["up"])
 
-    def placed(self, simulation: Simulation, envs: Ints, up: Vector) -> tuple[Floats, Floats]:
-        """The position and the orientation in the world, for each of `envs`."""
-        pos, quat = (_rows(each, simulation.n_envs)[envs] for each in (self.pos, self.quat))
+    @property
+    def has_target(self) -> bool:
+        """Such a camera is turned on the host."""
+        return self.mode.startswith("target")
+
+    def placed(self, read: Reader, up: Vector) -> tuple[Floats, Floats]:
+        """The position and the orientation in the world, for each environment that is read."""
+        simulation = read.simulation
+        pos, quat = (_rows(each, simulation.n_envs)[read.envs] for each in (self.pos, self.quat))
         if self.body == 0 and self.mode == "fixed":
             return pos, quat
-        model = simulation.model
-        origins, turns = (
-            simulation.read(field, envs)
-            .reshape(len(envs), len(model.body), field.width)
-            .astype(float)
-            for field in (Data.body_pos, Data.body_quat)
-        )
+        origins, turns = read(Data.body_pos), read(Data.body_quat)
+        pos, quat = rows_like(origins, pos), rows_like(origins, quat)
 
         def anchor(body: int, origins: Floats, turns: Floats) -> Floats:
             if self.mode.endswith("com"):
-                return _centre_of_mass(simulation, envs, body, origins, turns)
+                return _centre_of_mass(read, body, origins, turns)
             return origins[:, body]
 
-        frames = _authored(model) if self.mode.startswith("track") else (origins, turns)
+        frames = _authored(simulation.model) if self.mode.startswith("track") else (origins, turns)
+        frames = like(origins, frames[0]), like(origins, frames[1])
         origin, turn = (each[:, self.body] for each in frames)
         pos, quat = origin + quats_rotate(turn, pos), quat_multiply(turn, quat)
         if self.mode.startswith("track"):
             pos = pos + anchor(self.body, origins, turns) - anchor(self.body, *frames)
-        elif self.mode.startswith("target"):
+        elif self.has_target:
             ahead = anchor(self.target, origins, turns) - pos
             quat = looking_along(
                 np.where(ahead.any(axis=1, keepdims=True), ahead, np.negative(up)), up
             )
-        return pos, quat / np.linalg.norm(quat, axis=1, keepdims=True)
+        return pos, quat / namespace(quat).linalg.vector_norm(quat, axis=1, keepdims=True)
 
 
 def look_rotation(position: ArrayLike, target: ArrayLike, up: str | ArrayLike = "z") -> Vector:
@@ -125,12 +128,10 @@ def _authored(model: Model) -> tuple[Floats, Floats]:
     return np.array([[pos for pos, _ in poses]]), np.array([[quat for _, quat in poses]])
 
 
-def _centre_of_mass(
-    simulation: Simulation, envs: Ints, body: int, origins: Floats, turns: Floats
-) -> Floats:
+def _centre_of_mass(read: Reader, body: int, origins: Floats, turns: Floats) -> Floats:
     """Of a body and all that it carries, or its origin if they weigh nothing."""
-    rows = range(body, int(simulation.plan.topology.subtree_end[body]))
-    mass = simulation.read(Data.body_mass, envs, rows).astype(float)[..., None]
-    own = simulation.read(Data.body_com, envs, rows).reshape(len(envs), len(rows), 3)
-    arms = origins[:, rows] - origins[:, [body]] + quats_rotate(turns[:, rows], own)
-    return np.asarray(origins[:, body] + (mass * arms).sum(1) / np.maximum(mass.sum(1), 1e-30))
+    end = int(read.simulation.plan.topology.subtree_end[body])
+    mass, own = (read(field, range(body, end)) for field in (Data.body_mass, Data.body_com))
+    arms = origins[:, body:end] - origins[:, body, None] + quats_rotate(turns[:, body:end], own)
+    centre: Floats = origins[:, body] + (mass * arms).sum(1) / mass.sum(1).clip(1e-30)
+    return centre

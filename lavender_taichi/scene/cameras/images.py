@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from lavender_taichi.core.arrays import rows_like
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ShapeError
 from lavender_taichi.render.view import Images, Lens, Outputs, View
+from lavender_taichi.scene.cameras.reading import Reader
 from lavender_taichi.scene.cameras.setup import Setup
 from lavender_taichi.scene.cameras.signal import Frame, ticks_of
 from lavender_taichi.scene.cameras.visualizer import Visualizer
@@ -14,35 +16,53 @@ from lavender_taichi.scene.cameras.visualizer import Visualizer
 MOST_PIXELS = 2**28  # of one call
 
 
+def stays_on_device(visualizer: Visualizer, setup: Setup) -> bool:
+    """Whether its images of single environments can be made without the host."""
+    return (
+        visualizer.simulation.runtime.shares_tensors
+        and not (setup.signal and setup.signal.changes_images)
+        and not setup.aim.has_target
+        and visualizer.choose(setup.renderer, setup.lens, 1) == "raycast"
+    )
+
+
 def poses(
-    visualizer: Visualizer, setup: Setup, envs: Ints, overview: bool
+    visualizer: Visualizer, setup: Setup, envs: Ints, overview: bool, on_device: bool = False
 ) -> tuple[Floats, Floats]:
     """A row for each image. In an overview, a camera on a link is on that of the first shown."""
-    pos, quat = setup.aim.placed(
-        visualizer.simulation, envs[:1] if overview else envs, visualizer.up
-    )
+    read = Reader(visualizer.simulation, envs[:1] if overview else envs, on_device)
+    pos, quat = setup.aim.placed(read, visualizer.up)
     is_attached = setup.aim.body or setup.aim.mode != "fixed"
     return pos + visualizer.offsets[envs[:1]] if overview and is_attached else pos, quat
 
 
 def take(
-    visualizer: Visualizer, setup: Setup, envs: Ints, outputs: Outputs, overview: bool
+    visualizer: Visualizer,
+    setup: Setup,
+    envs: Ints,
+    outputs: Outputs,
+    overview: bool,
+    on_device: bool = False,
 ) -> Images:
     """With noise, but with nothing of the past."""
     count = 1 if overview else len(envs)
     _require_room(count, setup.lens)
     if not (count and any(outputs)):
         return _blank(count, setup.lens, outputs)
+    pos, quat = poses(visualizer, setup, envs, overview, on_device)
+    shown = visualizer.shown(envs, on_device)
     view = View(
         setup.lens,
-        *poses(visualizer, setup, envs, overview),
-        shown=visualizer.shown(envs),
+        camera_pos=rows_like(shown.body_pos, pos),
+        camera_quat=rows_like(shown.body_pos, quat),
+        shown=shown,
         offsets=visualizer.offsets[envs] if overview else None,
         outputs=outputs,
         up=(visualizer.up[0], visualizer.up[1], visualizer.up[2]),
         shadows=visualizer.options.shadow,
     )
-    images = visualizer.renderer(setup.renderer, view).render(view)
+    name = visualizer.choose(setup.renderer, setup.lens, len(envs) if overview else 1)
+    images = visualizer.renderer(name).render(view)
     if setup.signal:
         setup.signal.add_noise(images, setup.lens, visualizer.simulation, envs)
     return images
@@ -54,7 +74,8 @@ def recall(
     """An environment that has not stepped since its state jumped is shown as it is."""
     frames, signal = visualizer.state.frames.get(camera), setup.signal
     if frames is None or signal is None:
-        return take(visualizer, setup, envs, outputs, overview=False)
+        on_device = stays_on_device(visualizer, setup)
+        return take(visualizer, setup, envs, outputs, overview=False, on_device=on_device)
     _require_room(len(envs), setup.lens)
     images, ticks = _blank(len(envs), setup.lens, outputs), ticks_of(visualizer.simulation, envs)
     is_new = np.array([not frames[env] for env in envs], bool)

@@ -41,6 +41,7 @@ class Signal:
             )
         self._delay = round(config.delay / timestep)
         self.has_memory = bool(config.cutoff_hz or config.interval or self._delay)
+        self.changes_images = self.has_memory or any(self._noise.values())
 
     def add_noise(self, images: Images, lens: Lens, simulation: Simulation, envs: Ints) -> None:
         """It depends only on the camera's name and each environment's random stream."""

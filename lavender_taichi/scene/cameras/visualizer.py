@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from lavender_taichi.core.arrays import namespace, rows_like
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import BackendError, ConfigError
 from lavender_taichi.engine.simulation import Simulation
-from lavender_taichi.kernels.data.field import Field
 from lavender_taichi.kernels.data.fields import Data
 from lavender_taichi.options import RendererName, VisOptions
-from lavender_taichi.render.view import Renderer, Shown, View
+from lavender_taichi.render.view import Lens, Renderer, Shown
+from lavender_taichi.scene.cameras.reading import Reader
 from lavender_taichi.scene.cameras.signal import Frames
 from lavender_taichi.spec.parts import SceneSpec, Vector
 
@@ -99,26 +100,26 @@ class Visualizer:
         colors[envs] = color
         self.state = replace(self.state, colors={**self.state.colors, body: colors})
 
-    def shown(self, envs: Ints) -> Shown:
-        def read(field: Field[Any]) -> Any:
-            values = self.simulation.read(field, envs)
-            return values.reshape(len(envs), values.shape[1] // field.width, field.width)
-
-        colors = np.full((len(envs), len(self.simulation.model.body), 3), np.nan)
+    def shown(self, envs: Ints, on_device: bool = False) -> Shown:
+        read = Reader(self.simulation, envs, on_device)
+        xp = namespace(body_pos := read(Data.body_pos))
+        colors = xp.full_like(body_pos, np.nan)
         for body, painted in self.state.colors.items():
-            colors[:, body] = painted[envs]
+            colors[:, body] = rows_like(colors, painted[envs])
         return Shown(
-            body_pos=read(Data.body_pos).astype(float),
-            body_quat=read(Data.body_quat).astype(float),
+            body_pos=body_pos,
+            body_quat=read(Data.body_quat),
             body_absent=read(Data.body_absent)[..., 0] != 0,
             body_variant=read(Data.body_variant)[..., 0],
-            geom_size=read(Data.geom_size).astype(float),
-            body_color=np.nan_to_num(colors),
-            body_painted=~np.isnan(colors[..., 0]),
+            geom_size=read(Data.geom_size),
+            body_color=xp.where(xp.isnan(colors), 0.0, colors),
+            body_painted=~xp.isnan(colors[..., 0]),
         )
 
-    def renderer(self, wish: RendererName, view: View) -> Renderer:
-        name = _choose(self.options.renderer if wish == "auto" else wish, view)
+    def choose(self, wish: RendererName, lens: Lens, envs_in_image: int) -> RendererName:
+        return _choose(self.options.renderer if wish == "auto" else wish, lens, envs_in_image)
+
+    def renderer(self, name: RendererName) -> Renderer:
         if name not in self._renderers:
             if name == "raycast":
                 from lavender_taichi.render.raycast import RayCaster
@@ -143,10 +144,10 @@ def check_rendered_envs(options: VisOptions, n_envs: int) -> None:
         )
 
 
-def _choose(wish: RendererName, view: View) -> RendererName:
+def _choose(wish: RendererName, lens: Lens, envs_in_image: int) -> RendererName:
     """The batch's size has no say for separate images, lest a policy see two kinds of them."""
-    is_small = view.lens.width * view.lens.height <= SMALL_IMAGE
-    is_crowded = view.offsets is not None and len(view.shown) > LARGE_OVERVIEW
+    is_small = lens.width * lens.height <= SMALL_IMAGE
+    is_crowded = envs_in_image > LARGE_OVERVIEW
     if wish == "raycast" or (wish == "auto" and (is_small or is_crowded)):
         return "raycast"
     from lavender_taichi.render import gl

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from lavender_taichi.core.arrays import Array, Indices
+from lavender_taichi.core.arrays import Array, Indices, as_array
 from lavender_taichi.core.columns import Floats, Ints
 from lavender_taichi.core.errors import ConfigError, ShapeError
 from lavender_taichi.core.locking import synchronized
+from lavender_taichi.core.masks import Mask
 from lavender_taichi.core.transforms import quats_to_axes
 from lavender_taichi.render.view import Outputs
 from lavender_taichi.scene.built.world import World
@@ -181,7 +182,11 @@ class Camera:
     def _render(
         self, wanted: Outputs, envs_idx: Indices = None, spool: "Spool | None" = None
     ) -> tuple[Any, Any, Any, Any]:
-        (envs, result), visualizer = self._select(envs_idx), self._world.visualizer
+        visualizer = self._world.visualizer
+        takes_all = isinstance(envs_idx, Mask) and spool is None and not self._is_overview
+        if takes_all and camera_images.stays_on_device(visualizer, self._setup):
+            envs_idx = slice(None)  # finding the mask's rows would wait
+        envs, result = self._select(envs_idx)
         outputs = wanted._replace(rgb=wanted.rgb or spool is not None)
         if self._is_overview:
             images = camera_images.take(visualizer, self._setup, envs, outputs, overview=True)
@@ -190,7 +195,7 @@ class Camera:
         if spool is not None and images.rgb is not None and len(envs):
             from lavender_taichi.render.video import mosaic
 
-            spool.add(mosaic(images.rgb))
+            spool.add(mosaic(as_array("rgb", images.rgb)))
         rgb, depth, segmentation, normal = (
             result.give(image) if is_wanted and image is not None else None
             for image, is_wanted in zip(images, wanted, strict=True)
