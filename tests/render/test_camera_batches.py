@@ -219,3 +219,11 @@ assert not {"OpenGL", "pyrender"} & set(sys.modules)
 def test_rows_of_poses_are_sent_to_set_pose():
     with pytest.raises(lt.ShapeError, match=r"lookat must be 3 numbers.*set_pose"):
         lt.Scene().add_camera(lookat=[[0, 0, 0], [0, 0, 1]])
+
+
+def test_a_batch_with_no_shapes_shows_nothing():
+    scene = lt.Scene(up="z")
+    scene.camera_sensor("eye", (0, 0, 2), width=8, height=6)
+    scene.build(n_envs=3)
+    camera = scene.get_camera("eye")
+    np.testing.assert_array_equal(camera.render(depth=True)[1], np.full((3, 6, 8), camera.far))

@@ -29,7 +29,8 @@ def place(geometry: SceneGeometry, view: View) -> list[Table]:
     if view.offsets is not None:
         centre[:, :solids] += view.offsets[:, None]
         absent[1:, solids:] = True
-    size, resizable = xp.tile(constant(mounts.size), (count, 1, 1)), mounts.collider >= 0
+    size = xp.asarray(xp.tile(constant(mounts.size), (count, 1, 1)), copy=True)  # even if empty
+    resizable = mounts.collider >= 0
     colliders = constant(mounts.collider[resizable])
     size[:, constant(np.flatnonzero(resizable))] = shown.geom_size[:, colliders]
     radius = _radii(geometry, size) + _ROUNDING * xp.max(abs(centre), axis=-1) + SEAM
