@@ -35,7 +35,7 @@ def namespace(array: Any) -> Any:
     """The functions of the array API standard for an array or a tensor."""
     if isinstance(array, np.ndarray | np.generic | float | int):
         return _numpy()
-    if hasattr(array, "__array_namespace__") and not isinstance(array, np.ndarray):
+    if hasattr(array, "__array_namespace__"):
         return array.__array_namespace__()
     from array_api_compat import array_namespace
 

@@ -83,7 +83,7 @@ class Episodes:
         self._scene.step()
         task.steps += 1
         diverged = self._diverged()
-        lost = self.which(diverged)
+        lost = self.memory.which(diverged)
         with np.errstate(all="ignore") if len(lost) else nullcontext():
             task.measure()
             task.update()
@@ -109,7 +109,7 @@ class Episodes:
     def reset_finished(self, transition: Transition) -> tuple[Any, ...]:
         """The transition after that, and then its observation and `info` from before."""
         observation, reward, terminated, truncated, info = transition
-        if len(envs := self.which(terminated | truncated)):
+        if len(envs := self.memory.which(terminated | truncated)):
             self._restart(envs, None)
             observation, info = self.observation(envs), dict(info)
             if "privileged" in info:
@@ -125,10 +125,6 @@ class Episodes:
         transition = self.step(actions)
         self._put_back(of_scene, of_task, envs)
         return transition
-
-    def which(self, flags: Array) -> Envs:
-        envs: Envs = self.memory.which(flags)
-        return envs
 
     def finished(self) -> Array:
         """The rows whose last step ended an episode. A snapshot holds all that decides it."""

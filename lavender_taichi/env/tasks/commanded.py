@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from lavender_taichi.core.arrays import namespace
 from lavender_taichi.env.base import LavenderEnv
 from lavender_taichi.env.randomness import Envs, Random
 from lavender_taichi.env.task import Array
@@ -61,7 +60,7 @@ class CommandTask(LavenderEnv):
         """One that is too gentle is scaled up."""
         xp, tolerance = self.xp, self.constant(self.tolerance)[:, None]
         size = xp.max(self.sizes(drawn.T) / tolerance, axis=0)
-        self.command.T[:, envs] = drawn.T * at_or_above(_LEAST_COMMAND / size, 1)
+        self.command.T[:, envs] = drawn.T * xp.clip(_LEAST_COMMAND / size, 1, None)
 
     def act(self, action: Array) -> None:
         self.sim.scene.set_ctrl(action)
@@ -73,7 +72,7 @@ class CommandTask(LavenderEnv):
         self._error_sum += self.sizes(self._smoothed - command) * self._now(self._judged)
         due = (age == self._stint) | (self.steps == self.horizon)
         if len(envs := self.which(due)):
-            judged = at_or_above(age[envs] - self._settling, 0)
+            judged = self.xp.clip(age[envs] - self._settling, 0, None)
             allowed = self.constant(self.tolerance)[:, None] * judged
             self._missed[envs] |= self.xp.any(self._error_sum[:, envs] > allowed, axis=0)
             self._error_sum[:, envs] = 0
@@ -108,10 +107,6 @@ class CommandTask(LavenderEnv):
 def total(rows: Array) -> Array:
     """The sum of the rows. NumPy's own rounds in another order where there is one environment."""
     return reduce(add, rows)
-
-
-def at_or_above(values: Array, least: float) -> Any:
-    return namespace(values).clip(values, least, None)
 
 
 def squares(rows: Array) -> Array:

@@ -11,6 +11,7 @@ from lavender_taichi.core.columns import Floats
 from lavender_taichi.core.validation import invalid
 from lavender_taichi.env.randomness import Envs, Random
 from lavender_taichi.env.task import Array, Named
+from lavender_taichi.env.tasks.arm_parts import heading_of
 from lavender_taichi.env.tasks.commanded import squares
 from lavender_taichi.env.tasks.legged_robot import LeggedRobot, prepare_robot
 from lavender_taichi.env.tasks.quadruped_options import QuadrupedOptions, switch
@@ -231,8 +232,8 @@ class VelocityTask(WalkingTask):
 
     def _scan(self) -> Array:
         """The ground round the base, which heads along +x, above that on which it would stand."""
-        xp, (x, y, z, w, i, j, k) = self.xp, self._base_pose
-        heading = xp.atan2(2 * (w * k + i * j), 1 - 2 * (j * j + k * k))
+        xp, (x, y, z) = self.xp, self._base_pose[:3]
+        heading = heading_of(self._base_pose[3:].T)
         cos, sin = xp.cos(heading), xp.sin(heading)
         ahead, left = self.constant(self.size * _SCAN.reshape(2, -1, 1), np.float32)
         ground = self.ground_under(x + cos * ahead - sin * left, y + sin * ahead + cos * left)
